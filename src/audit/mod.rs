@@ -1,0 +1,1 @@
+//! Which secrets a node can obtain by lying, and what else is wrong in a control repo.

@@ -1,0 +1,1 @@
+//! Hiera as Puppet runs it: configuration, interpolation, data files and lookups.

@@ -1,0 +1,1 @@
+//! Secrets across git revisions: diff, merge and leak.

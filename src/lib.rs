@@ -1,0 +1,9 @@
+//! The implementation of the `eyaml` program.
+
+mod audit;
+mod hiera;
+mod history;
+mod limits;
+mod puppet;
+mod secret;
+mod source;

@@ -1,0 +1,22 @@
+//! Bounds on input, set well above real use. Past one, a command refuses and names it.
+
+/// The size of any one file that we read.
+pub(crate) const FILE_BYTES: u64 = 128 * 1024 * 1024;
+
+/// The size of a key file.
+pub(crate) const KEY_FILE_BYTES: u64 = 1024 * 1024;
+
+/// The size of an RSA key. The cost of using one grows with its cube.
+pub(crate) const KEY_BITS: u32 = 16_384;
+
+/// Nesting in YAML and in manifests, aliases followed.
+pub(crate) const DEPTH: usize = 256;
+
+/// Scalars, lists and maps written in one YAML file.
+pub(crate) const YAML_NODES: usize = 2_000_000;
+
+/// Nodes that following a file's aliases may add.
+pub(crate) const ALIAS_NODES: u64 = 1_000_000;
+
+/// Text that following a file's aliases may add.
+pub(crate) const ALIAS_BYTES: u64 = 64 * 1024 * 1024;

@@ -1,0 +1,1 @@
+//! The Puppet language: a lexer and a parser for manifests.
