@@ -1,0 +1,104 @@
+//! Finds the files under a folder, and the repository round one.
+
+use std::path::{Component, Path, PathBuf};
+
+use walkdir::WalkDir;
+
+use super::Error;
+
+#[derive(Debug, Default)]
+pub(crate) struct Walk {
+    /// Regular files, sorted by name within each folder.
+    pub(crate) files: Vec<PathBuf>,
+    /// Symbolic links, which are never followed.
+    pub(crate) links: Vec<Link>,
+    /// Folders that could not be listed, and pipes or devices named like YAML files.
+    pub(crate) errors: Vec<Error>,
+}
+
+#[derive(Debug)]
+pub(crate) struct Link {
+    pub(crate) path: PathBuf,
+    /// The canonical path. None if the link dangles or loops.
+    pub(crate) target: Option<PathBuf>,
+}
+
+/// Everything under `root` but git's own folders.
+pub(crate) fn walk(root: &Path) -> Walk {
+    let mut found = Walk::default();
+    let entries = WalkDir::new(root).sort_by_file_name().into_iter();
+    for entry in entries.filter_entry(|entry| entry.depth() == 0 || entry.file_name() != ".git") {
+        let entry = match entry {
+            Ok(entry) => entry,
+            Err(error) => {
+                let path = error.path().unwrap_or(root).to_owned();
+                let cause = error
+                    .into_io_error()
+                    .unwrap_or(std::io::ErrorKind::Other.into());
+                found.errors.push(Error::io("list", &path)(cause));
+                continue;
+            }
+        };
+        let kind = entry.file_type();
+        if kind.is_file() {
+            found.files.push(entry.into_path());
+        } else if kind.is_symlink() && entry.depth() > 0 {
+            let target = entry.path().canonicalize().ok();
+            let path = entry.into_path();
+            found.links.push(Link { path, target });
+        } else if !kind.is_dir() && !kind.is_symlink() && is_yaml(entry.path()) {
+            let (path, what) = (entry.into_path(), "a pipe, device or socket");
+            found.errors.push(Error::NotAFile { path, what });
+        }
+    }
+    found
+}
+
+pub(crate) fn is_yaml(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    name.rsplit_once('.').is_some_and(|(_, extension)| {
+        let mut known = ["yaml", "yml", "eyaml", "eyml"].into_iter();
+        known.any(|known| extension.eq_ignore_ascii_case(known))
+    })
+}
+
+/// The nearest folder at or above `start` that is a git work tree or holds an environment's
+/// hiera.yaml. A module's own hiera.yaml counts only when there is nothing above it.
+pub(crate) fn repo_root(start: &Path) -> Option<PathBuf> {
+    let absolute = std::path::absolute(start).ok()?;
+    let start = absolute
+        .ancestors()
+        .find_map(|path| path.canonicalize().ok())?;
+    let mut module = None;
+    for folder in start.ancestors() {
+        let has = |name: &str| folder.join(name).exists();
+        if has(".git") {
+            return Some(folder.into());
+        }
+        if has("hiera.yaml") {
+            let parent = folder
+                .parent()
+                .and_then(Path::file_name)
+                .unwrap_or_default();
+            let among_modules = ["modules", "site", "site-modules", "dist"].map(Some);
+            if !has("metadata.json") && !among_modules.contains(&parent.to_str()) {
+                return Some(folder.into());
+            }
+            module = module.or(Some(folder));
+        }
+    }
+    module.map(Path::to_owned)
+}
+
+/// The way from `base` to `path`, both canonical.
+pub(crate) fn relative(path: &Path, base: &Path) -> PathBuf {
+    let pairs = path.components().zip(base.components());
+    let shared = pairs.take_while(|(a, b)| a == b).count();
+    let up = base.components().skip(shared).map(|_| Component::ParentDir);
+    let way: PathBuf = up.chain(path.components().skip(shared)).collect();
+    if way.as_os_str().is_empty() {
+        ".".into()
+    } else {
+        way
+    }
+}

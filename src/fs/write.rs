@@ -1,0 +1,180 @@
+//! Replaces a file in one step, synced, keeping its mode, owner, attributes and symlinks.
+
+use std::fs::{File, Metadata, Permissions};
+use std::io::{self, Write};
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt};
+use std::path::{Path, PathBuf};
+
+use rustix::fs::Access;
+
+use super::Error;
+use super::read::not_a_file;
+
+/// Who may read what is written.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Mode {
+    /// Whoever could read the old file; for a new one, whoever the umask allows.
+    Kept,
+    /// The owner alone, from the first byte.
+    Private,
+}
+
+/// A file that we have checked we can replace faithfully, or a place for a new one.
+#[derive(Debug)]
+pub(crate) struct Destination {
+    /// As the user named it.
+    named: PathBuf,
+    /// Absolute, with symlinks resolved.
+    real: PathBuf,
+    old: Option<Metadata>,
+}
+
+impl Destination {
+    pub(crate) fn new(path: &Path) -> Result<Self, Error> {
+        let failed = Error::io("write", path);
+        let real = resolve(path).map_err(&failed)?;
+        let old = match real.metadata() {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => None,
+            other => Some(other.map_err(&failed)?),
+        };
+        let named = path.to_owned();
+        let destination = Self { named, real, old };
+        if let Some(old) = &destination.old {
+            if !old.is_file() {
+                return Err(not_a_file(path, old.file_type()));
+            }
+            if old.nlink() > 1 {
+                let (path, count) = (path.into(), old.nlink());
+                return Err(Error::HardLinked { path, count });
+            }
+            let me = rustix::process::geteuid();
+            if !me.is_root() && me.as_raw() != old.uid() {
+                return Err(Error::Owner { path: path.into() });
+            }
+            // A rename would get past a read-only mode.
+            rustix::fs::access(&destination.real, Access::WRITE_OK)
+                .map_err(Error::io("write", path))?;
+        }
+        let folder = destination.folder();
+        rustix::fs::access(folder, Access::WRITE_OK).map_err(Error::io("write in", folder))?;
+        Ok(destination)
+    }
+
+    pub(crate) fn real_path(&self) -> &Path {
+        &self.real
+    }
+
+    pub(crate) fn folder(&self) -> &Path {
+        self.real.parent().unwrap_or(&self.real)
+    }
+
+    /// Replaces the file if it still holds `expected`; None expects no file.
+    pub(crate) fn replace(
+        &self,
+        expected: Option<&[u8]>,
+        bytes: &[u8],
+        mode: Mode,
+    ) -> Result<(), Error> {
+        let staged = tempfile::Builder::new()
+            .prefix(".eyaml-")
+            .suffix(".tmp")
+            .make_in(self.folder(), |path| self.create(path, mode))
+            .map_err(Error::io("write", &self.named))?;
+        self.fill(staged.as_file(), bytes, mode)?;
+        // Of two runs that replace one file, the second must see the first one's work.
+        let folder = File::open(self.folder()).map_err(Error::io("open", self.folder()))?;
+        let _ = folder.lock();
+        let current = super::read_if_present(&self.real)?;
+        if current.as_ref().map(|source| source.encode()).as_deref() != expected {
+            let path = self.named.clone();
+            return Err(Error::Changed { path });
+        }
+        staged
+            .persist(&self.real)
+            .map_err(|failure| Error::io("replace", &self.named)(failure.error))?;
+        sync_folder(self.folder())
+    }
+
+    /// Writes and syncs the file's next content at `staged`, a new name in its folder.
+    pub(crate) fn stage(&self, staged: &Path, bytes: &[u8], mode: Mode) -> Result<(), Error> {
+        let file = self
+            .create(staged, mode)
+            .map_err(Error::io("write", &self.named))?;
+        self.fill(&file, bytes, mode)
+    }
+
+    fn create(&self, path: &Path, mode: Mode) -> io::Result<File> {
+        let is_public = mode == Mode::Kept && self.old.is_none();
+        File::options()
+            .write(true)
+            .create_new(true)
+            .mode(if is_public { 0o666 } else { 0o600 })
+            .open(path)
+    }
+
+    fn fill(&self, mut file: &File, bytes: &[u8], mode: Mode) -> Result<(), Error> {
+        let failed = Error::io("write", &self.named);
+        file.write_all(bytes).map_err(&failed)?;
+        if let Some(old) = &self.old {
+            let new = file.metadata().map_err(&failed)?;
+            if (new.uid(), new.gid()) != (old.uid(), old.gid()) {
+                let path = self.named.clone();
+                std::os::unix::fs::fchown(file, Some(old.uid()), Some(old.gid()))
+                    .or(Err(Error::Owner { path }))?;
+            }
+            if mode == Mode::Kept {
+                copy_attributes(&self.real, file);
+                let permissions = Permissions::from_mode(old.mode());
+                file.set_permissions(permissions).map_err(&failed)?;
+            }
+        }
+        file.sync_all().map_err(&failed)
+    }
+}
+
+/// Makes the renames in a folder survive a power cut.
+pub(crate) fn sync_folder(folder: &Path) -> Result<(), Error> {
+    match File::open(folder).and_then(|folder| folder.sync_all()) {
+        // Some network file systems have no such operation.
+        Err(error) if error.kind() == io::ErrorKind::InvalidInput => Ok(()),
+        other => other.map_err(Error::io("sync", folder)),
+    }
+}
+
+/// Follows symlinks, the last of which may name a file that does not exist yet.
+fn resolve(path: &Path) -> io::Result<PathBuf> {
+    let mut path = std::path::absolute(path)?;
+    loop {
+        // A loop of links is an error of another kind, so this ends.
+        match path.canonicalize() {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => {
+                let (Some(folder), Some(name)) = (path.parent(), path.file_name()) else {
+                    return Err(error);
+                };
+                let folder = folder.canonicalize()?;
+                match path.read_link() {
+                    Ok(target) => path = folder.join(target),
+                    Err(_) => return Ok(folder.join(name)),
+                }
+            }
+            other => return other,
+        }
+    }
+}
+
+/// Extended attributes carry access lists and SELinux labels. Not all can be set by everyone.
+fn copy_attributes(from: &Path, to: &File) {
+    const LONGEST: usize = 64 * 1024;
+    let mut names = vec![0_u8; LONGEST];
+    let length = rustix::fs::listxattr(from, &mut names[..]).unwrap_or(0);
+    for name in names[..length]
+        .split(|&byte| byte == 0)
+        .filter(|name| !name.is_empty())
+    {
+        let mut value = vec![0_u8; LONGEST];
+        if let Ok(length) = rustix::fs::getxattr(from, name, &mut value[..]) {
+            let _ =
+                rustix::fs::fsetxattr(to, name, &value[..length], rustix::fs::XattrFlags::empty());
+        }
+    }
+}

@@ -1,0 +1,32 @@
+//! Base64 as Ruby decodes it.
+
+use base64::Engine;
+use base64::alphabet::STANDARD;
+use base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig};
+
+const ENGINE: GeneralPurpose = GeneralPurpose::new(
+    &STANDARD,
+    GeneralPurposeConfig::new()
+        .with_decode_allow_trailing_bits(true)
+        .with_decode_padding_mode(DecodePaddingMode::Indifferent),
+);
+
+pub(crate) fn is_digit(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric() || byte == b'+' || byte == b'/'
+}
+
+/// Never fails: other characters are skipped, and padding, which is optional, ends the data.
+pub(crate) fn decode(text: impl Iterator<Item = u8>) -> Vec<u8> {
+    let mut digits = Vec::with_capacity(text.size_hint().0);
+    for byte in text {
+        if is_digit(byte) {
+            digits.push(byte);
+        } else if byte == b'=' && digits.len() % 4 >= 2 {
+            break;
+        }
+    }
+    if digits.len() % 4 == 1 {
+        digits.pop();
+    }
+    ENGINE.decode(digits).unwrap_or_default()
+}

@@ -1,0 +1,101 @@
+//! Writes a token over several lines: anew, or the way an old one was written.
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+
+use super::unit::{Unit, units};
+use super::{Ciphertext, Token};
+use crate::source::Span;
+
+/// Where hiera-eyaml cuts the lines of a block.
+const BLOCK_WIDTH: usize = 60;
+
+/// The token in block form, with `separator` between its lines.
+pub(crate) fn wrap(ciphertext: &Ciphertext, separator: &[u8]) -> Vec<u8> {
+    let line = ciphertext.to_string();
+    Vec::from_iter(line.as_bytes().chunks(BLOCK_WIDTH)).join(separator)
+}
+
+impl Token {
+    /// Another ciphertext in this token's spelling: the same tag, line width, indentation
+    /// and line endings, so that YAML and Puppet treat it as they treated the old one.
+    pub(crate) fn respell(&self, text: &[u8], new: &Ciphertext) -> Vec<u8> {
+        let mut out = if new.method == self.method {
+            Span::new(self.span.start, self.body).of(text).to_vec()
+        } else {
+            format!("ENC[{},", new.method).into_bytes()
+        };
+        let head = out.len();
+        let characters = BASE64_STANDARD.encode(&new.bytes) + "]";
+        let mut rest = characters.as_bytes();
+        let mut put = |run: usize, gap: &[u8]| {
+            let cut = rest
+                .split_at_checked(run)
+                .filter(|(_, after)| !after.is_empty());
+            if let Some((line, after)) = cut {
+                out.extend_from_slice(line);
+                out.extend_from_slice(gap);
+                rest = after;
+            }
+            cut.is_some()
+        };
+
+        let (runs, last_run) = runs(Span::new(self.body, self.span.end).of(text));
+        if runs.iter().all(|&(run, gap)| put(run, gap))
+            && let [(first_run, _), later @ ..] = &runs[..]
+            && let Some((_, gap)) = runs.iter().rfind(|(_, gap)| ends_a_line(gap))
+        {
+            let width = later.iter().map(|&(run, _)| run).max();
+            let width = width.unwrap_or(head + first_run).max(1);
+            while last_run <= width && put(width, gap) {}
+        }
+        out.extend_from_slice(rest);
+        out
+    }
+}
+
+fn ends_a_line(gap: &[u8]) -> bool {
+    gap.contains(&b'\n') || gap.contains(&b'\r')
+}
+
+/// The length of each run of characters with the gap after it, and of the last run.
+fn runs(body: &[u8]) -> (Vec<(usize, &[u8])>, usize) {
+    let (mut runs, mut run, mut gap_start) = (Vec::new(), 0, None);
+    for (unit, span) in units(body) {
+        if matches!(unit, Unit::Gap | Unit::Join | Unit::Character(b'#')) {
+            gap_start.get_or_insert(span.start);
+            continue;
+        }
+        if let Some(start) = gap_start.take() {
+            runs.push((std::mem::take(&mut run), &body[start..span.start]));
+        }
+        run += 1;
+    }
+    (runs, run)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::{Method, scan};
+    use super::*;
+
+    fn respelt(old: &str, length: usize) -> String {
+        let new = Ciphertext {
+            method: Method::Pkcs7,
+            bytes: vec![0; length / 4 * 3],
+        };
+        let token = &scan(old.as_bytes()).tokens[0];
+        String::from_utf8(token.respell(old.as_bytes(), &new)).unwrap()
+    }
+
+    #[test]
+    fn the_layout_survives_a_change_of_length() {
+        let old = "ENC[pkcs7,BB\r\n  BBBBBBBB\r\n  BB]";
+        assert_eq!(respelt(old, 4), "ENC[pkcs7,AA\r\n  AA]");
+        assert_eq!(
+            respelt(old, 20),
+            "ENC[pkcs7,AA\r\n  AAAAAAAA\r\n  AAAAAAAA\r\n  AA]"
+        );
+        assert_eq!(respelt("ENC[PKCS7, BB]", 8), "ENC[PKCS7, AAAAAAAA]");
+        assert_eq!(respelt("ENC[GPG,BBBB]", 4), "ENC[PKCS7,AAAA]");
+    }
+}

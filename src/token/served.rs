@@ -1,0 +1,72 @@
+//! Which tokens Puppet decrypts in a parsed string. It is stricter than our scanner.
+
+use super::{Ciphertext, Token};
+use crate::lenient_base64::is_digit;
+use crate::secret::Plaintext;
+use crate::source::Span;
+
+/// The tokens that Puppet replaces, or None if it leaves the string alone.
+pub(crate) fn served(text: &str) -> Option<Vec<Token>> {
+    let one_line = |line: &str| {
+        line.split_once("ENC[")
+            .is_some_and(|(_, rest)| rest.contains(']'))
+    };
+    if !text.split('\n').any(one_line) {
+        return None;
+    }
+    let starts = text.match_indices("ENC[").map(|(start, _)| start);
+    Some(starts.filter_map(|start| token_at(text, start)).collect())
+}
+
+fn token_at(text: &str, start: usize) -> Option<Token> {
+    let length_from = |from: usize, allowed: fn(u8) -> bool| {
+        text[from..]
+            .bytes()
+            .take_while(|&byte| allowed(byte))
+            .count()
+    };
+    let inside = start + "ENC[".len();
+    let tag_end = inside + length_from(inside, |byte| byte.is_ascii_alphanumeric() || byte == b'_');
+    let (method, body) = if tag_end > inside && text[tag_end..].starts_with(',') {
+        (text[inside..tag_end].into(), tag_end + 1)
+    } else {
+        Default::default()
+    };
+    let body = body.max(inside);
+    let end = body + length_from(body, |byte| is_digit(byte) || b" =\n".contains(&byte));
+    let span = Span::new(start, end + 1);
+    (end > body && text[end..].starts_with(']')).then_some(Token { span, body, method })
+}
+
+/// The string that Puppet delivers for `text`, before it interpolates `%{...}`.
+pub(crate) fn deliver<E>(
+    text: &str,
+    mut open: impl FnMut(&Ciphertext) -> Result<Plaintext, E>,
+) -> Result<Plaintext, E> {
+    let Some(tokens) = served(text) else {
+        return Ok(text.as_bytes().into());
+    };
+    let (mut delivered, mut copied) = (Plaintext::default(), 0);
+    for token in tokens {
+        delivered.push(without_block_header(&text[copied..token.span.start]).as_bytes());
+        delivered.push(open(&token.ciphertext(text.as_bytes()))?.expose());
+        copied = token.span.end;
+    }
+    delivered.push(&text.as_bytes()[copied..]);
+    let ending = match delivered.expose() {
+        [.., b'\r', b'\n'] => 2,
+        [.., b'\n' | b'\r'] => 1,
+        _ => 0,
+    };
+    delivered.truncate(delivered.expose().len() - ending);
+    Ok(delivered)
+}
+
+/// hiera-eyaml takes `>`, a newline and white space before a token for part of it.
+fn without_block_header(before: &str) -> &str {
+    let trimmed = before.trim_ascii_end();
+    match trimmed.strip_suffix('>') {
+        Some(kept) if before[trimmed.len()..].starts_with('\n') => kept,
+        _ => before,
+    }
+}

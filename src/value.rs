@@ -1,0 +1,159 @@
+//! A value of Hiera data, as Puppet holds it.
+
+use std::hash::{Hash, Hasher};
+
+use indexmap::IndexMap;
+
+use crate::secret::{Plaintext, Text};
+
+pub(crate) type Map = IndexMap<Value, Value>;
+
+/// Its strings may have been decrypted, so they wipe themselves and do not print.
+#[derive(Clone, Debug)]
+pub(crate) enum Value {
+    Null,
+    Bool(bool),
+    Integer(i128),
+    Float(f64),
+    String(Text),
+    /// A string that is not UTF-8.
+    Binary(Plaintext),
+    /// `:name`. Hiera turns one into a string where it is a key, and refuses it as a value.
+    Symbol(Text),
+    List(Vec<Value>),
+    Map(Map),
+    /// The result of `convert_to: Sensitive`.
+    Sensitive(Box<Value>),
+}
+
+/// What Puppet prints in place of a sensitive value.
+pub(crate) const REDACTED: &str = "Sensitive [value redacted]";
+
+impl Value {
+    pub(crate) fn from_bytes(bytes: Plaintext) -> Self {
+        bytes.to_text().map_or(Self::Binary(bytes), Self::String)
+    }
+
+    pub(crate) fn as_str(&self) -> Option<&str> {
+        match self {
+            Self::String(text) => Some(text),
+            _ => None,
+        }
+    }
+
+    /// A scalar as Ruby's `to_s` writes it. None for the other values.
+    pub(crate) fn scalar_text(&self) -> Option<Text> {
+        Some(match self {
+            Self::Null => Text::default(),
+            Self::Bool(truth) => truth.to_string().into(),
+            Self::Integer(number) => number.to_string().into(),
+            Self::Float(number) => float_text(*number).into(),
+            Self::String(text) | Self::Symbol(text) => text.clone(),
+            Self::Sensitive(_) => REDACTED.into(),
+            Self::Binary(_) | Self::List(_) | Self::Map(_) => return None,
+        })
+    }
+
+    /// Shows the content as JSON. None where JSON can't hold it: bytes that are not UTF-8,
+    /// infinity, or a list or map as a key.
+    pub(crate) fn expose_json(&self) -> Option<serde_json::Value> {
+        use serde_json::{Number, Value as Json};
+        Some(match self {
+            Self::Null => Json::Null,
+            Self::Bool(truth) => Json::Bool(*truth),
+            Self::Integer(number) => Json::Number(Number::from_i128(*number)?),
+            Self::Float(number) => Json::Number(Number::from_f64(*number)?),
+            Self::List(items) => items.iter().map(Self::expose_json).collect::<Option<_>>()?,
+            Self::Map(map) => Json::Object(
+                map.iter()
+                    .map(|(key, value)| {
+                        Some((key.scalar_text()?.to_string(), value.expose_json()?))
+                    })
+                    .collect::<Option<_>>()?,
+            ),
+            _ => Json::String(self.scalar_text()?.to_string()),
+        })
+    }
+}
+
+fn float_text(number: f64) -> String {
+    if number.is_nan() {
+        return "NaN".into();
+    }
+    if number.is_infinite() {
+        return if number < 0.0 {
+            "-Infinity"
+        } else {
+            "Infinity"
+        }
+        .into();
+    }
+    let with_point = |digits: &str| {
+        let point = if digits.contains('.') { "" } else { ".0" };
+        format!("{digits}{point}")
+    };
+    if number == 0.0 || (1e-4..1e16).contains(&number.abs()) {
+        return with_point(&number.to_string());
+    }
+    let scientific = format!("{number:e}");
+    let (digits, power) = scientific.split_once('e').unwrap_or_default();
+    let power: i32 = power.parse().unwrap_or_default();
+    format!("{}e{power:+03}", with_point(digits))
+}
+
+impl From<&str> for Value {
+    fn from(text: &str) -> Self {
+        Self::String(text.into())
+    }
+}
+
+impl From<String> for Value {
+    fn from(text: String) -> Self {
+        Self::String(text.into())
+    }
+}
+
+/// Ruby's `eql?`, which hashes use: `1` and `1.0` differ.
+impl PartialEq for Value {
+    fn eq(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Null, Self::Null) => true,
+            (Self::Bool(a), Self::Bool(b)) => a == b,
+            (Self::Integer(a), Self::Integer(b)) => a == b,
+            (Self::Float(a), Self::Float(b)) => a.to_bits() == b.to_bits(),
+            (Self::String(a), Self::String(b)) | (Self::Symbol(a), Self::Symbol(b)) => a == b,
+            (Self::Binary(a), Self::Binary(b)) => a == b,
+            (Self::List(a), Self::List(b)) => a == b,
+            (Self::Map(a), Self::Map(b)) => a == b,
+            (Self::Sensitive(a), Self::Sensitive(b)) => a == b,
+            _ => false,
+        }
+    }
+}
+
+impl Eq for Value {}
+
+impl Hash for Value {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        std::mem::discriminant(self).hash(state);
+        match self {
+            Self::Null => {}
+            Self::Bool(truth) => truth.hash(state),
+            Self::Integer(number) => number.hash(state),
+            Self::Float(number) => number.to_bits().hash(state),
+            Self::String(text) | Self::Symbol(text) => text.hash(state),
+            Self::Binary(bytes) => bytes.hash(state),
+            Self::List(items) => items.hash(state),
+            Self::Sensitive(inner) => inner.hash(state),
+            // Equal maps may differ in order, so the entries' hashes are summed.
+            Self::Map(map) => {
+                let sum = map.iter().fold(0, |sum: u64, entry| {
+                    let mut hasher = std::hash::DefaultHasher::new();
+                    entry.hash(&mut hasher);
+                    sum.wrapping_add(hasher.finish())
+                });
+                sum.hash(state);
+            }
+        }
+    }
+}

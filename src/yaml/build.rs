@@ -1,0 +1,266 @@
+//! Builds the tree from events, and enforces the limits on it.
+
+use std::borrow::Cow;
+use std::collections::HashMap;
+
+use super::events::{Event, EventKind, Parser};
+use super::{Document, Entry, Error, Kind, Node, NodeId, Problem};
+use crate::limits;
+use crate::source::{BOM, Encoding, Source, Span};
+
+impl Document {
+    /// Loads a file exactly as Puppet does, and fails where Puppet fails.
+    pub(crate) fn load(source: &Source) -> Result<Self, Error> {
+        if source.encoding() != Encoding::Bytes {
+            return Err(Error::new(0, Problem::Utf16));
+        }
+        let document = build(source.bytes(), 0)?;
+        document.check_types()?;
+        Ok(document)
+    }
+
+    /// Reads a file as its author meant it: a byte-order mark, UTF-16, Latin-1 in a comment
+    /// and unquoted dates are all accepted, though they trouble Puppet.
+    pub(crate) fn read(source: &Source) -> Result<Self, Error> {
+        let bytes = source.bytes();
+        let text = bytes.strip_prefix(BOM).unwrap_or(bytes);
+        let skipped = bytes.len() - text.len();
+        let (repaired, invalid) = mask_invalid_utf8(text);
+        let document = build(&repaired, skipped)?;
+        for (_, node) in document.nodes().filter(|_| !invalid.is_empty()) {
+            let next = invalid.partition_point(|at| at + skipped < node.span.start);
+            if let (Kind::Scalar { .. }, Some(at)) = (&node.kind, invalid.get(next))
+                && at + skipped < node.span.end
+            {
+                let cause = "a value is in another encoding, such as Latin-1";
+                return Err(Error::new(at + skipped, Problem::Bytes(cause.into())));
+            }
+        }
+        Ok(document)
+    }
+}
+
+/// Replaces each byte that is not UTF-8 with one that is, and says where.
+fn mask_invalid_utf8(bytes: &[u8]) -> (Cow<'_, [u8]>, Vec<usize>) {
+    if str::from_utf8(bytes).is_ok() {
+        return (Cow::Borrowed(bytes), Vec::new());
+    }
+    let (mut masked, mut places) = (Vec::with_capacity(bytes.len()), Vec::new());
+    for chunk in bytes.utf8_chunks() {
+        masked.extend_from_slice(chunk.valid().as_bytes());
+        if !chunk.invalid().is_empty() {
+            places.push(masked.len());
+            masked.resize(masked.len() + chunk.invalid().len(), b'_');
+        }
+    }
+    (Cow::Owned(masked), places)
+}
+
+/// `shift` is where `bytes` start in their file.
+fn build(bytes: &[u8], shift: usize) -> Result<Document, Error> {
+    let mut parser = Parser::new(bytes);
+    let mut builder = Builder::default();
+    loop {
+        let mut event = parser
+            .next()
+            .map_err(|error| Error::new(error.offset.min(bytes.len()) + shift, error.problem))?;
+        let place = |at: usize| at.min(bytes.len()) + shift;
+        event.span = Span::new(place(event.span.start), place(event.span.end));
+        let start = event.span.start;
+        if matches!(event.kind, EventKind::End) {
+            return Ok(Document {
+                nodes: builder.nodes,
+                end: start,
+            });
+        }
+        builder
+            .add(event)
+            .map_err(|problem| Error::new(start, problem))?;
+    }
+}
+
+/// The size of a node once its aliases are expanded.
+#[derive(Clone, Copy, Default)]
+struct Weight {
+    nodes: u64,
+    bytes: u64,
+    depth: usize,
+}
+
+impl Weight {
+    fn add(&mut self, child: Weight) {
+        self.nodes += child.nodes;
+        self.bytes += child.bytes;
+        self.depth = self.depth.max(child.depth + 1);
+    }
+}
+
+/// A list or map whose end has not come yet.
+struct Open {
+    id: NodeId,
+    anchored: bool,
+    weight: Weight,
+    pending_key: Option<NodeId>,
+}
+
+#[derive(Default)]
+struct Builder {
+    nodes: Vec<Node>,
+    open: Vec<Open>,
+    anchors: HashMap<String, NodeId>,
+    /// Of each finished node that has an anchor.
+    weights: HashMap<NodeId, Weight>,
+    expanded: Weight,
+}
+
+impl Builder {
+    fn add(&mut self, event: Event) -> Result<(), Problem> {
+        let mut weight = Weight {
+            nodes: 1,
+            ..Weight::default()
+        };
+        let kind = match event.kind {
+            EventKind::Start | EventKind::End => return Ok(()),
+            EventKind::CollectionEnd => {
+                self.close(event.span.end);
+                return Ok(());
+            }
+            EventKind::Alias(name) => {
+                let target = *self.anchors.get(&name).ok_or(Problem::UnknownAlias)?;
+                weight = *self.weights.get(&target).ok_or(Problem::RecursiveAlias)?;
+                self.expanded.add(weight);
+                Kind::Alias(target)
+            }
+            EventKind::Scalar(text, style) => {
+                weight.bytes = text.len() as u64;
+                let text = text.into_boxed_str();
+                Kind::Scalar { text, style }
+            }
+            EventKind::ListStart { flow } => {
+                let items = Vec::new();
+                Kind::List { items, flow }
+            }
+            EventKind::MapStart { flow } => {
+                let pairs = Vec::new();
+                Kind::Map { pairs, flow }
+            }
+        };
+        self.check_limits(weight)?;
+
+        let id = NodeId(self.nodes.len() as u32);
+        let anchored = event.anchor.is_some();
+        self.anchors.extend(event.anchor.map(|name| (name, id)));
+        let is_collection = matches!(kind, Kind::List { .. } | Kind::Map { .. });
+        self.nodes.push(Node {
+            span: event.span,
+            tag: event.tag.map(String::into_boxed_str),
+            kind,
+        });
+        let node = Open {
+            id,
+            anchored,
+            weight,
+            pending_key: None,
+        };
+        if is_collection {
+            self.open.push(node);
+        } else {
+            self.finish(&node);
+        }
+        Ok(())
+    }
+
+    fn check_limits(&self, next: Weight) -> Result<(), Problem> {
+        if self.open.len() + next.depth > limits::DEPTH {
+            Err(Problem::TooDeep)
+        } else if self.nodes.len() >= limits::YAML_NODES {
+            Err(Problem::TooManyNodes)
+        } else if self.expanded.nodes > limits::ALIAS_NODES
+            || self.expanded.bytes > limits::ALIAS_BYTES
+        {
+            Err(Problem::AliasExpansion)
+        } else {
+            Ok(())
+        }
+    }
+
+    fn close(&mut self, event_end: usize) {
+        let Some(open) = self.open.pop() else { return };
+        let index = open.id.0 as usize;
+        let last = match &self.nodes[index].kind {
+            Kind::List { items, flow: false } => items.last().copied(),
+            Kind::Map { pairs, flow: false } => pairs.last().map(|pair| pair.value),
+            _ => None,
+        };
+        // libyaml ends a block at the next token, past comments that belong to that token.
+        self.nodes[index].span.end =
+            last.map_or(event_end, |id| self.nodes[id.0 as usize].span.end);
+        self.finish(&open);
+    }
+
+    fn finish(&mut self, child: &Open) {
+        if child.anchored {
+            self.weights.insert(child.id, child.weight);
+        }
+        let Some(parent) = self.open.last_mut() else {
+            return;
+        };
+        parent.weight.add(child.weight);
+        match &mut self.nodes[parent.id.0 as usize].kind {
+            Kind::List { items, .. } => items.push(child.id),
+            Kind::Map { pairs, .. } => match parent.pending_key.take() {
+                Some(key) => pairs.push(Entry {
+                    key,
+                    value: child.id,
+                }),
+                None => parent.pending_key = Some(child.id),
+            },
+            Kind::Scalar { .. } | Kind::Alias(_) => {}
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn source(bytes: impl Into<Vec<u8>>) -> Source {
+        Source::new("f", bytes.into())
+    }
+
+    fn problem(text: &str) -> Problem {
+        Document::load(&source(text)).unwrap_err().problem
+    }
+
+    #[test]
+    fn bombs_are_refused_before_they_expand() {
+        let mut bomb = String::from("a0: &a0 [x, x]\n");
+        for level in 1..40 {
+            bomb += &format!("a{level}: &a{level} [*a{0}, *a{0}]\n", level - 1);
+        }
+        assert_eq!(problem(&bomb), Problem::AliasExpansion);
+        assert_eq!(problem(&"[".repeat(100_000)), Problem::TooDeep);
+        assert_eq!(problem("a: &a [*a]"), Problem::RecursiveAlias);
+    }
+
+    #[test]
+    fn depth_counts_through_aliases() {
+        let mut chain = String::from("a0: &a0 x\n");
+        for level in 1..300 {
+            chain += &format!("a{level}: &a{level} [*a{}]\n", level - 1);
+        }
+        assert_eq!(problem(&chain), Problem::TooDeep);
+    }
+
+    #[test]
+    fn reading_forgives_what_loading_does_not() {
+        for bytes in [&b"\xEF\xBB\xBF---\na: b\n"[..], b"# caf\xE9\na: b\n"] {
+            let source = source(bytes);
+            assert!(Document::load(&source).is_err());
+            let document = Document::read(&source).unwrap();
+            let value = document.get(document.root().unwrap(), "a").unwrap().value;
+            assert_eq!(source.slice(document.node(value).span), b"b");
+        }
+        assert!(Document::read(&source(&b"a: caf\xE9\n"[..])).is_err());
+    }
+}

@@ -1,0 +1,71 @@
+//! YAML as Puppet reads it, with a byte span on every node.
+
+mod build;
+mod emit;
+mod events;
+mod key_path;
+mod load;
+mod scalar;
+mod tree;
+
+pub(crate) use emit::{emit, inline_text};
+pub(crate) use key_path::{KeyPath, Segment};
+pub(crate) use load::Role;
+pub(crate) use tree::{Document, Entry, Kind, Node, NodeId, Style};
+
+use crate::limits;
+use crate::source::Source;
+
+/// Why a file does not load. It never quotes a value.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{problem}")]
+pub(crate) struct Error {
+    pub(crate) offset: usize,
+    pub(crate) problem: Problem,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub(crate) enum Problem {
+    #[error("not valid YAML: {0}")]
+    Syntax(String),
+    #[error("not UTF-8 text: {0}")]
+    Bytes(String),
+    #[error("the file is UTF-16, and Puppet reads only UTF-8")]
+    Utf16,
+    #[error("not valid YAML: an alias names no earlier anchor")]
+    UnknownAlias,
+    #[error("an alias is inside the value that it names")]
+    RecursiveAlias,
+    #[error("Puppet refuses a file with {0}")]
+    Forbidden(&'static str),
+    #[error("nesting is deeper than the limit of {} levels", limits::DEPTH)]
+    TooDeep,
+    #[error("the file holds more than the limit of {} values", limits::YAML_NODES)]
+    TooManyNodes,
+    #[error(
+        "aliases expand past the limit of {} values or {} MiB",
+        limits::ALIAS_NODES,
+        limits::ALIAS_BYTES >> 20
+    )]
+    AliasExpansion,
+}
+
+impl Error {
+    fn new(offset: usize, problem: Problem) -> Self {
+        Self { offset, problem }
+    }
+
+    /// Whether one of our limits stopped the parser, so that the file may well be valid.
+    pub(crate) fn is_limit(&self) -> bool {
+        matches!(
+            self.problem,
+            Problem::TooDeep | Problem::TooManyNodes | Problem::AliasExpansion
+        )
+    }
+
+    /// The cause, after the file and line.
+    pub(crate) fn located(&self, source: &Source) -> String {
+        let line = source.line(self.offset);
+        format!("{}:{line}: {self}", source.path().display())
+    }
+}
