@@ -20,3 +20,9 @@ pub(crate) const ALIAS_NODES: u64 = 1_000_000;
 
 /// Text that following a file's aliases may add.
 pub(crate) const ALIAS_BYTES: u64 = 64 * 1024 * 1024;
+
+/// The size of one Puppet manifest.
+pub(crate) const MANIFEST_BYTES: usize = 8 * 1024 * 1024;
+
+/// Brackets, blocks and strings open at one time in a manifest.
+pub(crate) const MANIFEST_NESTING: usize = 64;
