@@ -1,0 +1,7 @@
+---
+lookup_options:
+  '^profile::.*(password|token)$':
+    convert_to: Sensitive
+
+classes:
+  - profile::base

@@ -1,0 +1,4 @@
+---
+profile::base::packages:
+  - chrony
+  - vim-enhanced

@@ -1,0 +1,11 @@
+node /^db\d+\.example\.com$/ {
+  include role::db
+}
+
+node /^web\d+\.example\.com$/ {
+  include role::web
+}
+
+node default {
+  lookup('classes', Array[String], 'unique', []).include
+}

@@ -1,0 +1,7 @@
+class profile::base (
+  Array[String] $packages = [],
+) {
+  package { $packages:
+    ensure => installed,
+  }
+}
