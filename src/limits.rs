@@ -26,3 +26,21 @@ pub(crate) const MANIFEST_BYTES: usize = 8 * 1024 * 1024;
 
 /// Brackets, blocks and strings open at one time in a manifest.
 pub(crate) const MANIFEST_NESTING: usize = 64;
+
+/// Levels that a version 3 config gives: its backends times its hierarchy.
+pub(crate) const LEVELS: usize = 10_000;
+
+/// The length of a glob, with its variables filled in.
+pub(crate) const GLOB_BYTES: usize = 8192;
+
+/// Patterns that the braces of one glob expand to.
+pub(crate) const GLOB_PATTERNS: usize = 4096;
+
+/// Lookups and variables that one lookup may be inside at once.
+pub(crate) const LOOKUP_DEPTH: usize = 100;
+
+/// Values that one lookup may build, those of the lookups inside it included.
+pub(crate) const LOOKUP_VALUES: usize = 4_000_000;
+
+/// Text that one lookup may build.
+pub(crate) const LOOKUP_BYTES: usize = 256 * 1024 * 1024;

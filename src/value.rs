@@ -54,6 +54,58 @@ impl Value {
         })
     }
 
+    /// The text that `%{...}` puts in a string: Ruby's `to_s`.
+    pub(crate) fn interpolated_text(&self) -> Text {
+        self.scalar_text().unwrap_or_else(|| {
+            let mut out = Plaintext::default();
+            self.inspect(&mut out);
+            String::from_utf8_lossy(out.expose()).as_ref().into()
+        })
+    }
+
+    /// Ruby's `inspect`, which `to_s` uses inside lists and maps.
+    fn inspect(&self, out: &mut Plaintext) {
+        match self {
+            Self::Null => out.push(b"nil"),
+            Self::String(text) => inspect_text(text, out),
+            Self::Binary(bytes) => out.push(bytes.expose()),
+            Self::Sensitive(_) => out.push(format!("#<{REDACTED}>").as_bytes()),
+            Self::List(items) => {
+                out.push(b"[");
+                for (position, item) in items.iter().enumerate() {
+                    out.push(if position > 0 { b", " } else { b"" });
+                    item.inspect(out);
+                }
+                out.push(b"]");
+            }
+            Self::Map(map) => {
+                out.push(b"{");
+                for (position, (key, value)) in map.iter().enumerate() {
+                    out.push(if position > 0 { b", " } else { b"" });
+                    key.inspect(out);
+                    out.push(b"=>");
+                    value.inspect(out);
+                }
+                out.push(b"}");
+            }
+            _ => out.push(self.scalar_text().unwrap_or_default().as_bytes()),
+        }
+    }
+
+    /// Visits every string, hash keys and sensitive ones included.
+    pub(crate) fn visit_strings(&self, visit: &mut impl FnMut(&str)) {
+        match self {
+            Self::String(text) => visit(text),
+            Self::List(items) => items.iter().for_each(|item| item.visit_strings(visit)),
+            Self::Map(map) => map.iter().for_each(|(key, value)| {
+                key.visit_strings(visit);
+                value.visit_strings(visit);
+            }),
+            Self::Sensitive(inner) => inner.visit_strings(visit),
+            _ => {}
+        }
+    }
+
     /// Shows the content as JSON. None where JSON can't hold it: bytes that are not UTF-8,
     /// infinity, or a list or map as a key.
     pub(crate) fn expose_json(&self) -> Option<serde_json::Value> {
@@ -74,6 +126,21 @@ impl Value {
             _ => Json::String(self.scalar_text()?.to_string()),
         })
     }
+}
+
+fn inspect_text(text: &str, out: &mut Plaintext) {
+    out.push(b"\"");
+    for (at, c) in text.char_indices() {
+        let rest = &text[at + c.len_utf8()..];
+        match "\"\\\n\r\t\x0c\x0b\x08\x07\x1b".find(c) {
+            Some(escape) => out.push(&[b'\\', b"\"\\nrtfvbae"[escape]]),
+            None if c == '#' && rest.starts_with(['{', '$', '@']) => out.push(b"\\#"),
+            None if c == '\x7f' => out.push(b"\\x7F"),
+            None if c.is_control() => out.push(format!("\\u{:04X}", u32::from(c)).as_bytes()),
+            None => out.push(c.encode_utf8(&mut [0; 4]).as_bytes()),
+        }
+    }
+    out.push(b"\"");
 }
 
 fn float_text(number: f64) -> String {
@@ -110,6 +177,27 @@ impl From<&str> for Value {
 impl From<String> for Value {
     fn from(text: String) -> Self {
         Self::String(text.into())
+    }
+}
+
+impl From<&serde_json::Value> for Value {
+    fn from(json: &serde_json::Value) -> Self {
+        use serde_json::Value as Json;
+        match json {
+            Json::Null => Self::Null,
+            Json::Bool(truth) => Self::Bool(*truth),
+            Json::Number(number) => match number.as_i128() {
+                Some(whole) => Self::Integer(whole),
+                None => Self::Float(number.as_f64().unwrap_or(f64::NAN)),
+            },
+            Json::String(text) => text.as_str().into(),
+            Json::Array(items) => Self::List(items.iter().map(Self::from).collect()),
+            Json::Object(fields) => {
+                let entries = fields.iter();
+                let entries = entries.map(|(name, value)| (name.as_str().into(), value.into()));
+                Self::Map(entries.collect())
+            }
+        }
     }
 }
 

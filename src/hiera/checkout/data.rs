@@ -1,0 +1,132 @@
+//! A data file's keys and secrets, and what Puppet would make of the file.
+
+use indexmap::IndexMap;
+
+use super::File;
+use crate::inventory::Inventory;
+use crate::source::{BOM, Encoding};
+use crate::value::{Map, Value};
+use crate::yaml::{self, Document, Entry, Problem};
+
+/// A YAML file as its author meant it.
+pub(crate) struct Data {
+    pub(crate) inventory: Inventory,
+    /// The top-level keys that a lookup can name.
+    pub(crate) keys: IndexMap<String, Entry>,
+    pub(crate) fault: Option<Fault>,
+}
+
+/// Why Puppet would refuse a file, or read something else than was meant.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub(crate) enum Fault {
+    #[error("{0}")]
+    Unreadable(String),
+    #[error(transparent)]
+    Yaml(yaml::Error),
+    #[error("not valid JSON: {cause}")]
+    Json { offset: usize, cause: String },
+    #[error("the file starts with a byte-order mark, on which Puppet can fail or lose keys")]
+    ByteOrderMark,
+    #[error("the file does not hold a map of keys, so Puppet finds no data in it")]
+    NotAMap,
+}
+
+impl Fault {
+    pub(crate) fn offset(&self) -> usize {
+        match self {
+            Self::Yaml(error) => error.offset,
+            Self::Json { offset, .. } => *offset,
+            _ => 0,
+        }
+    }
+
+    /// Whether every lookup that opens the file fails, on every version of Puppet.
+    pub(crate) fn is_fatal(&self) -> bool {
+        !matches!(self, Self::ByteOrderMark | Self::NotAMap)
+    }
+
+    pub(crate) fn help(&self) -> &'static str {
+        match self {
+            Self::Unreadable(_) => "make it a regular file that can be read, or remove it",
+            Self::Yaml(error) if error.is_limit() => "split the file, or simplify it",
+            Self::Yaml(error) => match error.problem {
+                Problem::Utf16 | Problem::Bytes(_) => "save the file as UTF-8",
+                Problem::Forbidden(_) => "put the value in quotes, and remove any Ruby tag",
+                _ => "correct the YAML here or just above",
+            },
+            Self::Json { .. } => "correct the JSON",
+            Self::ByteOrderMark => "save the file as UTF-8 without a byte-order mark",
+            Self::NotAMap => "write the top level as `key: value` lines",
+        }
+    }
+}
+
+impl Data {
+    pub(super) fn of(file: &File) -> Self {
+        let source = file.source();
+        let has_mark = source.encoding() == Encoding::Bytes && source.bytes().starts_with(BOM);
+        let (document, mut fault) = match Document::load(source) {
+            _ if has_mark => match Document::read(source) {
+                Ok(document) => (Ok(document), Some(Fault::ByteOrderMark)),
+                Err(error) => (Err(error.clone()), Some(Fault::Yaml(error))),
+            },
+            Ok(document) => (Ok(document), None),
+            Err(error) if error.is_limit() => (Err(error.clone()), Some(Fault::Yaml(error))),
+            Err(error) => (Document::read(source), Some(Fault::Yaml(error))),
+        };
+        let mut keys = IndexMap::new();
+        if let Ok(document) = &document
+            && let Some(root) = document.root()
+        {
+            if let Some(entries) = document.entries(root) {
+                let named = |(key, entry): (Value, Entry)| Some((key.as_str()?.to_owned(), entry));
+                keys = entries.into_iter().filter_map(named).collect();
+            } else if !matches!(document.value(root), Value::Null | Value::Bool(false)) {
+                fault = fault.or(Some(Fault::NotAMap));
+            }
+        }
+        let unreadable = file.unreadable().map(|why| Fault::Unreadable(why.into()));
+        Self {
+            inventory: Inventory::with_document(source, document),
+            keys,
+            fault: unreadable.or(fault),
+        }
+    }
+
+    pub(crate) fn document(&self) -> Option<&Document> {
+        self.inventory.document.as_ref().ok()
+    }
+
+    /// A top-level key's value, neither decrypted nor interpolated.
+    pub(crate) fn value(&self, key: &str) -> Option<Value> {
+        Some(self.document()?.value(self.keys.get(key)?.value))
+    }
+}
+
+pub(super) fn read_json(file: &File) -> Result<Map, Fault> {
+    if let Some(why) = file.unreadable() {
+        return Err(Fault::Unreadable(why.into()));
+    }
+    let bytes = file.source().bytes();
+    let fault = |offset, cause: &str| Fault::Json {
+        offset,
+        cause: cause.into(),
+    };
+    if file.source().encoding() != Encoding::Bytes {
+        return Err(fault(0, "the file is UTF-16, and Puppet reads only UTF-8"));
+    }
+    if bytes.starts_with(BOM) {
+        return Err(fault(0, "the file starts with a byte-order mark"));
+    }
+    let json: serde_json::Value = serde_json::from_slice(bytes).map_err(|error| {
+        let lines = bytes.split_inclusive(|&byte| byte == b'\n');
+        let line_start: usize = lines.take(error.line().max(1) - 1).map(<[u8]>::len).sum();
+        let message = error.to_string();
+        let cause = message.split(" at line ").next().unwrap_or_default();
+        fault(line_start + error.column().saturating_sub(1), cause)
+    })?;
+    match Value::from(&json) {
+        Value::Map(map) => Ok(map),
+        _ => Err(fault(0, "the top level must be an object")),
+    }
+}

@@ -1,0 +1,152 @@
+//! One file of the checkout, and one secret in it.
+
+use std::cmp::Ordering;
+use std::hash::{Hash, Hasher};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
+
+use super::data::{self, Data, Fault};
+use crate::fs;
+use crate::inventory::Secret;
+use crate::source::{Source, Span};
+use crate::value::Map;
+use crate::yaml::KeyPath;
+
+/// Read and parsed at most once. Files are equal, and sort, by name.
+pub(crate) struct File {
+    name: String,
+    path: PathBuf,
+    content: OnceLock<Content>,
+    data: OnceLock<Data>,
+    json: OnceLock<Result<Map, Fault>>,
+}
+
+struct Content {
+    source: Source,
+    unreadable: Option<String>,
+}
+
+impl File {
+    pub(crate) fn new(name: String, path: PathBuf) -> Self {
+        Self {
+            name,
+            path,
+            content: OnceLock::new(),
+            data: OnceLock::new(),
+            json: OnceLock::new(),
+        }
+    }
+
+    /// The path from the repository's root.
+    pub(crate) fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The canonical path.
+    pub(crate) fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// The text, which is empty if the file is [unreadable](Self::unreadable).
+    pub(crate) fn source(&self) -> &Source {
+        &self.content().source
+    }
+
+    /// Why the file could not be read.
+    pub(crate) fn unreadable(&self) -> Option<&str> {
+        self.content().unreadable.as_deref()
+    }
+
+    /// The file read as YAML.
+    pub(crate) fn data(&self) -> &Data {
+        self.data.get_or_init(|| Data::of(self))
+    }
+
+    /// The file read as JSON.
+    pub(crate) fn json(&self) -> Result<&Map, &Fault> {
+        self.json.get_or_init(|| data::read_json(self)).as_ref()
+    }
+
+    /// Every token in the file, comments included, in the order of the text.
+    pub(crate) fn secrets(self: &Arc<Self>) -> impl Iterator<Item = SecretRef> {
+        (0..self.data().inventory.secrets.len()).map(|index| self.secret(index))
+    }
+
+    pub(in crate::hiera) fn secret(self: &Arc<Self>, index: usize) -> SecretRef {
+        let file = self.clone();
+        SecretRef { file, index }
+    }
+
+    fn content(&self) -> &Content {
+        self.content.get_or_init(|| match fs::read(&self.path) {
+            Ok(source) => Content {
+                source,
+                unreadable: None,
+            },
+            Err(error) => {
+                let absolute = self.path.to_string_lossy();
+                Content {
+                    source: Source::new(&self.path, Vec::new()),
+                    unreadable: Some(error.to_string().replace(&*absolute, &self.name)),
+                }
+            }
+        })
+    }
+}
+
+impl std::fmt::Debug for File {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "File({})", self.name)
+    }
+}
+
+impl PartialEq for File {
+    fn eq(&self, other: &Self) -> bool {
+        self.name == other.name
+    }
+}
+
+impl Eq for File {}
+
+impl PartialOrd for File {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl Ord for File {
+    fn cmp(&self, other: &Self) -> Ordering {
+        self.name.cmp(&other.name)
+    }
+}
+
+impl Hash for File {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.name.hash(state);
+    }
+}
+
+/// One token in one file. They sort by file, then in the order of the text.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct SecretRef {
+    pub(crate) file: Arc<File>,
+    index: usize,
+}
+
+impl SecretRef {
+    pub(crate) fn secret(&self) -> &Secret {
+        &self.file.data().inventory.secrets[self.index]
+    }
+
+    pub(crate) fn span(&self) -> Span {
+        self.secret().token.span
+    }
+
+    pub(crate) fn line(&self) -> usize {
+        self.file.source().line(self.span().start)
+    }
+
+    pub(crate) fn key(&self) -> Option<&KeyPath> {
+        self.secret().place.key()
+    }
+}

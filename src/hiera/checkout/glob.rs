@@ -1,0 +1,162 @@
+//! Ruby's `Dir.glob`, over the checkout.
+
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::sync::Arc;
+
+use super::{Checkout, File, Folder, Node, Wildcard};
+use crate::limits;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[error(
+    "a glob is longer than the limit of {} bytes, or its braces give more than {} patterns",
+    limits::GLOB_BYTES,
+    limits::GLOB_PATTERNS
+)]
+pub(crate) struct TooManyPatterns;
+
+enum Step {
+    /// `**/`
+    Folders,
+    Name(Wildcard),
+}
+
+/// Makes text match only itself in a glob.
+pub(crate) fn escape_glob(text: &str) -> String {
+    let mut escaped = String::with_capacity(text.len());
+    for c in text.chars() {
+        escaped.extend("*?[]{},\\".contains(c).then_some('\\'));
+        escaped.push(c);
+    }
+    escaped
+}
+
+impl Checkout {
+    /// The files that an absolute pattern matches, in Ruby's order.
+    pub(crate) fn glob(&self, pattern: &str) -> Result<Vec<Arc<File>>, TooManyPatterns> {
+        let mut found = Vec::new();
+        for pattern in expand_braces(pattern)? {
+            let last = pattern.matches('/').count();
+            let step = |(position, name)| match name {
+                "**" if position < last => Step::Folders,
+                _ => Step::Name(Wildcard::glob(name)),
+            };
+            let steps = Vec::from_iter(pattern.split('/').enumerate().map(step));
+            self.search(&steps, &mut found);
+        }
+        Ok(found)
+    }
+
+    /// Goes depth first, carrying the positions in the pattern that each folder can be at.
+    fn search(&self, steps: &[Step], found: &mut Vec<Arc<File>>) {
+        // `*/../*/..` comes back to the same state many times.
+        let mut seen = HashSet::new();
+        let mut pending = vec![(Node::Folder(&self.top), BTreeSet::from([0]))];
+        while let Some((node, mut positions)) = pending.pop() {
+            match node {
+                Node::File(file) if positions.contains(&steps.len()) => found.push(file.clone()),
+                Node::File(_) => {}
+                Node::Folder(folder) => {
+                    positions.retain(|&at| seen.insert((std::ptr::from_ref(folder), at)));
+                    let next = self.advance(folder, steps, positions).into_iter().rev();
+                    pending.extend(next.filter_map(|(name, positions)| {
+                        Some((self.child(folder, name)?, positions))
+                    }));
+                }
+            }
+        }
+    }
+
+    /// The names to go on with from a folder, each with its positions in the pattern.
+    fn advance<'a>(
+        &self,
+        folder: &'a Folder,
+        steps: &'a [Step],
+        mut positions: BTreeSet<usize>,
+    ) -> BTreeMap<&'a str, BTreeSet<usize>> {
+        let mut next = BTreeMap::<_, BTreeSet<_>>::new();
+        while let Some(at) = positions.pop_first() {
+            let (names, to) = match steps.get(at) {
+                None => continue,
+                Some(Step::Folders) => {
+                    positions.insert(at + 1);
+                    let mut names = self.names_in(folder);
+                    names.retain(|name| !name.starts_with('.') && !self.is_link(folder, name));
+                    (names, at)
+                }
+                Some(Step::Name(pattern)) => match pattern.literal() {
+                    Some(name) => (vec![name], at + 1),
+                    None => {
+                        let mut names = self.names_in(folder);
+                        names.retain(|name| pattern.matches_name(name));
+                        (names, at + 1)
+                    }
+                },
+            };
+            for name in names {
+                next.entry(name).or_default().insert(to);
+            }
+        }
+        next
+    }
+}
+
+impl Wildcard {
+    /// One for each alternative of a glob's braces.
+    pub(in crate::hiera) fn globs(pattern: &str) -> Vec<Self> {
+        let patterns = expand_braces(pattern).unwrap_or_default();
+        patterns.iter().map(|text| Self::glob(text)).collect()
+    }
+}
+
+fn expand_braces(pattern: &str) -> Result<Vec<String>, TooManyPatterns> {
+    let (mut done, mut pending) = (Vec::new(), vec![pattern.to_owned()]);
+    while let Some(pattern) = pending.pop() {
+        if pattern.len() > limits::GLOB_BYTES || done.len() + pending.len() >= limits::GLOB_PATTERNS
+        {
+            return Err(TooManyPatterns);
+        }
+        let Some(cuts) = first_braces(&pattern) else {
+            continue;
+        };
+        let (Some(&open), Some(&close)) = (cuts.first(), cuts.last()) else {
+            done.push(pattern);
+            continue;
+        };
+        let (before, after) = (&pattern[..open], &pattern[close + 1..]);
+        let choices = cuts.array_windows().map(|[a, b]| &pattern[a + 1..*b]);
+        pending.extend(choices.rev().map(|choice| [before, choice, after].concat()));
+    }
+    Ok(done)
+}
+
+/// The offsets of the first `{`, its commas and its `}`. None if it is never closed, since
+/// such a pattern matches nothing.
+fn first_braces(pattern: &str) -> Option<Vec<usize>> {
+    let (mut cuts, mut depth) = (Vec::new(), 0);
+    let mut bytes = pattern.bytes().enumerate();
+    while let Some((at, byte)) = bytes.next() {
+        match (byte, depth) {
+            (b'\\', _) => drop(bytes.next()),
+            (b'{', 0) => (cuts, depth) = (vec![at], 1),
+            (b'{', _) => depth += 1,
+            (b',', 1) => cuts.push(at),
+            (b'}', 1) => return Some([cuts, vec![at]].concat()),
+            (b'}', 2..) => depth -= 1,
+            _ => {}
+        }
+    }
+    (depth == 0).then_some(cuts)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn braces_expand_in_order_and_within_the_limit() {
+        let expanded = expand_braces("{b,a{1,2}}\\{x").unwrap();
+        assert_eq!(expanded, ["b\\{x", "a1\\{x", "a2\\{x"]);
+        assert_eq!(expand_braces("{a,b").unwrap(), [""; 0]);
+        assert_eq!(expand_braces(&"{a,b}".repeat(40)), Err(TooManyPatterns));
+    }
+}

@@ -1,0 +1,130 @@
+//! Where a repository keeps its configs and modules.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use super::checkout::Wildcard;
+use super::{Checkout, File, Layer, Version};
+use crate::value::Value;
+
+#[derive(Clone, Debug)]
+pub(crate) struct Module {
+    pub(crate) name: String,
+    /// Relative to the repository's root.
+    pub(crate) folder: String,
+}
+
+/// The files that may be the live config of a repository with no hiera.yaml at its root.
+pub(super) fn config_candidates(checkout: &Checkout) -> Vec<Arc<File>> {
+    const NOT_LIVE: [&str; 7] = [
+        "spec", "test", "tests", "fixtures", "examples", "vagrant", "vendor",
+    ];
+    let mut files = checkout.contents().files;
+    files.retain(|file| {
+        let (folder, name) = file.name().rsplit_once('/').unwrap_or((".", file.name()));
+        let is_module = folder != "."
+            && (checkout.file(format!("{folder}/metadata.json")).is_some()
+                || MODULE_FOLDERS.contains(&folder.rsplit('/').nth(1).unwrap_or_default()));
+        name.contains("hiera")
+            && crate::fs::is_yaml(file.path())
+            && !is_module
+            && !folder.split('/').any(|name| NOT_LIVE.contains(&name))
+            && file.data().keys.contains_key("hierarchy")
+    });
+    files
+}
+
+const MODULE_FOLDERS: [&str; 3] = ["site-modules", "site", "modules"];
+
+/// The folder with the code that goes with a config: its own if that is an environment.
+pub(super) fn environment_folder(checkout: &Checkout, config: &File) -> String {
+    let folder = config.name().rsplit_once('/').map(|(folder, _)| folder);
+    let has = |folder: &str, name| checkout.names(folder).contains(&name);
+    let is_environment = |folder: &&str| {
+        !folder.starts_with("..") && (has(folder, "environment.conf") || has(folder, "manifests"))
+    };
+    folder.filter(is_environment).unwrap_or(".").into()
+}
+
+/// The layer in which Puppet would use a repository's main config.
+pub(super) fn layer_of(checkout: &Checkout, environment: &str, config: &File) -> Layer {
+    let beside = |name: &str| checkout.file(format!("{environment}/{name}"));
+    let is_at_top = config.path().parent() == Some(&checkout.root().join(environment));
+    match Version::of(config) {
+        _ if is_at_top
+            && beside("environment.conf").is_none()
+            && beside("manifests/site.pp").is_none()
+            && let Some(name) = beside("metadata.json").and_then(|file| module_name(&file)) =>
+        {
+            Layer::Module(name)
+        }
+        Some(Version::V3) => Layer::Global,
+        Some(Version::V5) if !is_at_top => Layer::Global,
+        _ => Layer::Environment,
+    }
+}
+
+/// The name in a metadata.json, without its author.
+fn module_name(metadata: &File) -> Option<String> {
+    let name = metadata.json().ok()?.get(&Value::from("name"))?.as_str()?;
+    name.rsplit(['-', '/']).next().map(str::to_owned)
+}
+
+/// The modules in the checkout, along the environment's module path. The first of a name wins.
+pub(super) fn modules(checkout: &Checkout, environment: &str) -> Vec<Module> {
+    let path = match checkout.file(format!("{environment}/environment.conf")) {
+        Some(conf) => module_path(&conf).unwrap_or_else(|| "modules".into()),
+        // The server's own settings may name any of the usual folders.
+        None => MODULE_FOLDERS.join(":"),
+    };
+    let inside = path
+        .split(':')
+        .filter(|entry| !entry.starts_with(['/', '$']));
+    let mut seen = HashSet::new();
+    let mut modules = Vec::new();
+    for parent in inside.flat_map(|entry| folders(checkout, environment, entry.trim())) {
+        for name in checkout.names(&parent) {
+            let folder = format!("{parent}/{name}");
+            if is_module_name(name) && checkout.is_folder(&folder) && seen.insert(name) {
+                modules.push(Module {
+                    name: name.into(),
+                    folder: folder.trim_start_matches("./").into(),
+                });
+            }
+        }
+    }
+    modules
+}
+
+fn module_path(conf: &File) -> Option<String> {
+    let text = String::from_utf8_lossy(conf.source().bytes());
+    text.trim_start_matches('\u{feff}')
+        .lines()
+        .rev()
+        .find_map(|line| {
+            let (name, value) = line.split_once('=')?;
+            (name.trim() == "modulepath").then(|| value.trim().trim_matches(['"', '\'']).to_owned())
+        })
+}
+
+/// The folders that an entry of the module path names. It may hold wildcards.
+fn folders(checkout: &Checkout, environment: &str, entry: &str) -> Vec<String> {
+    let mut found = vec![environment.to_owned()];
+    for step in entry.split('/').filter(|step| !["", "."].contains(step)) {
+        let pattern = Wildcard::glob(step);
+        let children = found.iter().flat_map(|folder| {
+            let names = checkout.names(folder).into_iter();
+            let names = names.filter(|name| pattern.matches(name, false));
+            names.map(move |name| format!("{folder}/{name}"))
+        });
+        found = children.take(crate::limits::GLOB_PATTERNS).collect();
+    }
+    found
+}
+
+fn is_module_name(name: &str) -> bool {
+    name.starts_with(|c: char| c.is_ascii_lowercase())
+        && name
+            .chars()
+            .all(|c| matches!(c, 'a'..='z' | '0'..='9' | '_'))
+}

@@ -1,0 +1,71 @@
+//! Which levels could read a file, with each variable as a wildcard.
+
+use std::path::{Path, PathBuf};
+
+use super::checkout::{VARIABLE, Wildcard, escape_glob, join, normalise};
+use super::{Checkout, Hiera, Level, Location, LocationKind, Resolved};
+
+impl Hiera {
+    /// The levels, in lookup order, that name a file for some honest value of their variables.
+    /// The file need not exist. A relative path starts at the current folder.
+    ///
+    /// A value with a slash in it counts only if no level names the file without one.
+    pub(crate) fn levels_reading(&self, path: &Path) -> Vec<&Level> {
+        let mut names = Vec::from_iter(in_canonical_folder(path));
+        names.extend(path.canonicalize().ok());
+        self.levels_naming(&names)
+    }
+
+    /// As [`Self::levels_reading`], for a file's absolute names, with no link among their folders.
+    pub(crate) fn levels_naming(&self, names: &[PathBuf]) -> Vec<&Level> {
+        let patterns = self.patterns.get_or_init(|| {
+            let of_level = |level: &Level| {
+                let patterns = |location| patterns(&self.checkout, level, location);
+                level.locations.iter().flat_map(patterns).collect()
+            };
+            self.levels.iter().map(of_level).collect()
+        });
+        let names = Vec::from_iter(names.iter().map(|name| name.to_string_lossy()));
+        let matching = |deep| {
+            let fits = |pattern: &Wildcard| names.iter().any(|name| pattern.matches(name, deep));
+            let levels = self.levels.iter().zip(patterns);
+            Vec::from_iter(levels.filter_map(|(level, own)| own.iter().any(fits).then_some(level)))
+        };
+        Some(matching(false))
+            .filter(|levels| !levels.is_empty())
+            .unwrap_or_else(|| matching(true))
+    }
+}
+
+fn patterns(checkout: &Checkout, level: &Level, location: &Location) -> Vec<Wildcard> {
+    let is_glob = location.kind == LocationKind::Glob;
+    let text = |path: &Path| match path.to_string_lossy() {
+        path if is_glob => escape_glob(&path),
+        path => path.into_owned(),
+    };
+    let datadir = level.datadir.template.filled_with(VARIABLE);
+    let path = location.template.filled_with(VARIABLE);
+    let mut whole = normalise(&join(&join(&text(checkout.root()), &datadir), &path));
+
+    // The folders before the first wildcard may include a symbolic link.
+    let wild = whole.find([VARIABLE, '*', '?', '[', '{', '\\']);
+    let fixed = whole[..wild.unwrap_or(whole.len())].rfind('/').unwrap_or(0);
+    if let Resolved::Folder(real) = checkout.resolve(&whole[..fixed.max(1)]) {
+        whole = normalise(&format!("{}{}", text(&real), &whole[fixed..]));
+    }
+    match location.kind {
+        LocationKind::Uri => Vec::new(),
+        LocationKind::Glob => Wildcard::globs(&whole),
+        _ => vec![Wildcard::path(&whole)],
+    }
+}
+
+/// The absolute path with its folders resolved, as far as they exist.
+fn in_canonical_folder(path: &Path) -> Option<PathBuf> {
+    let absolute = std::path::absolute(path).ok()?;
+    absolute.ancestors().skip(1).find_map(|folder| {
+        let rest = absolute.strip_prefix(folder).ok()?;
+        let whole = folder.canonicalize().ok()?.join(rest);
+        Some(normalise(&whole.to_string_lossy()).into())
+    })
+}
