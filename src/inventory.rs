@@ -225,6 +225,26 @@ impl Secret {
     }
 }
 
+impl Flaw {
+    /// Why a real secret here can't be opened or re-encrypted. None for a mere example.
+    pub(crate) fn problem(&self) -> Option<&'static str> {
+        match self.kind {
+            FlawKind::Damaged(Damage::Placeholder) => None,
+            FlawKind::Damaged(Damage::Broken) => Some(
+                "the token is damaged, and Puppet delivers it as it stands\n\
+                 help: restore it from git, or set the value again",
+            ),
+            FlawKind::Hidden(_) => Some(
+                "a token is hidden inside a !!binary value\nhelp: write the token itself as the value",
+            ),
+        }
+    }
+
+    pub(crate) fn location(&self, source: &Source) -> Location {
+        Location::new(source, self.span, &self.place)
+    }
+}
+
 impl fmt::Display for Location {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}:{}", self.file.display(), self.line)?;

@@ -5,6 +5,8 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
+use zeroize::Zeroizing;
+
 pub(crate) const BOM: &[u8] = b"\xEF\xBB\xBF";
 
 /// A range of bytes in a [`Source`].
@@ -54,7 +56,8 @@ pub(crate) enum Encoding {
 #[derive(Clone)]
 pub(crate) struct Source {
     path: PathBuf,
-    bytes: Vec<u8>,
+    /// An editor's buffer is a source too, with secrets in clear.
+    bytes: Zeroizing<Vec<u8>>,
     encoding: Encoding,
     line_starts: OnceLock<Vec<u32>>,
 }
@@ -64,7 +67,7 @@ impl Source {
         let (bytes, encoding) = decode_utf16(&stored).unwrap_or((stored, Encoding::Bytes));
         Self {
             path: path.into(),
-            bytes,
+            bytes: bytes.into(),
             encoding,
             line_starts: OnceLock::new(),
         }
@@ -112,6 +115,28 @@ impl Source {
         )
     }
 
+    /// Whether a `#` that could start a comment comes shortly before a byte, on its line.
+    pub(crate) fn is_in_comment(&self, offset: usize) -> bool {
+        const REACH: usize = 4096;
+        let start = self
+            .line_span(offset)
+            .start
+            .max(offset.saturating_sub(REACH));
+        let before = self.slice(Span::new(start, offset));
+        let before = before.strip_prefix(BOM).unwrap_or(before);
+        let mut quote = None;
+        for (at, &byte) in before.iter().enumerate() {
+            let starts_word = at == 0 || b" \t[{,".contains(&before[at - 1]);
+            match (quote, byte) {
+                (None, b'#') if starts_word => return true,
+                (None, b'"' | b'\'') if starts_word => quote = Some(byte),
+                (Some(open), _) if open == byte => quote = None,
+                _ => {}
+            }
+        }
+        false
+    }
+
     /// The line ending that the file's first line uses.
     pub(crate) fn newline(&self) -> &'static str {
         let first = memchr::memchr2(b'\n', b'\r', &self.bytes).and_then(|at| self.bytes.get(at..));
@@ -143,7 +168,7 @@ impl Source {
     pub(crate) fn with_text(&self, bytes: Vec<u8>) -> Source {
         Self {
             path: self.path.clone(),
-            bytes,
+            bytes: bytes.into(),
             encoding: self.encoding,
             line_starts: OnceLock::new(),
         }

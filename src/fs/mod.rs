@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 
 pub(crate) use read::{read, read_all, read_if_present, read_named};
 pub(crate) use walk::{Link, Walk, is_yaml, relative, repo_root, walk};
-pub(crate) use write::{Destination, Mode, sync_folder};
+pub(crate) use write::{Destination, Mode, create_parent, sync_folder};
 
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum Error {

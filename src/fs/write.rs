@@ -6,6 +6,7 @@ use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use rustix::fs::Access;
+use tempfile::NamedTempFile;
 
 use super::Error;
 use super::read::not_a_file;
@@ -69,18 +70,8 @@ impl Destination {
     }
 
     /// Replaces the file if it still holds `expected`; None expects no file.
-    pub(crate) fn replace(
-        &self,
-        expected: Option<&[u8]>,
-        bytes: &[u8],
-        mode: Mode,
-    ) -> Result<(), Error> {
-        let staged = tempfile::Builder::new()
-            .prefix(".eyaml-")
-            .suffix(".tmp")
-            .make_in(self.folder(), |path| self.create(path, mode))
-            .map_err(Error::io("write", &self.named))?;
-        self.fill(staged.as_file(), bytes, mode)?;
+    pub(crate) fn replace(&self, expected: Option<&[u8]>, bytes: &[u8]) -> Result<(), Error> {
+        let staged = self.prepare(bytes, Mode::Kept)?;
         // Of two runs that replace one file, the second must see the first one's work.
         let folder = File::open(self.folder()).map_err(Error::io("open", self.folder()))?;
         let _ = folder.lock();
@@ -89,6 +80,21 @@ impl Destination {
             let path = self.named.clone();
             return Err(Error::Changed { path });
         }
+        self.commit(staged)
+    }
+
+    /// Writes and syncs the next content beside the file. It is removed unless committed.
+    pub(crate) fn prepare(&self, bytes: &[u8], mode: Mode) -> Result<NamedTempFile, Error> {
+        let staged = tempfile::Builder::new()
+            .prefix(".eyaml-")
+            .suffix(".tmp")
+            .make_in(self.folder(), |path| self.create(path, mode))
+            .map_err(Error::io("write", &self.named))?;
+        self.fill(staged.as_file(), bytes, mode)?;
+        Ok(staged)
+    }
+
+    pub(crate) fn commit(&self, staged: NamedTempFile) -> Result<(), Error> {
         staged
             .persist(&self.real)
             .map_err(|failure| Error::io("replace", &self.named)(failure.error))?;
@@ -130,6 +136,16 @@ impl Destination {
         }
         file.sync_all().map_err(&failed)
     }
+}
+
+/// Creates the folder that a file is to be in, and names it if it was missing.
+pub(crate) fn create_parent(file: &Path) -> Result<Option<&Path>, Error> {
+    let missing = |folder: &&Path| !folder.as_os_str().is_empty() && !folder.is_dir();
+    let Some(folder) = file.parent().filter(missing) else {
+        return Ok(None);
+    };
+    std::fs::create_dir_all(folder).map_err(Error::io("create", folder))?;
+    Ok(Some(folder))
 }
 
 /// Makes the renames in a folder survive a power cut.

@@ -1,6 +1,7 @@
 //! Finds and writes `ENC[...]` tokens. There is no cryptography here.
 
 mod layout;
+pub(crate) mod marker;
 mod scan;
 mod served;
 mod unit;
@@ -11,10 +12,19 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 
 pub(crate) use layout::wrap;
 pub(crate) use scan::{Damage, Damaged, Scan, scan};
-pub(crate) use served::{deliver, served};
+pub(crate) use served::{deliver, served, without_block_header};
 
 use crate::lenient_base64;
 use crate::source::Span;
+
+/// Whether damaged text starts with the tag of a method that we have.
+pub(crate) fn has_tag(text: &[u8]) -> bool {
+    let starts_with = |head: &str| {
+        text.get(..head.len())
+            .is_some_and(|start| start.eq_ignore_ascii_case(head.as_bytes()))
+    };
+    starts_with("ENC[PKCS7") || starts_with("ENC[GPG")
+}
 
 /// How a value was encrypted: its tag, in any case.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -33,6 +43,14 @@ impl From<&str> for Method {
             "GPG" => Self::Gpg,
             other => Self::Other(other.into()),
         }
+    }
+}
+
+impl std::str::FromStr for Method {
+    type Err = std::convert::Infallible;
+
+    fn from_str(tag: &str) -> Result<Self, Self::Err> {
+        Ok(tag.into())
     }
 }
 

@@ -48,7 +48,9 @@ pub(crate) fn deliver<E>(
     };
     let (mut delivered, mut copied) = (Plaintext::default(), 0);
     for token in tokens {
-        delivered.push(without_block_header(&text[copied..token.span.start]).as_bytes());
+        delivered.push(without_block_header(
+            &text.as_bytes()[copied..token.span.start],
+        ));
         delivered.push(open(&token.ciphertext(text.as_bytes()))?.expose());
         copied = token.span.end;
     }
@@ -63,10 +65,10 @@ pub(crate) fn deliver<E>(
 }
 
 /// hiera-eyaml takes `>`, a newline and white space before a token for part of it.
-fn without_block_header(before: &str) -> &str {
+pub(crate) fn without_block_header(before: &[u8]) -> &[u8] {
     let trimmed = before.trim_ascii_end();
-    match trimmed.strip_suffix('>') {
-        Some(kept) if before[trimmed.len()..].starts_with('\n') => kept,
+    match trimmed.strip_suffix(b">") {
+        Some(kept) if before[trimmed.len()..].starts_with(b"\n") => kept,
         _ => before,
     }
 }

@@ -1,0 +1,161 @@
+//! Turns the command line into a command, with hiera-eyaml's habits and without echoing secrets.
+
+use std::ffi::OsString;
+
+use clap::error::{ContextKind, ContextValue, ErrorKind};
+use clap::{Arg, ArgAction, Args, FromArgMatches, Subcommand};
+
+use super::options::{KEY_HEADING, Options};
+use super::{Command, overview, version};
+
+/// Commands whose arguments may hold a plaintext.
+const TAKE_SECRETS: [&str; 2] = ["encrypt", "set"];
+const USE_NO_KEY: [&str; 5] = ["audit", "unset", "completions", "man", "version"];
+
+pub(super) fn definition() -> clap::Command {
+    let root = Command::augment_subcommands(clap::Command::new("eyaml"))
+        .about(env!("CARGO_PKG_DESCRIPTION"))
+        .long_about(None)
+        .version(env!("CARGO_PKG_VERSION"))
+        .subcommand_required(true)
+        .arg_required_else_help(true)
+        .max_term_width(100)
+        .mut_subcommands(with_common_options);
+    let page = overview::page(&root);
+    root.override_help(page)
+}
+
+fn with_common_options(command: clap::Command) -> clap::Command {
+    let (about, long_about) = (
+        command.get_about().cloned(),
+        command.get_long_about().cloned(),
+    );
+    let uses_no_key = USE_NO_KEY.contains(&command.get_name());
+    let version_flag = Arg::new("version")
+        .long("version")
+        .action(ArgAction::Version)
+        .hide(true);
+    Options::augment_args(command)
+        .about(about.unwrap_or_default())
+        .long_about(long_about.map_or(clap::builder::Resettable::Reset, Into::into))
+        .version(version::COMPATIBLE_WITH)
+        .disable_version_flag(true)
+        .arg(version_flag)
+        .mut_args(|arg| {
+            let is_for_keys = arg.get_help_heading() == Some(KEY_HEADING);
+            if uses_no_key && is_for_keys {
+                arg.hide(true)
+            } else {
+                arg
+            }
+        })
+}
+
+pub(super) fn parse(mut arguments: Vec<OsString>) -> Result<(Command, Options), clap::Error> {
+    let mut root = definition();
+    let name = move_command_first(&root, &mut arguments);
+    let takes_secrets = name
+        .as_deref()
+        .is_some_and(|name| TAKE_SECRETS.contains(&name));
+    let mut refuse = |message: &str| {
+        let command = name.as_ref().and_then(|name| root.find_subcommand(name));
+        let mut command = command
+            .unwrap_or(&root)
+            .clone()
+            .bin_name(format!("eyaml {}", name.as_deref().unwrap_or_default()));
+        command.error(ErrorKind::UnknownArgument, message)
+    };
+    if takes_secrets && let Some(slip) = string_slip(&arguments) {
+        return Err(refuse(slip));
+    }
+    let matches = match definition().try_get_matches_from(&arguments) {
+        Err(error) if takes_secrets && may_quote_a_secret(&error) => {
+            return Err(refuse(
+                "unexpected argument, not shown in case it is part of a secret\n\n  \
+                 tip: put a secret that has spaces in quotes",
+            ));
+        }
+        other => other?,
+    };
+    let own = matches.subcommand().map_or(&matches, |(_, own)| own);
+    let command = Command::from_arg_matches(&matches).map_err(|error| error.format(&mut root))?;
+    Ok((command, Options::from_arg_matches(own)?))
+}
+
+/// The command may be in capitals, and options may come before it.
+fn move_command_first(root: &clap::Command, arguments: &mut Vec<OsString>) -> Option<String> {
+    let known = |argument: &OsString| {
+        let name = argument.to_str()?.to_ascii_lowercase();
+        (name == "help" || root.find_subcommand(&name).is_some()).then_some(name)
+    };
+    let starts_with_option = arguments.get(1)?.as_encoded_bytes().starts_with(b"-");
+    let reach = if starts_with_option {
+        arguments.len()
+    } else {
+        2
+    };
+    let found = (1..reach).find_map(|at| Some((at, known(&arguments[at])?)));
+    let Some((at, name)) = found else {
+        if starts_with_option {
+            // `eyaml --version` and the like show the overview.
+            arguments.splice(1.., ["--help".into()]);
+        }
+        return None;
+    };
+    arguments.remove(at);
+    arguments.insert(1, name.as_str().into());
+    if name == "help" {
+        // `help` takes the common options too, and has no use for them.
+        let topic = arguments[2..]
+            .iter()
+            .take_while(|word| !word.as_encoded_bytes().starts_with(b"-"));
+        arguments.truncate(2 + topic.count());
+    }
+    Some(name)
+}
+
+/// `-s` takes text that starts with a dash, such as a PEM key. It must not take a mistake.
+fn string_slip(arguments: &[OsString]) -> Option<&'static str> {
+    let mut words = arguments.iter().map(|word| word.to_string_lossy());
+    while let Some(word) = words.next().filter(|word| word != "--") {
+        let flags = word
+            .strip_prefix('-')
+            .map(|flags| flags.trim_start_matches(['q', 'v', 't']));
+        if word == "--string" || flags == Some("s") {
+            if words
+                .next()
+                .is_some_and(|value| looks_like_an_option(&value))
+            {
+                return Some(
+                    "-s needs the text to encrypt\n\n  tip: write text that looks like an option as --string=TEXT",
+                );
+            }
+        } else if flags.is_some_and(|flags| flags.starts_with('s')) {
+            return Some("put a space between -s and its text, or write --stdin with two dashes");
+        }
+    }
+    None
+}
+
+fn looks_like_an_option(word: &str) -> bool {
+    match word.strip_prefix("--") {
+        Some(long) => {
+            let name = long.split('=').next().unwrap_or_default();
+            name.starts_with(|c: char| c.is_ascii_lowercase())
+                && name
+                    .chars()
+                    .all(|c| c.is_ascii_lowercase() || "-_7".contains(c))
+        }
+        None => matches!(word.as_bytes(), [b'-', letter] if letter.is_ascii_alphabetic()),
+    }
+}
+
+fn may_quote_a_secret(error: &clap::Error) -> bool {
+    match (error.kind(), error.get(ContextKind::InvalidArg)) {
+        (ErrorKind::UnknownArgument, Some(ContextValue::String(word))) => {
+            !looks_like_an_option(word)
+        }
+        // As in `--password=secret`.
+        (kind, _) => kind == ErrorKind::TooManyValues,
+    }
+}

@@ -1,0 +1,56 @@
+//! `eyaml decrypt`.
+
+use std::path::PathBuf;
+
+use anyhow::bail;
+
+use super::input::{Input, Sources};
+use super::{App, Outcome, Usage};
+use crate::edit::Opened;
+use crate::source::Source;
+use crate::token::Method;
+
+/// Print text or a file with its values decrypted
+///
+/// The output of -f is hiera-eyaml's, which is not always valid YAML; that of `eyaml get` is.
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  eyaml decrypt -s 'ENC[PKCS7,...]'
+  eyaml decrypt -e data/common.eyaml")]
+pub(super) struct Args {
+    #[command(flatten)]
+    sources: Sources,
+    /// Print a data file with each value as DEC::PKCS7[...]!
+    #[arg(short, long, value_name = "FILE", group = "source")]
+    eyaml: Option<PathBuf>,
+    /// Leave the values of this method encrypted
+    #[arg(long, value_name = "TAG")]
+    skip_method: Vec<Method>,
+}
+
+pub(super) fn run(args: Args, app: &App) -> anyhow::Result<Outcome> {
+    const CHOICES: &str = "-s, -f, -e or --stdin";
+    let input = match args.sources.given().or(args.eyaml.map(Input::Eyaml)) {
+        Some(input) => input,
+        None => Input::from_config(&app.config, CHOICES)?,
+    };
+    let Some(text) = input.read()? else {
+        bail!(Usage(format!(
+            "You must specify a source\nhelp: give one of {CHOICES}"
+        )));
+    };
+    let source = Source::new(input.name(), text.expose().to_vec());
+    let opened = Opened::new(&source, &app.keys.keyring(input.path()), |method| {
+        !args.skip_method.contains(method)
+    });
+    opened.require_all(&*app.ui)?;
+    if input.path().is_some() {
+        opened.warn_if_not_yaml(&*app.ui);
+    }
+    let shown = match input {
+        Input::Eyaml(_) => opened.as_markers(&*app.ui),
+        _ => opened.as_plain_text(),
+    };
+    app.ui.output(shown.expose())?;
+    Ok(Outcome::Done)
+}

@@ -1,0 +1,141 @@
+//! The command line: arguments, config, prompts, printing and exit codes. One file per command.
+
+mod argv;
+mod config;
+mod createkeys;
+mod decrypt;
+mod encrypt;
+mod input;
+mod options;
+mod overview;
+mod packaging;
+mod prompt;
+mod ui;
+mod version;
+
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use clap::error::ErrorKind;
+
+use self::config::Config;
+use self::options::Options;
+use self::ui::{Ui, Verbosity};
+use crate::console::Console;
+use crate::discovery::KeyFinder;
+
+#[derive(clap::Subcommand)]
+enum Command {
+    Createkeys(createkeys::Args),
+    Encrypt(encrypt::Args),
+    Decrypt(decrypt::Args),
+    Version(version::Args),
+    Completions(packaging::CompletionsArgs),
+    Man(packaging::ManArgs),
+}
+
+impl Command {
+    fn run(self, app: &App) -> anyhow::Result<Outcome> {
+        match self {
+            Self::Createkeys(args) => createkeys::run(args, app),
+            Self::Encrypt(args) => encrypt::run(args, app),
+            Self::Decrypt(args) => decrypt::run(args, app),
+            Self::Version(args) => version::run(args, app),
+            Self::Completions(args) => packaging::completions(args, app),
+            Self::Man(args) => packaging::man(args, app),
+        }
+    }
+
+    /// A checking command keeps exit code 1 for "found something", so it fails with 2.
+    fn is_check(&self) -> bool {
+        false
+    }
+
+    /// The audit runs inside repositories that nobody trusts yet, and needs no option of theirs.
+    fn reads_config(&self) -> bool {
+        !matches!(self, Self::Completions(_) | Self::Man(_))
+    }
+}
+
+/// How a command ended, short of an error.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Outcome {
+    Done = 0,
+    /// A check found something, or the command failed and has said why.
+    Failed = 1,
+    /// Wrong usage, or a check could not be done; the command has said why.
+    Unable = 2,
+}
+
+/// Wrong usage that the argument parser can't see.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+struct Usage(String);
+
+/// What every command is given.
+struct App {
+    ui: Arc<Ui>,
+    config: Config,
+    options: Options,
+    keys: KeyFinder,
+}
+
+impl App {
+    fn new(options: Options, config: Config) -> Self {
+        let ui = Arc::new(Ui::new(options.verbosity(&config)));
+        for file in &config.files {
+            ui.debug(&format!("Loaded config from {}", file.display()));
+        }
+        options.trace(&config, &*ui);
+        let keys = KeyFinder::new(options.keys(&config, &*ui), ui.clone());
+        Self {
+            ui,
+            config,
+            options,
+            keys,
+        }
+    }
+}
+
+pub(crate) fn run() -> ExitCode {
+    crate::platform::forbid_core_dumps();
+    let outcome = match argv::parse(std::env::args_os().collect()) {
+        Ok((command, options)) => execute(command, options),
+        Err(error) if error.kind() == ErrorKind::DisplayVersion => {
+            let printed = Ui::new(Verbosity::Normal).output(version::flag_text());
+            printed.map_or(Outcome::Failed, |()| Outcome::Done)
+        }
+        Err(error) => {
+            let _ = error.print();
+            if error.use_stderr() {
+                Outcome::Unable
+            } else {
+                Outcome::Done
+            }
+        }
+    };
+    ExitCode::from(outcome as u8)
+}
+
+fn execute(command: Command, options: Options) -> Outcome {
+    let is_check = command.is_check();
+    let config = if command.reads_config() {
+        Config::load()
+    } else {
+        Ok(Config::default())
+    };
+    let result = config.and_then(|config| {
+        let app = App::new(options, config);
+        let result = command.run(&app);
+        app.ui.end_progress();
+        result
+    });
+    result.unwrap_or_else(|error| {
+        Ui::new(Verbosity::Normal).error(&format!("{error:#}"));
+        if is_check || error.is::<Usage>() {
+            Outcome::Unable
+        } else {
+            Outcome::Failed
+        }
+    })
+}

@@ -1,0 +1,98 @@
+//! Questions on stderr, answered at a terminal or through a pipe.
+
+use std::fs::File;
+use std::io::{self, IsTerminal, Read, Write};
+
+use crate::limits;
+use crate::secret::Plaintext;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Echo {
+    Nothing,
+    Stars,
+}
+
+pub(super) fn is_interactive() -> bool {
+    io::stdin().is_terminal()
+}
+
+/// None at the end of the input.
+pub(super) fn secret(question: &str, echo: Echo) -> io::Result<Option<Plaintext>> {
+    if is_interactive() {
+        from_terminal(question, echo).map(Some)
+    } else {
+        line(question)
+    }
+}
+
+/// Like OpenSSL, it prefers the terminal even when stdin is a pipe, which may carry the data.
+pub(super) fn passphrase(question: &str) -> Option<Plaintext> {
+    if File::open("/dev/tty").is_ok() {
+        from_terminal(question, Echo::Nothing).ok()
+    } else {
+        line(question).ok().flatten()
+    }
+}
+
+/// The end of the input means no, whatever the default.
+pub(super) fn confirm(question: &str, default: bool) -> io::Result<bool> {
+    let choices = if default { "(Y/n)" } else { "(y/N)" };
+    let answer = line(&format!("{} {choices}: ", super::ui::printable(question)))?;
+    Ok(answer.is_some_and(|answer| {
+        match answer.expose().trim_ascii().to_ascii_lowercase().as_slice() {
+            b"" => default,
+            word => word == b"y" || word == b"yes",
+        }
+    }))
+}
+
+/// Shows the question only once echo is off, so that a fast typist's answer stays hidden.
+fn from_terminal(question: &str, echo: Echo) -> io::Result<Plaintext> {
+    use rustix::termios::{LocalModes, OptionalActions, tcgetattr, tcsetattr};
+    let terminal = File::open("/dev/tty")?;
+    let usual = tcgetattr(&terminal)?;
+    let mut silent = usual.clone();
+    silent.local_modes.remove(LocalModes::ECHO);
+    tcsetattr(&terminal, OptionalActions::Now, &silent)?;
+    // rpassword raises SIGINT on Ctrl-C, and would die before echo is back on.
+    let interrupted = crate::signals::Deferred::new()?;
+    show(question);
+    let config = rpassword::ConfigBuilder::new();
+    let config = match echo {
+        Echo::Nothing => config.password_feedback_hide(),
+        Echo::Stars => config.password_feedback_mask('*'),
+    };
+    let answer = rpassword::read_password_with_config(config.build());
+    tcsetattr(&terminal, OptionalActions::Now, &usual)?;
+    interrupted.resume();
+    Ok(answer?.into_bytes().into())
+}
+
+/// Reads no further than the line's end, since an editor may want the rest.
+fn line(question: &str) -> io::Result<Option<Plaintext>> {
+    show(question);
+    let mut input = File::from(std::os::fd::AsFd::as_fd(&io::stdin()).try_clone_to_owned()?);
+    let (mut answer, mut byte) = (None::<Plaintext>, [0]);
+    while input.read(&mut byte)? == 1 {
+        let answer = answer.get_or_insert_default();
+        if byte == *b"\n" {
+            let text = answer.expose();
+            answer.truncate(text.strip_suffix(b"\r").unwrap_or(text).len());
+            break;
+        }
+        if answer.expose().len() as u64 >= limits::KEY_FILE_BYTES {
+            return Err(io::Error::other(
+                "the answer is longer than the limit of 1 MiB",
+            ));
+        }
+        answer.push(&byte);
+    }
+    if !is_interactive() || answer.is_none() {
+        show("\n");
+    }
+    Ok(answer)
+}
+
+fn show(text: &str) {
+    let _ = io::stderr().write_all(text.as_bytes());
+}

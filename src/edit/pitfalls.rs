@@ -1,0 +1,81 @@
+//! Secrets that Puppet would not deliver as they were given, and the ways round that.
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use memchr::memmem;
+
+use crate::secret::Plaintext;
+
+const ESCAPED_PERCENT: &[u8] = b"%{literal('%')}";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub(crate) enum Pitfall {
+    #[error(
+        "the secret holds %{{...}}, which Puppet interpolates after decrypting\n\
+         help: to keep it as it is, pass --literal to set or encrypt, or write its % as %{{literal('%')}}"
+    )]
+    Interpolation,
+    #[error(
+        "the secret is not UTF-8 text, so Puppet cannot deliver it\n\
+         help: pass --base64 to set or encrypt, and decode it with Binary() in the manifest"
+    )]
+    NotText,
+    #[error(
+        "the lines of this marker are indented, and the indentation is part of the secret\n\
+         help: start each line at the margin, or use `eyaml set FILE KEY -f SECRET_FILE`"
+    )]
+    Indentation,
+}
+
+pub(crate) fn pitfalls(secret: &Plaintext) -> Option<Pitfall> {
+    if str::from_utf8(secret.expose()).is_err() {
+        Some(Pitfall::NotText)
+    } else {
+        interpolations(secret.expose())
+            .any(|expression| !matches!(expression, ESCAPED_PERCENT | b"%{literal(\"%\")}"))
+            .then_some(Pitfall::Interpolation)
+    }
+}
+
+/// Whether every line after the first is indented, as when they follow the YAML round them.
+pub(super) fn is_indented(text: &[u8]) -> bool {
+    let lines = text.split(|&byte| byte == b'\n').skip(1);
+    let mut lines = lines
+        .filter(|line| !matches!(line, [] | [b'\r']))
+        .peekable();
+    lines.peek().is_some() && lines.all(|line| matches!(line, [b' ' | b'\t', ..]))
+}
+
+fn interpolations(mut rest: &[u8]) -> impl Iterator<Item = &[u8]> {
+    std::iter::from_fn(move || {
+        rest = &rest[memmem::find(rest, b"%{")?..];
+        rest.split_off(..=memchr::memchr(b'}', rest)?)
+    })
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Encoding {
+    AsGiven,
+    /// Escaped so that interpolation gives the secret back.
+    Literal,
+    Base64,
+}
+
+impl Encoding {
+    pub(crate) fn apply(self, secret: Plaintext) -> Plaintext {
+        let bytes = secret.expose();
+        match self {
+            Self::Base64 => BASE64_STANDARD.encode(bytes).into_bytes().into(),
+            Self::Literal if interpolations(bytes).next().is_some() => {
+                let (mut escaped, mut copied) = (Plaintext::default(), 0);
+                for percent in memmem::find_iter(bytes, b"%{") {
+                    escaped.push(&bytes[copied..percent]);
+                    escaped.push(ESCAPED_PERCENT);
+                    copied = percent + 1;
+                }
+                escaped.push(&bytes[copied..]);
+                escaped
+            }
+            Self::Literal | Self::AsGiven => secret,
+        }
+    }
+}

@@ -1,0 +1,43 @@
+//! Stores a new key pair.
+
+use std::path::Path;
+
+use crate::console::Console;
+use crate::fs::{self, Destination, Mode};
+use crate::pkcs7::{CryptoError, Recipe};
+
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum CreateError {
+    #[error("the private and the public key need two different files")]
+    SameFile,
+    #[error(transparent)]
+    File(#[from] fs::Error),
+    #[error(transparent)]
+    Crypto(#[from] CryptoError),
+}
+
+/// Both files are written in full before either replaces an old key.
+pub(crate) fn create_pair(
+    recipe: &Recipe,
+    private: &Path,
+    public: &Path,
+    console: &dyn Console,
+) -> Result<(), CreateError> {
+    let pair = recipe.generate()?;
+    let destination = |path: &Path| {
+        if let Some(folder) = fs::create_parent(path)? {
+            console.note(&format!("Created key directory: {}", folder.display()));
+        }
+        Destination::new(path)
+    };
+    let (private, public) = (destination(private)?, destination(public)?);
+    if private.real_path() == public.real_path() {
+        return Err(CreateError::SameFile);
+    }
+    let staged_private = private.prepare(pair.private.expose(), Mode::Private)?;
+    let staged_public = public.prepare(&pair.certificate, Mode::Kept)?;
+    // The private key goes first: a certificate with no private key would lose every secret
+    // encrypted for it.
+    private.commit(staged_private)?;
+    Ok(public.commit(staged_public)?)
+}

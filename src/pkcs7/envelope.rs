@@ -1,0 +1,155 @@
+//! Takes a PKCS#7 envelope apart, with no key.
+
+use der::asn1::{AnyRef, ObjectIdentifier as Oid};
+use der::{Decode, Reader, SliceReader, Tag, Tagged};
+use openssl::pkcs7::Pkcs7;
+use openssl::symm::Cipher;
+
+use super::OpenError;
+
+const ENVELOPED_DATA: Oid = Oid::new_unwrap("1.2.840.113549.1.7.3");
+const RSA_ENCRYPTION: Oid = Oid::new_unwrap("1.2.840.113549.1.1.1");
+const AES_128_CBC: Oid = Oid::new_unwrap("2.16.840.1.101.3.4.1.2");
+const AES_192_CBC: Oid = Oid::new_unwrap("2.16.840.1.101.3.4.1.22");
+const AES_256_CBC: Oid = Oid::new_unwrap("2.16.840.1.101.3.4.1.42");
+const TRIPLE_DES_CBC: Oid = Oid::new_unwrap("1.2.840.113549.3.7");
+
+const NOT_AN_ENVELOPE: OpenError = OpenError::Malformed("it is not a PKCS#7 envelope");
+
+/// Each recipient costs an RSA operation to try.
+const MOST_RECIPIENTS: usize = 256;
+
+pub(crate) struct Envelope {
+    pub(super) recipients: Vec<Recipient>,
+    pub(super) cipher: Cipher,
+    pub(super) iv: Vec<u8>,
+    pub(super) content: Vec<u8>,
+}
+
+pub(super) struct Recipient {
+    pub(super) name: RecipientName,
+    pub(super) wrapped_key: Vec<u8>,
+}
+
+/// A certificate's issuer and serial number, as encoded.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) struct RecipientName(Vec<u8>);
+
+impl RecipientName {
+    /// hiera-eyaml's own certificates all have an empty issuer, so they can't be told apart.
+    pub(super) fn is_blank(&self) -> bool {
+        self.0.starts_with(&[0x30, 0])
+    }
+}
+
+impl Envelope {
+    pub(crate) fn parse(bytes: &[u8]) -> Result<Self, OpenError> {
+        // Ruby also reads streamed BER and trailing bytes. OpenSSL turns those into DER.
+        Self::parse_der(bytes).or_else(|error| {
+            let normal = Pkcs7::from_der(bytes).and_then(|envelope| envelope.to_der());
+            Self::parse_der(&normal.or(Err(error))?)
+        })
+    }
+
+    pub(crate) fn recipient_count(&self) -> usize {
+        self.recipients.len()
+    }
+
+    fn parse_der(bytes: &[u8]) -> Result<Self, OpenError> {
+        let whole = AnyRef::from_der(bytes).or(Err(NOT_AN_ENVELOPE))?;
+        let [content_type, wrapper] = fields(whole)?;
+        if oid(content_type)? != ENVELOPED_DATA {
+            return Err(OpenError::Unsupported(
+                "another content type, such as AES-GCM's",
+            ));
+        }
+        let [enveloped] = fields(wrapper)?;
+        let [version, recipients, encrypted] = fields(enveloped)?;
+        let [inner_type, algorithm, content] = fields(encrypted)?;
+        let [cipher, iv] = fields(algorithm)?;
+        oid(inner_type)?;
+        let tags = [whole, enveloped, encrypted, algorithm].map(|part| part.tag());
+        if tags != [Tag::Sequence; 4]
+            || [version, recipients, iv].map(|part| part.tag())
+                != [Tag::Integer, Tag::Set, Tag::OctetString]
+            || !is_field_zero(wrapper, true)
+            || !is_field_zero(content, false)
+        {
+            return Err(NOT_AN_ENVELOPE);
+        }
+        let cipher = match oid(cipher)? {
+            AES_128_CBC => Cipher::aes_128_cbc(),
+            AES_192_CBC => Cipher::aes_192_cbc(),
+            AES_256_CBC => Cipher::aes_256_cbc(),
+            TRIPLE_DES_CBC => Cipher::des_ede3_cbc(),
+            _ => {
+                return Err(OpenError::Unsupported(
+                    "a cipher other than AES or 3DES in CBC mode",
+                ));
+            }
+        };
+        let (iv, content) = (iv.value().to_vec(), content.value().to_vec());
+        let whole_blocks = !content.is_empty() && content.len() % cipher.block_size() == 0;
+        if Some(iv.len()) != cipher.iv_len() || !whole_blocks {
+            return Err(OpenError::Malformed("its content has the wrong length"));
+        }
+        let recipients = children(recipients)?;
+        if !(1..=MOST_RECIPIENTS).contains(&recipients.len()) {
+            return Err(OpenError::Malformed(
+                "it must have from 1 to 256 recipients",
+            ));
+        }
+        Ok(Self {
+            recipients: recipients
+                .into_iter()
+                .map(recipient)
+                .collect::<Result<_, _>>()?,
+            cipher,
+            iv,
+            content,
+        })
+    }
+}
+
+fn recipient(info: AnyRef<'_>) -> Result<Recipient, OpenError> {
+    let [_version, name, algorithm, wrapped_key] = fields(info)?;
+    if name.tag() != Tag::Sequence {
+        return Err(OpenError::Unsupported(
+            "a recipient named by key identifier",
+        ));
+    }
+    let transport = children(algorithm)?.into_iter().next();
+    if oid(transport.ok_or(NOT_AN_ENVELOPE)?)? != RSA_ENCRYPTION {
+        return Err(OpenError::Unsupported("a key transport such as RSA-OAEP"));
+    }
+    Ok(Recipient {
+        name: RecipientName(name.value().to_vec()),
+        wrapped_key: wrapped_key.value().to_vec(),
+    })
+}
+
+fn children(parent: AnyRef<'_>) -> Result<Vec<AnyRef<'_>>, OpenError> {
+    let mut reader = SliceReader::new(parent.value()).or(Err(NOT_AN_ENVELOPE))?;
+    let mut children = Vec::new();
+    while !reader.is_finished() {
+        children.push(reader.decode().or(Err(NOT_AN_ENVELOPE))?);
+    }
+    Ok(children)
+}
+
+fn fields<const N: usize>(parent: AnyRef<'_>) -> Result<[AnyRef<'_>; N], OpenError> {
+    children(parent)?.try_into().or(Err(NOT_AN_ENVELOPE))
+}
+
+fn oid(field: AnyRef<'_>) -> Result<Oid, OpenError> {
+    field.decode_as().or(Err(NOT_AN_ENVELOPE))
+}
+
+fn is_field_zero(field: AnyRef<'_>, constructed: bool) -> bool {
+    let number = der::TagNumber(0);
+    field.tag()
+        == Tag::ContextSpecific {
+            constructed,
+            number,
+        }
+}

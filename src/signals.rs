@@ -1,0 +1,57 @@
+//! Holds back the signals that end a program, until we have cleaned up.
+
+use std::io;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::{Arc, OnceLock};
+
+use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
+use signal_hook::{flag, low_level};
+
+#[derive(Default)]
+struct State {
+    /// While set, a signal has its usual effect at once.
+    is_fatal: Arc<AtomicBool>,
+    received: Arc<AtomicUsize>,
+}
+
+/// While it lives, a signal is only noted.
+pub(crate) struct Deferred {
+    state: &'static State,
+    was_fatal: bool,
+}
+
+impl Deferred {
+    pub(crate) fn new() -> io::Result<Self> {
+        static STATE: OnceLock<State> = OnceLock::new();
+        let is_first = STATE.get().is_none();
+        let state = STATE.get_or_init(State::default);
+        if is_first {
+            for signal in [SIGINT, SIGTERM, SIGHUP, SIGQUIT] {
+                flag::register_conditional_default(signal, Arc::clone(&state.is_fatal))?;
+                flag::register_usize(signal, Arc::clone(&state.received), signal as usize)?;
+            }
+        }
+        let was_fatal = state.is_fatal.swap(false, Ordering::SeqCst) || is_first;
+        Ok(Self { state, was_fatal })
+    }
+
+    pub(crate) fn is_pending(&self) -> bool {
+        self.state.received.load(Ordering::SeqCst) != 0
+    }
+
+    /// Dies of the signal that came meanwhile, if any, as the caller's shell expects.
+    pub(crate) fn resume(self) {
+        let (state, is_outermost) = (self.state, self.was_fatal);
+        drop(self);
+        let signal = state.received.load(Ordering::SeqCst);
+        if signal != 0 && is_outermost {
+            let _ = low_level::emulate_default_handler(signal as i32);
+        }
+    }
+}
+
+impl Drop for Deferred {
+    fn drop(&mut self) {
+        self.state.is_fatal.store(self.was_fatal, Ordering::SeqCst);
+    }
+}

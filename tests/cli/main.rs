@@ -1,0 +1,4 @@
+//! Tests of the real binary. They need the oracles that scripts/test installs.
+#![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
+
+mod support;
