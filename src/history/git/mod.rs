@@ -1,0 +1,156 @@
+//! The only place that starts `git`.
+//!
+//! A repository's own config can name programs: a file monitor, filters, a pager, hooks, a way
+//! to fetch what a partial clone lacks. So we use only plumbing that converts no content, read
+//! the work tree ourselves, and turn the rest off in [`command`].
+
+mod files;
+mod objects;
+
+use std::ffi::OsStr;
+use std::io::{self, Write};
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output, Stdio};
+
+pub(super) use files::{Entry, FileKind};
+pub(super) use objects::{ObjectId, Objects};
+
+use crate::fs;
+
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum Error {
+    #[error("cannot run git: {0}\nhelp: install git, and put it on the PATH")]
+    Unavailable(io::Error),
+    #[error(
+        "this folder is not in a git repository\nhelp: run this in a clone of the control repository"
+    )]
+    NotARepository,
+    #[error("git {command} failed: {message}")]
+    Failed { command: String, message: String },
+    #[error(
+        "this clone lacks the content of {}\n\
+         help: make a clone without --filter; nothing is fetched from here",
+        path.display()
+    )]
+    Missing { path: PathBuf },
+    #[error(transparent)]
+    Fs(#[from] fs::Error),
+}
+
+/// A clone, with or without a work tree.
+#[derive(Debug)]
+pub(crate) struct Repo {
+    /// The top of the work tree, or else git's own folder.
+    root: PathBuf,
+    has_work_tree: bool,
+}
+
+/// A local or remote-tracking branch.
+#[derive(Clone, Debug)]
+pub(super) struct Branch {
+    /// As `git branch --all` shows it, without `remotes/`.
+    pub(super) name: String,
+    pub(super) tip: ObjectId,
+    pub(super) is_current: bool,
+}
+
+impl Repo {
+    /// The repository round a folder.
+    pub(crate) fn discover(folder: &Path) -> Result<Self, Error> {
+        let ask = |question| run(command(folder), &["rev-parse", question], b"");
+        let (answer, has_work_tree) = match ask("--show-toplevel") {
+            Ok(top) if !top.is_empty() => (top, true),
+            _ => match ask("--absolute-git-dir") {
+                Err(Error::Failed { message, .. }) if message.contains("not a git repository") => {
+                    return Err(Error::NotARepository);
+                }
+                other => (other?, false),
+            },
+        };
+        Ok(Self {
+            root: path_from(without_newline(&answer)),
+            has_work_tree,
+        })
+    }
+
+    pub(super) fn branches(&self) -> Result<Vec<Branch>, Error> {
+        let format = "--format=%(HEAD) %(objectname) %(refname:lstrip=2) %(symref)";
+        let listing = self.run(&["for-each-ref", format, "refs/heads", "refs/remotes"])?;
+        let branch = |line: &str| {
+            // An alias such as origin/HEAD ends with its target, and so does not match.
+            let (tip, name) = line.get(2..)?.strip_suffix(' ')?.split_once(' ')?;
+            Some(Branch {
+                name: name.into(),
+                tip: ObjectId::parse(tip.as_bytes())?,
+                is_current: line.starts_with('*'),
+            })
+        };
+        Ok(String::from_utf8_lossy(&listing)
+            .lines()
+            .filter_map(branch)
+            .collect())
+    }
+
+    fn run(&self, arguments: &[&str]) -> Result<Vec<u8>, Error> {
+        run(command(&self.root), arguments, b"")
+    }
+}
+
+/// `git`, with everything off that would run another program, reach a network or hide a commit.
+pub(super) fn command(folder: &Path) -> Command {
+    let mut git = Command::new("git");
+    git.current_dir(folder)
+        .args(["--no-pager", "--no-replace-objects", "--no-optional-locks"])
+        .args(["-c", "core.fsmonitor=", "-c", "core.hooksPath=/dev/null"])
+        .env("GIT_NO_LAZY_FETCH", "1")
+        // For a git too old to know the line above. Unlike protocol.allow, no config overrides it.
+        .env("GIT_ALLOW_PROTOCOL", "")
+        .env("GIT_GRAFT_FILE", "")
+        .env("LC_ALL", "C");
+    git
+}
+
+/// The output of a command that must succeed.
+fn run(git: Command, arguments: &[&str], input: &[u8]) -> Result<Vec<u8>, Error> {
+    let output = attempt(git, arguments, input)?;
+    if output.status.success() {
+        return Ok(output.stdout);
+    }
+    let log = String::from_utf8_lossy(&output.stderr);
+    let fatal = log.lines().find_map(|line| line.strip_prefix("fatal: "));
+    let message = fatal.or(log.lines().next()).unwrap_or("it gave no reason");
+    Err(Error::Failed {
+        command: arguments.first().copied().unwrap_or_default().into(),
+        message: message.into(),
+    })
+}
+
+/// Runs a command whose exit code is an answer.
+pub(super) fn attempt(mut git: Command, arguments: &[&str], input: &[u8]) -> Result<Output, Error> {
+    let piped = git
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped());
+    let mut child = piped.args(arguments).spawn().map_err(Error::Unavailable)?;
+    let stdin = child.stdin.take();
+    std::thread::scope(|scope| {
+        scope.spawn(|| stdin.map(|mut stdin| stdin.write_all(input)));
+        child.wait_with_output().map_err(Error::Unavailable)
+    })
+}
+
+fn without_newline(line: &[u8]) -> &[u8] {
+    line.strip_suffix(b"\n").unwrap_or(line)
+}
+
+fn path_from(bytes: &[u8]) -> PathBuf {
+    OsStr::from_bytes(bytes).into()
+}
+
+/// The records of output made with `-z`.
+fn records(output: &[u8]) -> impl Iterator<Item = &[u8]> {
+    output
+        .split(|&byte| byte == 0)
+        .filter(|record| !record.is_empty())
+}
