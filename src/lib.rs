@@ -17,6 +17,7 @@ mod limits;
 mod pkcs7;
 mod platform;
 mod puppet;
+mod ruby_regex;
 mod secret;
 mod signals;
 mod source;

@@ -44,3 +44,6 @@ pub(crate) const LOOKUP_VALUES: usize = 4_000_000;
 
 /// Text that one lookup may build.
 pub(crate) const LOOKUP_BYTES: usize = 256 * 1024 * 1024;
+
+/// The length of a regular expression in data or in a manifest.
+pub(crate) const REGEX_BYTES: usize = 16 * 1024;

@@ -41,6 +41,26 @@ impl Value {
         }
     }
 
+    pub(crate) fn as_number(&self) -> Option<f64> {
+        match self {
+            Self::Integer(number) => Some(*number as f64),
+            Self::Float(number) => Some(*number),
+            _ => None,
+        }
+    }
+
+    /// Whether it has Puppet's type `Data`: nothing sensitive, and only text as keys.
+    pub(crate) fn is_data(&self) -> bool {
+        match self {
+            Self::Symbol(_) | Self::Sensitive(_) => false,
+            Self::List(items) => items.iter().all(Self::is_data),
+            Self::Map(map) => map
+                .iter()
+                .all(|(key, value)| key.as_str().is_some() && value.is_data()),
+            _ => true,
+        }
+    }
+
     /// A scalar as Ruby's `to_s` writes it. None for the other values.
     pub(crate) fn scalar_text(&self) -> Option<Text> {
         Some(match self {

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use super::{Config, Template, Variable};
+use super::{Config, Template, Variable, Version};
 use crate::source::Span;
 use crate::value::Value;
 use crate::yaml::NodeId;
@@ -62,6 +62,8 @@ pub(crate) struct Location {
     /// With the extension that versions 3 and 4 append. An absolute one ignores the datadir.
     pub(crate) template: Template,
     pub(crate) written: String,
+    /// That extension, which is left off when a variable's value ends with it already.
+    pub(super) appended: Option<String>,
     pub(crate) span: Span,
 }
 
@@ -92,6 +94,23 @@ pub(crate) struct LevelOption {
 impl Level {
     pub(crate) fn decrypts(&self) -> bool {
         self.backend == Backend::Eyaml
+    }
+
+    pub(crate) fn reads_json(&self) -> bool {
+        self.backend == Backend::Json
+    }
+
+    /// Puppet's own functions fail on a level that names no file.
+    pub(super) fn lacks_a_path(&self) -> bool {
+        let mut kinds = self.locations.iter().map(|location| &location.kind);
+        self.config.version == Version::V5
+            && !matches!(self.backend, Backend::Other(_))
+            && kinds.all(|kind| *kind == LocationKind::Uri)
+    }
+
+    /// `yaml_data` and `json_data` fail when they are given any option.
+    pub(super) fn passes_refused_options(&self) -> bool {
+        matches!(self.backend, Backend::Yaml | Backend::Json) && !self.options.is_empty()
     }
 
     pub(crate) fn option(&self, name: &str) -> Option<&LevelOption> {

@@ -6,10 +6,14 @@ mod datadir;
 mod fields;
 mod layout;
 mod level;
+mod lookup;
 mod readers;
+mod scope;
 mod settings;
 mod template;
 
+use std::collections::HashMap;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
@@ -20,6 +24,11 @@ pub(crate) use config::{Config, Layer, Version};
 pub(crate) use fields::{Effect, Problem};
 pub(crate) use layout::Module;
 pub(crate) use level::{Backend, Datadir, Level, LevelOption, Location, LocationKind, Placement};
+pub(crate) use lookup::{
+    Cause, Delivered, Found, KeyOptions, LOOKUP_OPTIONS, LookupError, Merge, OptionTable, Request,
+    Session, Warning,
+};
+pub(crate) use scope::Scope;
 pub(crate) use settings::{Declared, IgnoreEntry, SETTINGS_FILE, Settings};
 pub(crate) use template::{Expression, Part, Template, Variable, interpolations};
 
@@ -37,6 +46,9 @@ pub(crate) struct Hiera {
     pub(crate) configs: Vec<Arc<Config>>,
     /// In lookup order.
     pub(crate) levels: Vec<Level>,
+    /// Each layer's config, and its stretch of `levels`.
+    layers: HashMap<Layer, (Arc<Config>, Range<usize>)>,
+    options: lookup::OptionCache,
     patterns: OnceLock<Vec<Vec<checkout::Wildcard>>>,
 }
 
@@ -126,8 +138,11 @@ impl Hiera {
             declared: &settings.datadirs,
         };
         let (mut configs, mut levels) = (Vec::new(), Vec::new());
+        let mut by_layer = HashMap::new();
         for (file, layer) in layers {
-            let (config, mut own) = Config::read(file, layer);
+            let (config, mut own) = Config::read(file, layer.clone());
+            let stretch = levels.len()..levels.len() + own.len();
+            by_layer.insert(layer, (config.clone(), stretch));
             mapper.place(&mut own);
             configs.push(config);
             levels.extend(own);
@@ -142,8 +157,15 @@ impl Hiera {
             modules,
             configs,
             levels,
+            layers: by_layer,
+            options: Default::default(),
             patterns: OnceLock::new(),
         })
+    }
+
+    pub(crate) fn layer(&self, layer: &Layer) -> Option<(&Config, &[Level])> {
+        let (config, stretch) = self.layers.get(layer)?;
+        Some((config, self.levels.get(stretch.clone())?))
     }
 }
 

@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 
 use super::File;
 use crate::inventory::Inventory;
-use crate::source::{BOM, Encoding};
+use crate::source::{BOM, Encoding, Span};
 use crate::value::{Map, Value};
 use crate::yaml::{self, Document, Entry, Problem};
 
@@ -95,6 +95,11 @@ impl Data {
 
     pub(crate) fn document(&self) -> Option<&Document> {
         self.inventory.document.as_ref().ok()
+    }
+
+    /// Where a top-level key is written.
+    pub(crate) fn key_span(&self, key: &str) -> Option<Span> {
+        Some(self.document()?.node(self.keys.get(key)?.key).span)
     }
 
     /// A top-level key's value, neither decrypted nor interpolated.

@@ -9,6 +9,7 @@ use super::data::{self, Data, Fault};
 use crate::fs;
 use crate::inventory::Secret;
 use crate::source::{Source, Span};
+use crate::token::Ciphertext;
 use crate::value::Map;
 use crate::yaml::KeyPath;
 
@@ -72,7 +73,33 @@ impl File {
         (0..self.data().inventory.secrets.len()).map(|index| self.secret(index))
     }
 
-    pub(in crate::hiera) fn secret(self: &Arc<Self>, index: usize) -> SecretRef {
+    /// The tokens that start inside a span.
+    pub(crate) fn secrets_in(self: &Arc<Self>, span: Span) -> impl Iterator<Item = SecretRef> {
+        let secrets = &self.data().inventory.secrets;
+        let before = |offset| secrets.partition_point(|it| it.token.span.start < offset);
+        (before(span.start)..before(span.end)).map(|index| self.secret(index))
+    }
+
+    /// What Puppet would hold against the file, read as JSON or as YAML.
+    pub(crate) fn fault(&self, as_json: bool) -> Option<&Fault> {
+        match as_json {
+            true => self.json().err(),
+            false => self.data().fault.as_ref(),
+        }
+    }
+
+    /// `name:line`, for a message.
+    pub(crate) fn place(&self, offset: usize) -> String {
+        format!("{}:{}", self.name, self.source().line(offset))
+    }
+
+    /// `name:line (key)`, for a message.
+    pub(in crate::hiera) fn place_of_key(&self, key: &str) -> String {
+        let span = self.data().key_span(key).unwrap_or_default();
+        format!("{} ({key})", self.place(span.start))
+    }
+
+    fn secret(self: &Arc<Self>, index: usize) -> SecretRef {
         let file = self.clone();
         SecretRef { file, index }
     }
@@ -136,6 +163,10 @@ pub(crate) struct SecretRef {
 impl SecretRef {
     pub(crate) fn secret(&self) -> &Secret {
         &self.file.data().inventory.secrets[self.index]
+    }
+
+    pub(crate) fn ciphertext(&self) -> Ciphertext {
+        self.secret().token.ciphertext(self.file.source().bytes())
     }
 
     pub(crate) fn span(&self) -> Span {

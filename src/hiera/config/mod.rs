@@ -168,6 +168,7 @@ impl Reader<'_> {
             kind,
             template: self.template(&written),
             written: written.text,
+            appended: None,
             span: written.span,
         }
     }
@@ -178,6 +179,7 @@ impl Reader<'_> {
         let extension = format!(".{extension}");
         if !location.written.ends_with(&extension) {
             location.template.push_literal(&extension);
+            location.appended = Some(extension);
         }
         location
     }
@@ -249,6 +251,26 @@ impl From<&Fault> for Problem {
             } else {
                 Effect::Misread
             },
+        }
+    }
+}
+
+impl Layer {
+    /// The layers that are asked for a top-level key, in order.
+    pub(crate) fn answering(key: &str) -> Vec<Self> {
+        let module = key
+            .split_once("::")
+            .map(|(name, _)| Self::Module(name.into()));
+        [Self::Global, Self::Environment]
+            .into_iter()
+            .chain(module)
+            .collect()
+    }
+
+    pub(crate) fn answers(&self, key: &str) -> bool {
+        match self {
+            Self::Module(name) => key.split_once("::").is_some_and(|(it, _)| it == name),
+            Self::Global | Self::Environment => true,
         }
     }
 }

@@ -4,7 +4,6 @@ use super::{Draft, Layer};
 use crate::hiera::fields::{Fields, Reader, Spanned};
 use crate::hiera::{Backend, LevelOption, Location, LocationKind, Variable};
 use crate::source::Span;
-use crate::value::Value;
 use crate::yaml::NodeId;
 
 const TOP: [&str; 5] = [
@@ -190,7 +189,7 @@ fn options(reader: &mut Reader, id: NodeId) -> Vec<LevelOption> {
         } else if !is_option_name(name) {
             let help = "use letters, digits, `_` and `-`, starting with a letter";
             reader.reject(span, format!("`{name}` is not a valid option name"), help);
-        } else if !is_data(&reader.document.value(entry.value)) {
+        } else if !reader.document.value(entry.value).is_data() {
             let message = format!("the option `{name}` holds a symbol, or a key that is not text");
             reader.reject(span, message, "put it in quotes");
         }
@@ -204,17 +203,6 @@ fn is_option_name(name: &str) -> bool {
     let rest = name.strip_prefix(|c: char| c.is_ascii_alphabetic());
     rest.is_some_and(|rest| rest.strip_prefix(':').unwrap_or(rest).chars().all(is_inner))
         && name.ends_with(|c: char| c.is_ascii_alphanumeric())
-}
-
-fn is_data(value: &Value) -> bool {
-    match value {
-        Value::Symbol(_) => false,
-        Value::List(items) => items.iter().all(is_data),
-        Value::Map(map) => map
-            .iter()
-            .all(|(key, value)| key.as_str().is_some() && is_data(value)),
-        _ => true,
-    }
 }
 
 fn locations(reader: &mut Reader, key: &str, id: NodeId) -> Vec<Location> {

@@ -1,0 +1,181 @@
+//! Turns a level's locations into files, for one node.
+
+use std::rc::Rc;
+use std::sync::Arc;
+
+use super::error::{Cause, LookupError, Warning};
+use super::interpolate::Context;
+use super::{Session, Tolerance};
+use crate::hiera::{
+    Backend, Effect, File, Layer, Level, Location, LocationKind, Placement, Resolved, escape_glob,
+    join,
+};
+use crate::value::Value;
+
+/// A path that a level tries.
+pub(super) struct Place {
+    /// Absolute, with the node's values in it.
+    pub(super) path: String,
+    pub(super) resolved: Resolved,
+}
+
+impl<'s> Session<'s> {
+    /// The files that a level opens for this node, in order.
+    pub(crate) fn files(&mut self, level: &'s Level) -> Result<Vec<Arc<File>>, LookupError> {
+        self.budget = Default::default();
+        let places = self.places(level)?;
+        let files = places.iter().filter_map(|place| match &place.resolved {
+            Resolved::File(file) => Some(file.clone()),
+            _ => None,
+        });
+        Ok(files.collect())
+    }
+
+    /// The levels of a layer's `hierarchy`, or of its `default_hierarchy`.
+    pub(super) fn levels(
+        &mut self,
+        layer: &Layer,
+        is_default: bool,
+    ) -> Result<&'s [Level], LookupError> {
+        let Some((config, levels)) = self.hiera.layer(layer) else {
+            return Ok(&[]);
+        };
+        let problems = config.problems.iter();
+        for problem in problems.filter(|_| self.tolerance == Tolerance::AsPuppet) {
+            let place = config.file.place(problem.span.start);
+            if problem.effect == Effect::Rejected {
+                return Err(failure(&problem.message, &problem.help).at(|| place));
+            }
+            let problem = problem.message.clone();
+            self.warnings.insert(Warning::Misread { place, problem });
+        }
+        let (usual, defaults) = levels.split_at(levels.partition_point(|it| !it.is_default));
+        Ok(if is_default { defaults } else { usual })
+    }
+
+    pub(super) fn places(&mut self, level: &'s Level) -> Result<Rc<[Place]>, LookupError> {
+        if let Some(places) = self.places.get(&level.index) {
+            return Ok(places.clone());
+        }
+        let at_level =
+            |error: LookupError| error.at(|| level.config.file.place(level.name_span.start));
+        let places = Rc::<[Place]>::from(self.locate(level).map_err(at_level)?);
+        self.places.insert(level.index, places.clone());
+        Ok(places)
+    }
+
+    fn locate(&mut self, level: &'s Level) -> Result<Vec<Place>, LookupError> {
+        if let Backend::Other(backend) = &level.backend {
+            self.warnings.insert(Warning::Skipped {
+                level: level.name.clone(),
+                backend: backend.clone(),
+            });
+            return Ok(Vec::new());
+        }
+        if self.tolerance == Tolerance::AsPuppet && level.lacks_a_path() {
+            return Err(failure("the level has no path", "add `path` or `glob`"));
+        }
+        let datadir = self.render(&level.datadir.template, Context::config(level))?;
+        let is_outside = level.datadir.placement == Placement::Outside;
+        if is_outside && !self.hiera.checkout.is_folder(&datadir) {
+            let written = level.datadir.written.clone();
+            self.warnings.insert(Warning::Outside(written));
+        }
+        let root = self.hiera.checkout.root().to_string_lossy();
+        let anchored = |root: &str| match is_outside {
+            true => datadir.clone(),
+            false => format!("{root}/{datadir}"),
+        };
+        let mut places = Vec::new();
+        for location in &level.locations {
+            for path in self.paths(level, location)? {
+                if location.kind == LocationKind::Glob {
+                    places.extend(self.matches(&join(&anchored(&escape_glob(&root)), &path))?);
+                } else {
+                    let path = join(&anchored(&root), &path);
+                    let resolved = self.hiera.checkout.resolve(&path);
+                    places.push(Place { path, resolved });
+                }
+            }
+        }
+        Ok(places)
+    }
+
+    fn matches(&mut self, pattern: &str) -> Result<Vec<Place>, LookupError> {
+        let files = self.hiera.checkout.glob(pattern)?;
+        self.budget.spend(files.len(), 0)?;
+        let place = |file: Arc<File>| Place {
+            path: file.path().to_string_lossy().into_owned(),
+            resolved: Resolved::File(file),
+        };
+        Ok(files.into_iter().map(place).collect())
+    }
+
+    /// A location's text for this node: one path, or one for each element that it maps.
+    fn paths(&mut self, level: &'s Level, location: &Location) -> Result<Vec<String>, LookupError> {
+        let context = Context::config(level);
+        match &location.kind {
+            LocationKind::Uri => Ok(Vec::new()),
+            LocationKind::Path | LocationKind::Glob => {
+                let mut path = self.render(&location.template, context)?;
+                if let Some(extension) = &location.appended
+                    && path.ends_with(&extension.repeat(2))
+                {
+                    path.truncate(path.len() - extension.len());
+                }
+                Ok(vec![path])
+            }
+            LocationKind::Mapped { source, item, .. } => {
+                let elements = match self.variable(source, context)? {
+                    Value::Null => Vec::new(),
+                    Value::String(text) if text.is_empty() => Vec::new(),
+                    text @ Value::String(_) => vec![text],
+                    Value::List(items) => items,
+                    Value::Map(map) => map
+                        .into_iter()
+                        .map(|(k, v)| Value::List(vec![k, v]))
+                        .collect(),
+                    _ => return Err(Cause::NotMappable.into()),
+                };
+                let path =
+                    |element| self.render(&location.template, context.with_item(item, element));
+                elements.iter().map(path).collect()
+            }
+        }
+    }
+
+    /// The file at a place, if there is one that Puppet can load.
+    pub(super) fn open<'p>(
+        &mut self,
+        level: &Level,
+        place: &'p Place,
+    ) -> Result<Option<&'p Arc<File>>, LookupError> {
+        let at_level = || level.config.file.place(level.name_span.start);
+        let file = match (&place.resolved, self.tolerance) {
+            (Resolved::File(file), Tolerance::AsMeant) => return Ok(Some(file)),
+            (Resolved::File(file), Tolerance::AsPuppet) => file,
+            (Resolved::Missing, _) => return Ok(None),
+            (Resolved::Folder(path), _) => {
+                let problem = format!("{} is a folder", self.hiera.checkout.name_of(path));
+                return Err(failure(&problem, "a variable in the path may be empty").at(at_level));
+            }
+        };
+        if level.passes_refused_options() {
+            let problem = format!("`{}_data` takes no options", level.backend);
+            return Err(failure(&problem, "give the level `options: {}`").at(at_level));
+        }
+        if let Some(fault) = file.fault(level.reads_json()) {
+            let (place, problem) = (file.place(fault.offset()), fault.to_string());
+            if fault.is_fatal() {
+                return Err(failure(&problem, fault.help()).at(|| place));
+            }
+            self.warnings.insert(Warning::Misread { place, problem });
+        }
+        Ok(Some(file))
+    }
+}
+
+fn failure(problem: &str, help: &str) -> LookupError {
+    let (problem, help) = (problem.into(), help.into());
+    Cause::File { problem, help }.into()
+}

@@ -1,0 +1,191 @@
+//! Looks keys up as Puppet does.
+//!
+//! The caller supplies decryption, or none: the audit replays its proofs here with no key.
+
+mod convert;
+mod deep;
+mod error;
+mod explain;
+mod interpolate;
+mod locate;
+mod merge;
+mod options;
+mod read;
+mod search;
+mod stand_in;
+
+use std::collections::HashMap;
+use std::rc::Rc;
+use std::sync::Arc;
+
+use indexmap::IndexSet;
+
+pub(crate) use error::{Cause, LookupError, Warning};
+use explain::Explanation;
+pub(crate) use merge::Merge;
+pub(super) use options::OptionCache;
+pub(crate) use options::{KeyOptions, LOOKUP_OPTIONS, OptionTable};
+
+use super::{Hiera, Layer, Level, Scope, SecretRef};
+use crate::limits;
+use crate::secret::Plaintext;
+use crate::token::Ciphertext;
+use crate::value::{Map, Value};
+
+/// One node's lookups. It resolves each level once, and shares parsed files with all others.
+pub(crate) struct Session<'s> {
+    hiera: &'s Hiera,
+    scope: &'s Scope,
+    tolerance: Tolerance,
+    decrypt: Option<&'s Decrypt<'s>>,
+    has_decrypted: bool,
+    /// By the level's index.
+    places: HashMap<usize, Rc<[locate::Place]>>,
+    /// By layer, and whether they are those of its `default_hierarchy`.
+    tables: HashMap<(Layer, bool), Vec<Arc<OptionTable>>>,
+    stand_ins: stand_in::StandIns,
+    /// The keys and variables being worked out, outermost first.
+    active: Vec<String>,
+    budget: Budget,
+    warnings: IndexSet<Warning>,
+    explanation: Option<Explanation>,
+}
+
+/// What to do about a config or data file that Puppet would refuse.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Tolerance {
+    AsPuppet,
+    /// Read what can be read, so that a broken file hides nothing from the audit.
+    AsMeant,
+}
+
+/// Opens a secret. `Ok(None)` says that there is no key for it; an error ends the lookup.
+type Decrypt<'d> = dyn Fn(&Request) -> Result<Option<Plaintext>, String> + 'd;
+
+pub(crate) struct Request<'r> {
+    pub(crate) level: &'r Level,
+    /// The level's options, interpolated.
+    pub(crate) options: &'r Map,
+    pub(crate) ciphertext: &'r Ciphertext,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Found {
+    /// A secret that was not opened reads `<encrypted FILE:LINE>`.
+    pub(crate) value: Value,
+    /// The unopened secrets in the value, which Puppet would deliver as plaintext.
+    pub(crate) secrets: Vec<Delivered>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Delivered {
+    pub(crate) secret: SecretRef,
+    /// The index of the level that decrypts it.
+    pub(crate) level: usize,
+}
+
+/// What one lookup has used so far.
+#[derive(Default)]
+struct Budget {
+    values: usize,
+    bytes: usize,
+    depth: usize,
+}
+
+impl<'s> Session<'s> {
+    /// A session with no key, which reads past a file that Puppet would refuse.
+    pub(crate) fn new(hiera: &'s Hiera, scope: &'s Scope) -> Self {
+        Self {
+            hiera,
+            scope,
+            tolerance: Tolerance::AsMeant,
+            decrypt: None,
+            has_decrypted: false,
+            places: HashMap::new(),
+            tables: HashMap::new(),
+            stand_ins: Default::default(),
+            active: Vec::new(),
+            budget: Budget::default(),
+            warnings: IndexSet::new(),
+            explanation: None,
+        }
+    }
+
+    /// A session that fails wherever Puppet fails.
+    pub(crate) fn strict(hiera: &'s Hiera, scope: &'s Scope, decrypt: &'s Decrypt<'s>) -> Self {
+        Self {
+            tolerance: Tolerance::AsPuppet,
+            decrypt: Some(decrypt),
+            ..Self::new(hiera, scope)
+        }
+    }
+
+    /// Keeps an explanation of the lookups from now on.
+    pub(crate) fn explain(&mut self) {
+        self.explanation = Some(Explanation::default());
+    }
+
+    /// Its lines, indented.
+    pub(crate) fn explanation(&self) -> impl Iterator<Item = &String> {
+        self.explanation.iter().flat_map(|it| &it.lines)
+    }
+
+    pub(crate) fn warnings(&self) -> impl Iterator<Item = &Warning> {
+        self.warnings.iter()
+    }
+
+    /// Looks up a key, which may be dotted. With no `merge`, `lookup_options` decides.
+    pub(crate) fn lookup(
+        &mut self,
+        key: &str,
+        merge: Option<&Merge>,
+    ) -> Result<Option<Found>, LookupError> {
+        self.budget = Budget::default();
+        let value = self.find(key, merge)?;
+        Ok(value.map(|value| self.stand_ins.reveal(value)))
+    }
+
+    /// Works out a key or variable, which must not need itself.
+    fn inside<T>(
+        &mut self,
+        name: &str,
+        run: impl FnOnce(&mut Self) -> Result<T, LookupError>,
+    ) -> Result<T, LookupError> {
+        if self.active.iter().any(|active| active == name) {
+            return Err(Cause::Recursion.into());
+        }
+        if self.active.len() >= limits::LOOKUP_DEPTH {
+            return Err(Cause::TooDeep.into());
+        }
+        self.active.push(name.into());
+        let result = run(self);
+        self.active.pop();
+        result
+    }
+
+    /// Builds a list or map. Depth adds up across aliases, so no answer can exceed the limit.
+    fn nested<T>(
+        &mut self,
+        run: impl FnOnce(&mut Self) -> Result<T, LookupError>,
+    ) -> Result<T, LookupError> {
+        self.budget.spend(1, 0)?;
+        if self.budget.depth >= limits::DEPTH {
+            return Err(Cause::TooDeep.into());
+        }
+        self.budget.depth += 1;
+        let result = run(self);
+        self.budget.depth -= 1;
+        result
+    }
+}
+
+impl Budget {
+    fn spend(&mut self, values: usize, bytes: usize) -> Result<(), Cause> {
+        self.values += values;
+        self.bytes += bytes;
+        if self.values > limits::LOOKUP_VALUES || self.bytes > limits::LOOKUP_BYTES {
+            return Err(Cause::TooLarge);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,131 @@
+//! Takes one key's value from one file: decrypted if the level decrypts, then interpolated.
+
+use std::sync::Arc;
+
+use super::error::{Cause, LookupError};
+use super::interpolate::Context;
+use super::{Delivered, Request, Session};
+use crate::hiera::{File, Level};
+use crate::secret::Plaintext;
+use crate::token::{self, Ciphertext};
+use crate::value::{Map, Value};
+use crate::yaml::{Document, NodeId};
+
+/// A YAML file, as one level reads it.
+#[derive(Clone, Copy)]
+struct Reading<'r> {
+    level: &'r Level,
+    file: &'r Arc<File>,
+    document: &'r Document,
+}
+
+impl Session<'_> {
+    pub(super) fn value_in(
+        &mut self,
+        level: &Level,
+        file: &Arc<File>,
+        key: &str,
+    ) -> Result<Option<Value>, LookupError> {
+        let value = if level.reads_json() {
+            let written = file.json().ok().and_then(|map| map.get(&Value::from(key)));
+            written.map(|value| self.interpolate(value.clone(), Context::data(level)))
+        } else {
+            let data = file.data();
+            data.document()
+                .zip(data.keys.get(key))
+                .map(|(document, entry)| {
+                    self.node(
+                        Reading {
+                            level,
+                            file,
+                            document,
+                        },
+                        entry.value,
+                    )
+                })
+        };
+        value
+            .transpose()
+            .map_err(|error| error.at(|| file.place_of_key(key)))
+    }
+
+    fn node(&mut self, reading: Reading, id: NodeId) -> Result<Value, LookupError> {
+        let (document, context) = (reading.document, Context::data(reading.level));
+        if let Some(items) = document.items(id) {
+            return self.nested(|session| {
+                let items = items.iter().map(|&item| session.node(reading, item));
+                items.collect::<Result<_, _>>().map(Value::List)
+            });
+        }
+        if let Some(entries) = document.entries(id) {
+            return self.nested(|session| {
+                let mut map = Map::with_capacity(entries.len());
+                for (key, entry) in entries {
+                    if key.as_str().is_none() && key.as_number().is_none() {
+                        return Err(Cause::NotData("a key such as `yes`, `on` or `null`").into());
+                    }
+                    let key = session.interpolate(key, context)?;
+                    map.insert(key, session.node(reading, entry.value)?);
+                }
+                Ok(Value::Map(map))
+            });
+        }
+        let value = match document.value(id) {
+            Value::Symbol(_) => return Err(Cause::NotData("a `:symbol`").into()),
+            Value::String(text) if reading.level.decrypts() && text.contains("ENC[") => {
+                self.decrypted(reading, document.follow(id), &text)?
+            }
+            other => other,
+        };
+        self.interpolate(value, context)
+    }
+
+    fn decrypted(
+        &mut self,
+        reading: Reading,
+        id: NodeId,
+        text: &str,
+    ) -> Result<Value, LookupError> {
+        let (file, level) = (reading.file, reading.level.index);
+        let mut written = file.secrets_in(reading.document.node(id).span).peekable();
+        let delivered = token::deliver(text, |ciphertext| {
+            let secret = match written.next() {
+                // Only a scalar with several tokens needs the comparison.
+                Some(only) if written.peek().is_none() => Some(only),
+                first => first
+                    .into_iter()
+                    .chain(&mut written)
+                    .find(|it| it.ciphertext() == *ciphertext),
+            };
+            Ok::<_, LookupError>(match (self.decrypt(reading.level, ciphertext)?, secret) {
+                (Some(plaintext), _) => plaintext,
+                (None, Some(secret)) => self.stand_ins.issue(Delivered { secret, level }),
+                (None, None) => b"<encrypted>"[..].into(),
+            })
+        })?;
+        Ok(Value::String(delivered.to_text().ok_or(Cause::NotText)?))
+    }
+
+    fn decrypt(
+        &mut self,
+        level: &Level,
+        ciphertext: &Ciphertext,
+    ) -> Result<Option<Plaintext>, LookupError> {
+        let Some(decrypt) = self.decrypt else {
+            return Ok(None);
+        };
+        let mut options = Map::new();
+        for option in &level.options {
+            let value = self.interpolate(option.value.clone(), Context::config(level))?;
+            options.insert(option.name.as_str().into(), value);
+        }
+        let request = Request {
+            level,
+            options: &options,
+            ciphertext,
+        };
+        let plaintext = decrypt(&request).map_err(Cause::Decryption)?;
+        self.has_decrypted |= plaintext.is_some();
+        Ok(plaintext)
+    }
+}
