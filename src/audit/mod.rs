@@ -1,1 +1,8 @@
-//! Which secrets a node can obtain by lying, and what else is wrong in a control repo.
+//! Finds the secrets that a node can obtain by lying, and other faults of a Hiera repository.
+
+mod finding;
+mod repo;
+mod rules;
+
+pub(crate) use finding::{Finding, Severity};
+pub(crate) use repo::{DataFile, Repo};

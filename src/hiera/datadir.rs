@@ -4,6 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
 use super::checkout::{escape_glob, join, normalise};
+use super::readers::files_under;
 use super::{Checkout, Layer, Level, LocationKind, Part, Placement, Template, Version};
 
 pub(super) struct Mapper<'a> {
@@ -140,16 +141,12 @@ impl Mapper<'_> {
 
     /// Whether a level would find a file in a folder, for some value of its variables.
     fn holds_data(&self, folder: &str, level: &Level) -> bool {
-        let root = escape_glob(&self.checkout.root().to_string_lossy());
-        let Ok(folder) = Template::parse(folder) else {
-            return false;
-        };
-        let folder = join(&root, &folder.filled_with('*'));
-        level.locations.iter().any(|location| {
-            let pattern = location.template.filled_with('*');
-            let files = || self.checkout.glob(&join(&folder, &pattern));
-            !pattern.starts_with('/') && files().is_ok_and(|files| !files.is_empty())
-        })
+        let mut relative = level.clone();
+        relative
+            .locations
+            .retain(|location| !location.written.starts_with('/'));
+        Template::parse(folder)
+            .is_ok_and(|folder| !files_under(self.checkout, &folder, &relative).is_empty())
     }
 
     /// An absolute `path` or `glob` ignores the datadir, so it is mapped by itself.

@@ -1,9 +1,10 @@
 //! Which levels could read a file, with each variable as a wildcard.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use super::checkout::{VARIABLE, Wildcard, escape_glob, join, normalise};
-use super::{Checkout, Hiera, Level, Location, LocationKind, Resolved};
+use super::{Checkout, File, Hiera, Level, Location, LocationKind, Resolved, Template};
 
 impl Hiera {
     /// The levels, in lookup order, that name a file for some honest value of their variables.
@@ -35,6 +36,32 @@ impl Hiera {
             .filter(|levels| !levels.is_empty())
             .unwrap_or_else(|| matching(true))
     }
+
+    /// The files that a level names, for values of its variables that hold no slash.
+    pub(crate) fn files_of(&self, level: &Level) -> Vec<Arc<File>> {
+        files_under(&self.checkout, &level.datadir.template, level)
+    }
+}
+
+/// The files that a level would name if its datadir were another.
+pub(super) fn files_under(
+    checkout: &Checkout,
+    datadir: &Template,
+    level: &Level,
+) -> Vec<Arc<File>> {
+    let root = escape_glob(&checkout.root().to_string_lossy());
+    let datadir = join(&root, &escape_glob(&datadir.filled_with(VARIABLE)));
+    let files = |location: &Location| {
+        let path = location.template.filled_with(VARIABLE);
+        let pattern = match location.kind {
+            LocationKind::Glob => join(&datadir, &path),
+            _ => join(&datadir, &escape_glob(&path)),
+        };
+        checkout
+            .glob(&pattern.replace(VARIABLE, "*"))
+            .unwrap_or_default()
+    };
+    level.locations.iter().flat_map(files).collect()
 }
 
 fn patterns(checkout: &Checkout, level: &Level, location: &Location) -> Vec<Wildcard> {

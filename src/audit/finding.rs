@@ -1,0 +1,115 @@
+//! What a rule reports. Every format renders these same findings.
+
+use std::fmt;
+use std::sync::Arc;
+
+use crate::hiera::{File, Level};
+use crate::source::Span;
+
+/// Ordered from least to most severe.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Severity {
+    Note,
+    Warning,
+    Error,
+}
+
+/// None of its text may hold a value from a data file: names, keys and paths only.
+/// The reports hide the values in the lines that they quote.
+#[derive(Clone, Debug)]
+pub(crate) struct Finding {
+    /// One line, in lower case and without a full stop.
+    pub(super) message: String,
+    pub(super) primary: Label,
+    pub(super) related: Vec<Label>,
+    pub(super) notes: Vec<String>,
+    pub(super) help: String,
+    /// In place of the rule's usual one.
+    pub(super) severity: Option<Severity>,
+    /// With the file, these two identify the finding to ignores and across runs.
+    pub(super) level: Option<String>,
+    pub(super) key: Option<String>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Label {
+    pub(super) file: Arc<File>,
+    pub(super) span: Span,
+    pub(super) text: String,
+}
+
+impl Finding {
+    pub(super) fn new(file: &Arc<File>, span: Span, message: impl Into<String>) -> Self {
+        Self {
+            message: message.into(),
+            primary: Label::new(file, span, String::new()),
+            related: Vec::new(),
+            notes: Vec::new(),
+            help: String::new(),
+            severity: None,
+            level: None,
+            key: None,
+        }
+    }
+
+    /// A finding about a level, at a span of its config.
+    pub(super) fn at_level(level: &Level, span: Span, message: impl Into<String>) -> Self {
+        Self {
+            level: Some(level.name.clone()),
+            ..Self::new(&level.config.file, span, message)
+        }
+    }
+
+    /// A few words under the main span.
+    pub(super) fn label(mut self, text: impl Into<String>) -> Self {
+        self.primary.text = text.into();
+        self
+    }
+
+    /// Another place that is part of the cause.
+    pub(super) fn related(mut self, file: &Arc<File>, span: Span, text: impl Into<String>) -> Self {
+        self.related.push(Label::new(file, span, text.into()));
+        self
+    }
+
+    /// It may have several lines.
+    pub(super) fn note(mut self, text: impl Into<String>) -> Self {
+        self.notes.push(text.into());
+        self
+    }
+
+    /// What to change.
+    pub(super) fn help(mut self, text: impl Into<String>) -> Self {
+        self.help = text.into();
+        self
+    }
+
+    pub(super) fn severity(mut self, severity: Severity) -> Self {
+        self.severity = Some(severity);
+        self
+    }
+
+    /// The Hiera key, or the variable, that the finding is about.
+    pub(super) fn key(mut self, key: impl ToString) -> Self {
+        self.key = Some(key.to_string());
+        self
+    }
+}
+
+impl Label {
+    fn new(file: &Arc<File>, span: Span, text: String) -> Self {
+        let file = file.clone();
+        Self { file, span, text }
+    }
+}
+
+impl fmt::Display for Severity {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Note => "note",
+            Self::Warning => "warning",
+            Self::Error => "error",
+        })
+    }
+}
