@@ -3,6 +3,7 @@
 mod finding;
 mod repo;
 mod rules;
+pub(crate) mod trust;
 
 pub(crate) use finding::{Finding, Severity};
 pub(crate) use repo::{DataFile, Repo};

@@ -1,5 +1,6 @@
 //! The table of rules. Each is a function over the loaded repository, in a file of its own.
 
+use super::trust::Analysis;
 use super::{Finding, Repo, Severity};
 
 pub(crate) struct Rule {
@@ -13,6 +14,7 @@ pub(crate) struct Rule {
 /// What every rule is given.
 pub(super) struct Context<'c> {
     pub(super) repo: &'c Repo,
+    pub(super) analysis: &'c Analysis<'c>,
 }
 
 macro_rules! rule {

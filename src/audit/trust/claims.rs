@@ -1,0 +1,142 @@
+//! What a node presents to the server: its certificate, and the facts that it chooses to send.
+
+use std::collections::BTreeMap;
+
+use super::code::operation::element;
+use crate::value::{Map, Value};
+
+/// Stands for any node that the repository says nothing about.
+pub(super) const STRANGER: &str = "any-node.example.com";
+
+/// A harmless value, for a fact that must be present but match nothing.
+pub(super) const OTHER: &str = "other";
+
+/// A node and its facts. As the proof of an exposure, it holds only what matters to it.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Claims {
+    /// None where any certname will do.
+    pub(crate) node: Option<String>,
+    pub(crate) extensions: BTreeMap<String, String>,
+    pub(crate) facts: Map,
+    /// The certificate is a given one, to which a search may not add.
+    pub(super) is_settled: bool,
+}
+
+impl Claims {
+    pub(crate) fn certname(&self) -> &str {
+        self.node.as_deref().unwrap_or(STRANGER)
+    }
+
+    /// The facts, nested as in a facts file.
+    pub(crate) fn facts_json(&self) -> serde_json::Value {
+        let facts = Value::Map(self.facts.clone()).expose_json();
+        facts.unwrap_or_default()
+    }
+
+    pub(crate) fn is_any_node(&self) -> bool {
+        self.node.is_none() && self.extensions.is_empty()
+    }
+
+    /// The same certificate with no facts.
+    pub(super) fn certificate(&self) -> Self {
+        Self {
+            facts: Map::new(),
+            ..self.clone()
+        }
+    }
+
+    pub(super) fn fact(&self, path: &[Value]) -> Value {
+        match path.split_first() {
+            None => Value::Map(self.facts.clone()),
+            Some((name, keys)) => {
+                let fact = self.facts.get(name).unwrap_or(&Value::Null);
+                keys.iter().fold(fact, element).clone()
+            }
+        }
+    }
+
+    pub(super) fn with_fact(&self, path: &[Value], value: Value) -> Option<Self> {
+        let mut claims = self.clone();
+        match (placed(Value::Map(claims.facts), path, value)?, path) {
+            (Value::Map(facts), _) => claims.facts = facts,
+            _ => return None,
+        }
+        Some(claims)
+    }
+
+    /// What `$trusted` holds under some keys. None where only the server knows.
+    pub(super) fn trusted(&self, path: &[Value]) -> Option<Value> {
+        let (key, keys) = path.split_first()?;
+        let certname = self.certname();
+        let labels = certname.split_once('.');
+        let value = match key.as_str()? {
+            "certname" => certname.into(),
+            "hostname" => labels.map_or(certname, |(host, _)| host).into(),
+            "domain" => labels.map_or(Value::Null, |(_, domain)| domain.into()),
+            "authenticated" => "remote".into(),
+            "extensions" => {
+                let pair = |(name, value): (&String, &String)| {
+                    (name.as_str().into(), value.as_str().into())
+                };
+                Value::Map(self.extensions.iter().map(pair).collect())
+            }
+            "external" => return None,
+            _ => Value::Null,
+        };
+        Some(keys.iter().fold(&value, element).clone())
+    }
+
+    /// A node whose certificate has a value under some keys of `$trusted`.
+    pub(super) fn with_trusted(&self, path: &[Value], value: &str) -> Option<Self> {
+        let keys: Option<Vec<_>> = path.iter().map(Value::as_str).collect();
+        let (host, domain) = self.certname().split_once('.').unwrap_or_default();
+        let mut claims = self.clone();
+        match keys?.as_slice() {
+            _ if self.is_settled || value.is_empty() => return None,
+            ["extensions", name] => drop(claims.extensions.insert((*name).into(), value.into())),
+            ["certname"] if self.node.is_none() => claims.node = Some(value.into()),
+            ["hostname"] => claims.node = Some(format!("{value}.{domain}")),
+            ["domain"] => claims.node = Some(format!("{host}.{value}")),
+            _ => return None,
+        }
+        Some(claims)
+    }
+}
+
+/// `base` with a value put under some keys, making the hashes and arrays on the way.
+pub(super) fn placed(base: Value, path: &[Value], value: Value) -> Option<Value> {
+    const LONGEST_ARRAY: usize = 64;
+    let Some((key, rest)) = path.split_first() else {
+        return Some(value);
+    };
+    let inner = placed(element(&base, key).clone(), rest, value)?;
+    Some(match (base, key) {
+        (base, &Value::Integer(position)) => {
+            let mut items = match base {
+                Value::List(items) => items,
+                _ => Vec::new(),
+            };
+            let from_start = usize::try_from(position).ok();
+            let needed = usize::try_from(position.unsigned_abs()).ok()?;
+            let needed = needed.saturating_add(from_start.map_or(0, |_| 1));
+            if needed > LONGEST_ARRAY {
+                return None;
+            }
+            items.resize(items.len().max(needed), "x".into());
+            let at = from_start.unwrap_or(items.len() - needed);
+            *items.get_mut(at)? = inner;
+            Value::List(items)
+        }
+        (base, _) => {
+            let mut map = match base {
+                Value::Map(map) => map,
+                _ => Map::new(),
+            };
+            match inner {
+                Value::Null => map.shift_remove(key),
+                _ => map.insert(key.clone(), inner),
+            };
+            Value::Map(map)
+        }
+    })
+}

@@ -1,0 +1,295 @@
+//! A repository as the search for proofs sees it: its data files, its code, and who has a say
+//! in each term of that code.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::{Arc, OnceLock};
+
+use super::claims::{Claims, STRANGER};
+use super::code::manifests::Manifests;
+use super::code::scope::{Reference, ScopeId, Step};
+use super::code::term::{Term, TermId};
+use super::code::{Block, Program};
+use super::influence::Influence;
+use super::reach::injection::Carrier;
+use crate::audit::Repo;
+use crate::hiera::{
+    File, Hiera, LOOKUP_OPTIONS, Level, Location, LocationKind, Resolved, Variable, Version,
+};
+use crate::limits;
+use crate::value::{Map, Value};
+
+/// A data file under one of its names. A symbolic link gives it a second.
+#[derive(Clone, Debug)]
+pub(crate) struct Target {
+    pub(crate) name: String,
+    pub(crate) file: Arc<File>,
+}
+
+/// A moment of some node's compilation at which a lookup can happen.
+#[derive(Clone, Debug)]
+pub(super) struct Stance {
+    pub(super) scope: ScopeId,
+    /// The node block, if the moment belongs to one.
+    pub(super) block: Option<usize>,
+}
+
+#[derive(Debug)]
+pub(crate) struct Model<'h> {
+    pub(crate) repo: &'h Repo,
+    pub(crate) hiera: &'h Hiera,
+    pub(crate) manifests: Manifests,
+    pub(crate) program: Program,
+    pub(crate) targets: Vec<Target>,
+    /// Every folder of the repository, the root first.
+    pub(super) folders: Vec<String>,
+    pub(super) carriers: Vec<Carrier>,
+    /// One for each distinct scope, those that any node has first.
+    pub(super) stances: Vec<Stance>,
+    /// For each term, by its index.
+    pub(super) influences: Vec<Influence>,
+    setters: OnceLock<HashMap<String, Vec<usize>>>,
+}
+
+impl<'h> Model<'h> {
+    pub(super) fn new(repo: &'h Repo) -> Self {
+        let hiera = &repo.hiera;
+        let targets = targets(repo);
+        let carriers = Carrier::all(&targets);
+        let manifests = Manifests::with_modules(hiera);
+        let in_data = carriers
+            .iter()
+            .map(|carrier| plain_reference(&carrier.variable));
+        let references = hierarchy_references(hiera).chain(in_data);
+        let program = Program::trace(&manifests, references, &classifier_variables(hiera));
+        let mut model = Self {
+            repo,
+            hiera,
+            stances: stances(&program),
+            folders: std::iter::once(String::new())
+                .chain(repo.contents.folders.clone())
+                .collect(),
+            influences: Vec::new(),
+            setters: OnceLock::new(),
+            manifests,
+            program,
+            targets,
+            carriers,
+        };
+        for id in model.program.terms.ids() {
+            let influence = model.work_out_influence(id);
+            model.influences.push(influence);
+        }
+        model
+    }
+
+    pub(crate) fn term(&self, id: TermId) -> &Term {
+        &self.program.terms[id]
+    }
+
+    pub(crate) fn influence(&self, id: TermId) -> &Influence {
+        &self.influences[id.index()]
+    }
+
+    /// Whether a node can change a term by choosing its facts.
+    pub(crate) fn follows_facts(&self, id: TermId) -> bool {
+        self.influence(id).fact.is_some()
+    }
+
+    /// Every location, in lookup order.
+    pub(crate) fn locations(&self) -> impl Iterator<Item = (&'h Level, &'h Location)> + use<'h> {
+        let levels = self.hiera.levels.iter();
+        levels.flat_map(|level| {
+            level
+                .locations
+                .iter()
+                .map(move |location| (level, location))
+        })
+    }
+
+    /// The levels that read a file when their variables have honest values.
+    pub(crate) fn homes(&self, file: &File) -> Vec<&'h Level> {
+        let data = self.repo.data_file(file).into_iter();
+        data.flat_map(|data| self.repo.readers(data)).collect()
+    }
+
+    /// The scopes in which a location's variables differ, and at most [`limits::STANCES`].
+    pub(super) fn stances_of(
+        &self,
+        level: &Level,
+        location: &Location,
+        keep: impl Fn(&Influence) -> bool,
+    ) -> Vec<&Stance> {
+        let mut seen = HashSet::new();
+        let differs = |stance: &&Stance| {
+            let terms: Vec<_> = self.location_terms(level, location, stance.scope).collect();
+            keep(&self.joint_influence(terms.iter().copied())) && seen.insert(terms)
+        };
+        self.stances
+            .iter()
+            .filter(differs)
+            .take(limits::STANCES)
+            .collect()
+    }
+
+    /// Each entry of `lookup_options` in the data: its file, its key or pattern, and its options.
+    pub(crate) fn lookup_options(&self) -> impl Iterator<Item = (&Target, String, Map)> {
+        self.setters(LOOKUP_OPTIONS).flat_map(|target| {
+            let entries = match target.file.data().value(LOOKUP_OPTIONS) {
+                Some(Value::Map(entries)) => entries,
+                _ => Map::new(),
+            };
+            entries.into_iter().filter_map(move |entry| match entry {
+                (Value::String(name), Value::Map(options)) => {
+                    Some((target, name.to_string(), options))
+                }
+                _ => None,
+            })
+        })
+    }
+
+    /// The data files that set a key.
+    pub(crate) fn setters(&self, key: &str) -> impl Iterator<Item = &Target> + Clone + use<'_> {
+        let setters = self.setters.get_or_init(|| {
+            let mut setters = HashMap::<String, Vec<usize>>::new();
+            for (index, target) in self.targets.iter().enumerate() {
+                for key in target.file.data().keys.keys() {
+                    setters.entry(key.clone()).or_default().push(index);
+                }
+            }
+            setters
+        });
+        let indices = setters.get(key).into_iter().flatten();
+        indices.map(|&index| &self.targets[index])
+    }
+
+    /// A node that gets to a stance: any node if that will do, or else one that its block names.
+    pub(super) fn node_at(&self, stance: &Stance) -> Option<Claims> {
+        let nodes = &self.program.nodes;
+        let block = stance.block.or(nodes.matching(STRANGER));
+        let block = block.or((!nodes.blocks.is_empty()).then_some(0));
+        if nodes.matching(STRANGER) == block {
+            return Some(Claims::default());
+        }
+        let named = nodes.by_name.iter().filter(|(_, at)| Some(**at) == block);
+        let patterns = nodes.by_pattern.iter().filter(|(_, at)| Some(*at) == block);
+        let samples = patterns.flat_map(|(pattern, _)| pattern.samples(None));
+        let mut names = named.map(|(name, _)| name.clone()).chain(samples);
+        Some(Claims {
+            node: Some(names.find(|name| nodes.matching(name) == block)?),
+            ..Claims::default()
+        })
+    }
+
+    /// The least particular node that gets a catalog.
+    pub(crate) fn any_node(&self) -> Claims {
+        let mut nodes = self
+            .stances
+            .iter()
+            .filter_map(|stance| self.node_at(stance));
+        nodes.next().unwrap_or_default()
+    }
+}
+
+fn stances(program: &Program) -> Vec<Stance> {
+    let nodes = &program.nodes;
+    let gives_a_catalog = |block: &Block| !block.failures.contains(&TermId::TRUE);
+    let mut order: Vec<_> = (0..nodes.blocks.len()).collect();
+    let strangers = nodes.matching(STRANGER);
+    order.sort_by_key(|&index| Some(index) != strangers);
+    order.retain(|&index| gives_a_catalog(&nodes.blocks[index]));
+
+    let blocks = order
+        .iter()
+        .map(|&index| (Some(index), &nodes.blocks[index]));
+    let ends = blocks.clone().map(|(index, block)| (index, block.end));
+    let top_end = order.is_empty().then_some((None, program.top.end));
+    let sites = blocks.chain([(order.first().copied(), &program.top)]);
+    let sites = sites.flat_map(|(index, block)| block.sites.iter().map(move |s| (index, s.scope)));
+    let mut seen = HashSet::new();
+    (ends.chain(top_end).chain(sites))
+        .filter(|(_, scope)| seen.insert(*scope))
+        .map(|(block, scope)| Stance { scope, block })
+        .collect()
+}
+
+fn targets(repo: &Repo) -> Vec<Target> {
+    let files = repo.data.iter().map(|data| (data.file.name(), &data.file));
+    let links = repo.contents.links.iter();
+    let links = links.filter_map(|(name, leads_to)| match leads_to {
+        Resolved::File(file) if repo.data_file(file).is_some() => Some((name.as_str(), file)),
+        _ => None,
+    });
+    let is_config = |file: &Arc<File>| repo.hiera.configs.iter().any(|each| each.file == *file);
+    (files.chain(links))
+        .filter(|(_, file)| !is_config(file))
+        .map(|(name, file)| Target {
+            name: name.to_owned(),
+            file: file.clone(),
+        })
+        .collect()
+}
+
+fn classifier_variables(hiera: &Hiera) -> HashMap<String, Term> {
+    let names = hiera.settings.variables.iter().map(|each| &each.name);
+    (names.map(|name| (name.clone(), Term::Server(name.clone())))).collect()
+}
+
+pub(super) fn plain_reference(variable: &Variable) -> Reference {
+    Reference {
+        name: variable.name.clone(),
+        top_scope: variable.top_scope,
+        steps: (variable.keys.iter().map(|key| Step::Key(key.to_value()))).collect(),
+    }
+}
+
+/// What a variable means in a level, or in one of its locations.
+pub(crate) fn reference(
+    level: &Level,
+    location: Option<&Location>,
+    variable: &Variable,
+) -> Reference {
+    let mut reference = plain_reference(variable);
+    match location.map(|location| &location.kind) {
+        _ if variable.top_scope => {}
+        Some(LocationKind::Mapped { source, item, .. }) if *item == variable.name => {
+            let keys = std::mem::replace(&mut reference, plain_reference(source)).steps;
+            reference.steps.push(Step::Elements);
+            // The keys dig into each element, and one element is enough for a proof.
+            let first = Step::Key(Value::Integer(0));
+            reference.steps.extend((!keys.is_empty()).then_some(first));
+            reference.steps.extend(keys);
+        }
+        // Version 3 fills these from the class that is asking, as it does `module_name`.
+        _ if level.config.version == Version::V3
+            && ["calling_class", "calling_class_path", "calling_module"]
+                .contains(&variable.name.as_str()) =>
+        {
+            reference.name = "module_name".into();
+        }
+        _ => {}
+    }
+    reference
+}
+
+/// Each variable of a level, with the location that it stands in, if any.
+pub(crate) fn variables(level: &Level) -> impl Iterator<Item = (Option<&Location>, &Variable)> {
+    let in_locations = level.locations.iter().flat_map(|location| {
+        let source = match &location.kind {
+            LocationKind::Mapped { source, .. } => Some((None, source)),
+            _ => None,
+        };
+        let own = location.template.variables();
+        source
+            .into_iter()
+            .chain(own.map(move |each| (Some(location), each)))
+    });
+    let in_options = level.options.iter().flat_map(|option| &option.variables);
+    let shared = level.datadir.template.variables().chain(in_options);
+    in_locations.chain(shared.map(|variable| (None, variable)))
+}
+
+pub(super) fn hierarchy_references(hiera: &Hiera) -> impl Iterator<Item = Reference> {
+    hiera.levels.iter().flat_map(|level| {
+        variables(level).map(move |(location, variable)| reference(level, location, variable))
+    })
+}
