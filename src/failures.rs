@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::fmt;
 
-use crate::keyring;
+use crate::{fs, keyring, yaml};
 
 /// Prints a line for each failure, then each distinct piece of advice once.
 #[derive(Clone, Debug, Default)]
@@ -15,6 +15,12 @@ pub(crate) struct Failures {
 }
 
 impl Failures {
+    pub(crate) fn of(error: impl fmt::Display) -> Self {
+        let mut failures = Self::default();
+        failures.add_message(error);
+        failures
+    }
+
     pub(crate) fn add(&mut self, place: impl fmt::Display, error: impl fmt::Display) {
         self.add_message(format!("{place}: {error}"));
     }
@@ -57,6 +63,18 @@ impl Failures {
 
     pub(crate) fn into_result(self) -> Result<(), Self> {
         if self.is_empty() { Ok(()) } else { Err(self) }
+    }
+}
+
+impl From<yaml::LocatedError> for Failures {
+    fn from(error: yaml::LocatedError) -> Self {
+        Self::of(error)
+    }
+}
+
+impl From<fs::Error> for Failures {
+    fn from(error: fs::Error) -> Self {
+        Self::of(error)
     }
 }
 

@@ -96,6 +96,14 @@ impl Inventory {
         }
     }
 
+    /// A file past one of our limits is refused, not treated as plain text.
+    pub(crate) fn check_limits(&self, source: &Source) -> Result<(), yaml::LocatedError> {
+        match &self.document {
+            Err(error) if error.is_limit() => Err(error.in_file(source)),
+            _ => Ok(()),
+        }
+    }
+
     /// For each secret, whether a decrypting level would replace it by its plaintext. One
     /// that is wrapped in a `|` block, or used as a key, reaches the node as ciphertext.
     pub(crate) fn served(&self, source: &Source) -> Vec<bool> {

@@ -4,8 +4,10 @@ use std::io;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
 
-use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGXFSZ};
 use signal_hook::{flag, low_level};
+
+static STATE: OnceLock<State> = OnceLock::new();
 
 #[derive(Default)]
 struct State {
@@ -22,10 +24,11 @@ pub(crate) struct Deferred {
 
 impl Deferred {
     pub(crate) fn new() -> io::Result<Self> {
-        static STATE: OnceLock<State> = OnceLock::new();
         let is_first = STATE.get().is_none();
         let state = STATE.get_or_init(State::default);
         if is_first {
+            // Past a file size limit, a write should fail and not kill us half-way.
+            flag::register(SIGXFSZ, Arc::default())?;
             for signal in [SIGINT, SIGTERM, SIGHUP, SIGQUIT] {
                 flag::register_conditional_default(signal, Arc::clone(&state.is_fatal))?;
                 flag::register_usize(signal, Arc::clone(&state.received), signal as usize)?;
@@ -34,24 +37,26 @@ impl Deferred {
         let was_fatal = state.is_fatal.swap(false, Ordering::SeqCst) || is_first;
         Ok(Self { state, was_fatal })
     }
-
-    pub(crate) fn is_pending(&self) -> bool {
-        self.state.received.load(Ordering::SeqCst) != 0
-    }
-
-    /// Dies of the signal that came meanwhile, if any, as the caller's shell expects.
-    pub(crate) fn resume(self) {
-        let (state, is_outermost) = (self.state, self.was_fatal);
-        drop(self);
-        let signal = state.received.load(Ordering::SeqCst);
-        if signal != 0 && is_outermost {
-            let _ = low_level::emulate_default_handler(signal as i32);
-        }
-    }
 }
 
 impl Drop for Deferred {
     fn drop(&mut self) {
         self.state.is_fatal.store(self.was_fatal, Ordering::SeqCst);
     }
+}
+
+/// Dies of the signal that was held back, if any, as the caller's shell expects.
+pub(crate) fn deliver() {
+    if let Some(state) = STATE.get()
+        && let signal @ 1.. = state.received.load(Ordering::SeqCst)
+    {
+        let _ = low_level::emulate_default_handler(signal as i32);
+    }
+}
+
+/// Whether a signal is being held back.
+pub(crate) fn is_pending() -> bool {
+    STATE
+        .get()
+        .is_some_and(|state| state.received.load(Ordering::SeqCst) != 0)
 }

@@ -81,6 +81,15 @@ impl Source {
         &self.bytes
     }
 
+    /// Where the text starts, after any byte-order mark.
+    pub(crate) fn text_start(&self) -> usize {
+        if self.bytes.starts_with(BOM) {
+            BOM.len()
+        } else {
+            0
+        }
+    }
+
     pub(crate) fn encoding(&self) -> Encoding {
         self.encoding
     }

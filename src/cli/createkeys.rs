@@ -34,7 +34,7 @@ pub(super) fn run(Args {}: Args, app: &App) -> anyhow::Result<Outcome> {
             bail!("User aborted; no key was changed");
         }
     }
-    keyring::create_pair(&recipe, &private, &public, &*app.ui)?;
+    keyring::store_pair(&recipe.generate()?, &private, &public, &*app.ui)?;
     if app.options.key_bits(&app.config) < Recipe::DEFAULT_BITS {
         app.ui.warn("a key under 2048 bits is weak");
     }
@@ -49,9 +49,9 @@ fn key_file(half: Half, app: &App) -> anyhow::Result<PathBuf> {
         ));
     };
     let is_flag = !app.options.flagged_files(half).is_empty();
-    let option = format!("pkcs7_{half}_key");
+    let option = half.option();
     let is_users_own =
-        is_flag || app.config.file_of(&option).is_some() && !app.config.is_from_repo(&option);
+        is_flag || app.config.file_of(option).is_some() && !app.config.is_from_repo(option);
     if !is_users_own && leaves_current_folder(&path)? {
         bail!(
             "{} is outside this folder, and only files in this folder say to write there\n\

@@ -80,6 +80,7 @@ pub(super) fn run(args: Args, app: &App) -> anyhow::Result<Outcome> {
     if let Input::Eyaml(path) = &input {
         let draft = Source::new(path, input.read()?.unwrap_or_default().expose().to_vec());
         let mut text = edit::encrypt_markers(&draft, &app.keys.keyring(Some(path)), &*app.ui)?;
+        app.keys.warn_if_unread(path, &*app.ui);
         if form != "string" && !text.ends_with(b"\n") {
             text.push(b'\n');
         }
@@ -88,7 +89,7 @@ pub(super) fn run(args: Args, app: &App) -> anyhow::Result<Outcome> {
     }
 
     let keyring = app.keys.keyring(None);
-    let method = &keyring.choice().method;
+    let method = keyring.method();
     keyring.check_can_seal(method)?;
     let secret = input.read()?.map_or_else(|| ask(app), Ok)?;
     let ciphertext = keyring.seal(method, &args.encoding.apply(secret, app))?;

@@ -4,13 +4,17 @@ mod argv;
 mod config;
 mod createkeys;
 mod decrypt;
+mod edit;
 mod encrypt;
+mod get;
 mod input;
 mod options;
 mod overview;
 mod packaging;
 mod prompt;
+mod set;
 mod ui;
+mod unset;
 mod version;
 
 use std::process::ExitCode;
@@ -29,6 +33,10 @@ enum Command {
     Createkeys(createkeys::Args),
     Encrypt(encrypt::Args),
     Decrypt(decrypt::Args),
+    Edit(edit::Args),
+    Get(get::Args),
+    Set(set::Args),
+    Unset(unset::Args),
     Version(version::Args),
     Completions(packaging::CompletionsArgs),
     Man(packaging::ManArgs),
@@ -40,6 +48,10 @@ impl Command {
             Self::Createkeys(args) => createkeys::run(args, app),
             Self::Encrypt(args) => encrypt::run(args, app),
             Self::Decrypt(args) => decrypt::run(args, app),
+            Self::Edit(args) => edit::run(args, app),
+            Self::Get(args) => get::run(args, app),
+            Self::Set(args) => set::run(args, app),
+            Self::Unset(args) => unset::run(args, app),
             Self::Version(args) => version::run(args, app),
             Self::Completions(args) => packaging::completions(args, app),
             Self::Man(args) => packaging::man(args, app),
@@ -114,6 +126,7 @@ pub(crate) fn run() -> ExitCode {
             }
         }
     };
+    crate::signals::deliver();
     ExitCode::from(outcome as u8)
 }
 

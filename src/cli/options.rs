@@ -5,9 +5,9 @@ use std::path::PathBuf;
 use super::config::Config;
 use super::ui::Verbosity;
 use crate::console::Console;
-use crate::discovery::{KeyOptions, PRIVATE_NAME, PUBLIC_NAME};
+use crate::discovery::KeyOptions;
 use crate::gpg::Gpg;
-use crate::keyring::{Chosen, Half, KeySource};
+use crate::keyring::{Chosen, Half, KeySource, Origin};
 use crate::pkcs7::Recipe;
 use crate::token::Method;
 
@@ -149,16 +149,12 @@ impl Options {
 
     /// The files that flags or config name, else hiera-eyaml's default.
     pub(super) fn key_files(&self, half: Half, config: &Config) -> Vec<PathBuf> {
-        let default = match half {
-            Half::Private => PRIVATE_NAME,
-            Half::Public => PUBLIC_NAME,
-        };
         let choices = [
             self.flagged_files(half).to_vec(),
-            config.paths(&format!("pkcs7_{half}_key")),
+            config.paths(half.option()),
         ];
         let given = choices.into_iter().find(|files| !files.is_empty());
-        given.unwrap_or_else(|| vec![format!("./keys/{default}").into()])
+        given.unwrap_or_else(|| vec![format!("./keys/{}", half.file_name()).into()])
     }
 
     /// As in hiera-eyaml, a variable beats a base64 variable, which beats a file.
@@ -193,16 +189,14 @@ impl Options {
                 KeySource::Base64Variable,
             )
         });
-        let file_reason = reason(
-            &format!("pkcs7_{half}_key"),
-            !self.flagged_files(half).is_empty(),
-        );
+        let file_reason = reason(half.option(), !self.flagged_files(half).is_empty());
         if let Some((source, reason)) = from_environment {
             let warning = file_reason.map(|_| {
                 format!("both {half}_key and {half}_key_env_var specified, using {source}")
             });
             return vec![Chosen {
                 source,
+                origin: Origin::Given,
                 reason,
                 warning,
             }];
@@ -212,6 +206,7 @@ impl Options {
         };
         let chosen = |file| Chosen {
             source: KeySource::File(file),
+            origin: Origin::Given,
             reason: reason.clone(),
             warning: None,
         };
@@ -242,13 +237,9 @@ impl Options {
         let show = |name: &str, kind: &str, value: &dyn std::fmt::Display| {
             console.trace(&format!("(Symbol) {name} = ({kind}) {value}"));
         };
-        for half in [Half::Private, Half::Public] {
+        for half in Half::BOTH {
             for file in self.key_files(half, config) {
-                show(
-                    &format!("pkcs7_{half}_key"),
-                    "String",
-                    &KeySource::File(file),
-                );
+                show(half.option(), "String", &KeySource::File(file));
             }
         }
         show("pkcs7_keysize", "Integer", &self.key_bits(config));

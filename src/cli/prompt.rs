@@ -3,8 +3,8 @@
 use std::fs::File;
 use std::io::{self, IsTerminal, Read, Write};
 
-use crate::limits;
 use crate::secret::Plaintext;
+use crate::{limits, signals};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Echo {
@@ -55,7 +55,7 @@ fn from_terminal(question: &str, echo: Echo) -> io::Result<Plaintext> {
     silent.local_modes.remove(LocalModes::ECHO);
     tcsetattr(&terminal, OptionalActions::Now, &silent)?;
     // rpassword raises SIGINT on Ctrl-C, and would die before echo is back on.
-    let interrupted = crate::signals::Deferred::new()?;
+    let _held_back = signals::Deferred::new()?;
     show(question);
     let config = rpassword::ConfigBuilder::new();
     let config = match echo {
@@ -64,7 +64,7 @@ fn from_terminal(question: &str, echo: Echo) -> io::Result<Plaintext> {
     };
     let answer = rpassword::read_password_with_config(config.build());
     tcsetattr(&terminal, OptionalActions::Now, &usual)?;
-    interrupted.resume();
+    signals::deliver();
     Ok(answer?.into_bytes().into())
 }
 
@@ -73,7 +73,7 @@ fn line(question: &str) -> io::Result<Option<Plaintext>> {
     show(question);
     let mut input = File::from(std::os::fd::AsFd::as_fd(&io::stdin()).try_clone_to_owned()?);
     let (mut answer, mut byte) = (None::<Plaintext>, [0]);
-    while input.read(&mut byte)? == 1 {
+    while wait_for(&input)? && input.read(&mut byte)? == 1 {
         let answer = answer.get_or_insert_default();
         if byte == *b"\n" {
             let text = answer.expose();
@@ -91,6 +91,22 @@ fn line(question: &str) -> io::Result<Option<Plaintext>> {
         show("\n");
     }
     Ok(answer)
+}
+
+/// False if a signal comes first. A plain read would sit through one that is held back.
+fn wait_for(input: &File) -> io::Result<bool> {
+    use rustix::event::{PollFd, PollFlags, Timespec, poll};
+    let interval = Timespec {
+        tv_sec: 0,
+        tv_nsec: 100_000_000,
+    };
+    while !signals::is_pending() {
+        match poll(&mut [PollFd::new(input, PollFlags::IN)], Some(&interval)) {
+            Ok(0) | Err(rustix::io::Errno::INTR) => {}
+            ready => return Ok(ready? > 0),
+        }
+    }
+    Ok(false)
 }
 
 fn show(text: &str) {

@@ -1,12 +1,19 @@
 //! Chooses the keys for a file: from options, `./keys`, its level in hiera.yaml, or the repository.
 
+mod for_file;
+mod repo;
+
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
+pub(crate) use repo::{Located, Repo};
+
+use self::for_file::ForFile;
 use crate::console::Console;
+use crate::fs;
 use crate::gpg::Gpg;
-use crate::keyring::{Choice, Chosen, KeyStore, Keyring, Search};
+use crate::keyring::{Chosen, Half, KeyStore, Keyring};
 use crate::token::Method;
 
 /// What flags and config files say about keys.
@@ -20,64 +27,83 @@ pub(crate) struct KeyOptions {
     pub(crate) gpg_recipients_file: Option<PathBuf>,
 }
 
-pub(crate) const PRIVATE_NAME: &str = "private_key.pkcs7.pem";
-pub(crate) const PUBLIC_NAME: &str = "public_key.pkcs7.pem";
+impl KeyOptions {
+    pub(crate) fn given(&self, half: Half) -> &[Chosen] {
+        match half {
+            Half::Private => &self.private,
+            Half::Public => self.public.as_slice(),
+        }
+    }
+}
 
-pub(crate) struct KeyFinder {
+#[derive(Clone)]
+pub(crate) struct KeyFinder(Arc<Shared>);
+
+struct Shared {
     options: KeyOptions,
     store: Arc<KeyStore>,
-    keyrings: Mutex<HashMap<Option<PathBuf>, Arc<Keyring>>>,
+    /// By folder, and by root, so that each repository is read once.
+    repos: Mutex<HashMap<PathBuf, Option<Arc<Repo>>>>,
 }
 
 impl KeyFinder {
     pub(crate) fn new(options: KeyOptions, console: Arc<dyn Console>) -> Self {
-        Self {
+        Self(Arc::new(Shared {
             options,
             store: Arc::new(KeyStore::new(console)),
-            keyrings: Mutex::default(),
-        }
+            repos: Mutex::default(),
+        }))
     }
 
     pub(crate) fn options(&self) -> &KeyOptions {
-        &self.options
+        &self.0.options
     }
 
     /// Reads keys that are not chosen by file, such as a leaked one.
     pub(crate) fn store(&self) -> &Arc<KeyStore> {
-        &self.store
+        &self.0.store
     }
 
     /// The keys for a file, which need not exist, or for a value that belongs to no file.
     pub(crate) fn keyring(&self, file: Option<&Path>) -> Arc<Keyring> {
-        let search = |given: Vec<Chosen>, name: &str| {
-            let path = Path::new("./keys").join(name);
-            let looked = vec![path.display().to_string()];
-            let default = path.exists().then(|| Chosen {
-                source: crate::keyring::KeySource::File(path),
-                reason: "it is in ./keys".into(),
-                warning: None,
-            });
-            let found = if given.is_empty() {
-                Vec::from_iter(default)
-            } else {
-                given
-            };
-            Search { found, looked }
+        let chooser = ForFile {
+            finder: self.clone(),
+            file: file.map(Path::to_owned),
         };
-        let mut keyrings = self.keyrings.lock().unwrap_or_else(PoisonError::into_inner);
-        let keyring = keyrings.entry(file.map(Path::to_owned)).or_insert_with(|| {
-            let listed = self.options.gpg_recipients.as_deref();
-            let choice = Choice {
-                private: search(self.options.private.clone(), PRIVATE_NAME),
-                public: search(Vec::from_iter(self.options.public.clone()), PUBLIC_NAME),
-                method: self.options.method.clone().unwrap_or_default(),
-                gpg: self.options.gpg.clone(),
-                recipients: listed
-                    .map(crate::gpg::Recipients::from_option)
-                    .ok_or("no GPG recipients".into()),
-            };
-            Arc::new(Keyring::new(choice, Arc::clone(&self.store)))
+        Arc::new(Keyring::new(Box::new(chooser), Arc::clone(self.store())))
+    }
+
+    /// The repository round a file, else the one round the current folder.
+    pub(crate) fn repo(&self, file: Option<&Path>) -> Option<Arc<Repo>> {
+        let folder = file
+            .and_then(Path::parent)
+            .filter(|folder| !folder.as_os_str().is_empty());
+        let own = folder.and_then(|folder| self.repo_at(folder));
+        own.or_else(|| self.repo_at(Path::new(".")))
+    }
+
+    pub(crate) fn repo_at(&self, folder: &Path) -> Option<Arc<Repo>> {
+        let mut repos = self.0.repos.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(known) = repos.get(folder) {
+            return known.clone();
+        }
+        let repo = fs::repo_root(folder).and_then(|root| {
+            let entry = repos.entry(root.clone());
+            entry
+                .or_insert_with(|| Some(Arc::new(Repo::new(root))))
+                .clone()
         });
-        Arc::clone(keyring)
+        repos.insert(folder.into(), repo.clone());
+        repo
+    }
+
+    /// Warns if Puppet would not decrypt a secret in this file.
+    pub(crate) fn warn_if_unread(&self, file: &Path, console: &dyn Console) {
+        let own_repo = std::path::absolute(file)
+            .ok()
+            .and_then(|file| self.repo_at(file.parent()?));
+        if let Some(problem) = own_repo.and_then(|repo| repo.why_not_decrypted(file)) {
+            console.warn(&format!("{}: {problem}", file.display()));
+        }
     }
 }

@@ -42,6 +42,7 @@ impl<'a> Opened<'a> {
 
     /// Fails unless every value opened. What is in a comment, or damaged, earns only a warning.
     pub(crate) fn require_all(&self, console: &dyn Console) -> Result<(), Failures> {
+        self.inventory.check_limits(self.source)?;
         let mut failures = Failures::default();
         for (secret, result) in self.inventory.secrets.iter().zip(&self.results) {
             let Some(Err(error)) = result else { continue };

@@ -7,7 +7,7 @@ use super::layout::Setting;
 use crate::console::{Console, count};
 use crate::inventory::{Location, Place};
 use crate::secret::Plaintext;
-use crate::source::{BOM, Source, Span};
+use crate::source::{Source, Span};
 use crate::token::{Ciphertext, Token, marker};
 
 /// A value that is shown as a numbered marker.
@@ -37,11 +37,7 @@ impl<'a> View<'a> {
     pub(super) fn new(opened: Opened<'a>, console: &dyn Console) -> Self {
         let source = opened.source;
         let served = opened.inventory.served(source);
-        let mut copied = if source.bytes().starts_with(BOM) {
-            BOM.len()
-        } else {
-            0
-        };
+        let mut copied = source.text_start();
         let (mut text, mut shown, mut number) = (Plaintext::default(), HashMap::new(), 0);
         for (index, secret, plaintext) in opened.values() {
             let span = secret.token.span;

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 pub(crate) use packets::{KeyId, addressees};
-pub(crate) use recipients::{RECIPIENTS_FILE, Recipients};
+pub(crate) use recipients::{Comparison, RECIPIENTS_FILE, Recipients};
 
 use crate::secret::Plaintext;
 use crate::{fs, limits};

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use crate::console::Console;
 use crate::fs::{self, Destination, Mode};
-use crate::pkcs7::{CryptoError, Recipe};
+use crate::pkcs7::NewPair;
 
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum CreateError {
@@ -12,18 +12,15 @@ pub(crate) enum CreateError {
     SameFile,
     #[error(transparent)]
     File(#[from] fs::Error),
-    #[error(transparent)]
-    Crypto(#[from] CryptoError),
 }
 
 /// Both files are written in full before either replaces an old key.
-pub(crate) fn create_pair(
-    recipe: &Recipe,
+pub(crate) fn store_pair(
+    pair: &NewPair,
     private: &Path,
     public: &Path,
     console: &dyn Console,
 ) -> Result<(), CreateError> {
-    let pair = recipe.generate()?;
     let destination = |path: &Path| {
         if let Some(folder) = fs::create_parent(path)? {
             console.note(&format!("Created key directory: {}", folder.display()));

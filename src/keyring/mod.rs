@@ -1,137 +1,73 @@
 //! From a method's tag to its keys: the only door to encryption and decryption.
 
+mod choice;
 mod create;
+mod error;
 mod source;
 
 use std::sync::{Arc, OnceLock};
 
-pub(crate) use create::{CreateError, create_pair};
+pub(crate) use choice::{Chooser, Chosen, Origin, Search};
+pub(crate) use create::{CreateError, store_pair};
+pub(crate) use error::Error;
 pub(crate) use source::{Half, KeySource, KeyStore, LoadError, Loaded};
 
 use crate::gpg::{self, Gpg, Recipients};
-use crate::pkcs7::{self, CryptoError, Envelope, PrivateKey, PublicKey};
+use crate::pkcs7::{self, Envelope, PrivateKey, PublicKey};
 use crate::secret::Plaintext;
 use crate::token::{Ciphertext, Method};
-
-/// It never holds plaintext.
-#[derive(Clone, Debug, thiserror::Error)]
-pub(crate) enum Error {
-    #[error(
-        "found no {half} key; looked for {}\nhelp: name one with --pkcs7-{half}-key FILE",
-        looked.join(", ")
-    )]
-    NoKey { half: Half, looked: Vec<String> },
-    #[error(transparent)]
-    Load(#[from] LoadError),
-    #[error(
-        "wrong key: the value was not encrypted for {0}\n\
-         help: give its private key with --pkcs7-private-key, which may be repeated"
-    )]
-    WrongKey(String),
-    #[error(transparent)]
-    Envelope(pkcs7::OpenError),
-    #[error("the method {0} is not one that this program has; it has PKCS7 and GPG")]
-    UnknownMethod(Method),
-    #[error(
-        "{0}\nhelp: list them in {file} beside the data, or pass --gpg-recipients",
-        file = gpg::RECIPIENTS_FILE
-    )]
-    NoRecipients(String),
-    #[error(transparent)]
-    Gpg(#[from] gpg::Error),
-    #[error(transparent)]
-    Crypto(#[from] CryptoError),
-}
-
-impl Error {
-    /// The value may be sound, and we just lack its key.
-    pub(crate) fn is_not_ours(&self) -> bool {
-        matches!(
-            self,
-            Self::NoKey { .. }
-                | Self::WrongKey(_)
-                | Self::UnknownMethod(_)
-                | Self::Gpg(gpg::Error::NoSecretKey | gpg::Error::Unavailable(_))
-        )
-    }
-
-    /// The text is not a real ciphertext, whatever the key.
-    pub(crate) fn is_malformed(&self) -> bool {
-        matches!(
-            self,
-            Self::Envelope(pkcs7::OpenError::Malformed(_)) | Self::Gpg(gpg::Error::Malformed)
-        )
-    }
-
-    /// The fault lies with the keys, so every value would fail in the same way.
-    pub(crate) fn is_about_keys(&self) -> bool {
-        matches!(
-            self,
-            Self::NoKey { .. } | Self::Load(_) | Self::Gpg(gpg::Error::Unavailable(_))
-        )
-    }
-}
-
-/// A key that was chosen, and why.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct Chosen {
-    pub(crate) source: KeySource,
-    pub(crate) reason: String,
-    /// Shown when the key is first used.
-    pub(crate) warning: Option<String>,
-}
-
-/// The outcome of looking for one half of a pair.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Search {
-    pub(crate) found: Vec<Chosen>,
-    /// The places that held nothing.
-    pub(crate) looked: Vec<String>,
-}
-
-/// Which keys serve a file. Nothing has been read yet.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct Choice {
-    pub(crate) private: Search,
-    pub(crate) public: Search,
-    /// For new values.
-    pub(crate) method: Method,
-    pub(crate) gpg: Gpg,
-    /// Or why there are none.
-    pub(crate) recipients: Result<Recipients, String>,
-}
 
 pub(crate) type Private = Arc<Loaded<PrivateKey>>;
 pub(crate) type Public = Arc<Loaded<PublicKey>>;
 
 /// Keys are read on first use, so that work which needs only one half never touches the other.
 pub(crate) struct Keyring {
-    choice: Choice,
+    chooser: Box<dyn Chooser>,
     store: Arc<KeyStore>,
     private: OnceLock<Result<Vec<Private>, Error>>,
     public: OnceLock<Result<Public, Error>>,
+    method: OnceLock<Method>,
+    gpg: OnceLock<Gpg>,
+    recipients: OnceLock<Result<Recipients, String>>,
 }
 
 impl Keyring {
-    pub(crate) fn new(choice: Choice, store: Arc<KeyStore>) -> Self {
+    pub(crate) fn new(chooser: Box<dyn Chooser>, store: Arc<KeyStore>) -> Self {
         Self {
-            choice,
+            chooser,
             store,
             private: OnceLock::new(),
             public: OnceLock::new(),
+            method: OnceLock::new(),
+            gpg: OnceLock::new(),
+            recipients: OnceLock::new(),
         }
     }
 
-    pub(crate) fn choice(&self) -> &Choice {
-        &self.choice
+    /// Where one half of the pair would come from, best first. It reads no private key.
+    pub(crate) fn search(&self, half: Half) -> Search {
+        self.chooser.keys(half)
+    }
+
+    /// The method for new values.
+    pub(crate) fn method(&self) -> &Method {
+        self.method.get_or_init(|| self.chooser.method())
+    }
+
+    pub(crate) fn gpg(&self) -> &Gpg {
+        self.gpg.get_or_init(|| self.chooser.gpg())
     }
 
     /// At least one, and no two alike.
     pub(crate) fn private_keys(&self) -> Result<&[Private], Error> {
         let load = || {
             let mut keys = Vec::<Private>::new();
-            for chosen in self.found(Half::Private, &self.choice.private)? {
-                let loaded = self.store.private(self.announce(Half::Private, chosen))?;
+            for chosen in self.found(Half::Private)? {
+                let loaded = match self.store.private(self.announce(Half::Private, &chosen)) {
+                    // A spare key that we came across must not stop the ones before it.
+                    Err(_) if chosen.origin != Origin::Given && !keys.is_empty() => continue,
+                    loaded => loaded?,
+                };
                 if !keys
                     .iter()
                     .any(|held| held.key.fingerprint() == loaded.key.fingerprint())
@@ -149,15 +85,17 @@ impl Keyring {
 
     pub(crate) fn public_key(&self) -> Result<&Public, Error> {
         let load = || {
-            let chosen = &self.found(Half::Public, &self.choice.public)?[0];
+            let chosen = &self.found(Half::Public)?[0];
             Ok(self.store.public(self.announce(Half::Public, chosen))?)
         };
         self.public.get_or_init(load).as_ref().map_err(Clone::clone)
     }
 
     pub(crate) fn recipients(&self) -> Result<&Recipients, Error> {
-        let recipients = self.choice.recipients.as_ref();
-        recipients.map_err(|cause| Error::NoRecipients(cause.clone()))
+        let recipients = self.recipients.get_or_init(|| self.chooser.recipients());
+        recipients
+            .as_ref()
+            .map_err(|cause| Error::NoRecipients(cause.clone()))
     }
 
     pub(crate) fn open(&self, ciphertext: &Ciphertext) -> Result<Plaintext, Error> {
@@ -168,7 +106,7 @@ impl Keyring {
             }
             Method::Gpg => {
                 self.store.console.trace("GPG decrypt");
-                Ok(self.choice.gpg.open(&ciphertext.bytes)?)
+                Ok(self.gpg().open(&ciphertext.bytes)?)
             }
             other => Err(Error::UnknownMethod(other.clone())),
         }
@@ -191,6 +129,18 @@ impl Keyring {
         Err(Error::WrongKey(tried.join(" or ")))
     }
 
+    /// Compares who can open a GPG value with who should, without decrypting it.
+    pub(crate) fn compare_recipients(
+        &self,
+        ciphertext: &Ciphertext,
+    ) -> Result<gpg::Comparison, Error> {
+        let actual = gpg::addressees(&ciphertext.bytes).ok_or(gpg::Error::Malformed)?;
+        let with_ids =
+            |name: &str| Ok((name.to_owned(), self.store.gpg_key_ids(self.gpg(), name)?));
+        let wanted: Result<Vec<_>, Error> = self.recipients()?.names().map(with_ids).collect();
+        Ok(gpg::Comparison::new(&actual, &wanted?))
+    }
+
     /// Fails now, and not after the user has typed a secret.
     pub(crate) fn check_can_seal(&self, method: &Method) -> Result<(), Error> {
         match method {
@@ -208,7 +158,7 @@ impl Keyring {
             }
             Method::Gpg => {
                 self.store.console.trace("GPG encrypt");
-                self.choice.gpg.seal(plaintext, self.recipients()?)?
+                self.gpg().seal(plaintext, self.recipients()?)?
             }
             Method::Other(_) => return Err(Error::UnknownMethod(method.clone())),
         };
@@ -231,19 +181,22 @@ impl Keyring {
 
     /// A token with no tag is scanned as PKCS7, but belongs to the default method.
     pub(crate) fn method_of<'a>(&'a self, ciphertext: &'a Ciphertext) -> &'a Method {
-        let is_gpg = || gpg::addressees(&ciphertext.bytes).is_some();
-        match (&ciphertext.method, &self.choice.method) {
-            (Method::Pkcs7, default @ Method::Gpg) if is_gpg() => default,
-            (tagged, _) => tagged,
+        let is_gpg = ciphertext.method == Method::Pkcs7
+            && gpg::addressees(&ciphertext.bytes).is_some()
+            && *self.method() == Method::Gpg;
+        if is_gpg {
+            &Method::Gpg
+        } else {
+            &ciphertext.method
         }
     }
 
-    fn found<'a>(&self, half: Half, search: &'a Search) -> Result<&'a [Chosen], Error> {
-        if search.found.is_empty() {
-            let looked = search.looked.clone();
+    fn found(&self, half: Half) -> Result<Vec<Chosen>, Error> {
+        let Search { found, looked } = self.search(half);
+        if found.is_empty() {
             return Err(Error::NoKey { half, looked });
         }
-        Ok(&search.found)
+        Ok(found)
     }
 
     fn announce<'a>(&self, half: Half, chosen: &'a Chosen) -> &'a KeySource {

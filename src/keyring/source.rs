@@ -1,12 +1,13 @@
 //! Where a key comes from, and a store that reads each key once.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::fmt;
 use std::os::unix::ffi::OsStringExt;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use crate::console::Console;
+use crate::gpg::{self, Gpg, KeyId};
 use crate::pkcs7::{KeyError, PrivateKey, PublicKey};
 use crate::secret::Plaintext;
 use crate::{fs, lenient_base64, limits};
@@ -70,6 +71,26 @@ pub(crate) enum Half {
     Public,
 }
 
+impl Half {
+    pub(crate) const BOTH: [Self; 2] = [Self::Private, Self::Public];
+
+    /// hiera-eyaml's name for the file.
+    pub(crate) fn file_name(self) -> &'static str {
+        match self {
+            Self::Private => "private_key.pkcs7.pem",
+            Self::Public => "public_key.pkcs7.pem",
+        }
+    }
+
+    /// The option that gives its path, in config files and in hiera.yaml.
+    pub(crate) fn option(self) -> &'static str {
+        match self {
+            Self::Private => "pkcs7_private_key",
+            Self::Public => "pkcs7_public_key",
+        }
+    }
+}
+
 impl fmt::Display for Half {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
@@ -93,6 +114,7 @@ pub(crate) struct Loaded<K> {
     pub(crate) source: KeySource,
 }
 
+type GpgKeyIds = Result<BTreeSet<KeyId>, gpg::Error>;
 type Cache<K> = Mutex<HashMap<KeySource, Result<Arc<Loaded<K>>, LoadError>>>;
 
 /// Parses each key, and asks for its passphrase, once however many files use it.
@@ -100,6 +122,7 @@ pub(crate) struct KeyStore {
     pub(super) console: Arc<dyn Console>,
     private: Cache<PrivateKey>,
     public: Cache<PublicKey>,
+    gpg_keys: Mutex<HashMap<(Gpg, String), GpgKeyIds>>,
 }
 
 impl KeyStore {
@@ -108,6 +131,7 @@ impl KeyStore {
             console,
             private: Cache::default(),
             public: Cache::default(),
+            gpg_keys: Mutex::default(),
         }
     }
 
@@ -116,6 +140,14 @@ impl KeyStore {
         load(&self.private, Half::Private, source, |bytes| {
             PrivateKey::parse(bytes, ask)
         })
+    }
+
+    pub(super) fn gpg_key_ids(&self, gpg: &Gpg, name: &str) -> GpgKeyIds {
+        let mut known = self.gpg_keys.lock().unwrap_or_else(PoisonError::into_inner);
+        known
+            .entry((gpg.clone(), name.into()))
+            .or_insert_with(|| gpg.key_ids(name))
+            .clone()
     }
 
     pub(crate) fn public(&self, source: &KeySource) -> Result<Arc<Loaded<PublicKey>>, LoadError> {

@@ -4,11 +4,11 @@ use openssl::asn1::Asn1Time;
 use openssl::bn::BigNum;
 use openssl::error::ErrorStack;
 use openssl::hash::MessageDigest;
-use openssl::pkey::PKey;
+use openssl::pkey::{PKey, Private};
 use openssl::rsa::Rsa;
 use openssl::x509::{X509, X509Name};
 
-use super::{CryptoError, Fingerprint};
+use super::{CryptoError, Fingerprint, PrivateKey};
 use crate::limits;
 use crate::secret::Plaintext;
 
@@ -63,11 +63,15 @@ impl Recipe {
     }
 
     pub(crate) fn generate(&self) -> Result<NewPair, CryptoError> {
-        Ok(self.build()?)
+        Ok(self.build(Rsa::generate(self.bits)?)?)
     }
 
-    fn build(&self) -> Result<NewPair, ErrorStack> {
-        let rsa = Rsa::generate(self.bits)?;
+    /// Completes a pair that has only its private half.
+    pub(crate) fn certify(&self, key: &PrivateKey) -> Result<Vec<u8>, CryptoError> {
+        Ok(self.build(key.rsa.clone())?.certificate)
+    }
+
+    fn build(&self, rsa: Rsa<Private>) -> Result<NewPair, ErrorStack> {
         let private = rsa.private_key_to_pem()?.into();
         let mut serial = Fingerprint::of(&rsa).0;
         // Positive, and always of one length.

@@ -15,7 +15,7 @@ use crate::secret::Plaintext;
 
 /// OpenSSL wipes the numbers when it frees them.
 pub(crate) struct PrivateKey {
-    rsa: Rsa<Private>,
+    pub(super) rsa: Rsa<Private>,
     fingerprint: Fingerprint,
 }
 
@@ -62,6 +62,11 @@ impl PrivateKey {
     /// Equal to that of the matching public key.
     pub(crate) fn fingerprint(&self) -> Fingerprint {
         self.fingerprint
+    }
+
+    /// The matching public key, with no certificate.
+    pub(crate) fn public_half(&self) -> Option<PublicKey> {
+        PublicKey::parse(&self.rsa.public_key_to_der().ok()?).ok()
     }
 
     /// Costs one RSA operation for each recipient.

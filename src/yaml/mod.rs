@@ -50,6 +50,11 @@ pub(crate) enum Problem {
     AliasExpansion,
 }
 
+/// An [`Error`] with its file and line.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{0}")]
+pub(crate) struct LocatedError(String);
+
 impl Error {
     fn new(offset: usize, problem: Problem) -> Self {
         Self { offset, problem }
@@ -61,6 +66,10 @@ impl Error {
             self.problem,
             Problem::TooDeep | Problem::TooManyNodes | Problem::AliasExpansion
         )
+    }
+
+    pub(crate) fn in_file(&self, source: &Source) -> LocatedError {
+        LocatedError(self.located(source))
     }
 
     /// The cause, after the file and line.

@@ -86,6 +86,25 @@ impl Document {
         (0..).map(NodeId).zip(&self.nodes)
     }
 
+    /// A node's span without its anchor and tag.
+    pub(crate) fn content_span(&self, id: NodeId, text: &[u8]) -> Span {
+        let span = self.node(id).span;
+        let mut rest = span.of(text);
+        let mut is_after_property = false;
+        while let [first @ (b'&' | b'!' | b'#'), ..] = rest {
+            let is_end = |byte: &u8| match first {
+                b'#' => b"\r\n".contains(byte),
+                _ => byte.is_ascii_whitespace(),
+            };
+            if *first == b'#' && !is_after_property {
+                break;
+            }
+            rest = rest[rest.iter().position(is_end).unwrap_or(rest.len())..].trim_ascii_start();
+            is_after_property = true;
+        }
+        Span::new(span.end - rest.len(), span.end)
+    }
+
     /// The node that an alias names, or the node itself.
     pub(crate) fn follow(&self, id: NodeId) -> NodeId {
         match self.node(id).kind {

@@ -1,0 +1,228 @@
+//! Follows a key path through a document, and checks a change made at its end.
+
+use std::path::PathBuf;
+
+use super::target::MismatchedPair;
+use crate::source::Source;
+use crate::value::Value;
+use crate::yaml::{self, Document, KeyPath, Kind, NodeId, Segment};
+use crate::{fs, keyring};
+
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum PathError {
+    #[error(transparent)]
+    File(#[from] fs::Error),
+    #[error(transparent)]
+    Yaml(#[from] yaml::LocatedError),
+    #[error(transparent)]
+    Keys(#[from] keyring::Error),
+    #[error(transparent)]
+    Pair(#[from] MismatchedPair),
+    #[error(transparent)]
+    Values(#[from] crate::failures::Failures),
+    #[error("{}: {key}: {obstacle}", file.display())]
+    Blocked {
+        file: PathBuf,
+        key: KeyPath,
+        obstacle: Obstacle,
+    },
+}
+
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum Obstacle {
+    #[error("there is no such key")]
+    Missing,
+    #[error("the file has a key with dots in its name\nhelp: put that name in quotes: '\"{0}\"'")]
+    DottedName(String),
+    #[error(
+        "line {0} holds a single value, so there can be nothing under it\nhelp: remove it first with `eyaml unset`"
+    )]
+    UnderScalar(usize),
+    #[error(
+        "line {0} holds a list or hash, which this would destroy\nhelp: name a key under it, or remove it first with `eyaml unset`"
+    )]
+    NotScalar(usize),
+    #[error(
+        "line {0} holds a list of {1}\nhelp: give an index from 0 to {1}; the last one appends"
+    )]
+    BadIndex(usize, usize),
+    #[error(
+        "it comes from the anchor on line {0}, which other keys may share\nhelp: change it there, or use `eyaml edit`"
+    )]
+    Shared(usize),
+    #[error(
+        "this change would alter other values in the file, so it was not made\nhelp: use `eyaml edit`"
+    )]
+    Entangled,
+}
+
+/// One step along a path.
+#[derive(Clone, Copy)]
+pub(super) struct Step {
+    pub(super) parent: NodeId,
+    /// None in a list.
+    pub(super) key: Option<NodeId>,
+    pub(super) value: NodeId,
+    /// The entry is written in the parent, and not merged into it.
+    pub(super) is_own: bool,
+}
+
+/// As much of a key path as exists in a file.
+pub(super) struct Address<'a> {
+    pub(super) source: &'a Source,
+    pub(super) document: &'a Document,
+    /// With each number turned into a name where the file has it as one.
+    pub(super) key: KeyPath,
+    pub(super) steps: Vec<Step>,
+}
+
+impl<'a> Address<'a> {
+    pub(super) fn new(
+        source: &'a Source,
+        document: &'a Document,
+        wanted: &KeyPath,
+    ) -> Result<Self, PathError> {
+        let (mut key, mut steps) = (KeyPath::default(), Vec::new());
+        let mut parent = document.root();
+        for segment in wanted.segments() {
+            let other_spelling = match segment {
+                Segment::Index(number) => Some(Segment::Key(number.to_string())),
+                Segment::Key(name) => name
+                    .parse()
+                    .ok()
+                    .map(Segment::Index)
+                    .filter(|_| steps.is_empty()),
+            };
+            let mut spellings = std::iter::once(segment.clone()).chain(other_spelling);
+            let found = spellings
+                .find_map(|segment| Some((parent?, document.child(parent?, &segment)?, segment)));
+            parent = found.as_ref().map(|(_, (_, value), _)| *value);
+            key.push(
+                found
+                    .as_ref()
+                    .map_or(segment, |(_, _, spelling)| spelling)
+                    .clone(),
+            );
+            steps.extend(found.map(|(parent, (key, value), _)| {
+                let is_own = match &document.node(parent).kind {
+                    Kind::Map { pairs, .. } => pairs.iter().any(|pair| pair.value == value),
+                    kind => matches!(kind, Kind::List { .. }),
+                };
+                Step {
+                    parent,
+                    key,
+                    value,
+                    is_own,
+                }
+            }));
+        }
+        let address = Self {
+            source,
+            document,
+            key,
+            steps,
+        };
+        let name = wanted.to_string();
+        if address.node().is_none()
+            && document
+                .root()
+                .is_some_and(|root| document.get(root, &name).is_some())
+        {
+            return Err(address.blocked(Obstacle::DottedName(name)));
+        }
+        Ok(address)
+    }
+
+    /// The node at the end of the path, if all of it exists.
+    pub(super) fn node(&self) -> Option<NodeId> {
+        self.steps
+            .last()
+            .map(|step| step.value)
+            .filter(|_| self.steps.len() == self.key.segments().len())
+    }
+
+    pub(super) fn line(&self, id: NodeId) -> usize {
+        self.source.line(self.document.node(id).span.start)
+    }
+
+    pub(super) fn blocked(&self, obstacle: Obstacle) -> PathError {
+        let (file, key) = (self.source.path().into(), self.key.clone());
+        PathError::Blocked {
+            file,
+            key,
+            obstacle,
+        }
+    }
+
+    /// Fails if the steps pass through an alias or a merge, whose text belongs to other keys.
+    pub(super) fn check_own(&self) -> Result<(), PathError> {
+        match self.steps.iter().find(|step| !step.is_own) {
+            Some(step) => Err(self.blocked(Obstacle::Shared(self.line(step.value)))),
+            None => Ok(()),
+        }
+    }
+
+    /// Whether an alias elsewhere names a node on the path, and so changes with it.
+    pub(super) fn is_aliased(&self) -> bool {
+        let on_path = |id: NodeId| self.steps.iter().any(|step| step.value == id);
+        self.document
+            .nodes()
+            .any(|(_, node)| matches!(node.kind, Kind::Alias(target) if on_path(target)))
+    }
+
+    /// The file's data with the value at the path replaced, or with None removed.
+    pub(super) fn data_with(&self, new: Option<Value>) -> Value {
+        let mut data = data(self.document);
+        assign(&mut data, self.key.segments(), new);
+        data
+    }
+}
+
+pub(super) fn data(document: &Document) -> Value {
+    match document.root().map(|root| document.value(root)) {
+        None | Some(Value::Null) => Value::Map(Default::default()),
+        Some(value) => value,
+    }
+}
+
+fn assign(data: &mut Value, path: &[Segment], new: Option<Value>) {
+    let Some((segment, rest)) = path.split_first() else {
+        *data = new.unwrap_or(Value::Null);
+        return;
+    };
+    let removes = rest.is_empty() && new.is_none();
+    if !matches!(data, Value::Map(_) | Value::List(_)) {
+        *data = if starts_a_list(segment) {
+            Value::List(Vec::new())
+        } else {
+            Value::Map(Default::default())
+        };
+    }
+    match (data, segment) {
+        (Value::Map(map), _) if removes => drop(map.shift_remove(&segment.to_value())),
+        (Value::Map(map), _) => assign(
+            map.entry(segment.to_value()).or_insert(Value::Null),
+            rest,
+            new,
+        ),
+        (Value::List(items), Segment::Index(index)) => {
+            let index = usize::try_from(*index)
+                .unwrap_or(usize::MAX)
+                .min(items.len());
+            if index == items.len() {
+                items.push(Value::Null);
+            }
+            if removes {
+                items.remove(index);
+            } else {
+                assign(&mut items[index], rest, new);
+            }
+        }
+        _ => {}
+    }
+}
+
+/// Under a new key, `0` is a list's first item; any other number is a hash key, such as a port.
+pub(super) fn starts_a_list(segment: &Segment) -> bool {
+    *segment == Segment::Index(0)
+}
