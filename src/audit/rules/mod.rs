@@ -1,5 +1,7 @@
 //! The table of rules. Each is a function over the loaded repository, in a file of its own.
 
+mod trust;
+
 use super::trust::Analysis;
 use super::{Finding, Repo, Severity};
 
@@ -31,5 +33,14 @@ macro_rules! rule {
 /// Worst first, which is the order of findings of one severity.
 #[rustfmt::skip]
 pub(crate) static RULES: &[Rule] = &[
-    // rule!("spoofable-level", Error, trust::spoofable_level::check),
+    rule!("spoofable-level", Error, trust::spoofable_level::check),
+    rule!("path-traversal", Error, trust::path_traversal::check),
+    rule!("interpolation-injection", Error, trust::interpolation_injection::check),
+    rule!("sensitive-mismatch", Error, trust::sensitive_mismatch::check),
+    rule!("fragile-level", Warning, trust::fragile_level::check),
+    rule!("unknown-variable", Warning, trust::unknown_variable::check),
+    rule!("fact-classification", Warning, trust::fact_classification::check),
+    rule!("shared-secret", Warning, trust::shared_secret::check),
+    rule!("widening-merge", Warning, trust::widening_merge::check),
+    rule!("autosign", Warning, trust::autosign::check),
 ];

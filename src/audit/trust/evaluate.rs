@@ -252,7 +252,7 @@ impl Model<'_> {
             for &(_, key) in group {
                 let request = Request {
                     key: key.to_owned(),
-                    merge: self.manifests.classes.merge_of(key).map(str::to_owned),
+                    merge: self.manifests.merges.get(key).cloned(),
                 };
                 let merge = request.merge.as_deref().and_then(strategy);
                 if let Ok(Some(found)) = session.lookup(&written_key(key), merge.as_ref()) {

@@ -90,7 +90,7 @@ impl Model<'_> {
         own.or(self.joint_influence(self.term(id).inputs()))
     }
 
-    pub(super) fn joint_influence(&self, terms: impl IntoIterator<Item = TermId>) -> Influence {
+    pub(crate) fn joint_influence(&self, terms: impl IntoIterator<Item = TermId>) -> Influence {
         let influences = terms.into_iter().map(|id| *self.influence(id));
         influences.fold(Influence::default(), Influence::or)
     }

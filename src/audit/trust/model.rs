@@ -180,6 +180,27 @@ impl<'h> Model<'h> {
         })
     }
 
+    /// The scope in which the least particular node's classes look their keys up.
+    pub(crate) fn usual_scope(&self) -> ScopeId {
+        self.stances
+            .first()
+            .map_or(self.program.top.end, |stance| stance.scope)
+    }
+
+    /// Whether a file that a level reads in honest use holds a secret.
+    pub(crate) fn holds_secrets(&self, level: &Level) -> bool {
+        let mut files = self
+            .repo
+            .data
+            .iter()
+            .filter(|data| data.secrets().next().is_some());
+        files.any(|data| {
+            self.repo
+                .readers(data)
+                .any(|reader| reader.index == level.index)
+        })
+    }
+
     /// The least particular node that gets a catalog.
     pub(crate) fn any_node(&self) -> Claims {
         let mut nodes = self
@@ -234,7 +255,7 @@ fn classifier_variables(hiera: &Hiera) -> HashMap<String, Term> {
     (names.map(|name| (name.clone(), Term::Server(name.clone())))).collect()
 }
 
-pub(super) fn plain_reference(variable: &Variable) -> Reference {
+pub(crate) fn plain_reference(variable: &Variable) -> Reference {
     Reference {
         name: variable.name.clone(),
         top_scope: variable.top_scope,

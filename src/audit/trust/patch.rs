@@ -106,14 +106,7 @@ impl Analysis<'_> {
     /// A level that holds no secret has no need of a key, and without one it is harmless.
     fn stop_decrypting(&self, level: &Level, variable: &Variable) -> Result<Edits, String> {
         let variable = &variable.written;
-        let mut secrets = self.model.repo.secrets.iter();
-        let is_own = |file| {
-            self.model
-                .homes(file)
-                .iter()
-                .any(|home| home.index == level.index)
-        };
-        if secrets.any(|secret| is_own(&secret.file)) {
+        if self.model.holds_secrets(level) {
             return Err(format!(
                 "move its secrets to a level keyed on trusted data, or put %{{{variable}}} in a \
                  certificate extension"

@@ -14,8 +14,6 @@ pub(crate) struct Classes {
     declared_by: HashMap<String, Vec<String>>,
     /// For each key, the classes that call `lookup` on it.
     looked_up_by: HashMap<String, Vec<String>>,
-    /// The keys that some call asks to have merged, with the strategy.
-    merges: HashMap<String, String>,
     /// The classes that declare a class whose name is computed.
     choosers: Vec<String>,
 }
@@ -49,8 +47,7 @@ impl Classes {
                     && let Some(key) = lookup.key.as_text()
                 {
                     let root = key.split('.').next().unwrap_or(key).to_owned();
-                    self.merges
-                        .extend(lookup.merge.map(|merge| (root.clone(), merge.into())));
+
                     self.looked_up_by
                         .entry(root)
                         .or_default()
@@ -102,10 +99,6 @@ impl Classes {
     /// Whether a class of the repository is seen to ask for the key.
     pub(crate) fn consumes(&self, key: &str) -> bool {
         self.parameter(key).is_some() || self.looked_up_by.contains_key(key)
-    }
-
-    pub(crate) fn merge_of(&self, key: &str) -> Option<&str> {
-        self.merges.get(key).map(String::as_str)
     }
 
     /// The classes whose declaration leads to a lookup of the key. A class that is not in the

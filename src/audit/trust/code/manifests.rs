@@ -6,7 +6,7 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use super::Place;
-use super::classes::Classes;
+use super::classes::{Classes, LookupCall};
 use crate::hiera::{Checkout, File, Hiera, Resolved};
 use crate::puppet::{self, Definition, DefinitionKind, Expr, ExprKind};
 use crate::source::Span;
@@ -34,6 +34,8 @@ pub(crate) struct Manifests {
     /// The main manifest's statements, in the order in which they run.
     pub(crate) main: Vec<Written<Expr>>,
     pub(super) functions: HashMap<String, Written<Definition>>,
+    /// The keys that some call asks to have merged, with the strategy.
+    pub(crate) merges: HashMap<String, String>,
     aliases: HashMap<String, Expr>,
 }
 
@@ -86,6 +88,14 @@ impl Manifests {
         classes: &mut BTreeMap<String, Written<Definition>>,
     ) {
         for statement in statements {
+            statement.walk(&mut |expr| {
+                if let ExprKind::Call(call) = &expr.kind
+                    && let Some(lookup) = LookupCall::read(call)
+                    && let Some((key, merge)) = lookup.key.as_text().zip(lookup.merge)
+                {
+                    self.merges.insert(key.to_owned(), merge.to_owned());
+                }
+            });
             match statement.kind {
                 ExprKind::Definition(definition) => {
                     let (name, item) = (canonical(&definition.name), *definition);

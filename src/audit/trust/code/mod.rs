@@ -18,6 +18,7 @@ use std::collections::{HashMap, HashSet};
 
 use indexmap::{IndexMap, IndexSet};
 
+pub(crate) use self::branches::as_type;
 use self::manifests::Manifests;
 use self::pattern::Pattern;
 use self::scope::{Reference, Scope, ScopeId};

@@ -16,7 +16,7 @@ use crate::audit::trust::influence::expressions;
 use crate::audit::trust::model::{Model, Target, plain_reference};
 use crate::audit::trust::solve::{Freedom, Goal, Solver};
 use crate::audit::trust::{Exposure, Via, written_key};
-use crate::hiera::{Expression, LOOKUP_OPTIONS, SecretRef, Variable};
+use crate::hiera::{Expression, LOOKUP_OPTIONS, SecretRef, Session, Variable};
 use crate::source::Span;
 use crate::value::Value;
 
@@ -38,6 +38,8 @@ pub(crate) struct Injection {
     pub(crate) carriers: Vec<Carrier>,
     /// A secret that it fetches, if there is one.
     pub(crate) example: Option<Exposure>,
+    /// Some secret has no `convert_to: Sensitive` to shield it from the nodes that hold it.
+    pub(crate) can_fetch_own_secrets: bool,
 }
 
 /// A carrier that was seen to work, and how to get a payload into it.
@@ -118,6 +120,7 @@ pub(in crate::audit::trust) fn search(
     let classes = &model.manifests.classes;
     entries.sort_by_key(|(at, _)| (!at.node.is_any_node(), !classes.consumes(&at.key)));
 
+    let can_fetch_own_secrets = has_unshielded_secret(model);
     let thief = Thief::new(model);
     let opened = reaches.iter().flat_map(|reach| &reach.exposures);
     let mut exposures = Vec::new();
@@ -151,9 +154,20 @@ pub(in crate::audit::trust) fn search(
                 .take(TRIES * TRIES)
                 .find_map(|prize| thief.steal(&foothold, prize))
         });
-        injections.push(Injection { carriers, example });
+        injections.push(Injection {
+            carriers,
+            example,
+            can_fetch_own_secrets,
+        });
     }
     (injections, exposures)
+}
+
+fn has_unshielded_secret(model: &Model) -> bool {
+    let scope = model.final_scope(&model.any_node());
+    let mut session = Session::new(model.hiera, &scope);
+    let mut keys = model.repo.secrets.iter().filter_map(root_key);
+    keys.any(|key| !matches!(session.options_for(key), Ok(Some(options)) if options.is_sensitive()))
 }
 
 /// Finds a value that a node reads, and in which its fact is expanded.

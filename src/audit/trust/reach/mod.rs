@@ -1,6 +1,6 @@
 //! Which secrets a node can open and decrypt by choosing its facts, each with a replayed proof.
 
-pub(super) mod injection;
+pub(crate) mod injection;
 mod keys;
 mod nodes;
 mod route;
@@ -36,6 +36,8 @@ pub(crate) struct Reach<'h> {
     pub(crate) meets_other_keys: bool,
     /// `..` has an existing folder to start from.
     pub(crate) can_climb: bool,
+    /// The node can put any text in the path, not just pick among literals.
+    pub(crate) is_free_text: bool,
 }
 
 /// One node lying to one location.
@@ -115,6 +117,7 @@ impl<'m, 'h> Search<'m, 'h> {
             unproved: Vec::new(),
             meets_other_keys: false,
             can_climb: false,
+            is_free_text: false,
         })?;
         for liar in liars {
             let attack = Attack {
@@ -131,6 +134,7 @@ impl<'m, 'h> Search<'m, 'h> {
                 .shapes
                 .iter()
                 .any(|shape| shape.exit(self.model).is_some());
+            reach.is_free_text |= attack.shapes.iter().any(Shape::has_free_text);
             let vaults = liar
                 .only
                 .as_ref()
@@ -380,8 +384,8 @@ pub(crate) fn root_key(secret: &SecretRef) -> Option<&str> {
 }
 
 fn covers<'m>(model: &'m Model) -> Vec<Cover<'m>> {
-    let scopes = model.stances.first().map(|stance| stance.scope);
-    let cover = |(level, location, scope): (&Level, &Location, ScopeId)| {
+    let scope = model.usual_scope();
+    let cover = |(level, location): (&Level, &Location)| {
         let terms = model.location_terms(level, location, scope);
         let facts: Vec<_> = terms
             .filter_map(|term| match model.term(model.influence(term).fact?) {
@@ -399,8 +403,5 @@ fn covers<'m>(model: &'m Model) -> Vec<Cover<'m>> {
             keys: keys.map(String::as_str).collect(),
         })
     };
-    let places = model
-        .locations()
-        .filter_map(|(level, location)| Some((level, location, scopes?)));
-    places.filter_map(cover).collect()
+    model.locations().filter_map(cover).collect()
 }

@@ -5,13 +5,13 @@ use std::collections::{BTreeSet, HashSet};
 use super::route::Piece;
 use super::shape::Shape;
 use super::{Search, root_key};
-use crate::audit::trust::Trust;
 use crate::audit::trust::claims::Claims;
 use crate::audit::trust::code::scope::ScopeId;
 use crate::audit::trust::code::term::TermId;
 use crate::audit::trust::model::{Model, Target};
 use crate::audit::trust::solve::{Freedom, Goal, Solver};
 use crate::hiera::{Delivered, Level, Location, SecretRef};
+use crate::value::Value;
 
 /// Two can take each other's files. The third allows for one whose folder is unusual.
 const OWNERS: usize = 3;
@@ -152,33 +152,45 @@ impl Model<'_> {
         given
     }
 
-    /// The secrets that any node gets from the levels on which facts have no bearing.
-    pub(crate) fn given_to_all(&self) -> HashSet<SecretRef> {
-        let given = self.given_to(&self.any_node()).into_iter();
-        let is_fixed: Vec<_> = self.locations_are_fixed();
-        given
-            .filter(|held| is_fixed[held.level] || self.is_named_outright(held))
-            .map(|held| held.secret)
-            .collect()
-    }
-
-    fn locations_are_fixed(&self) -> Vec<bool> {
+    /// The secrets that a stranger gets through locations on which facts have no bearing.
+    pub(super) fn given_to_all(&self) -> HashSet<SecretRef> {
         let is_fixed = |level: &Level| {
-            let mut locations = level.locations.iter();
-            locations.all(|each| {
-                self.stances_of(level, each, |i| i.trust() != Trust::Trusted)
+            let is_steered = |each| {
+                !self
+                    .stances_of(level, each, |it| it.fact.is_some())
                     .is_empty()
-            })
+            };
+            !level.locations.iter().any(is_steered)
         };
-        self.hiera.levels.iter().map(is_fixed).collect()
+        let is_fixed: Vec<_> = self.hiera.levels.iter().map(is_fixed).collect();
+        let given = self.given_to(&Claims::default()).into_iter();
+        let shared = given.filter(|held| is_fixed[held.level] || self.is_named_outright(held));
+        shared.map(|held| held.secret).collect()
     }
 
     /// Whether a location with no variable names the secret's file.
-    fn is_named_outright(&self, held: &Delivered) -> bool {
-        let (level, scope) = (&self.hiera.levels[held.level], self.program.top.end);
-        let fixed = (level.locations.iter())
-            .filter(|each| self.location_terms(level, each, scope).next().is_none());
-        let mut shapes = fixed.flat_map(|each| self.shapes(level, each, scope, None));
+    pub(crate) fn is_named_outright(&self, held: &Delivered) -> bool {
+        self.is_named_by(held, |terms| terms.is_empty())
+    }
+
+    /// Whether a location names the secret's file because an extension in it is absent.
+    pub(crate) fn is_opened_by_a_missing_extension(&self, held: &Delivered) -> bool {
+        let stranger = Claims::default();
+        let is_missing = |&term: &TermId| {
+            self.influence(term).certificate.is_some()
+                && self.evaluator(&stranger).value(term) == Some(Value::Null)
+        };
+        self.is_named_by(held, |terms| {
+            !terms.is_empty() && terms.iter().all(is_missing)
+        })
+    }
+
+    fn is_named_by(&self, held: &Delivered, has_such_terms: impl Fn(&[TermId]) -> bool) -> bool {
+        let (level, scope) = (&self.hiera.levels[held.level], self.usual_scope());
+        let locations = (level.locations.iter())
+            .filter(|each| has_such_terms(self.location_terms(level, each, scope).as_slice()));
+        let mut shapes =
+            locations.flat_map(|each| self.shapes(level, each, scope, Some(&Claims::default())));
         shapes.any(|shape| shape.direct(held.secret.file.name()).next().is_some())
     }
 

@@ -1,9 +1,11 @@
 //! The paths that a location can name, given what each of its variables can be.
 
+use std::collections::{BTreeSet, HashSet};
 use std::sync::OnceLock;
 
 use super::route::{Exit, Filling, PathPattern, Piece, glob_pieces};
 use crate::audit::trust::claims::Claims;
+use crate::audit::trust::code::manifests::canonical;
 use crate::audit::trust::code::operation::Operation;
 use crate::audit::trust::code::scope::ScopeId;
 use crate::audit::trust::code::term::{Term, TermId};
@@ -52,6 +54,13 @@ pub(super) enum Manner {
 }
 
 impl Shape {
+    pub(super) fn has_free_text(&self) -> bool {
+        self.pattern
+            .pieces()
+            .iter()
+            .any(|piece| matches!(piece, Piece::Free(_)))
+    }
+
     pub(super) fn terms(&self) -> impl Iterator<Item = TermId> {
         self.terms.iter().map(|(term, _)| *term)
     }
@@ -232,6 +241,42 @@ impl Model<'_> {
         targets.filter(opens).collect()
     }
 
+    /// Those of some names that a term, or an element of it, can be.
+    pub(crate) fn names_among<'n>(&self, term: TermId, names: &BTreeSet<&'n str>) -> Vec<&'n str> {
+        if let Term::Lookup(lookup) = self.term(term)
+            && let Some(key) = self.program.terms.text(lookup.key)
+        {
+            let (mut listed, mut is_any) = (HashSet::new(), self.follows_facts(lookup.default));
+            for answer in self
+                .answers(key, lookup.scope, lookup.merge.is_some())
+                .found
+            {
+                let mut terms = self.location_terms(answer.level, answer.location, lookup.scope);
+                let is_picked = terms.any(|term| self.follows_facts(term));
+                answer.value.visit_strings(&mut |name| {
+                    is_any |= name.contains("%{");
+                    listed.extend(is_picked.then(|| canonical(name)));
+                });
+            }
+            return names
+                .iter()
+                .copied()
+                .filter(|name| is_any || listed.contains(*name))
+                .collect();
+        }
+        let shapes = self.text_shapes(&[Segment::Term(term)], None);
+        let fits = |name: &str| {
+            shapes
+                .iter()
+                .any(|shape| !shape.pattern.spelling(name).is_empty())
+        };
+        names
+            .iter()
+            .copied()
+            .filter(|name| fits(name) || fits(&format!("::{name}")))
+            .collect()
+    }
+
     /// A string of data or an option, if it interpolates variables and nothing else.
     pub(in crate::audit::trust) fn segments(
         &self,
@@ -333,7 +378,7 @@ impl Model<'_> {
             }
             _ => Vec::new(),
         };
-        let mut seen = std::collections::HashSet::new();
+        let mut seen = HashSet::new();
         forms.retain(|form| seen.insert(form.clone()));
         let is_unwieldy = |form: &Form| form.len() > limits::SAMPLE_BYTES;
         if forms.is_empty() || forms.len() > limits::PATH_SHAPES || forms.iter().any(is_unwieldy) {

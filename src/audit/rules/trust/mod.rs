@@ -1,0 +1,132 @@
+//! The rules that rest on who controls what, and the wording that they share.
+
+pub(super) mod autosign;
+pub(super) mod fact_classification;
+pub(super) mod fragile_level;
+pub(super) mod interpolation_injection;
+pub(super) mod path_traversal;
+pub(super) mod sensitive_mismatch;
+pub(super) mod shared_secret;
+pub(super) mod spoofable_level;
+pub(super) mod unknown_variable;
+pub(super) mod widening_merge;
+
+use indexmap::IndexSet;
+
+use super::Context;
+use crate::audit::Finding;
+use crate::audit::trust::advice::trusted_twin;
+use crate::audit::trust::model::reference;
+use crate::audit::trust::reach::Reach;
+use crate::audit::trust::{Exposure, Trust};
+use crate::hiera::{Level, Location, Variable};
+
+/// How many names a note lists before it only counts.
+const LISTED: usize = 5;
+
+/// `1 secret`, `2 secrets`
+fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+/// `a, b, c and 4 more`
+fn listed(names: impl IntoIterator<Item = impl Into<String>>) -> String {
+    let names: IndexSet<String> = names.into_iter().map(Into::into).collect();
+    let shown: Vec<_> = names.iter().take(LISTED).map(String::as_str).collect();
+    match names.len() - shown.len() {
+        0 => shown.join(", "),
+        more => format!("{} and {more} more", shown.join(", ")),
+    }
+}
+
+fn reaches<'c>(
+    cx: &'c Context,
+    level: &Level,
+) -> impl Iterator<Item = &'c Reach<'c>> + Clone + use<'c> {
+    let index = level.index;
+    cx.analysis
+        .reaches
+        .iter()
+        .filter(move |reach| reach.level.index == index)
+}
+
+/// The first variable of a location in which the node has a say.
+fn steering_variable<'l>(
+    cx: &Context,
+    level: &'l Level,
+    location: &'l Location,
+) -> Option<&'l Variable> {
+    let own = location
+        .template
+        .variables()
+        .map(|each| (Some(location), each));
+    let shared = level.datadir.template.variables().map(|each| (None, each));
+    let steers = |&(within, each): &(_, &Variable)| {
+        let influence = cx
+            .analysis
+            .model
+            .influence_on(&reference(level, within, each));
+        influence.trust() == Trust::Untrusted
+    };
+    own.chain(shared).find(steers).map(|(_, variable)| variable)
+}
+
+/// A finding at a location that the node steers. It says how, and shows any assignment.
+fn at_location(cx: &Context, level: &Level, location: &Location, message: String) -> Finding {
+    let finding = Finding::at_level(level, location.span, message);
+    let Some(variable) = steering_variable(cx, level, location) else {
+        return finding;
+    };
+    let mut traced = cx.analysis.levels[level.index].variables.iter();
+    let traced = traced.find(|each| each.name == variable.written);
+    let source = traced.map_or("the node's", |each| &each.source);
+    let finding = finding.label(format!("`{}` is {source}", variable.written));
+    let model = &cx.analysis.model;
+    match model.program.assignments.get(&variable.name) {
+        Some(&place) => finding.related(model.manifests.file(place), place.span, "assigned here"),
+        None => finding,
+    }
+}
+
+/// How to take a location out of the node's hands.
+fn key_it_on_the_certificate(cx: &Context, level: &Level, location: &Location) -> String {
+    let variable = steering_variable(cx, level, location);
+    match variable.zip(variable.and_then(trusted_twin)) {
+        Some((variable, twin)) => {
+            format!("use `%{{{twin}}}` in place of `%{{{}}}`", variable.written)
+        }
+        None => "key the level on `trusted.certname` or on an extension of the certificate".into(),
+    }
+}
+
+/// Adds what some exposures give away, and the command that replays the plainest of them.
+fn with_proof(finding: Finding, exposures: &[&Exposure]) -> Finding {
+    let effort = |each: &&&Exposure| (!each.proof.is_any_node(), each.proof.facts.len());
+    let Some(first) = exposures.iter().min_by_key(effort) else {
+        return finding;
+    };
+    let name = |each: &&Exposure| {
+        let key = each
+            .secret
+            .key()
+            .map(ToString::to_string)
+            .unwrap_or_default();
+        format!("{key} in {}", each.secret.file.name())
+    };
+    let names = listed(exposures.iter().take(LISTED).map(name));
+    let rest = match exposures.len().saturating_sub(LISTED) {
+        0 => String::new(),
+        more => format!(" and {more} more"),
+    };
+    finding
+        .note(format!("exposed: {names}{rest}"))
+        .note(format!("replay: {}", first.command()))
+}
+
+/// Who can use some proofs: `any node`, unless each needs a certain certificate.
+fn liar(exposures: &[&Exposure]) -> &'static str {
+    match exposures.iter().all(|each| each.proof.is_any_node()) {
+        true => "any node",
+        false => "a node",
+    }
+}
