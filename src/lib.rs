@@ -16,6 +16,7 @@ mod lenient_base64;
 mod limits;
 mod pkcs7;
 mod platform;
+mod printable;
 mod puppet;
 mod ruby_regex;
 mod secret;

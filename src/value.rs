@@ -112,6 +112,16 @@ impl Value {
         }
     }
 
+    /// The value with nothing in it marked as sensitive.
+    pub(crate) fn unwrapped(self) -> Self {
+        match self {
+            Self::Sensitive(inner) => inner.unwrapped(),
+            Self::List(items) => Self::List(items.into_iter().map(Self::unwrapped).collect()),
+            Self::Map(map) => Self::Map(map.into_iter().map(|(k, v)| (k, v.unwrapped())).collect()),
+            other => other,
+        }
+    }
+
     /// Visits every string, hash keys and sensitive ones included.
     pub(crate) fn visit_strings(&self, visit: &mut impl FnMut(&str)) {
         match self {

@@ -40,6 +40,9 @@ pub(crate) struct Label {
 }
 
 impl Finding {
+    /// More related places than this would bury the main one.
+    pub(super) const MOST_RELATED: usize = 4;
+
     pub(super) fn new(file: &Arc<File>, span: Span, message: impl Into<String>) -> Self {
         Self {
             message: message.into(),

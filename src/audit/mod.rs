@@ -1,9 +1,83 @@
 //! Finds the secrets that a node can obtain by lying, and other faults of a Hiera repository.
+//!
+//! [`Repo`] reads the files, `trust` works out what a node can reach, each of the `rules` turns
+//! that into findings, and `report` renders them. No private key is ever loaded.
 
+mod clear_text;
 mod finding;
+mod gitignore;
+mod ignore;
+mod keys;
 mod repo;
+mod report;
 mod rules;
 pub(crate) mod trust;
 
-pub(crate) use finding::{Finding, Severity};
-pub(crate) use repo::{DataFile, Repo};
+use std::cmp::Reverse;
+use std::path::Path;
+
+use rayon::prelude::*;
+
+use finding::Finding;
+pub(crate) use finding::Severity;
+use repo::DataFile;
+pub(crate) use repo::Repo;
+pub(crate) use report::Report;
+pub(crate) use rules::{RULES, Rule};
+
+use self::rules::Context;
+use self::trust::Analysis;
+
+pub(crate) struct Options {
+    /// Asks git whether it tracks a file, or would. None outside a clone.
+    pub(crate) would_track: Option<fn(&Path) -> bool>,
+    /// A reviewer may not want to take a repository's word for what is acceptable.
+    pub(crate) honour_ignores: bool,
+}
+
+/// A finding with the rule that raised it.
+struct Raised {
+    rule: &'static Rule,
+    finding: Finding,
+    /// Why it is ignored, if it is.
+    ignored: Option<String>,
+}
+
+impl Raised {
+    fn new(rule: &'static Rule, finding: Finding) -> Self {
+        Self {
+            rule,
+            finding,
+            ignored: None,
+        }
+    }
+
+    fn severity(&self) -> Severity {
+        self.finding.severity.unwrap_or(self.rule.severity)
+    }
+}
+
+/// Runs every rule.
+pub(crate) fn run(repo: &Repo, analysis: &Analysis, options: &Options) -> Report {
+    let context = Context {
+        repo,
+        analysis,
+        keys: keys::KeyFiles::find(repo),
+        ignores: ignore::Ignores::find(repo),
+        would_track: options.would_track,
+    };
+    let raise = |rule: &'static Rule| {
+        let findings = (rule.check)(&context).into_iter();
+        findings.map(move |finding| Raised::new(rule, finding))
+    };
+    let mut raised: Vec<_> = RULES.par_iter().flat_map_iter(raise).collect();
+    if options.honour_ignores {
+        context.ignores.apply(&mut raised);
+    }
+    raised.sort_by_cached_key(|it| {
+        let rank = RULES.iter().position(|rule| rule.id == it.rule.id);
+        let at = &it.finding.primary;
+        (Reverse(it.severity()), rank, at.file.clone(), at.span)
+    });
+    Report::new(repo, analysis, &raised)
+}

@@ -7,7 +7,9 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use crate::fs;
-use crate::hiera::{Backend, Contents, File, Hiera, Level, Placement, Resolved, SecretRef};
+use crate::hiera::{
+    Backend, Contents, File, Hiera, Level, OptionTable, Placement, Resolved, SecretRef,
+};
 use crate::inventory::Place;
 
 #[derive(Debug)]
@@ -31,10 +33,10 @@ pub(crate) struct DataFile {
 impl Repo {
     pub(crate) fn load(hiera: Hiera) -> Self {
         let contents = hiera.checkout.contents();
-        let mut link_names = HashMap::<&Arc<File>, Vec<PathBuf>>::new();
+        let mut link_names = HashMap::<&str, Vec<PathBuf>>::new();
         for (name, target) in &contents.links {
             if let Resolved::File(file) = target {
-                let names = link_names.entry(file).or_default();
+                let names = link_names.entry(file.name()).or_default();
                 names.push(hiera.checkout.root().join(name));
             }
         }
@@ -42,12 +44,13 @@ impl Repo {
         let files = contents.files.par_iter().chain(&beside_configs);
         let classify = |file: &Arc<File>| {
             let mut names = vec![file.path().to_owned()];
-            names.extend(link_names.get(file).into_iter().flatten().cloned());
-            let is_config = hiera.configs.iter().any(|config| config.file == *file);
+            names.extend(link_names.get(file.name()).into_iter().flatten().cloned());
+            let is_config = hiera.is_config(file);
             let mut levels = hiera.levels_naming(&names);
             levels.retain(|level| !is_config && !matches!(level.backend, Backend::Other(_)));
             let readers = Vec::from_iter(levels.iter().map(|level| level.index));
-            let is_data = !readers.is_empty() || names.iter().any(|name| fs::is_yaml(name));
+            let is_data =
+                is_config || !readers.is_empty() || names.iter().any(|name| fs::is_yaml(name));
             is_data.then(|| {
                 file.data();
                 let file = file.clone();
@@ -84,11 +87,44 @@ impl Repo {
     pub(crate) fn read_files(&self) -> impl Iterator<Item = &DataFile> {
         self.data.iter().filter(|data| data.is_read())
     }
+
+    /// The `lookup_options` that every node sees, in lookup order.
+    pub(crate) fn shared_options(&self) -> Vec<Arc<OptionTable>> {
+        let files = self
+            .hiera
+            .levels
+            .iter()
+            .filter(|it| !it.is_default)
+            .flat_map(|level| {
+                let mut fixed = level.clone();
+                fixed
+                    .locations
+                    .retain(|it| it.template.variables().next().is_none());
+                self.hiera.files_of(&fixed)
+            });
+        files
+            .filter_map(|file| self.hiera.option_table(&file)?.ok())
+            .collect()
+    }
 }
 
 impl DataFile {
     pub(crate) fn is_read(&self) -> bool {
         !self.readers.is_empty()
+    }
+
+    /// Its tokens in values that Puppet loads.
+    pub(crate) fn live_secrets(&self) -> impl Iterator<Item = SecretRef> {
+        let all = self.file.secrets();
+        all.filter(|it| {
+            matches!(
+                it.secret().place,
+                Place::Value {
+                    shadowed: false,
+                    ..
+                }
+            )
+        })
     }
 
     /// Its tokens outside comments.

@@ -1,6 +1,7 @@
 //! The command line: arguments, config, prompts, printing and exit codes. One file per command.
 
 mod argv;
+mod audit;
 mod config;
 mod createkeys;
 mod decrypt;
@@ -8,10 +9,12 @@ mod edit;
 mod encrypt;
 mod get;
 mod input;
+mod lookup;
 mod options;
 mod overview;
 mod packaging;
 mod prompt;
+mod review;
 mod set;
 mod ui;
 mod unset;
@@ -37,6 +40,8 @@ enum Command {
     Get(get::Args),
     Set(set::Args),
     Unset(unset::Args),
+    Audit(audit::Args),
+    Lookup(lookup::Args),
     Version(version::Args),
     Completions(packaging::CompletionsArgs),
     Man(packaging::ManArgs),
@@ -52,6 +57,8 @@ impl Command {
             Self::Get(args) => get::run(args, app),
             Self::Set(args) => set::run(args, app),
             Self::Unset(args) => unset::run(args, app),
+            Self::Audit(args) => audit::run(args, app),
+            Self::Lookup(args) => lookup::run(args, app),
             Self::Version(args) => version::run(args, app),
             Self::Completions(args) => packaging::completions(args, app),
             Self::Man(args) => packaging::man(args, app),
@@ -60,12 +67,12 @@ impl Command {
 
     /// A checking command keeps exit code 1 for "found something", so it fails with 2.
     fn is_check(&self) -> bool {
-        false
+        matches!(self, Self::Audit(_))
     }
 
     /// The audit runs inside repositories that nobody trusts yet, and needs no option of theirs.
     fn reads_config(&self) -> bool {
-        !matches!(self, Self::Completions(_) | Self::Man(_))
+        !matches!(self, Self::Audit(_) | Self::Completions(_) | Self::Man(_))
     }
 }
 

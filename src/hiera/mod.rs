@@ -3,6 +3,7 @@
 mod checkout;
 mod config;
 mod datadir;
+mod facts;
 mod fields;
 mod layout;
 mod level;
@@ -18,9 +19,10 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 pub(crate) use checkout::{
-    Checkout, Contents, Data, Fault, Fence, File, Resolved, SecretRef, escape_glob, join,
+    Checkout, Contents, Data, Fault, Fence, File, Resolved, SecretRef, Wildcard, escape_glob, join,
 };
 pub(crate) use config::{Config, Layer, Version};
+pub(crate) use facts::parse_facts;
 pub(crate) use fields::{Effect, Problem};
 pub(crate) use layout::Module;
 pub(crate) use level::{Backend, Datadir, Level, LevelOption, Location, LocationKind, Placement};
@@ -49,7 +51,7 @@ pub(crate) struct Hiera {
     /// Each layer's config, and its stretch of `levels`.
     layers: HashMap<Layer, (Arc<Config>, Range<usize>)>,
     options: lookup::OptionCache,
-    patterns: OnceLock<Vec<Vec<checkout::Wildcard>>>,
+    patterns: OnceLock<Vec<Vec<Wildcard>>>,
 }
 
 /// What the user said about where things are. Relative paths start at the current folder.
@@ -161,6 +163,16 @@ impl Hiera {
             options: Default::default(),
             patterns: OnceLock::new(),
         })
+    }
+
+    pub(crate) fn is_config(&self, file: &File) -> bool {
+        // Spares most files the walk through every module's config.
+        file.name().contains("hiera") && self.configs.iter().any(|config| *config.file == *file)
+            || self
+                .configs
+                .iter()
+                .take(2)
+                .any(|config| *config.file == *file)
     }
 
     pub(crate) fn layer(&self, layer: &Layer) -> Option<(&Config, &[Level])> {

@@ -37,6 +37,27 @@ impl Hiera {
             .unwrap_or_else(|| matching(true))
     }
 
+    /// Whether one level names a file, for values of its variables that hold no slash.
+    pub(crate) fn names(&self, level: &Level, file: &File) -> bool {
+        let path = file.path().to_string_lossy();
+        let mut patterns = level
+            .locations
+            .iter()
+            .flat_map(|it| patterns(&self.checkout, level, it));
+        patterns.any(|pattern| pattern.matches(&path, false))
+    }
+
+    /// Whether a level's datadir can be read, as far as its first variable.
+    pub(crate) fn has_datadir(&self, level: &Level) -> bool {
+        let datadir = level.datadir.template.filled_with(VARIABLE);
+        let fixed = match datadir.split_once(VARIABLE) {
+            Some((before, _)) => before.rsplit_once('/').unwrap_or_default().0,
+            None => &datadir,
+        };
+        let fixed = self.checkout.root().join(fixed);
+        self.checkout.admits(&fixed) && self.checkout.is_folder(&fixed)
+    }
+
     /// The files that a level names, for values of its variables that hold no slash.
     pub(crate) fn files_of(&self, level: &Level) -> Vec<Arc<File>> {
         files_under(&self.checkout, &level.datadir.template, level)

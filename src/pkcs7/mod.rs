@@ -2,6 +2,7 @@
 
 mod create;
 mod envelope;
+mod inspect;
 mod private_key;
 mod public_key;
 

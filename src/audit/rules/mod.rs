@@ -1,7 +1,12 @@
 //! The table of rules. Each is a function over the loaded repository, in a file of its own.
 
+mod data;
 mod trust;
 
+use std::path::Path;
+
+use super::ignore::{self, Ignores};
+use super::keys::KeyFiles;
 use super::trust::Analysis;
 use super::{Finding, Repo, Severity};
 
@@ -17,6 +22,21 @@ pub(crate) struct Rule {
 pub(super) struct Context<'c> {
     pub(super) repo: &'c Repo,
     pub(super) analysis: &'c Analysis<'c>,
+    pub(super) keys: KeyFiles,
+    pub(super) ignores: Ignores,
+    pub(super) would_track: Option<fn(&Path) -> bool>,
+}
+
+impl Rule {
+    pub(crate) fn named(id: &str) -> Option<&'static Self> {
+        RULES.iter().find(|rule| rule.id == id)
+    }
+
+    /// The sentence under the heading of its page.
+    pub(crate) fn summary(&self) -> String {
+        let paragraph = self.page.split("\n\n").nth(1).unwrap_or_default();
+        paragraph.replace('\n', " ")
+    }
 }
 
 macro_rules! rule {
@@ -36,11 +56,24 @@ pub(crate) static RULES: &[Rule] = &[
     rule!("spoofable-level", Error, trust::spoofable_level::check),
     rule!("path-traversal", Error, trust::path_traversal::check),
     rule!("interpolation-injection", Error, trust::interpolation_injection::check),
+    rule!("private-key-committed", Error, data::private_key_committed::check),
+    rule!("decrypted-marker", Error, data::decrypted_marker::check),
+    rule!("undecrypted-secret", Error, data::undecrypted_secret::check),
+    rule!("malformed-secret", Error, data::malformed_secret::check),
     rule!("sensitive-mismatch", Error, trust::sensitive_mismatch::check),
+    rule!("invalid-config", Error, data::invalid_config::check),
+    rule!("invalid-data", Error, data::invalid_data::check),
+    rule!("unread-data", Warning, data::unread_data::check),
+    rule!("plaintext-secret", Warning, data::plaintext_secret::check),
     rule!("fragile-level", Warning, trust::fragile_level::check),
     rule!("unknown-variable", Warning, trust::unknown_variable::check),
     rule!("fact-classification", Warning, trust::fact_classification::check),
     rule!("shared-secret", Warning, trust::shared_secret::check),
     rule!("widening-merge", Warning, trust::widening_merge::check),
     rule!("autosign", Warning, trust::autosign::check),
+    rule!("global-override", Warning, data::global_override::check),
+    rule!("key-hygiene", Warning, data::key_hygiene::check),
+    rule!("unreachable-secret", Warning, data::unreachable_secret::check),
+    rule!("unused-ignore", Warning, ignore::check),
+    rule!("not-sensitive", Note, data::not_sensitive::check),
 ];

@@ -45,6 +45,15 @@ impl Fault {
         !matches!(self, Self::ByteOrderMark | Self::NotAMap)
     }
 
+    /// Whether it was we who could not read the file, which may suit Puppet well.
+    pub(crate) fn is_ours(&self) -> bool {
+        match self {
+            Self::Unreadable(_) => true,
+            Self::Yaml(error) => error.is_limit(),
+            _ => false,
+        }
+    }
+
     pub(crate) fn help(&self) -> &'static str {
         match self {
             Self::Unreadable(_) => "make it a regular file that can be read, or remove it",

@@ -28,7 +28,7 @@ struct Content {
 }
 
 impl File {
-    pub(crate) fn new(name: String, path: PathBuf) -> Self {
+    pub(super) fn new(name: String, path: PathBuf) -> Self {
         Self {
             name,
             path,
@@ -36,6 +36,12 @@ impl File {
             data: OnceLock::new(),
             json: OnceLock::new(),
         }
+    }
+
+    /// A name to report something under, with nothing behind it: a folder, or a link that
+    /// must not be followed.
+    pub(crate) fn unopened(name: &str) -> Self {
+        Self::new(name.into(), PathBuf::new())
     }
 
     /// The path from the repository's root.

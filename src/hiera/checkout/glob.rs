@@ -102,7 +102,7 @@ impl Checkout {
 
 impl Wildcard {
     /// One for each alternative of a glob's braces.
-    pub(in crate::hiera) fn globs(pattern: &str) -> Vec<Self> {
+    pub(crate) fn globs(pattern: &str) -> Vec<Self> {
         let patterns = expand_braces(pattern).unwrap_or_default();
         patterns.iter().map(|text| Self::glob(text)).collect()
     }

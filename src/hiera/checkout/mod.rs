@@ -16,7 +16,8 @@ use std::sync::{Arc, OnceLock};
 pub(crate) use data::{Data, Fault};
 pub(crate) use file::{File, SecretRef};
 pub(crate) use glob::{TooManyPatterns, escape_glob};
-pub(super) use wildcard::{VARIABLE, Wildcard};
+pub(super) use wildcard::VARIABLE;
+pub(crate) use wildcard::Wildcard;
 
 use crate::fs;
 

@@ -5,7 +5,7 @@ pub(in crate::hiera) const VARIABLE: char = '\0';
 
 /// A pattern without braces.
 #[derive(Clone, Debug)]
-pub(in crate::hiera) struct Wildcard(Vec<Piece>);
+pub(crate) struct Wildcard(Vec<Piece>);
 
 #[derive(Clone, Debug, PartialEq)]
 enum Piece {
@@ -30,7 +30,7 @@ impl Wildcard {
         pattern
     }
 
-    pub(in crate::hiera) fn glob(text: &str) -> Self {
+    pub(crate) fn glob(text: &str) -> Self {
         let mut pattern = Self(Vec::new());
         let mut rest = text.chars();
         let mut starts_name = true;
@@ -80,7 +80,7 @@ impl Wildcard {
     }
 
     /// With `deep`, a variable's value may hold slashes.
-    pub(in crate::hiera) fn matches(&self, text: &str, deep: bool) -> bool {
+    pub(crate) fn matches(&self, text: &str, deep: bool) -> bool {
         if let Some(Piece::Text(suffix)) = self.0.last()
             && !text.ends_with(suffix.as_str())
         {

@@ -26,7 +26,7 @@ pub(crate) use merge::Merge;
 pub(super) use options::OptionCache;
 pub(crate) use options::{KeyOptions, LOOKUP_OPTIONS, OptionTable};
 
-use super::{Hiera, Layer, Level, Scope, SecretRef};
+use super::{File, Hiera, Layer, Level, Scope, SecretRef};
 use crate::limits;
 use crate::secret::Plaintext;
 use crate::token::Ciphertext;
@@ -64,6 +64,7 @@ type Decrypt<'d> = dyn Fn(&Request) -> Result<Option<Plaintext>, String> + 'd;
 
 pub(crate) struct Request<'r> {
     pub(crate) level: &'r Level,
+    pub(crate) file: &'r File,
     /// The level's options, interpolated.
     pub(crate) options: &'r Map,
     pub(crate) ciphertext: &'r Ciphertext,

@@ -97,7 +97,7 @@ impl Session<'_> {
                     .chain(&mut written)
                     .find(|it| it.ciphertext() == *ciphertext),
             };
-            Ok::<_, LookupError>(match (self.decrypt(reading.level, ciphertext)?, secret) {
+            Ok::<_, LookupError>(match (self.decrypt(reading, ciphertext)?, secret) {
                 (Some(plaintext), _) => plaintext,
                 (None, Some(secret)) => self.stand_ins.issue(Delivered { secret, level }),
                 (None, None) => b"<encrypted>"[..].into(),
@@ -108,7 +108,7 @@ impl Session<'_> {
 
     fn decrypt(
         &mut self,
-        level: &Level,
+        Reading { level, file, .. }: Reading,
         ciphertext: &Ciphertext,
     ) -> Result<Option<Plaintext>, LookupError> {
         let Some(decrypt) = self.decrypt else {
@@ -121,6 +121,7 @@ impl Session<'_> {
         }
         let request = Request {
             level,
+            file,
             options: &options,
             ciphertext,
         };

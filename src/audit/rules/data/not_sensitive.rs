@@ -1,0 +1,93 @@
+//! A secret that Puppet will treat as an ordinary string.
+
+use std::collections::{BTreeMap, HashSet};
+use std::sync::Arc;
+
+use rayon::prelude::*;
+
+use crate::audit::rules::Context;
+use crate::audit::{DataFile, Finding, Repo};
+use crate::hiera::{KeyOptions, OptionTable, SecretRef};
+
+pub(in crate::audit) fn check(cx: &Context) -> Vec<Finding> {
+    let repo = cx.repo;
+    let shared = repo.shared_options();
+    let decrypted = repo
+        .data
+        .par_iter()
+        .filter(|data| repo.readers(data).any(|it| it.decrypts()));
+    let undecided: Vec<_> = decrypted
+        .flat_map_iter(|data| unconverted(repo, data, &shared))
+        .collect();
+
+    let mut by_key = BTreeMap::<&str, (&SecretRef, bool, usize)>::new();
+    for (secret, has_entry) in &undecided {
+        let key = secret
+            .key()
+            .and_then(|key| key.root_key())
+            .unwrap_or_default();
+        by_key.entry(key).or_insert((secret, *has_entry, 0)).2 += 1;
+    }
+    let elsewhere = Elsewhere::new(repo);
+    by_key.retain(|key, (_, has_entry, _)| *has_entry || !elsewhere.converts(key));
+    let finding = |(key, (first, _, total)): (&str, (&SecretRef, bool, usize))| {
+        let message = format!("`{key}` has no `convert_to: Sensitive`");
+        let label = match total {
+            1 => String::new(),
+            _ => format!("the first of {total} secrets under this key"),
+        };
+        Finding::new(&first.file, first.span(), message)
+            .key(key)
+            .label(label)
+            .help("add it under `lookup_options`, and give the class parameter a `Sensitive` type")
+    };
+    by_key.into_iter().map(finding).collect()
+}
+
+/// The secrets that the options seen by every reader of their file leave as they are, each
+/// with whether those options have an entry for it.
+fn unconverted(
+    repo: &Repo,
+    data: &DataFile,
+    shared: &[Arc<OptionTable>],
+) -> Vec<(SecretRef, bool)> {
+    let own = repo.hiera.option_table(&data.file).and_then(Result::ok);
+    let tables = Vec::from_iter(own.into_iter().chain(shared.iter().cloned()));
+    let judge = |secret: SecretRef| {
+        let entry = OptionTable::select(&tables, secret.key()?.root_key()?);
+        (!entry.is_some_and(KeyOptions::is_sensitive)).then_some((secret, entry.is_some()))
+    };
+    data.live_secrets().filter_map(judge).collect()
+}
+
+/// The conversions in files that only some nodes read. They get the benefit of the doubt.
+struct Elsewhere {
+    keys: HashSet<String>,
+    with_patterns: Vec<Arc<OptionTable>>,
+}
+
+impl Elsewhere {
+    fn new(repo: &Repo) -> Self {
+        let (mut keys, mut with_patterns) = (HashSet::new(), Vec::new());
+        for data in repo.read_files() {
+            let Some(Ok(table)) = repo.hiera.option_table(&data.file) else {
+                continue;
+            };
+            let mut has_new_pattern = false;
+            for (name, _) in table.entries().filter(|(_, entry)| entry.is_sensitive()) {
+                has_new_pattern |= keys.insert(name.to_owned()) && name.starts_with('^');
+            }
+            with_patterns.extend(has_new_pattern.then_some(table));
+        }
+        Self {
+            keys,
+            with_patterns,
+        }
+    }
+
+    fn converts(&self, key: &str) -> bool {
+        let converts =
+            |table| OptionTable::select(table, key).is_some_and(KeyOptions::is_sensitive);
+        self.keys.contains(key) || self.with_patterns.chunks(1).any(converts)
+    }
+}
