@@ -18,6 +18,7 @@ mod pkcs7;
 mod platform;
 mod printable;
 mod puppet;
+mod recrypt;
 mod ruby_regex;
 mod secret;
 mod signals;

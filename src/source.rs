@@ -161,7 +161,11 @@ impl Source {
         &self,
         replacements: impl IntoIterator<Item = (Span, T)>,
     ) -> Source {
-        let mut bytes = Vec::with_capacity(self.bytes.len());
+        let replacements = Vec::from_iter(replacements);
+        let growth =
+            |(span, text): &(Span, T)| text.as_ref().len().saturating_sub(span.range().len());
+        let mut bytes =
+            Vec::with_capacity(self.bytes.len() + replacements.iter().map(growth).sum::<usize>());
         let mut copied = 0;
         for (span, text) in replacements {
             debug_assert!(copied <= span.start, "spans overlap");

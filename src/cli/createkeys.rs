@@ -6,7 +6,7 @@ use anyhow::bail;
 
 use super::{App, Outcome, Usage, prompt};
 use crate::console::Console;
-use crate::keyring::{self, Half};
+use crate::keyring::{self, Existing, Half};
 use crate::pkcs7::Recipe;
 use crate::token::Method;
 
@@ -28,13 +28,18 @@ pub(super) fn run(Args {}: Args, app: &App) -> anyhow::Result<Outcome> {
     }
     let recipe = app.options.recipe(&app.config)?;
     let (private, public) = (key_file(Half::Private, app)?, key_file(Half::Public, app)?);
+    let existing = if private.exists() {
+        Existing::Replace
+    } else {
+        Existing::Refuse
+    };
     for path in [&private, &public].into_iter().filter(|path| path.exists()) {
         let question = format!("Are you sure you want to overwrite \"{}\"?", path.display());
         if !prompt::confirm(&question, false)? {
             bail!("User aborted; no key was changed");
         }
     }
-    keyring::store_pair(&recipe.generate()?, &private, &public, &*app.ui)?;
+    keyring::store_pair(&recipe.generate()?, &private, &public, existing, &*app.ui)?;
     if app.options.key_bits(&app.config) < Recipe::DEFAULT_BITS {
         app.ui.warn("a key under 2048 bits is weak");
     }

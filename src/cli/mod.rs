@@ -15,9 +15,12 @@ mod overview;
 mod packaging;
 mod prompt;
 mod review;
+mod recrypt;
+mod rotate;
 mod set;
 mod ui;
 mod unset;
+mod verify;
 mod version;
 
 use std::process::ExitCode;
@@ -42,6 +45,9 @@ enum Command {
     Unset(unset::Args),
     Audit(audit::Args),
     Lookup(lookup::Args),
+    Recrypt(recrypt::Args),
+    Rotate(rotate::Args),
+    Verify(verify::Args),
     Version(version::Args),
     Completions(packaging::CompletionsArgs),
     Man(packaging::ManArgs),
@@ -59,6 +65,9 @@ impl Command {
             Self::Unset(args) => unset::run(args, app),
             Self::Audit(args) => audit::run(args, app),
             Self::Lookup(args) => lookup::run(args, app),
+            Self::Recrypt(args) => recrypt::run(args, app),
+            Self::Rotate(args) => rotate::run(args, app),
+            Self::Verify(args) => verify::run(args, app),
             Self::Version(args) => version::run(args, app),
             Self::Completions(args) => packaging::completions(args, app),
             Self::Man(args) => packaging::man(args, app),
@@ -68,6 +77,7 @@ impl Command {
     /// A checking command keeps exit code 1 for "found something", so it fails with 2.
     fn is_check(&self) -> bool {
         matches!(self, Self::Audit(_))
+        matches!(self, Self::Verify(_))
     }
 
     /// The audit runs inside repositories that nobody trusts yet, and needs no option of theirs.

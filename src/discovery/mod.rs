@@ -7,7 +7,7 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
-pub(crate) use repo::{Located, Repo};
+pub(crate) use repo::Repo;
 
 use self::for_file::ForFile;
 use crate::console::Console;
@@ -94,6 +94,14 @@ impl KeyFinder {
                 .clone()
         });
         repos.insert(folder.into(), repo.clone());
+        repo
+    }
+
+    /// Uses a repository that was loaded with the user's own choice of configs.
+    pub(crate) fn adopt(&self, repo: Repo) -> Arc<Repo> {
+        let repo = Arc::new(repo);
+        let mut repos = self.0.repos.lock().unwrap_or_else(PoisonError::into_inner);
+        repos.insert(repo.root().into(), Some(Arc::clone(&repo)));
         repo
     }
 

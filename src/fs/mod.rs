@@ -1,5 +1,6 @@
 //! Bounded reads, atomic writes and finding files.
 
+mod lock;
 mod read;
 mod walk;
 mod write;
@@ -7,8 +8,9 @@ mod write;
 use std::io;
 use std::path::{Path, PathBuf};
 
+pub(crate) use lock::Lock;
 pub(crate) use read::{read, read_all, read_if_present, read_named};
-pub(crate) use walk::{Link, Walk, is_yaml, relative, repo_root, walk};
+pub(crate) use walk::{Link, Walk, from_current_folder, is_yaml, relative, repo_root, walk};
 pub(crate) use write::{Destination, Mode, create_parent, sync_folder};
 
 #[derive(Debug, thiserror::Error)]
@@ -36,6 +38,10 @@ pub(crate) enum Error {
     Owner { path: PathBuf },
     #[error("{} was changed by something else meanwhile, and was left as it is", path.display())]
     Changed { path: PathBuf },
+    #[error("another eyaml run is still changing files in {}\nhelp: try again when it has ended", path.display())]
+    Busy { path: PathBuf },
+    #[error("interrupted")]
+    Interrupted,
 }
 
 impl Error {

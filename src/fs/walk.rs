@@ -102,3 +102,10 @@ pub(crate) fn relative(path: &Path, base: &Path) -> PathBuf {
         way
     }
 }
+
+/// A canonical path as the user would type it here.
+pub(crate) fn from_current_folder(path: &Path) -> PathBuf {
+    Path::new(".")
+        .canonicalize()
+        .map_or(path.into(), |here| relative(path, &here))
+}

@@ -73,8 +73,7 @@ impl Destination {
     pub(crate) fn replace(&self, expected: Option<&[u8]>, bytes: &[u8]) -> Result<(), Error> {
         let staged = self.prepare(bytes, Mode::Kept)?;
         // Of two runs that replace one file, the second must see the first one's work.
-        let folder = File::open(self.folder()).map_err(Error::io("open", self.folder()))?;
-        let _ = folder.lock();
+        let _lock = super::Lock::acquire(&[self.folder().into()], || {})?;
         let current = super::read_if_present(&self.real)?;
         if current.as_ref().map(|source| source.encode()).as_deref() != expected {
             let path = self.named.clone();
@@ -92,6 +91,14 @@ impl Destination {
             .map_err(Error::io("write", &self.named))?;
         self.fill(staged.as_file(), bytes, mode)?;
         Ok(staged)
+    }
+
+    /// Fails if the file has come to exist meanwhile.
+    pub(crate) fn commit_new(&self, staged: NamedTempFile) -> Result<(), Error> {
+        staged
+            .persist_noclobber(&self.real)
+            .map_err(|failure| Error::io("create", &self.named)(failure.error))?;
+        sync_folder(self.folder())
     }
 
     pub(crate) fn commit(&self, staged: NamedTempFile) -> Result<(), Error> {

@@ -115,6 +115,24 @@ impl Gpg {
             .collect())
     }
 
+    /// A key's id, with its owner's name if gpg knows it.
+    pub(crate) fn describe(&self, id: KeyId) -> String {
+        let run = self.run(
+            &["--with-colons", "--list-keys", "--", &id.to_string()],
+            b"",
+        );
+        let listing = run
+            .map(|run| String::from_utf8_lossy(run.output.expose()).into_owned())
+            .unwrap_or_default();
+        let owner = listing
+            .lines()
+            .find(|line| line.starts_with("uid:"))
+            .and_then(|line| line.split(':').nth(9));
+        owner.map_or(format!("the key {id}"), |owner| {
+            format!("{owner} (key {id})")
+        })
+    }
+
     fn run(&self, arguments: &[&str], input: &[u8]) -> Result<Run, Error> {
         let mut command = Command::new("gpg");
         if let Some(home) = &self.home {

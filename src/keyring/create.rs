@@ -14,11 +14,19 @@ pub(crate) enum CreateError {
     File(#[from] fs::Error),
 }
 
+/// What to do about a private key that is there already.
+#[derive(Clone, Copy)]
+pub(crate) enum Existing {
+    Replace,
+    Refuse,
+}
+
 /// Both files are written in full before either replaces an old key.
 pub(crate) fn store_pair(
     pair: &NewPair,
     private: &Path,
     public: &Path,
+    existing: Existing,
     console: &dyn Console,
 ) -> Result<(), CreateError> {
     let destination = |path: &Path| {
@@ -35,6 +43,9 @@ pub(crate) fn store_pair(
     let staged_public = public.prepare(&pair.certificate, Mode::Kept)?;
     // The private key goes first: a certificate with no private key would lose every secret
     // encrypted for it.
-    private.commit(staged_private)?;
+    match existing {
+        Existing::Replace => private.commit(staged_private)?,
+        Existing::Refuse => private.commit_new(staged_private)?,
+    }
     Ok(public.commit(staged_public)?)
 }

@@ -8,7 +8,7 @@ mod source;
 use std::sync::{Arc, OnceLock};
 
 pub(crate) use choice::{Chooser, Chosen, Origin, Search};
-pub(crate) use create::{CreateError, store_pair};
+pub(crate) use create::{CreateError, Existing, store_pair};
 pub(crate) use error::Error;
 pub(crate) use source::{Half, KeySource, KeyStore, LoadError, Loaded};
 

@@ -1,0 +1,14 @@
+//! Moving values to another key, as a transaction, and checking that they are under the right one.
+
+mod convert;
+mod journal;
+mod plan;
+mod rotate;
+mod scope;
+mod transaction;
+mod verify;
+
+pub(crate) use convert::Recrypt;
+pub(crate) use plan::{Progress, Summary};
+pub(crate) use rotate::{Rotated, Rotation};
+pub(crate) use verify::{Report, Status, verify};
