@@ -14,8 +14,8 @@ mod options;
 mod overview;
 mod packaging;
 mod prompt;
-mod review;
 mod recrypt;
+mod review;
 mod rotate;
 mod set;
 mod ui;
@@ -76,8 +76,7 @@ impl Command {
 
     /// A checking command keeps exit code 1 for "found something", so it fails with 2.
     fn is_check(&self) -> bool {
-        matches!(self, Self::Audit(_))
-        matches!(self, Self::Verify(_))
+        matches!(self, Self::Audit(_) | Self::Verify(_))
     }
 
     /// The audit runs inside repositories that nobody trusts yet, and needs no option of theirs.
