@@ -71,3 +71,6 @@ pub(crate) const PATH_SHAPES: usize = 1024;
 
 /// Node blocks, with different values for one path's variables, from which it is attacked.
 pub(crate) const STANCES: usize = 32;
+
+/// Commits whose hiera.yaml is searched for the keys from before and after a rotation.
+pub(crate) const RECENT_COMMITS: usize = 500;

@@ -5,10 +5,14 @@ mod audit;
 mod config;
 mod createkeys;
 mod decrypt;
+mod diff;
 mod edit;
 mod encrypt;
 mod get;
+mod git;
 mod input;
+mod leak;
+mod listing;
 mod lookup;
 mod options;
 mod overview;
@@ -43,6 +47,9 @@ enum Command {
     Get(get::Args),
     Set(set::Args),
     Unset(unset::Args),
+    Diff(diff::Args),
+    Git(git::Args),
+    Leak(leak::Args),
     Audit(audit::Args),
     Lookup(lookup::Args),
     Recrypt(recrypt::Args),
@@ -63,6 +70,9 @@ impl Command {
             Self::Get(args) => get::run(args, app),
             Self::Set(args) => set::run(args, app),
             Self::Unset(args) => unset::run(args, app),
+            Self::Diff(args) => diff::run(args, app),
+            Self::Git(args) => git::run(args, app),
+            Self::Leak(args) => leak::run(args, app),
             Self::Audit(args) => audit::run(args, app),
             Self::Lookup(args) => lookup::run(args, app),
             Self::Recrypt(args) => recrypt::run(args, app),
@@ -76,12 +86,19 @@ impl Command {
 
     /// A checking command keeps exit code 1 for "found something", so it fails with 2.
     fn is_check(&self) -> bool {
-        matches!(self, Self::Audit(_) | Self::Verify(_))
+        match self {
+            Self::Diff(args) => args.is_check(),
+            _ => matches!(self, Self::Audit(_) | Self::Leak(_) | Self::Verify(_)),
+        }
     }
 
     /// The audit runs inside repositories that nobody trusts yet, and needs no option of theirs.
+    /// Git's drivers read the config themselves, so that a broken one does not stop git.
     fn reads_config(&self) -> bool {
-        !matches!(self, Self::Audit(_) | Self::Completions(_) | Self::Man(_))
+        !matches!(
+            self,
+            Self::Audit(_) | Self::Git(_) | Self::Completions(_) | Self::Man(_)
+        )
     }
 }
 

@@ -1,10 +1,10 @@
 //! Which other branches still hold certain values.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use rayon::prelude::*;
 
-use super::git::{Error, FileKind, ObjectId, Repo};
+use super::git::{Error, FileKind, ObjectId, Repo, Snapshot};
 use crate::fs;
 use crate::token::{self, Ciphertext};
 
@@ -23,7 +23,7 @@ pub(crate) fn branches_holding(
         .into_iter()
         .filter(|branch| !branch.is_current)
     {
-        for (path, entry) in repo.files_of(&branch.tip)? {
+        for (path, entry) in repo.files(&Snapshot::Commit(branch.tip))? {
             if entry.kind != FileKind::Regular {
                 continue;
             }
@@ -55,7 +55,7 @@ fn any_passes(
         .chunks(rayon::current_num_threads() * 8)
         .any(|batch| {
             let untested = batch.iter().filter(|value| !verdicts.contains_key(value));
-            let untested = std::collections::HashSet::<&Ciphertext>::from_iter(untested);
+            let untested = HashSet::<&Ciphertext>::from_iter(untested);
             verdicts.par_extend(
                 untested
                     .into_par_iter()

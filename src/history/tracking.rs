@@ -42,7 +42,7 @@ fn follow(real: &mut PathBuf, path: &Path, links_left: &mut u8) {
     for component in path.components() {
         match component {
             Component::CurDir => continue,
-            Component::ParentDir => drop(real.pop()),
+            Component::ParentDir => _ = real.pop(),
             _ => real.push(component),
         }
         if *links_left > 0

@@ -1,4 +1,5 @@
 //! Tests of the real binary. They need the oracles that scripts/test installs.
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
+mod history;
 mod support;

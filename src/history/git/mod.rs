@@ -5,7 +5,9 @@
 //! the work tree ourselves, and turn the rest off in [`command`].
 
 mod files;
+mod log;
 mod objects;
+mod revisions;
 
 use std::ffi::OsStr;
 use std::io::{self, Write};
@@ -13,8 +15,10 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
 
-pub(super) use files::{Entry, FileKind};
+pub(super) use files::{Entry, FileKind, Snapshot};
+pub(super) use log::{Commit, Version};
 pub(super) use objects::{ObjectId, Objects};
+pub(super) use revisions::Branch;
 
 use crate::fs;
 
@@ -34,6 +38,13 @@ pub(crate) enum Error {
         path.display()
     )]
     Missing { path: PathBuf },
+    #[error(
+        "{0} names no commit in this clone\n\
+         help: fetch it first; or, if it is a path, put it after --"
+    )]
+    UnknownRevision(String),
+    #[error("{0}")]
+    Refused(String),
     #[error(transparent)]
     Fs(#[from] fs::Error),
 }
@@ -44,15 +55,6 @@ pub(crate) struct Repo {
     /// The top of the work tree, or else git's own folder.
     root: PathBuf,
     has_work_tree: bool,
-}
-
-/// A local or remote-tracking branch.
-#[derive(Clone, Debug)]
-pub(super) struct Branch {
-    /// As `git branch --all` shows it, without `remotes/`.
-    pub(super) name: String,
-    pub(super) tip: ObjectId,
-    pub(super) is_current: bool,
 }
 
 impl Repo {
@@ -74,26 +76,53 @@ impl Repo {
         })
     }
 
-    pub(super) fn branches(&self) -> Result<Vec<Branch>, Error> {
-        let format = "--format=%(HEAD) %(objectname) %(refname:lstrip=2) %(symref)";
-        let listing = self.run(&["for-each-ref", format, "refs/heads", "refs/remotes"])?;
-        let branch = |line: &str| {
-            // An alias such as origin/HEAD ends with its target, and so does not match.
-            let (tip, name) = line.get(2..)?.strip_suffix(' ')?.split_once(' ')?;
-            Some(Branch {
-                name: name.into(),
-                tip: ObjectId::parse(tip.as_bytes())?,
-                is_current: line.starts_with('*'),
-            })
-        };
-        Ok(String::from_utf8_lossy(&listing)
-            .lines()
-            .filter_map(branch)
-            .collect())
+    pub(crate) fn root(&self) -> &Path {
+        &self.root
+    }
+
+    /// A file among git's own, such as `info/attributes`. All work trees of a clone share it.
+    pub(super) fn own_file(&self, name: &str) -> Result<PathBuf, Error> {
+        let folder = self.run(&["rev-parse", "--git-common-dir"])?;
+        Ok(self
+            .root
+            .join(path_from(without_newline(&folder)))
+            .join(name))
+    }
+
+    pub(super) fn setting(&self, name: &str) -> Option<String> {
+        let value = self.run(&["config", "--get", name]).ok()?;
+        Some(String::from_utf8_lossy(without_newline(&value)).into())
+    }
+
+    pub(super) fn set(&self, name: &str, value: &str) -> Result<(), Error> {
+        self.run(&["config", "--local", "--replace-all", name, value])
+            .map(drop)
+    }
+
+    /// Git's own merge of three files, and whether it is free of conflicts.
+    pub(super) fn merge_file(
+        &self,
+        options: &[&str],
+        files: [&Path; 3],
+    ) -> Result<(Vec<u8>, bool), Error> {
+        let mut git = command(Path::new("."));
+        git.args(["merge-file", "--stdout"])
+            .args(options)
+            .arg("--")
+            .args(files);
+        let output = attempt(git, &[], b"")?;
+        match output.status.code() {
+            Some(conflicts @ 0..128) => Ok((output.stdout, conflicts == 0)),
+            _ => Err(failure("merge-file", &output)),
+        }
     }
 
     fn run(&self, arguments: &[&str]) -> Result<Vec<u8>, Error> {
-        run(command(&self.root), arguments, b"")
+        self.feed(arguments, b"")
+    }
+
+    fn feed(&self, arguments: &[&str], input: &[u8]) -> Result<Vec<u8>, Error> {
+        run(command(&self.root), arguments, input)
     }
 }
 
@@ -117,13 +146,17 @@ fn run(git: Command, arguments: &[&str], input: &[u8]) -> Result<Vec<u8>, Error>
     if output.status.success() {
         return Ok(output.stdout);
     }
+    Err(failure(arguments.first().unwrap_or(&""), &output))
+}
+
+fn failure(command: &str, output: &Output) -> Error {
     let log = String::from_utf8_lossy(&output.stderr);
     let fatal = log.lines().find_map(|line| line.strip_prefix("fatal: "));
     let message = fatal.or(log.lines().next()).unwrap_or("it gave no reason");
-    Err(Error::Failed {
-        command: arguments.first().copied().unwrap_or_default().into(),
+    Error::Failed {
+        command: command.into(),
         message: message.into(),
-    })
+    }
 }
 
 /// Runs a command whose exit code is an answer.
@@ -153,4 +186,16 @@ fn records(output: &[u8]) -> impl Iterator<Item = &[u8]> {
     output
         .split(|&byte| byte == 0)
         .filter(|record| !record.is_empty())
+}
+
+/// The ids in output that has one on each line.
+fn ids(output: &[u8]) -> impl Iterator<Item = ObjectId> {
+    output
+        .split(|&byte| byte == b'\n')
+        .filter_map(ObjectId::parse)
+}
+
+/// Input for a command that takes `--stdin`.
+fn lines(items: impl IntoIterator<Item = impl std::fmt::Display>) -> Vec<u8> {
+    String::from_iter(items.into_iter().map(|item| format!("{item}\n"))).into()
 }

@@ -2,10 +2,12 @@
 
 use std::fmt;
 use std::io::{self, BufRead, BufReader, Read, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Child, ChildStdout, Stdio};
 
-use super::{Error, Repo};
+use openssl::hash::{Hasher, MessageDigest};
+
+use super::{Entry, Error, Repo};
 use crate::source::Source;
 use crate::{fs, limits};
 
@@ -17,6 +19,24 @@ impl ObjectId {
     pub(super) fn parse(text: &[u8]) -> Option<Self> {
         let is_id = matches!(text.len(), 40 | 64) && text.iter().all(u8::is_ascii_hexdigit);
         Some(Self(str::from_utf8(text).ok().filter(|_| is_id)?.into()))
+    }
+
+    /// The id that git would give some content, by the hash that made this one.
+    pub(super) fn of_blob(&self, size: u64, mut content: impl Read) -> io::Result<Self> {
+        let digest = match self.0.len() {
+            40 => MessageDigest::sha1(),
+            _ => MessageDigest::sha256(),
+        };
+        let mut hasher = Hasher::new(digest)?;
+        write!(hasher, "blob {size}\0")?;
+        io::copy(&mut content, &mut hasher)?;
+        Ok(Self(
+            hasher
+                .finish()?
+                .iter()
+                .map(|byte| format!("{byte:02x}"))
+                .collect(),
+        ))
     }
 
     pub(crate) fn as_str(&self) -> &str {
@@ -33,6 +53,7 @@ impl fmt::Display for ObjectId {
 pub(crate) struct Objects {
     child: Child,
     answers: BufReader<ChildStdout>,
+    root: PathBuf,
 }
 
 enum Answer {
@@ -52,7 +73,12 @@ impl Repo {
             .map_err(Error::Unavailable)?;
         let answers = child.stdout.take().map(BufReader::new);
         let answers = answers.ok_or(Error::Unavailable(io::ErrorKind::BrokenPipe.into()))?;
-        Ok(Objects { child, answers })
+        let root = self.root.clone();
+        Ok(Objects {
+            child,
+            answers,
+            root,
+        })
     }
 }
 
@@ -75,6 +101,15 @@ impl Objects {
                 ),
             }),
         }
+    }
+
+    /// A regular file of a snapshot, under its path from the root.
+    pub(crate) fn read_entry(&mut self, entry: &Entry, path: &Path) -> Result<Source, Error> {
+        if !entry.is_on_disk {
+            return self.read(&entry.id, path);
+        }
+        let source = fs::read(&self.root.join(path))?;
+        Ok(Source::new(path, source.encode().into_owned()))
     }
 
     fn ask(&mut self, id: &ObjectId) -> io::Result<Answer> {

@@ -1,0 +1,216 @@
+//! Compares the two sides of one file: as data where both load, and otherwise as text.
+
+use std::collections::HashSet;
+
+use indexmap::IndexMap;
+
+use super::data::Walk;
+use super::strings::{Judge, Template};
+use super::{Change, KeySwitch, Note, Pair, Switched, Verdict, key_switch};
+use crate::history::opener::Opener;
+use crate::history::sighting::{Sighting, is_real, sightings};
+use crate::history::workspace::is_json;
+use crate::history::{Error, Workspace};
+use crate::inventory::Inventory;
+use crate::source::{BOM, Source};
+use crate::token::Ciphertext;
+use crate::value::Value;
+use crate::yaml::{Document, KeyPath, Role};
+
+/// One side of a file. An absent one is like an empty one.
+#[derive(Default)]
+struct Side<'a> {
+    root: Option<Value>,
+    shadowed: IndexMap<KeyPath, Vec<Value>>,
+    /// False if the file has to be compared as text.
+    is_parsed: bool,
+    /// Later documents; or the whole file, if it is not parsed.
+    unparsed: &'a [u8],
+    /// How many top-level keys Puppet misses, as after a byte-order mark. None if it refuses the file.
+    keys_missed: Option<usize>,
+    sightings: Vec<Sighting>,
+    /// The sightings from this line on are in the unparsed text.
+    first_unparsed_line: usize,
+}
+
+impl<'a> Side<'a> {
+    fn read(source: &'a Source, is_data: bool) -> Result<Self, Error> {
+        let loaded = Document::load(source);
+        let keys_loaded = loaded.as_ref().ok().map(top_level_keys);
+        let document = match loaded {
+            Ok(document) if !source.bytes().starts_with(BOM) => Ok(document),
+            _ => Document::read(source),
+        };
+        if let Err(error) = &document
+            && error.is_limit()
+            && is_data
+        {
+            return Err(Error::Refused(error.located(source)));
+        }
+        let inventory = Inventory::with_document(source, document);
+        let mut side = Self {
+            sightings: sightings(source, &inventory),
+            unparsed: source.bytes(),
+            ..Self::default()
+        };
+        // Prose is valid YAML as often as not, so other files must at least be a hash.
+        let parsed = inventory
+            .document
+            .ok()
+            .filter(|document| is_data || top_level_keys(document) > 0);
+        if let Some(document) = parsed {
+            side.root = document.root().map(|root| document.value(root));
+            side.shadowed = shadowed(&document);
+            side.is_parsed = true;
+            side.unparsed = source.bytes().get(document.end()..).unwrap_or_default();
+            side.keys_missed = keys_loaded.map(|loaded| top_level_keys(&document).abs_diff(loaded));
+            side.first_unparsed_line = match side.unparsed {
+                [] => usize::MAX,
+                _ => source.line(document.end()),
+            };
+        }
+        // YAML reads JSON, but types its numbers in its own way.
+        if is_json(source.path())
+            && let Ok(json) = serde_json::from_slice::<serde_json::Value>(source.bytes())
+        {
+            (side.root, side.keys_missed) = (Some(Value::from(&json)), Some(0));
+            (side.is_parsed, side.unparsed, side.first_unparsed_line) = (true, b"", usize::MAX);
+        }
+        // `---` alone is an empty file too.
+        side.root.take_if(|root| *root == Value::Null);
+        Ok(side)
+    }
+
+    /// Gives up the parsed form, since the other side has none.
+    fn fall_back_to_text(&mut self, source: &'a Source) {
+        (self.root, self.unparsed, self.first_unparsed_line) = (None, source.bytes(), 0);
+        self.shadowed.clear();
+    }
+
+    fn values(&self) -> HashSet<&Ciphertext> {
+        self.sightings.iter().map(|seen| &seen.ciphertext).collect()
+    }
+
+    /// The values that the walk over the data does not reach.
+    fn strays(&self) -> Vec<&Sighting> {
+        let is_stray = |seen: &&Sighting| match seen.is_in_comment {
+            true => is_real(&seen.ciphertext),
+            false => seen.line >= self.first_unparsed_line,
+        };
+        self.sightings.iter().filter(is_stray).collect()
+    }
+}
+
+fn top_level_keys(document: &Document) -> usize {
+    let entries = document.root().and_then(|root| document.entries(root));
+    entries.map_or(0, |entries| entries.len())
+}
+
+fn shadowed(document: &Document) -> IndexMap<KeyPath, Vec<Value>> {
+    let (is_live, mut found) = (document.liveness(), IndexMap::<_, Vec<_>>::new());
+    document.visit_scalars(|id, path, role| {
+        if role == Role::Value && !is_live(id) {
+            found
+                .entry(path.clone())
+                .or_default()
+                .push(document.value(id));
+        }
+    });
+    found
+}
+
+pub(super) fn compare(
+    workspace: &Workspace,
+    pair: &Pair,
+) -> Result<(Vec<Change>, Vec<KeySwitch>), Error> {
+    let is_data = workspace.is_data(&pair.path);
+    let [old, new] = [&pair.old, &pair.new].map(|source| {
+        source
+            .as_ref()
+            .map(|source| Side::read(source, is_data))
+            .transpose()
+    });
+    let (mut old, mut new) = (old?.unwrap_or_default(), new?.unwrap_or_default());
+    let mut changes = Vec::new();
+    if let (Some(old_source), Some(new_source)) = (&pair.old, &pair.new) {
+        if old.is_parsed != new.is_parsed || old.keys_missed != new.keys_missed {
+            changes.push(Change::of_file(Verdict::Changed, Note::Reading));
+        }
+        if old.is_parsed != new.is_parsed {
+            old.fall_back_to_text(old_source);
+            new.fall_back_to_text(new_source);
+        }
+    }
+    if changes.is_empty() && outline(old.unparsed) != outline(new.unparsed) {
+        let verdict = match (&pair.old, &pair.new) {
+            (None, _) => Verdict::Added,
+            (_, None) => Verdict::Removed,
+            _ => Verdict::Changed,
+        };
+        changes.push(Change::of_file(verdict, Note::Unparsed));
+    }
+
+    let opener = Opener::new(workspace, Some(&pair.path));
+    let mut judge = Judge::new(&opener, &old.values(), &new.values());
+    let is_config = key_switch::is_config(workspace, &pair.path, old.root.as_ref());
+    let mut key_switches = Vec::new();
+    let mut excuse = |key: &KeyPath, old: Option<&Value>, new: &Value| {
+        let is_switch = is_config && key_switch::is_new_key_path(key, old, new);
+        key_switches.extend(is_switch.then(|| KeySwitch {
+            file: pair.path.clone(),
+            what: Switched::KeyPath(key.clone()),
+        }));
+        is_switch
+    };
+    let mut walk = Walk::new(&mut judge, &mut excuse);
+    walk.compare(old.root.as_ref(), new.root.as_ref());
+    walk.shadowed(&old.shadowed, &new.shadowed);
+    changes.extend(walk.changes);
+    changes.extend(compare_strays(&mut judge, old.strays(), new.strays()));
+    Ok((changes, key_switches))
+}
+
+/// The text round the tokens, whatever its line endings.
+fn outline(text: &[u8]) -> Vec<Vec<u8>> {
+    let gaps = Template::new(text.trim_ascii_end()).gaps.into_iter();
+    gaps.map(|gap| gap.iter().copied().filter(|&byte| byte != b'\r').collect())
+        .collect()
+}
+
+/// Values with no sure key are paired by the key that they seem to have, and then by order.
+fn compare_strays(judge: &mut Judge, old: Vec<&Sighting>, new: Vec<&Sighting>) -> Vec<Change> {
+    let mut groups = IndexMap::<_, [Vec<&Ciphertext>; 2]>::new();
+    for (side, sightings) in [old, new].into_iter().enumerate() {
+        for seen in sightings {
+            groups.entry((&seen.key, seen.is_in_comment)).or_default()[side].push(&seen.ciphertext);
+        }
+    }
+    let mut changes = Vec::new();
+    for ((key, is_in_comment), [mut old, mut new]) in groups {
+        if old.len() != new.len() {
+            drop_shared(&mut old, &mut new);
+        }
+        for at in 0..old.len().max(new.len()) {
+            let difference = match (old.get(at), new.get(at)) {
+                (Some(old), Some(new)) => judge.values(old, new),
+                (None, _) => Some((Verdict::Added, None)),
+                (_, None) => Some((Verdict::Removed, None)),
+            };
+            changes.extend(difference.map(|(verdict, note)| Change {
+                key: key.clone(),
+                verdict,
+                is_secret: true,
+                note: is_in_comment.then_some(Note::InComment).or(note),
+            }));
+        }
+    }
+    changes
+}
+
+/// So that one value put in or taken out does not shift the pairing of all that follow.
+fn drop_shared(old: &mut Vec<&Ciphertext>, new: &mut Vec<&Ciphertext>) {
+    let [in_old, in_new] =
+        [&*old, &*new].map(|side| HashSet::<&Ciphertext>::from_iter(side.iter().copied()));
+    old.retain(|value| !in_new.contains(value));
+    new.retain(|value| !in_old.contains(value));
+}

@@ -1,0 +1,1 @@
+//! The recipes in docs/git.md.
