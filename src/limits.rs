@@ -74,3 +74,6 @@ pub(crate) const STANCES: usize = 32;
 
 /// Commits whose hiera.yaml is searched for the keys from before and after a rotation.
 pub(crate) const RECENT_COMMITS: usize = 500;
+
+/// One listing from git: a commit's files, or every change in history (about 1.5 million).
+pub(crate) const GIT_LISTING_BYTES: u64 = 256 * 1024 * 1024;

@@ -155,12 +155,14 @@ fn driver_keys(app: &App, console: Arc<dyn Console>) -> KeyFinder {
     KeyFinder::new(app.options.keys(&config, &*console), console)
 }
 
+/// Git abandons the whole diff if this fails, so it shows what it can.
 fn textconv(file: &Path, app: &App) -> anyhow::Result<Outcome> {
     let keys = driver_keys(app, Arc::new(Mute));
     match fs::read(file) {
         Ok(source) => {
-            let shown = textconv::convert(Workspace::here(&keys).ok().as_ref(), &source);
-            app.ui.output(shown.bytes())?;
+            let workspace = Workspace::here(&keys).ok();
+            let labelled = workspace.and_then(|workspace| textconv::convert(&workspace, &source));
+            app.ui.output(labelled.unwrap_or(source).bytes())?;
         }
         Err(fs::Error::TooLarge { .. }) => app
             .ui

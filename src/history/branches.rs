@@ -4,7 +4,8 @@ use std::collections::{HashMap, HashSet};
 
 use rayon::prelude::*;
 
-use super::git::{Error, FileKind, ObjectId, Repo, Snapshot};
+use super::Error;
+use super::git::{FileKind, ObjectId, Repo, Snapshot};
 use crate::fs;
 use crate::token::{self, Ciphertext};
 

@@ -26,11 +26,10 @@ pub(crate) struct Installed {
 
 pub(crate) fn install(workspace: &Workspace, drivers: &Drivers) -> Result<Installed, Error> {
     let repo = &workspace.repo;
-    let [_, _, attributes_file, salt_file] = {
-        let [config, info, attributes, salt] =
-            ["config", "info", "info/attributes", SALT_FILE].map(|name| writable(workspace, name));
-        [config?, info?, attributes?, salt?]
-    };
+    writable(workspace, "config")?;
+    writable(workspace, "info")?;
+    let attributes_file = writable(workspace, "info/attributes")?;
+    let salt_file = writable(workspace, SALT_FILE)?;
     let patterns = patterns(workspace)?;
     create_salt(&salt_file)?;
     repo.set("diff.eyaml.textconv", &drivers.textconv)?;
@@ -47,11 +46,7 @@ pub(crate) fn install(workspace: &Workspace, drivers: &Drivers) -> Result<Instal
 fn writable(workspace: &Workspace, name: &str) -> Result<PathBuf, Error> {
     let file = workspace.repo.own_file(name)?;
     if file.is_symlink() {
-        return Err(Error::Refused(format!(
-            "{} is a symbolic link, and writing through it could change a file outside this clone\n\
-             help: replace it with a copy, then try again",
-            file.display()
-        )));
+        return Err(Error::LinkedGitFile(file));
     }
     Ok(file)
 }

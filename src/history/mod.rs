@@ -2,6 +2,7 @@
 
 mod branches;
 pub(crate) mod diff;
+mod error;
 mod git;
 pub(crate) mod install;
 pub(crate) mod leak;
@@ -13,6 +14,7 @@ mod tracking;
 mod workspace;
 
 pub(crate) use branches::branches_holding;
-pub(crate) use git::{Error, Repo};
+pub(crate) use error::Error;
+pub(crate) use git::Repo;
 pub(crate) use tracking::would_track;
 pub(crate) use workspace::Workspace;

@@ -86,12 +86,3 @@ impl<'a> Opener<'a> {
         own.iter().chain(self.workspace.spare_keys())
     }
 }
-
-/// Fails if the user named a private key that can't be read, which is not the same as none.
-pub(super) fn check_named_keys(workspace: &Workspace) -> Result<(), super::Error> {
-    for named in &workspace.keys.options().private {
-        let loaded = workspace.keys.store().private(&named.source);
-        loaded.map_err(|error| super::Error::Refused(error.to_string()))?;
-    }
-    Ok(())
-}

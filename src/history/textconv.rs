@@ -3,17 +3,16 @@
 //! A label stays the same when a value is only re-encrypted. It is an HMAC under a random salt
 //! that never leaves the clone, so a diff that is passed on gives nothing to test guesses against.
 
+use openssl::error::ErrorStack;
 use openssl::hash::MessageDigest;
-use openssl::pkey::PKey;
+use openssl::pkey::{PKey, Private};
 use openssl::sign::Signer;
 
 use super::Workspace;
-use super::opener::{Opener, Openings};
+use super::opener::Opener;
 use super::sighting::is_real;
 use crate::inventory::{Inventory, Secret};
-use crate::secret::Plaintext;
 use crate::source::{Source, Span};
-use crate::token::Ciphertext;
 use crate::yaml::{KeyPath, Segment};
 use crate::{fs, limits};
 
@@ -23,80 +22,61 @@ pub(super) const SALT_BYTES: usize = 32;
 
 const LABEL_BYTES: usize = 6;
 
-/// Never fails, since git would abandon the whole diff. With no workspace, nothing is opened.
-pub(crate) fn convert(workspace: Option<&Workspace>, source: &Source) -> Source {
-    let inventory = Inventory::of(source);
-    let values = inventory
-        .secrets
-        .iter()
-        .map(|secret| (secret, secret.token.ciphertext(source.bytes())));
-    let secrets = Vec::from_iter(values.filter(|(_, value)| is_real(value)));
-    let keyed = workspace
-        .filter(|_| !secrets.is_empty())
-        .and_then(|workspace| Some((workspace, salt(workspace)?)));
-    let (openings, salt) = keyed.map_or_else(Default::default, |(workspace, salt)| {
-        // Git gives us a temporary copy, which does not say where the file was.
-        let opener = Opener::new(workspace, None);
-        (
-            opener.open_all(secrets.iter().map(|(_, value)| value)),
-            salt,
-        )
-    });
-    source.splice(secrets.iter().map(|(secret, value)| {
-        let start = secret.token.span.start;
+/// None if there is nothing to label, or no salt to do it with: the file is then shown as it is.
+pub(crate) fn convert(workspace: &Workspace, source: &Source) -> Option<Source> {
+    let mut secrets = Vec::new();
+    for secret in Inventory::of(source).secrets {
+        let value = secret.token.ciphertext(source.bytes());
+        secrets.extend(is_real(&value).then_some((secret, value)));
+    }
+    secrets.first()?;
+    let salt = salt(workspace)?;
+    // Git gives us a temporary copy, which does not say where the file was.
+    let openings = Opener::new(workspace, None).open_all(secrets.iter().map(|(_, value)| value));
+
+    let mut labels = Vec::new();
+    for (secret, value) in &secrets {
         let name = name(secret);
-        let lead = source.slice(Span::new(source.line_span(start).start, start));
-        let starts_its_line = lead.iter().rev().all(u8::is_ascii_whitespace);
-        let shown_name = if starts_its_line && !name.is_empty() {
-            format!(" of {}", name.escape_debug())
-        } else {
-            String::new()
+        // With the name mixed in, two keys that share a password do not show it.
+        let (kind, digest) = match openings.get(value) {
+            Some(Ok(opened)) => ("secret", digest(&salt, &name, opened.plaintext.expose())),
+            _ => (
+                "ciphertext",
+                digest(&salt, "", value.to_string().as_bytes()),
+            ),
         };
-        (
-            secret.token.span,
-            format!("<{}{shown_name}>", label(value, &name, &openings, &salt)),
-        )
-    }))
+        let mut label = format!("<{kind} {}", digest.ok()?);
+        if starts_its_line(source, secret.token.span) && !name.is_empty() {
+            label += &format!(" of {}", name.escape_debug());
+        }
+        labels.push((secret.token.span, label + ">"));
+    }
+    Some(source.splice(labels))
 }
 
-fn salt(workspace: &Workspace) -> Option<Plaintext> {
-    let file = workspace
-        .repo
-        .own_file(SALT_FILE)
-        .ok()
-        .filter(|file| file.is_file())?;
-    fs::read_named(&file, limits::KEY_FILE_BYTES)
-        .ok()
-        .filter(|salt| salt.expose().len() >= SALT_BYTES)
+fn salt(workspace: &Workspace) -> Option<PKey<Private>> {
+    let file = workspace.repo.own_file(SALT_FILE).ok()?;
+    let salt = fs::read_named(&file, limits::KEY_FILE_BYTES).ok()?;
+    PKey::hmac(salt.expose().get(..SALT_BYTES)?).ok()
 }
 
 /// The key path without its places in lists, which shift when an item is added.
 fn name(secret: &Secret) -> String {
     let segments = secret.place.key().map_or(&[][..], KeyPath::segments).iter();
-    KeyPath::from_iter(
-        segments
-            .filter(|segment| matches!(segment, Segment::Key(_)))
-            .cloned(),
-    )
-    .to_string()
+    let keys = segments.filter(|segment| matches!(segment, Segment::Key(_)));
+    KeyPath::from_iter(keys.cloned()).to_string()
 }
 
-fn label(value: &Ciphertext, name: &str, openings: &Openings, salt: &Plaintext) -> String {
-    let of_plaintext = || {
-        let plaintext = &openings.get(value)?.as_ref().ok()?.plaintext;
-        let key = PKey::hmac(salt.expose()).ok()?;
-        let mut mac = Signer::new(MessageDigest::sha256(), &key).ok()?;
-        // With the name mixed in, two keys that share a password do not show it.
-        mac.update(&openssl::sha::sha256(name.as_bytes())).ok()?;
-        mac.sign_oneshot_to_vec(plaintext.expose()).ok()
-    };
-    let (kind, digest) = match of_plaintext() {
-        Some(digest) => ("secret", digest),
-        None => ("ciphertext", openssl::sha::sha256(&value.bytes).into()),
-    };
-    let digits = digest
-        .iter()
-        .take(LABEL_BYTES)
-        .map(|byte| format!("{byte:02x}"));
-    format!("{kind} {}", String::from_iter(digits))
+fn starts_its_line(source: &Source, span: Span) -> bool {
+    let lead = Span::new(source.line_span(span.start).start, span.start);
+    source.slice(lead).iter().rev().all(u8::is_ascii_whitespace)
+}
+
+fn digest(salt: &PKey<Private>, name: &str, content: &[u8]) -> Result<String, ErrorStack> {
+    let mut mac = Signer::new(MessageDigest::sha256(), salt)?;
+    mac.update(&name.len().to_be_bytes())?;
+    mac.update(name.as_bytes())?;
+    mac.update(content)?;
+    let bytes = mac.sign_to_vec()?.into_iter().take(LABEL_BYTES);
+    Ok(bytes.map(|byte| format!("{byte:02x}")).collect())
 }

@@ -5,7 +5,8 @@ use std::sync::{Arc, OnceLock};
 
 use indexmap::IndexSet;
 
-use super::git::{Error, ObjectId, Repo, Snapshot};
+use super::Error;
+use super::git::{ObjectId, Repo, Snapshot};
 use crate::discovery::{self, KeyFinder};
 use crate::fs;
 use crate::hiera::Hiera;
@@ -39,6 +40,14 @@ impl<'a> Workspace<'a> {
 
     pub(crate) fn root(&self) -> &Path {
         self.repo.root()
+    }
+
+    /// Fails if the user named a private key that can't be read, which is not the same as none.
+    pub(super) fn check_named_keys(&self) -> Result<(), Error> {
+        for named in &self.keys.options().private {
+            self.keys.store().private(&named.source)?;
+        }
+        Ok(())
     }
 
     pub(super) fn take_interest_in(&mut self, snapshot: &Snapshot) {

@@ -82,11 +82,23 @@ impl<'a, 'j> Walk<'a, 'j> {
         {
             self.report(Verdict::Changed, false, Some(Note::Order));
         }
-        for key in new
-            .keys()
-            .chain(old.keys().filter(|key| !new.contains_key(*key)))
-        {
-            self.child(Segment::from_key(key), old.get(key), new.get(key));
+        // Puppet leaves a token in a key as it is, but a rotation re-encrypts it all the same.
+        let gone = old.iter().filter(|(key, _)| !new.contains_key(*key));
+        let (tokens, gone): (Vec<_>, Vec<_>) = gone.partition(|(key, _)| is_secret(key));
+        let mut tokens = tokens.into_iter();
+        for (key, value) in new {
+            let mut before = old.get(key);
+            if before.is_none()
+                && is_secret(key)
+                && let Some((old_key, old_value)) = tokens.next()
+            {
+                self.scalars(old_key, key);
+                before = Some(old_value);
+            }
+            self.child(Segment::from_key(key), before, Some(value));
+        }
+        for (key, value) in gone.into_iter().chain(tokens) {
+            self.child(Segment::from_key(key), Some(value), None);
         }
     }
 

@@ -45,7 +45,7 @@ impl<'a> Side<'a> {
             && error.is_limit()
             && is_data
         {
-            return Err(Error::Refused(error.located(source)));
+            return Err(Error::Limit(error.located(source)));
         }
         let inventory = Inventory::with_document(source, document);
         let mut side = Self {

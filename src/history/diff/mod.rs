@@ -12,8 +12,8 @@ use rayon::prelude::*;
 
 pub(crate) use key_switch::{KeySwitch, Switched};
 
-use super::git::{Entry, Error, FileKind, Objects, Snapshot};
-use super::{Workspace, opener, sighting};
+use super::git::{Entry, FileKind, Objects, Snapshot};
+use super::{Error, Workspace, sighting};
 use crate::fs;
 use crate::source::Source;
 use crate::yaml::KeyPath;
@@ -168,7 +168,7 @@ pub(crate) fn compare(mut workspace: Workspace, request: &Request) -> Result<Rep
     workspace.take_interest_in(&old);
     workspace.take_interest_in(&new);
     let (workspace, repo) = (&workspace, &workspace.repo);
-    opener::check_named_keys(workspace)?;
+    workspace.check_named_keys()?;
     let is_wanted = |path: &Path| {
         request.paths.is_empty() || request.paths.iter().any(|wanted| path.starts_with(wanted))
     };

@@ -55,9 +55,7 @@ impl Repo {
         match snapshot {
             Snapshot::Empty => Ok(Files::new()),
             Snapshot::Commit(id) => self.committed(id),
-            _ if !self.has_work_tree => Err(Error::Refused(
-                "this clone has no work tree\nhelp: name two revisions, or use a clone that is not bare".into(),
-            )),
+            _ if !self.has_work_tree => Err(Error::NoWorkTree),
             Snapshot::Index => self.indexed(false),
             Snapshot::WorkTree => self.indexed(true),
         }

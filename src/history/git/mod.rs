@@ -10,7 +10,7 @@ mod objects;
 mod revisions;
 
 use std::ffi::OsStr;
-use std::io::{self, Write};
+use std::io::{Read, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
@@ -20,34 +20,8 @@ pub(super) use log::{Commit, Version};
 pub(super) use objects::{ObjectId, Objects};
 pub(super) use revisions::Branch;
 
-use crate::fs;
-
-#[derive(Debug, thiserror::Error)]
-pub(crate) enum Error {
-    #[error("cannot run git: {0}\nhelp: install git, and put it on the PATH")]
-    Unavailable(io::Error),
-    #[error(
-        "this folder is not in a git repository\nhelp: run this in a clone of the control repository"
-    )]
-    NotARepository,
-    #[error("git {command} failed: {message}")]
-    Failed { command: String, message: String },
-    #[error(
-        "this clone lacks the content of {}\n\
-         help: make a clone without --filter; nothing is fetched from here",
-        path.display()
-    )]
-    Missing { path: PathBuf },
-    #[error(
-        "{0} names no commit in this clone\n\
-         help: fetch it first; or, if it is a path, put it after --"
-    )]
-    UnknownRevision(String),
-    #[error("{0}")]
-    Refused(String),
-    #[error(transparent)]
-    Fs(#[from] fs::Error),
-}
+use super::Error;
+use crate::limits;
 
 /// A clone, with or without a work tree.
 #[derive(Debug)]
@@ -60,20 +34,30 @@ pub(crate) struct Repo {
 impl Repo {
     /// The repository round a folder.
     pub(crate) fn discover(folder: &Path) -> Result<Self, Error> {
-        let ask = |question| run(command(folder), &["rev-parse", question], b"");
-        let (answer, has_work_tree) = match ask("--show-toplevel") {
-            Ok(top) if !top.is_empty() => (top, true),
-            _ => match ask("--absolute-git-dir") {
-                Err(Error::Failed { message, .. }) if message.contains("not a git repository") => {
-                    return Err(Error::NotARepository);
-                }
-                other => (other?, false),
-            },
+        let ask = |folder: &Path, question| {
+            let answer = run(command(folder), &["rev-parse", question], b"")?;
+            Ok(path_from(without_newline(&answer)))
         };
-        Ok(Self {
-            root: path_from(without_newline(&answer)),
-            has_work_tree,
-        })
+        let own_folder = match ask(folder, "--absolute-git-dir") {
+            Err(Error::Failed { message, .. }) if message.contains("not a git repository") => {
+                return Err(Error::NotARepository);
+            }
+            other => other?,
+        };
+        let top = ask(folder, "--show-toplevel")
+            .ok()
+            .filter(|top| top.is_absolute());
+        let leads_back = |top: &Path| {
+            own_folder == top.join(".git")
+                || ask(top, "--absolute-git-dir").is_ok_and(|found| found == own_folder)
+        };
+        match top {
+            Some(top) if !leads_back(&top) => Err(Error::ForeignWorkTree(top)),
+            top => Ok(Self {
+                has_work_tree: top.is_some(),
+                root: top.unwrap_or(own_folder),
+            }),
+        }
     }
 
     pub(crate) fn root(&self) -> &Path {
@@ -166,10 +150,26 @@ pub(super) fn attempt(mut git: Command, arguments: &[&str], input: &[u8]) -> Res
         .stdout(Stdio::piped())
         .stderr(Stdio::piped());
     let mut child = piped.args(arguments).spawn().map_err(Error::Unavailable)?;
-    let stdin = child.stdin.take();
-    std::thread::scope(|scope| {
+    let (stdin, listing, log) = (child.stdin.take(), child.stdout.take(), child.stderr.take());
+    let (mut stdout, mut stderr) = (Vec::new(), Vec::new());
+    let most = limits::GIT_LISTING_BYTES;
+    // Each pipe closes when its reader has had enough, and that ends git.
+    let read = std::thread::scope(|scope| {
         scope.spawn(|| stdin.map(|mut stdin| stdin.write_all(input)));
-        child.wait_with_output().map_err(Error::Unavailable)
+        scope.spawn(|| log.map(|log| log.take(most).read_to_end(&mut stderr)));
+        listing.map(|listing| listing.take(most).read_to_end(&mut stdout))
+    });
+    let status = read
+        .transpose()
+        .and(child.wait())
+        .map_err(Error::Unavailable)?;
+    if stdout.len() as u64 == most {
+        return Err(Error::ListingTooLong);
+    }
+    Ok(Output {
+        status,
+        stdout,
+        stderr,
     })
 }
 

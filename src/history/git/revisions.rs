@@ -65,10 +65,7 @@ impl Repo {
             included.extend(ids(&answer));
             excluded.extend(lines().filter_map(|line| ObjectId::parse(line.strip_prefix(b"^")?)));
             if revision.contains("...") && included.len() > 1 && excluded.is_empty() {
-                return Err(Error::Refused(format!(
-                    "the two sides of {revision} have no commit in common\n\
-                     help: if this clone is shallow, run `git fetch --unshallow`"
-                )));
+                return Err(Error::NoMergeBase(revision.clone()));
             }
         }
         let commit = |id: &ObjectId| Snapshot::Commit(id.clone());
@@ -79,11 +76,7 @@ impl Repo {
             ([old], [], true) => Ok([commit(old), Snapshot::Index]),
             ([old, new], [], false) => Ok([commit(old), commit(new)]),
             ([new, ..], [old, ..], false) if revisions.len() == 1 => Ok([commit(old), commit(new)]),
-            _ => Err(Error::Refused(
-                "these revisions do not make two sides\n\
-                 help: give two revisions or one range; with --cached, at most one revision"
-                    .into(),
-            )),
+            _ => Err(Error::NotTwoSides),
         }
     }
 }

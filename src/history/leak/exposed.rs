@@ -9,7 +9,8 @@ use rayon::prelude::*;
 
 use super::Request;
 use crate::fs;
-use crate::history::git::{Commit, Error, FileKind, ObjectId, Repo, Version};
+use crate::history::Error;
+use crate::history::git::{Commit, FileKind, ObjectId, Repo, Version};
 use crate::history::sighting::{self, Sighting};
 use crate::inventory::Inventory;
 use crate::keyring::Private;

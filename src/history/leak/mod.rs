@@ -8,8 +8,8 @@ use std::path::PathBuf;
 
 use self::exposed::{Exposed, Exposure};
 use self::today::Today;
-use super::git::{Commit, Error};
-use super::{Workspace, opener};
+use super::git::Commit;
+use super::{Error, Workspace};
 use crate::inventory::Location;
 use crate::keyring::Private;
 use crate::yaml::KeyPath;
@@ -95,7 +95,7 @@ pub(crate) struct Request<'a> {
 const USES_SHOWN: usize = 5;
 
 pub(crate) fn search(workspace: &Workspace, request: &Request) -> Result<Report, Error> {
-    opener::check_named_keys(workspace)?;
+    workspace.check_named_keys()?;
     let branches = today::branches(&workspace.repo, request.deployed)?;
     let commits = workspace.repo.commits(request.with_reflog)?;
     let exposed = Exposed::search(&workspace.repo, &commits, request)?;

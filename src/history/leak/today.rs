@@ -11,10 +11,10 @@ use rayon::prelude::*;
 use super::Use;
 use super::exposed::{Digest, Exposed, PlaintextId};
 use crate::fs;
-use crate::history::Workspace;
-use crate::history::git::{Branch, Error, FileKind, ObjectId, Objects, Repo, Snapshot};
+use crate::history::git::{Branch, FileKind, ObjectId, Objects, Repo, Snapshot};
 use crate::history::opener::Opener;
 use crate::history::sighting::{self, Sighting};
+use crate::history::{Error, Workspace};
 use crate::inventory::{Inventory, Location};
 use crate::source::Source;
 use crate::yaml::{Document, KeyPath, Role};
@@ -39,9 +39,7 @@ pub(super) fn branches(repo: &Repo, deployed: &[String]) -> Result<Vec<OtherBran
         .iter()
         .find(|name| !all.iter().any(|branch| names(branch, name)))
     {
-        return Err(Error::Refused(format!(
-            "this clone has no branch {absent}\nhelp: `git branch --all` lists them"
-        )));
+        return Err(Error::UnknownBranch(absent.clone()));
     }
     let is_on_production = all
         .iter()

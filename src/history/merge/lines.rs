@@ -6,7 +6,8 @@ use std::ops::Range;
 use indexmap::IndexSet;
 use similar::{MergeResolution, TextMerge};
 
-use super::{Meanings, Merged, Request, Three};
+use super::values::{Meaning, Values};
+use super::{Merged, Request, Three};
 use crate::source::{Source, Span};
 use crate::token;
 
@@ -14,7 +15,7 @@ use crate::token;
 #[derive(PartialEq, Eq, Hash)]
 enum Piece<'a> {
     Text(&'a [u8]),
-    Meaning(usize),
+    Meaning(Meaning),
 }
 
 struct Line<'a> {
@@ -26,12 +27,12 @@ struct Line<'a> {
 /// The merged text, with its conflicts marked as git marks them.
 pub(super) fn merge(
     sides: &Three<Source>,
-    meanings: &Meanings,
+    values: &Values,
     request: &Request,
     shows_base: bool,
 ) -> (Source, Merged) {
     let mut distinct = IndexSet::new();
-    let lines = sides.map(|source| split(source, meanings, &mut distinct));
+    let lines = sides.map(|source| split(source, values, &mut distinct));
     let numbers = lines.map(|lines| {
         lines.iter().fold(String::new(), |mut text, line| {
             let _ = writeln!(text, "{}", line.number);
@@ -72,14 +73,16 @@ fn within<'l, 'a>(lines: &'l [Line<'a>], range: Range<usize>) -> &'l [Line<'a>] 
 
 fn split<'a>(
     source: &'a Source,
-    meanings: &Meanings,
+    values: &Values,
     distinct: &mut IndexSet<Vec<Piece<'a>>>,
 ) -> Vec<Line<'a>> {
     let scan = token::scan(source.bytes());
-    let tokens = scan
-        .tokens
-        .iter()
-        .map(|token| (token.span, meanings.of(&token.ciphertext(source.bytes()))));
+    let tokens = scan.tokens.iter().map(|token| {
+        (
+            token.span,
+            values.meaning(&token.ciphertext(source.bytes())),
+        )
+    });
     let mut unbreakable =
         Vec::from_iter(tokens.chain(scan.damaged.iter().map(|damaged| (damaged.span, None))));
     unbreakable.sort();

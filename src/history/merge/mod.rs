@@ -2,21 +2,23 @@
 //!
 //! Plaintext only decides which values are equal. What is merged and written is ciphertext.
 
+mod current_key;
+mod doubts;
 mod lines;
 mod rekey;
 mod settle;
+mod values;
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::path::Path;
 
-use indexmap::IndexSet;
-
-use super::opener::{Opener, Openings};
+use self::rekey::Rekeying;
+use self::values::{Values, values_in};
+use super::opener::Opener;
 use super::{Error, Workspace};
-use crate::console::Console;
-use crate::fs;
+use crate::console::{Console, count};
 use crate::source::Source;
-use crate::token::{self, Ciphertext};
+use crate::{fs, token};
 
 /// One thing for each input of a merge.
 #[derive(Clone, Copy, Debug)]
@@ -56,74 +58,29 @@ pub(crate) enum Merged {
     Conflicted,
 }
 
-/// Gives equal numbers to ciphertexts of one plaintext. One that does not open equals only itself.
-struct Meanings<'a>(HashMap<&'a Ciphertext, usize>);
-
-impl<'a> Meanings<'a> {
-    fn new(openings: &'a Openings) -> Self {
-        let mut distinct = IndexSet::new();
-        let number = |(value, opening): (&'a Ciphertext, &'a Result<super::opener::Opened, _>)| {
-            let meaning = opening
-                .as_ref()
-                .map(|opened| &opened.plaintext)
-                .or(Err(value));
-            (value, distinct.insert_full(meaning).0)
-        };
-        Self(openings.iter().map(number).collect())
-    }
-
-    fn of(&self, value: &Ciphertext) -> Option<usize> {
-        self.0.get(value).copied()
-    }
-}
-
 pub(crate) fn merge(
     workspace: &Workspace,
     request: &Request,
     console: &dyn Console,
 ) -> Result<Merged, Error> {
-    let Three { base, ours, theirs } = request.files.map(|file| fs::read(file));
     let sides = Three {
-        base: base?,
-        ours: ours?,
-        theirs: theirs?,
+        base: fs::read(request.files.base)?,
+        ours: fs::read(request.files.ours)?,
+        theirs: fs::read(request.files.theirs)?,
     };
-    let values = sides.map(values_in);
-    let by_git = merge_as_git(workspace, request);
-    let (text, outcome) = if values.iter().all(Vec::is_empty) {
-        by_git?
+    let ciphertexts = sides.map(values_in);
+    let (text, outcome) = if ciphertexts.iter().all(HashSet::is_empty) {
+        merge_as_git(workspace, request)?
     } else {
         let opener = Opener::new(workspace, Some(request.path));
-        let openings = opener.open_all(values.iter().flatten());
-        let sound = by_git.ok().filter(|(text, outcome)| {
-            *outcome == Merged::Clean && is_whole(text, &sides, &openings)
-        });
-        let (text, outcome) = sound.unwrap_or_else(|| {
-            let meanings = Meanings::new(&openings);
-            let shows_base = workspace
-                .repo
-                .setting("merge.conflictStyle")
-                .is_some_and(|style| style.ends_with("diff3"));
-            lines::merge(
-                &settle::settle(&sides, &meanings),
-                &meanings,
-                request,
-                shows_base,
-            )
-        });
-        let rekeying = rekey::Rekeying {
+        let values = Values::open(ciphertexts, &opener);
+        let (text, outcome) = merge_text(workspace, request, &sides, &values);
+        let rekeying = Rekeying {
             opener: &opener,
-            path: request.path,
             values: &values,
-            openings: &openings,
+            path: request.path,
         };
-        match rekeying.apply(&text, console) {
-            Ok(text) => (text, outcome),
-            Err(cause) => {
-                console.warn(&format!("{}: {cause}", request.path.display()));
-                (text, Merged::Conflicted)
-            }
-        }
+        finish(&rekeying, &sides, text, outcome, console)
     };
     // Git reads the result back from this temporary file, and writes the real one itself.
     let result = request.files.ours;
@@ -131,34 +88,12 @@ pub(crate) fn merge(
     Ok(outcome)
 }
 
-fn values_in(source: &Source) -> Vec<Ciphertext> {
-    let tokens = token::scan(source.bytes()).tokens;
-    tokens
-        .iter()
-        .map(|token| token.ciphertext(source.bytes()))
-        .collect()
-}
-
 fn merge_as_git(workspace: &Workspace, request: &Request) -> Result<(Source, Merged), Error> {
-    let Request {
-        files,
-        labels,
-        marker_size,
-        ..
-    } = request;
-    let size = format!("--marker-size={marker_size}");
-    let options = [
-        &size,
-        "-L",
-        labels.ours,
-        "-L",
-        labels.base,
-        "-L",
-        labels.theirs,
-    ];
-    let (text, is_clean) = workspace
-        .repo
-        .merge_file(&options, [files.ours, files.base, files.theirs])?;
+    let Three { base, ours, theirs } = request.labels;
+    let size = format!("--marker-size={}", request.marker_size);
+    let options = [&size, "-L", ours, "-L", base, "-L", theirs];
+    let Three { base, ours, theirs } = request.files;
+    let (text, is_clean) = workspace.repo.merge_file(&options, [ours, base, theirs])?;
     let outcome = if is_clean {
         Merged::Clean
     } else {
@@ -167,15 +102,70 @@ fn merge_as_git(workspace: &Workspace, request: &Request) -> Result<(Source, Mer
     Ok((Source::new(request.path, text), outcome))
 }
 
+/// Where git's own merge is clean it stands, so that ours is never the worse of the two.
+fn merge_text(
+    workspace: &Workspace,
+    request: &Request,
+    sides: &Three<Source>,
+    values: &Values,
+) -> (Source, Merged) {
+    if let Ok((text, Merged::Clean)) = merge_as_git(workspace, request)
+        && is_whole(&text, sides, values)
+    {
+        return (text, Merged::Clean);
+    }
+    // Beside a rotation that we can't follow, a conflict is better than a file under two keys.
+    let settled = (!values.may_hide_a_rotation()).then(|| settle::settle(sides, values));
+    let style = workspace.repo.setting("merge.conflictStyle");
+    let shows_base = style.is_some_and(|style| style.ends_with("diff3"));
+    lines::merge(
+        settled.as_ref().unwrap_or(sides),
+        values,
+        request,
+        shows_base,
+    )
+}
+
 /// Whether a merge by lines has not made one token out of the lines of two.
-fn is_whole(merged: &Source, sides: &Three<Source>, known: &Openings) -> bool {
+fn is_whole(merged: &Source, sides: &Three<Source>, values: &Values) -> bool {
     let damaged = |source: &Source| {
         let spans = token::scan(source.bytes()).damaged.into_iter();
         HashSet::<Vec<u8>>::from_iter(spans.map(|damaged| source.slice(damaged.span).to_vec()))
     };
     let inherited = &damaged(&sides.ours) | &damaged(&sides.theirs);
-    values_in(merged)
-        .iter()
-        .all(|value| known.contains_key(value))
-        && damaged(merged).is_subset(&inherited)
+    let is_known = |value| values.meaning(value).is_some();
+    values_in(merged).iter().all(is_known) && damaged(merged).is_subset(&inherited)
+}
+
+/// Brings the result under the current key, and says what the user should know of it.
+fn finish(
+    rekeying: &Rekeying,
+    sides: &Three<Source>,
+    mut text: Source,
+    outcome: Merged,
+    console: &dyn Console,
+) -> (Source, Merged) {
+    let file = rekeying.path.display();
+    let needed = current_key::needed_move(rekeying.values, rekeying.opener);
+    match needed.map(|needed| rekeying.apply(&needed, &text)) {
+        None | Some(Ok((_, 0))) => {}
+        Some(Ok((rekeyed, number))) => {
+            let values = count(number, "value");
+            console.note(&format!(
+                "{file}: re-encrypted {values} for the current key"
+            ));
+            text = rekeyed;
+        }
+        Some(Err(cause)) => {
+            console.warn(&format!(
+                "{file}: {cause}\n\
+                 help: some values are still under the old key; `eyaml recrypt` the file, then `git add` it"
+            ));
+            return (text, Merged::Conflicted);
+        }
+    }
+    for doubt in doubts::doubts(&text, sides, rekeying.values) {
+        console.warn(&format!("{file}: {doubt}"));
+    }
+    (text, outcome)
 }

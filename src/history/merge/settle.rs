@@ -2,7 +2,8 @@
 
 use std::collections::HashMap;
 
-use super::{Meanings, Three};
+use super::Three;
+use super::values::Values;
 use crate::inventory::{Inventory, Place};
 use crate::source::Source;
 use crate::token::{Ciphertext, Token};
@@ -17,13 +18,13 @@ struct Slot {
 }
 
 /// Where just one side gave a key a new plaintext, all three inputs get that value.
-pub(super) fn settle(sides: &Three<Source>, meanings: &Meanings) -> Three<Source> {
+pub(super) fn settle(sides: &Three<Source>, values: &Values) -> Three<Source> {
     let slots = sides.map(slots);
     let mut settled = HashMap::<&Slot, &Ciphertext>::new();
     for (slot, (_, base)) in &slots.base {
         if let (Some((_, ours)), Some((_, theirs))) = (slots.ours.get(slot), slots.theirs.get(slot))
         {
-            match [ours, theirs].map(|value| meanings.of(value) != meanings.of(base)) {
+            match [ours, theirs].map(|value| values.meaning(value) != values.meaning(base)) {
                 [true, false] => settled.insert(slot, ours),
                 [false, true] => settled.insert(slot, theirs),
                 _ => None,

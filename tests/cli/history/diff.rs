@@ -1,7 +1,7 @@
 //! `eyaml diff`.
 
 use super::{FILE, NEW, NEWEST, OLD, block, new, old, repo, rows, secrets};
-use crate::support::{Output, Run, Sandbox, public_key, token_for};
+use crate::support::{Output, Run, Sandbox, project, public_key, token_for};
 
 const CHECK: [&str; 6] = ["diff", "HEAD~", "HEAD", "--check", "--format", "json"];
 
@@ -203,6 +203,7 @@ fn nothing_hides_beside_a_reencryption() {
         ("a: @@\na: 1\n", "a"),
         ("<<: {a: '@@'}\n", "a"),
         ("a: 1\n# a: @@\n", "-"),
+        ("a: {'@@': 1}\n", "a"),
         ("a: 1\n---\nb: @@\n", "b"),
         ("a:\n\tb: @@\n", "a.b"),
     ] {
@@ -299,6 +300,57 @@ fn a_rotation_passes_with_the_keys_that_its_two_sides_name() {
             "keys/public_key.pkcs7.pem public_key"
         ]
     );
+}
+
+#[test]
+fn the_commit_that_rotate_makes_passes() {
+    let repo = repo();
+    repo.copy_tree(&project("examples/control-repo"));
+    let spellings = format!(
+        "# was: {}\nfolded: {}\nurl: db://u:{}@host\nliteral: {}\nurl: &a {}\nalias: *a\n",
+        old("1"),
+        block(&old("2\n")),
+        old("3"),
+        block(&old("4")).replacen('>', "|", 1),
+        old("5")
+    );
+    repo.commit_files(&[
+        ("data/roles/odd.eyaml", &spellings),
+        ("data/roles/tabs.eyaml", &format!("a:\n\tb: {}\n", old("6"))),
+        ("README.md", &format!("For example: {}\n", old("7"))),
+    ]);
+    repo.git(&["branch", "staging"]);
+    repo.git(&["update-ref", "refs/remotes/origin/staging", "HEAD"]);
+    let rotate = [
+        "rotate",
+        "--to",
+        "../next",
+        "--server-dir",
+        "/etc/eyaml/next",
+    ];
+    repo.run_holding(&[OLD], &rotate)
+        .ok()
+        .prints("old key: staging, origin/staging\n");
+    repo.commit_files(&[]);
+    let check = [
+        &CHECK[..],
+        &["--pkcs7-private-key", "../next/private_key.pkcs7.pem"],
+    ]
+    .concat();
+    let output = repo
+        .run_holding(&[OLD], &check)
+        .ok()
+        .prints("key_path")
+        .prints("\"public_key\"");
+    let files = rows(&output.json()["changes"], &["file"]);
+    for file in [
+        "README.md",
+        "data/roles/odd.eyaml",
+        "data/roles/tabs.eyaml",
+        "data/roles/db.eyaml",
+    ] {
+        assert!(files.contains(&file.into()), "{file}: {output}");
+    }
 }
 
 #[test]

@@ -226,6 +226,56 @@ fn a_value_under_a_stale_key_is_brought_to_the_current_one() {
 }
 
 #[test]
+fn edit_resolves_a_conflict() {
+    let base = file(old, ["1", "2", "3"]);
+    let side = with(&base, "b", &block(&old("from side")));
+    let repo = forked(&base, &file(new, ["1", "from main", "3"]), &side, true);
+    repo.try_git(&["merge", "side"]).exits(1);
+    let keep_theirs =
+        "grep -v -e '^[<=>]\\{7\\}' -e 'from main' \"$1\" > \"$1.new\"; mv \"$1.new\" \"$1\"";
+    let editor = repo.script("../editor", keep_theirs);
+    repo.eyaml(&["edit", FILE]).env("EDITOR", editor).run().ok();
+    assert_eq!(
+        repo.puppet_values(&["a", "b", "c"]),
+        serde_json::json!({"a": "1", "b": "from side", "c": "3"})
+    );
+}
+
+#[test]
+fn a_rotation_that_cannot_be_followed_is_not_merged_in_silence() {
+    let (base, main) = (
+        file(old, ["1", "2", "3"]) + "x: 1\n",
+        file(new, ["1", "2", "3"]) + "x: 1\n",
+    );
+    let added = secrets(OLD, &[("d", "4")]);
+    for held in [&[][..], &[OLD], &[NEW]] {
+        for (side, code) in [(format!("{added}{base}"), 1), (format!("{base}{added}"), 0)] {
+            let repo = forked(&base, &main, &side, true);
+            std::fs::remove_dir_all(repo.path("../server")).unwrap();
+            repo.run_holding(held, &["git", "install"]).ok();
+            repo.try_git(&["merge", "side"])
+                .exits(code)
+                .says("more than one key");
+        }
+    }
+}
+
+#[test]
+fn a_key_that_both_sides_added_is_pointed_out() {
+    let base = secrets(OLD, &[("a", "1"), ("b", "2")]);
+    let [first, second] = ["3", "4"].map(|value| secrets(OLD, &[("c", value)]));
+    let repo = forked(
+        &base,
+        &format!("{first}{base}"),
+        &format!("{base}{second}"),
+        false,
+    );
+    repo.try_git(&["merge", "side"])
+        .ok()
+        .says("c is now set twice");
+}
+
+#[test]
 fn line_endings_and_utf16_survive() {
     let crlf = |text: String| text.replace('\n', "\r\n").into_bytes();
     let utf16 = |text: String| {

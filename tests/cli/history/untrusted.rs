@@ -116,6 +116,25 @@ fn install_writes_through_no_link() {
 }
 
 #[test]
+fn the_work_tree_cannot_be_pointed_elsewhere() {
+    let repo = two_commits();
+    repo.write(&format!("../other/{FILE}"), "outside: 1\n");
+    repo.git(&["init", "--quiet", "../other"]);
+    repo.git(&[
+        "config",
+        "core.worktree",
+        repo.path("../other").to_str().unwrap(),
+    ]);
+    let before = repo.snapshot("../other");
+    repo.run(&["diff"])
+        .exits(1)
+        .says("core.worktree")
+        .hides("outside");
+    repo.run(&["git", "install"]).exits(1);
+    assert!(repo.snapshot("../other") == before);
+}
+
+#[test]
 fn links_and_pipes_in_the_work_tree_are_not_read() {
     let repo = repo();
     repo.commit_files(&[

@@ -1,0 +1,62 @@
+//! What can be wrong with a merge that has no conflict, as it could with git's own.
+
+use std::collections::{BTreeSet, HashSet};
+
+use super::Three;
+use super::values::{Readers, Values, values_in};
+use crate::inventory::{Inventory, Place};
+use crate::source::Source;
+use crate::token::{Ciphertext, Method};
+use crate::yaml::KeyPath;
+
+#[derive(Debug, thiserror::Error)]
+pub(super) enum Doubt {
+    #[error(
+        "the merged values may be under more than one key\n\
+         help: run `eyaml verify`; `eyaml recrypt` with both private keys mends the file"
+    )]
+    MixedKeys,
+    #[error(
+        "{0} is now set twice, and Puppet uses only the later value\nhelp: remove one with `eyaml edit`"
+    )]
+    SetTwice(KeyPath),
+}
+
+pub(super) fn doubts(merged: &Source, sides: &Three<Source>, values: &Values) -> Vec<Doubt> {
+    let inherited = &shadowed(&sides.ours) | &shadowed(&sides.theirs);
+    let set_twice = (&shadowed(merged) - &inherited)
+        .into_iter()
+        .map(Doubt::SetTwice);
+    let mixed = may_be_mixed(&values_in(merged), values).then_some(Doubt::MixedKeys);
+    mixed.into_iter().chain(set_twice).collect()
+}
+
+fn shadowed(source: &Source) -> BTreeSet<KeyPath> {
+    let places = Inventory::of(source)
+        .secrets
+        .into_iter()
+        .map(|secret| secret.place);
+    let keys = places.filter_map(|place| match place {
+        Place::Value { key, shadowed, .. } => shadowed.then_some(key),
+        _ => None,
+    });
+    keys.collect()
+}
+
+fn may_be_mixed(merged: &HashSet<Ciphertext>, values: &Values) -> bool {
+    let Three { base, ours, theirs } = &values.sides;
+    if values.may_hide_a_rotation() {
+        return !merged.is_subset(ours) && !merged.is_subset(theirs);
+    }
+    // The values that do not open count as one more key. Those that we sealed are in no input.
+    let key_count = |all: &HashSet<Ciphertext>| {
+        let is_known =
+            |value: &&Ciphertext| value.method == Method::Pkcs7 && values.meaning(value).is_some();
+        let keys = all
+            .iter()
+            .filter(is_known)
+            .map(|value| values.readers(value));
+        BTreeSet::<Option<Readers>>::from_iter(keys).len()
+    };
+    key_count(merged) > key_count(base).max(1)
+}
