@@ -1,7 +1,8 @@
-//! Which part of the certificate can take the place of a fact.
+//! Where a variable is written, and which part of the certificate can take its place.
 
 use super::code::builtin::EXTENSIONS;
-use crate::hiera::Variable;
+use crate::hiera::{File, Variable, interpolations};
+use crate::source::Span;
 use crate::yaml::Segment;
 
 /// Usual names of facts, and the extension that Puppet has for the same idea.
@@ -44,4 +45,12 @@ pub(crate) fn trusted_twin(variable: &Variable) -> Option<String> {
     let last_word = name.rsplit('_').next()?;
     let extension = extension(name).or_else(|| extension(last_word))?;
     Some(format!("trusted.extensions.{extension}"))
+}
+
+/// Each `%{...}` under a span that names a variable.
+pub(crate) fn uses(file: &File, within: Span, variable: &Variable) -> Vec<Span> {
+    let text = str::from_utf8(file.source().slice(within)).unwrap_or_default();
+    let found = interpolations(text).filter(|(_, inside)| *inside == variable.written);
+    let absolute = |span: Span| Span::new(within.start + span.start, within.start + span.end);
+    found.map(|(span, _)| absolute(span)).collect()
 }

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::code::operation::element;
+use crate::hiera::Scope;
 use crate::value::{Map, Value};
 
 /// Stands for any node that the repository says nothing about.
@@ -66,24 +67,21 @@ impl Claims {
 
     /// What `$trusted` holds under some keys. None where only the server knows.
     pub(super) fn trusted(&self, path: &[Value]) -> Option<Value> {
-        let (key, keys) = path.split_first()?;
-        let certname = self.certname();
-        let labels = certname.split_once('.');
-        let value = match key.as_str()? {
-            "certname" => certname.into(),
-            "hostname" => labels.map_or(certname, |(host, _)| host).into(),
-            "domain" => labels.map_or(Value::Null, |(_, domain)| domain.into()),
-            "authenticated" => "remote".into(),
-            "extensions" => {
-                let pair = |(name, value): (&String, &String)| {
-                    (name.as_str().into(), value.as_str().into())
-                };
-                Value::Map(self.extensions.iter().map(pair).collect())
-            }
-            "external" => return None,
-            _ => Value::Null,
-        };
-        Some(keys.iter().fold(&value, element).clone())
+        (path.first().and_then(Value::as_str) != Some("external")).then(|| {
+            path.iter()
+                .fold(&self.certificate_scope().trusted(), element)
+                .clone()
+        })
+    }
+
+    /// The node as Hiera sees it before it sends any fact.
+    pub(super) fn certificate_scope(&self) -> Scope {
+        let pair =
+            |(name, value): (&String, &String)| (Value::from(&**name), Value::from(&**value));
+        Scope {
+            extensions: self.extensions.iter().map(pair).collect(),
+            ..Scope::new(self.certname())
+        }
     }
 
     /// A node whose certificate has a value under some keys of `$trusted`.

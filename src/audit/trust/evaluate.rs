@@ -180,14 +180,10 @@ impl<'e> Evaluator<'e> {
 
     /// The node as Hiera sees it. A variable that cannot be worked out is empty.
     pub(super) fn hiera_scope(&self, id: ScopeId) -> Scope {
-        let pair =
-            |(name, value): (&String, &String)| (Value::from(&**name), Value::from(&**value));
         let mut scope = Scope {
-            certname: self.node.certname().into(),
-            extensions: self.node.extensions.iter().map(pair).collect(),
             environment: self.environment.into(),
             facts: self.node.facts.clone(),
-            ..Scope::default()
+            ..self.node.certificate_scope()
         };
         for (reference, term) in self.program.assigned(id) {
             let home = if reference.top_scope {
@@ -250,12 +246,14 @@ impl Model<'_> {
             let scope = evaluator.hiera_scope(group[0].0);
             let mut session = Session::new(self.hiera, &scope);
             for &(_, key) in group {
-                let request = Request {
-                    key: key.to_owned(),
-                    merge: self.manifests.merges.get(key).cloned(),
-                };
-                let merge = request.merge.as_deref().and_then(strategy);
-                if let Ok(Some(found)) = session.lookup(&written_key(key), merge.as_ref()) {
+                let merge = self.manifests.merges.get(key);
+                let strategy = merge.and_then(|name| strategy(name));
+                if let Ok(Some(found)) = session.lookup(&written_key(key), strategy.as_ref()) {
+                    let request = Request {
+                        key: key.to_owned(),
+                        merge: merge.cloned(),
+                        is_sensitive: matches!(found.value, Value::Sensitive(_)),
+                    };
                     each(&request, found);
                 }
             }

@@ -8,14 +8,14 @@ use super::code::pattern::Pattern;
 use super::code::term::{Term, TermId};
 use super::influence::expressions;
 use super::model::Model;
-use super::solve::Goal;
+use super::solve::{Goal, Steps};
 use crate::limits;
 use crate::value::{Map, Value};
 
 impl Model<'_> {
     /// Every value that a term can have, if they are few and known.
-    pub(crate) fn possible_values(&self, term: TermId, steps: &mut usize) -> Option<Vec<Value>> {
-        *steps = steps.checked_sub(1)?;
+    pub(super) fn possible_values(&self, term: TermId, steps: &Steps) -> Option<Vec<Value>> {
+        steps.spend(1)?;
         let mut values = IndexSet::new();
         match self.term(term) {
             Term::Constant(value) => return Some(vec![value.clone()]),
@@ -31,7 +31,7 @@ impl Model<'_> {
                 let mut rows = vec![Vec::new()];
                 for &input in inputs {
                     let column = self.possible_values(input, steps)?;
-                    *steps = steps.checked_sub(rows.len() * column.len())?;
+                    steps.spend(rows.len() * column.len())?;
                     let extend =
                         |row: &Vec<Value>, value: &Value| [row, &[value.clone()][..]].concat();
                     let each = |row| column.iter().map(move |value| extend(row, value));
@@ -44,7 +44,7 @@ impl Model<'_> {
             Term::Lookup(lookup) if lookup.merge.is_none() => {
                 let answers =
                     self.answers(self.program.terms.text(lookup.key)?, lookup.scope, false);
-                values.extend(answers.found.into_iter().map(|answer| answer.value));
+                values.extend(answers.values.iter().cloned());
                 if answers.is_incomplete
                     || values.iter().any(|value| !expressions(value).is_empty())
                 {
@@ -70,6 +70,7 @@ pub(super) fn guesses(
     term: TermId,
     goal: &Goal,
     claims: &Claims,
+    steps: &Steps,
 ) -> Vec<(TermId, Value)> {
     let evaluator = model.evaluator(claims);
     let inputs = model.term(term).inputs();
@@ -82,7 +83,7 @@ pub(super) fn guesses(
         if model.program.terms.constant(input).is_some() {
             continue;
         }
-        let values = model.possible_values(input, &mut { limits::SEARCH_STEPS });
+        let values = model.possible_values(input, steps);
         let mut values = values.unwrap_or_else(|| match model.term(term) {
             Term::Matches(_, pattern) if is_true(&wanted) => matching(pattern, now, None),
             Term::Matches(..) => vec![OTHER.into(), "-".into(), "".into()],

@@ -1,12 +1,16 @@
 //! Who has a say in a term: the code, the certificate, the server, or the node.
 
 use std::collections::HashSet;
+use std::sync::{Arc, PoisonError};
+
+use indexmap::IndexSet;
 
 use super::Trust;
 use super::code::scope::ScopeId;
 use super::code::term::{Lookup, Term, TermId};
 use super::model::{Model, Target, plain_reference};
-use crate::hiera::{Backend, Expression, Level, Location, interpolations};
+use crate::hiera::{Backend, Expression, Hiera, Level, Location, Placement, interpolations};
+use crate::limits;
 use crate::value::Value;
 use crate::yaml::KeyPath;
 
@@ -49,22 +53,35 @@ impl Influence {
 }
 
 /// A value that a lookup may find, and where.
-pub(super) struct Answer<'m> {
-    pub(super) level: &'m Level,
-    pub(super) location: &'m Location,
-    pub(super) target: &'m Target,
+#[derive(Debug)]
+pub(super) struct Answer {
+    level: usize,
+    location: usize,
+    pub(super) target: Target,
     pub(super) value: Value,
 }
 
+impl Answer {
+    pub(super) fn place<'h>(&self, hiera: &'h Hiera) -> (&'h Level, &'h Location) {
+        let level = &hiera.levels[self.level];
+        (level, &level.locations[self.location])
+    }
+}
+
 /// What a lookup may find.
-#[derive(Default)]
-pub(super) struct Answers<'m> {
-    pub(super) found: Vec<Answer<'m>>,
+#[derive(Debug, Default)]
+pub(super) struct Answers {
+    pub(super) found: Vec<Answer>,
+    /// The values among them, each once.
+    pub(super) values: IndexSet<Value>,
     /// A level that is the same for every node has the key, so nothing after it is asked.
     pub(super) is_certain: bool,
     /// A level whose data we cannot read is asked.
     pub(super) is_incomplete: bool,
 }
+
+/// A key, the scope in which it is looked up, and whether the caller asks for a merge.
+pub(super) type Question = (String, ScopeId, bool);
 
 impl Model<'_> {
     /// Needs the influence of every earlier term.
@@ -119,8 +136,9 @@ impl Model<'_> {
             let answers = self.answers(&key, lookup.scope, lookup.merge.is_some());
             needs_default |= !answers.is_certain;
             influence.unknown = influence.unknown.or(answers.is_incomplete.then_some(id));
-            for answer in answers.found {
-                let picked_by = self.location_terms(answer.level, answer.location, lookup.scope);
+            for answer in &answers.found {
+                let (level, location) = answer.place(self.hiera);
+                let picked_by = self.location_terms(level, location, lookup.scope);
                 influence = influence.or(self.joint_influence(picked_by));
                 for expression in expressions(&answer.value) {
                     match expression {
@@ -135,14 +153,33 @@ impl Model<'_> {
             }
         }
         influence.data = influence.fact.map(|_| id);
-        match needs_default {
-            true => influence.or(*self.influence(lookup.default)),
-            false => influence,
+        if needs_default {
+            influence = influence.or(*self.influence(lookup.default));
         }
+        influence
     }
 
     /// The values of a dotted key in the files that some node can make a lookup open.
-    pub(super) fn answers(&self, key: &str, scope: ScopeId, merges: bool) -> Answers<'_> {
+    pub(super) fn answers(&self, key: &str, scope: ScopeId, merges: bool) -> Arc<Answers> {
+        let cache = || {
+            self.known_answers
+                .lock()
+                .unwrap_or_else(PoisonError::into_inner)
+        };
+        let question = (key.to_owned(), scope, merges);
+        if let Some(known) = cache().get(&question) {
+            return known.clone();
+        }
+        let mut answers = self.gather_answers(key, scope, merges);
+        answers.values = answers
+            .found
+            .iter()
+            .map(|answer| answer.value.clone())
+            .collect();
+        cache().entry(question).or_insert(answers.into()).clone()
+    }
+
+    fn gather_answers(&self, key: &str, scope: ScopeId, merges: bool) -> Answers {
         let mut answers = Answers::default();
         let path: KeyPath = key.parse().unwrap_or_default();
         let Some(root) = path.root_key() else {
@@ -157,8 +194,9 @@ impl Model<'_> {
             .filter(|level| level.config.layer.answers(root));
         for level in levels {
             answers.is_incomplete |= matches!(level.backend, Backend::Other(_))
-                || level.datadir.placement == crate::hiera::Placement::Outside;
-            for location in &level.locations {
+                || level.datadir.placement == Placement::Outside;
+            for (position, location) in level.locations.iter().enumerate() {
+                answers.is_incomplete |= location.template.parts.len() > limits::PATH_PARTS / 2;
                 let opened = self.openable(level, location, scope, setters.clone());
                 let is_fixed = self.location_terms(level, location, scope).next().is_none();
                 answers.is_certain |= is_fixed && !opened.is_empty();
@@ -169,9 +207,9 @@ impl Model<'_> {
                         let document = data.document()?;
                         let value = document.value(document.find(&path)?);
                         Some(Answer {
-                            level,
-                            location,
-                            target,
+                            level: level.index,
+                            location: position,
+                            target: target.clone(),
                             value,
                         })
                     }));

@@ -112,24 +112,22 @@ impl Model<'_> {
                     "empty: a node that sends this fact fails to compile".into()
                 }
                 _ if reference.name != variable.name && is_bare => format!("taken from {cause}"),
-                _ if is_bare => format!("{cause}, as nothing assigns the name"),
+                _ if is_bare => "a fact, as nothing on the server assigns the name".into(),
+                Term::Fact(_) => "a fact, which the node can set to anything".into(),
                 _ if influence.unknown.is_some() => format!("perhaps assigned in {cause}"),
                 _ => cause,
             };
         };
         let place = self.manifests.describe(place);
-        let is_left_to_the_fact =
-            influence.fact.is_some() && influence.fact == self.influence(unassigned).fact;
-        match () {
-            _ if !is_left_to_the_fact => format!("assigned at {place} from {cause}"),
-            _ if reference.top_scope
-                && self.terms_of(reference).len() == 1
-                && self.terms_of(reference).contains(&unassigned)
-                && !reference.name.contains("::") =>
-            {
-                format!("{cause}: `::` skips the node scope in which {place} assigns it")
-            }
-            _ => format!("{cause} wherever the assignment at {place} has not run"),
+        let is_skipped = reference.top_scope
+            && !reference.name.contains("::")
+            && self.terms_of(reference) == BTreeSet::from([unassigned]);
+        if influence.fact.is_none() || influence.fact != self.influence(unassigned).fact {
+            format!("assigned at {place} from {cause}")
+        } else if is_skipped {
+            format!("{cause}: `::` skips the node scope in which {place} assigns it")
+        } else {
+            format!("{cause}, which the assignment at {place} does not always replace")
         }
     }
 

@@ -1,10 +1,10 @@
 //! The variables that the main manifest gives one node, for `eyaml lookup`.
 
 use super::claims::Claims;
-use super::code::Program;
 use super::code::manifests::Manifests;
 use super::code::scope::Reference;
 use super::code::term::{Term, TermId};
+use super::code::{Block, Program, Request, bound_names};
 use super::evaluate::Evaluator;
 use super::model::hierarchy_references;
 use crate::hiera::{Hiera, Scope};
@@ -98,13 +98,11 @@ fn trace(hiera: &Hiera, manifests: &Manifests) -> Program {
     let mut references: Vec<_> = hierarchy_references(hiera).collect();
     for statement in &manifests.main {
         statement.item.walk(&mut |expr| {
-            if let ExprKind::Assign(target, _) = &expr.kind {
-                target.walk(&mut |target| {
-                    if let ExprKind::Variable(name) = &target.kind {
-                        references.push(Reference::whole(name, false));
-                    }
-                });
-            }
+            references.extend(
+                bound_names(expr)
+                    .into_iter()
+                    .map(|name| Reference::whole(name, false)),
+            );
         });
     }
     Program::trace(manifests, references, &Default::default())
@@ -126,11 +124,9 @@ fn needs_modules(hiera: &Hiera, manifests: &Manifests, program: &Program) -> boo
             _ => {}
         });
     }
-    let asks_early = |block: &super::code::Block| {
+    let asks_early = |block: &Block| {
         let mut sites = program.top.sites.iter().chain(&block.sites);
-        sites.any(|site| {
-            site.scope != block.end && matches!(site.request, super::code::Request::Classes(_))
-        })
+        sites.any(|site| site.scope != block.end && matches!(site.request, Request::Classes(_)))
     };
     names_a_module || program.blocks().any(asks_early)
 }

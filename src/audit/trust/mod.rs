@@ -95,6 +95,8 @@ pub(crate) struct Request {
     key: String,
     /// The strategy that the repository's code asks for.
     merge: Option<String>,
+    /// The answer is `Sensitive`, which a catalog holds in clear but `lookup` redacts.
+    is_sensitive: bool,
 }
 
 /// The secrets to change after a break-in on one machine.
@@ -195,6 +197,9 @@ impl Exposure {
         }
         if let Some(merge) = &request.merge {
             command += &format!(" --merge {}", quoted(merge));
+        }
+        if request.is_sensitive {
+            command += " --unwrap";
         }
         // Some shells' `echo` would act on the backslashes of JSON.
         let print = if facts.contains('\\') {

@@ -2,14 +2,14 @@
 //! in each term of that code.
 
 use std::collections::{HashMap, HashSet};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use super::claims::{Claims, STRANGER};
 use super::code::manifests::Manifests;
 use super::code::scope::{Reference, ScopeId, Step};
 use super::code::term::{Term, TermId};
 use super::code::{Block, Program};
-use super::influence::Influence;
+use super::influence::{Answers, Influence, Question};
 use super::reach::injection::Carrier;
 use crate::audit::Repo;
 use crate::hiera::{
@@ -47,6 +47,7 @@ pub(crate) struct Model<'h> {
     pub(super) stances: Vec<Stance>,
     /// For each term, by its index.
     pub(super) influences: Vec<Influence>,
+    pub(super) known_answers: Mutex<HashMap<Question, Arc<Answers>>>,
     setters: OnceLock<HashMap<String, Vec<usize>>>,
 }
 
@@ -69,6 +70,7 @@ impl<'h> Model<'h> {
                 .chain(repo.contents.folders.clone())
                 .collect(),
             influences: Vec::new(),
+            known_answers: Mutex::default(),
             setters: OnceLock::new(),
             manifests,
             program,
@@ -240,9 +242,8 @@ fn targets(repo: &Repo) -> Vec<Target> {
         Resolved::File(file) if repo.data_file(file).is_some() => Some((name.as_str(), file)),
         _ => None,
     });
-    let is_config = |file: &Arc<File>| repo.hiera.configs.iter().any(|each| each.file == *file);
     (files.chain(links))
-        .filter(|(_, file)| !is_config(file))
+        .filter(|(_, file)| !repo.hiera.is_config(file))
         .map(|(name, file)| Target {
             name: name.to_owned(),
             file: file.clone(),

@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::Analysis;
-use super::advice::trusted_twin;
+use super::advice::{trusted_twin, uses};
 use super::model::reference;
-use crate::hiera::{File, Level, LocationKind, Variable, Version, interpolations};
+use crate::hiera::{File, Level, LocationKind, Variable, Version};
 use crate::source::Span;
 use crate::yaml::{Document, Entry, Kind, NodeId};
 
@@ -128,14 +128,6 @@ fn precondition(variable: &Variable, twin: &str) -> String {
             "For every node, %{{{twin}}} equals what %{{{written}}} is today, in lower case."
         ),
     }
-}
-
-/// Each `%{...}` under a span that names a variable.
-fn uses(file: &File, within: Span, variable: &Variable) -> Vec<Span> {
-    let text = str::from_utf8(file.source().slice(within)).unwrap_or_default();
-    let found = interpolations(text).filter(|(_, inside)| *inside == variable.written);
-    let absolute = |span: Span| Span::new(within.start + span.start, within.start + span.end);
-    found.map(|(span, _)| absolute(span)).collect()
 }
 
 /// The edits that give a version 5 level `yaml_data`, where it is written plainly enough.

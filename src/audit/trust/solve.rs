@@ -55,15 +55,33 @@ pub(super) enum Freedom {
     FactsAndNode,
 }
 
+/// What is left of the work that one search may do.
+pub(super) struct Steps(Cell<usize>);
+
+impl Default for Steps {
+    fn default() -> Self {
+        Self(Cell::new(limits::SEARCH_STEPS))
+    }
+}
+
+impl Steps {
+    /// None once they have run out.
+    pub(super) fn spend(&self, count: usize) -> Option<()> {
+        let left = self.0.get().checked_sub(count);
+        self.0.set(left.unwrap_or(0));
+        left.map(drop)
+    }
+}
+
 pub(super) struct Solver<'m> {
     model: &'m Model<'m>,
-    steps_left: Cell<usize>,
+    steps: Steps,
 }
 
 impl<'m> Solver<'m> {
     pub(super) fn new(model: &'m Model<'m>) -> Self {
-        let steps_left = Cell::new(limits::SEARCH_STEPS);
-        Self { model, steps_left }
+        let steps = Steps::default();
+        Self { model, steps }
     }
 
     /// Changes to `start` that meet every goal.
@@ -107,10 +125,9 @@ impl<'m> Solver<'m> {
     }
 
     fn meet(&self, term: TermId, goal: &Goal, claims: &Claims, freedom: Freedom) -> Vec<Claims> {
-        let Some(left) = self.steps_left.get().checked_sub(1) else {
+        if self.steps.spend(1).is_none() {
             return Vec::new();
-        };
-        self.steps_left.set(left);
+        }
         let influence = self.model.influence(term);
         let can_change = influence.fact.is_some()
             || freedom == Freedom::FactsAndNode && influence.certificate.is_some();
@@ -182,7 +199,7 @@ impl<'m> Solver<'m> {
             Term::Choice(first, values) => self.choose(*first, values, goal, claims, freedom),
             Term::Lookup(lookup) => self.find(lookup, goal, claims, freedom),
             _ => {
-                let guesses = guesses(self.model, term, goal, claims).into_iter();
+                let guesses = guesses(self.model, term, goal, claims, &self.steps).into_iter();
                 some(guesses.flat_map(|(input, value)| {
                     let found = self.meet(input, &Goal::Is(value), claims, freedom);
                     let goals = [(term, goal.clone())];
@@ -203,7 +220,7 @@ impl<'m> Solver<'m> {
         freedom: Freedom,
     ) -> Vec<Claims> {
         let node = (freedom == Freedom::Facts).then_some(claims);
-        let shapes = self.model.text_shapes(segments, node);
+        let shapes = self.model.text_shapes(segments, node, &self.steps);
         let splits = shapes.iter().flat_map(|shape| shape.spelling(text));
         some(splits.flat_map(|goals| self.meet_all(&goals, claims, freedom)))
     }
@@ -268,7 +285,8 @@ impl<'m> Solver<'m> {
             };
             with_value.into_iter().flat_map(|claims| {
                 let node = (freedom == Freedom::Facts).then_some(&claims);
-                let shapes = model.shapes(answer.level, answer.location, lookup.scope, node);
+                let (level, location) = answer.place(model.hiera);
+                let shapes = model.shapes(level, location, lookup.scope, node);
                 let openings = shapes
                     .iter()
                     .flat_map(|s| s.openings(model, &answer.target.name));

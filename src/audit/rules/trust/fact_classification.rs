@@ -1,6 +1,7 @@
 //! A fact picks the classes that consume secrets.
 
-use std::collections::{BTreeSet, HashSet};
+use std::cell::LazyCell;
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use super::listed;
 use crate::audit::Finding;
@@ -10,41 +11,37 @@ use crate::audit::trust::reach::root_key;
 
 pub(in crate::audit) fn check(cx: &Context) -> Vec<Finding> {
     let model = &cx.analysis.model;
-    let sites = model.program.blocks().flat_map(|block| &block.sites);
-    let mut seen = HashSet::new();
-    let picked: Vec<_> = sites
-        .filter_map(|site| {
-            let (Request::Classes(names) | Request::Parameters(names)) = site.request else {
-                return None;
-            };
-            // Inside a class, branching on the operating system is routine.
-            let deciding = [Some(names), (!site.in_class).then_some(site.guard)];
-            let influence = model.joint_influence(deciding.into_iter().flatten());
-            (influence.fact.is_some() && seen.insert(site.place))
-                .then_some((site, names, influence))
-        })
-        .collect();
-    if picked.is_empty() {
-        return Vec::new();
-    }
-
     let keys: BTreeSet<_> = cx.repo.secrets.iter().filter_map(root_key).collect();
-    let askers = keys
-        .iter()
-        .flat_map(|key| model.manifests.classes.askers(key));
-    let consumers: BTreeSet<_> = askers.collect();
-    let finding = |(site, names, influence): (&Site, _, _)| {
-        let classes = model.names_among(names, &consumers);
-        let file = (!classes.is_empty()).then(|| model.manifests.file(site.place))?;
-        let finding = Finding::new(
-            file,
-            site.place.span,
-            "a fact picks classes that consume secrets",
-        )
-        .label(format!("this depends on {}", model.cause(&influence)))
-        .note(format!("a node can give itself {}", listed(classes)))
-        .help("classify by `$trusted['extensions']['pp_role']`, or by node blocks");
-        Some(finding)
+    let consumers = LazyCell::new(|| {
+        let askers = keys
+            .iter()
+            .flat_map(|key| model.manifests.classes.askers(key));
+        askers.collect::<BTreeSet<_>>()
+    });
+    let mut seen = HashSet::new();
+    let finding = |site: &Site| {
+        let (Request::Key(names) | Request::Classes(names) | Request::Parameters(names)) =
+            site.request;
+        let is_a_key = matches!(site.request, Request::Key(_));
+        // Inside a class, and round a plain lookup, branching on the operating system is routine.
+        let guard = (!site.in_class && !is_a_key).then_some(site.guard);
+        let influence = model.joint_influence([names].into_iter().chain(guard));
+        if influence.fact.is_none() || !seen.insert((site.place, names)) {
+            return None;
+        }
+        let (message, wanted) = match site.request {
+            Request::Key(_) => ("a fact picks which secret is looked up", &keys),
+            _ => ("a fact picks classes that consume secrets", &*consumers),
+        };
+        let picked = model.names_among(names, wanted);
+        let file = (!picked.is_empty()).then(|| model.manifests.file(site.place))?;
+        let finding = Finding::new(file, site.place.span, message)
+            .label(format!("this depends on {}", model.cause(&influence)))
+            .note(format!("a node can give itself {}", listed(picked)))
+            .help("decide by `$trusted['extensions']['pp_role']`, or by node blocks");
+        Some((site.place, finding))
     };
-    picked.into_iter().filter_map(finding).collect()
+    let sites = model.program.blocks().flat_map(|block| &block.sites);
+    let by_place: BTreeMap<_, _> = sites.filter_map(finding).collect();
+    by_place.into_values().collect()
 }

@@ -15,19 +15,16 @@ use indexmap::IndexSet;
 
 use super::Context;
 use crate::audit::Finding;
-use crate::audit::trust::advice::trusted_twin;
+use crate::audit::trust::advice::{trusted_twin, uses};
 use crate::audit::trust::model::reference;
 use crate::audit::trust::reach::Reach;
 use crate::audit::trust::{Exposure, Trust};
+use crate::console::count;
 use crate::hiera::{Level, Location, Variable};
+use crate::source::Span;
 
 /// How many names a note lists before it only counts.
 const LISTED: usize = 5;
-
-/// `1 secret`, `2 secrets`
-fn count(number: usize, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
-}
 
 /// `a, b, c and 4 more`
 fn listed(names: impl IntoIterator<Item = impl Into<String>>) -> String {
@@ -71,12 +68,21 @@ fn steering_variable<'l>(
     own.chain(shared).find(steers).map(|(_, variable)| variable)
 }
 
+/// Where a level writes a variable, as nearly as its quoting lets us tell.
+fn span_of(level: &Level, location: Option<&Location>, variable: &Variable) -> Span {
+    let around = location.map(|location| location.span);
+    let options = level.options.iter().map(|option| option.span);
+    let places = around.into_iter().chain(level.datadir.span).chain(options);
+    let mut found = places.flat_map(|span| uses(&level.config.file, span, variable));
+    found.next().or(around).unwrap_or(level.name_span)
+}
+
 /// A finding at a location that the node steers. It says how, and shows any assignment.
 fn at_location(cx: &Context, level: &Level, location: &Location, message: String) -> Finding {
-    let finding = Finding::at_level(level, location.span, message);
     let Some(variable) = steering_variable(cx, level, location) else {
-        return finding;
+        return Finding::at_level(level, location.span, message);
     };
+    let finding = Finding::at_level(level, span_of(level, Some(location), variable), message);
     let mut traced = cx.analysis.levels[level.index].variables.iter();
     let traced = traced.find(|each| each.name == variable.written);
     let source = traced.map_or("the node's", |each| &each.source);
@@ -123,10 +129,8 @@ fn with_proof(finding: Finding, exposures: &[&Exposure]) -> Finding {
         .note(format!("replay: {}", first.command()))
 }
 
-/// Who can use some proofs: `any node`, unless each needs a certain certificate.
+/// Who can use some proofs: `any node`, unless one needs a certain certificate.
 fn liar(exposures: &[&Exposure]) -> &'static str {
-    match exposures.iter().all(|each| each.proof.is_any_node()) {
-        true => "any node",
-        false => "a node",
-    }
+    let is_open_to_all = exposures.iter().all(|each| each.proof.is_any_node());
+    if is_open_to_all { "any node" } else { "a node" }
 }

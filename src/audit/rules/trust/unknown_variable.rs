@@ -2,7 +2,8 @@
 
 use std::collections::HashSet;
 
-use super::Context;
+use super::span_of;
+use crate::audit::rules::Context;
 use crate::audit::trust::Trust;
 use crate::audit::trust::code::builtin::{EXTENSIONS, TRUSTED_KEYS};
 use crate::audit::trust::code::manifests::Unreadable;
@@ -20,7 +21,7 @@ pub(in crate::audit) fn check(cx: &Context) -> Vec<Finding> {
     for level in &cx.repo.hiera.levels {
         for (location, variable) in variables(level).filter(|(_, each)| seen.insert(&each.written))
         {
-            let span = location.map_or(level.name_span, |location| location.span);
+            let span = span_of(level, location, variable);
             let at =
                 |message: String| Finding::at_level(level, span, message).key(&variable.written);
             let (written, influence) = (

@@ -241,7 +241,14 @@ impl Tracer<'_> {
 
     /// A lambda that runs any number of times, on values made from `inputs`.
     fn perhaps_run(&mut self, lambda: &Lambda, inputs: Vec<TermId>) -> TermId {
-        let element = self.terms.apply(Operation::Uncomputed, inputs);
+        let element = match (inputs.as_slice(), lambda.parameters.len()) {
+            // The node chooses every element of a fact, so the first can stand for them all.
+            (&[list], 1) if matches!(self.terms[list], Term::Fact(_)) => {
+                let first = self.terms.literal(Value::Integer(0));
+                self.terms.index(list, first)
+            }
+            _ => self.terms.apply(Operation::Uncomputed, inputs),
+        };
         let arguments = vec![element; lambda.parameters.len()];
         self.only_if(element, |tracer| tracer.run(lambda, &arguments))
     }
@@ -292,7 +299,8 @@ impl Tracer<'_> {
     }
 }
 
-fn leaves_early(body: &[Expr]) -> bool {
+/// Whether `return`, `next` or `break` can skip the rest of some code.
+pub(super) fn leaves_early(body: &[Expr]) -> bool {
     let mut found = false;
     for statement in body {
         statement.walk(&mut |expr| {

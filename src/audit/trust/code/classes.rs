@@ -14,8 +14,10 @@ pub(crate) struct Classes {
     declared_by: HashMap<String, Vec<String>>,
     /// For each key, the classes that call `lookup` on it.
     looked_up_by: HashMap<String, Vec<String>>,
-    /// The classes that declare a class whose name is computed.
+    /// The classes that compute the name of a class that they declare, or of a key.
     choosers: Vec<String>,
+    /// For each variable, the classes that both assign it and call `lookup`, which then sees it.
+    shadowed_by: HashMap<String, Vec<String>>,
 }
 
 impl Classes {
@@ -25,37 +27,54 @@ impl Classes {
             if let Some(parent) = &class.parent {
                 classes.note_declaration(name, parent);
             }
+            let mut variables: Vec<_> = class.parameters.iter().map(|each| &each.name).collect();
+            let mut calls_lookup = false;
             let defaults = class.parameters.iter().flat_map(|each| &each.default);
             for code in defaults.chain(&class.body) {
-                code.walk(&mut |expr| classes.note(name, expr));
+                code.walk(&mut |expr| {
+                    calls_lookup |= classes.note(name, expr);
+                    variables.extend(bound_names(expr));
+                });
+            }
+            for variable in variables.into_iter().filter(|_| calls_lookup) {
+                classes
+                    .shadowed_by
+                    .entry(variable.clone())
+                    .or_default()
+                    .push(name.clone());
             }
         }
         classes.definitions = definitions;
         classes
     }
 
-    fn note(&mut self, class: &str, expr: &Expr) {
+    /// Notes what one expression of a class declares or looks up. True if it is a lookup.
+    fn note(&mut self, class: &str, expr: &Expr) -> bool {
         match &expr.kind {
             ExprKind::Call(call) if call.name().is_some_and(|f| INCLUDE_FUNCTIONS.contains(&f)) => {
-                (call.arguments.iter()).for_each(|names| self.note_declared(class, names));
+                for names in &call.arguments {
+                    self.note_declared(class, names);
+                }
             }
             ExprKind::Resource(kind, bodies) if kind.as_text() == Some("class") => {
-                (bodies.iter()).for_each(|(title, _)| self.note_declared(class, title));
-            }
-            ExprKind::Call(call) => {
-                if let Some(lookup) = LookupCall::read(call)
-                    && let Some(key) = lookup.key.as_text()
-                {
-                    let root = key.split('.').next().unwrap_or(key).to_owned();
-
-                    self.looked_up_by
-                        .entry(root)
-                        .or_default()
-                        .push(class.into());
+                for (title, _) in bodies {
+                    self.note_declared(class, title);
                 }
+            }
+            ExprKind::Call(call) if let Some(lookup) = LookupCall::read(call) => {
+                match lookup.key.as_text().and_then(|key| key.split('.').next()) {
+                    Some(key) => self
+                        .looked_up_by
+                        .entry(key.into())
+                        .or_default()
+                        .push(class.into()),
+                    None => self.choosers.push(class.into()),
+                }
+                return true;
             }
             _ => {}
         }
+        false
     }
 
     fn note_declared(&mut self, class: &str, names: &Expr) {
@@ -115,6 +134,14 @@ impl Classes {
         self.choosers.iter().map(String::as_str)
     }
 
+    pub(super) fn shadowing(&self, variable: &str) -> impl Iterator<Item = &str> + use<'_> {
+        self.shadowed_by
+            .get(variable)
+            .into_iter()
+            .flatten()
+            .map(String::as_str)
+    }
+
     /// Some classes, and all that declare them, directly or not.
     pub(super) fn with_declarers<'a>(
         &'a self,
@@ -130,6 +157,24 @@ impl Classes {
         }
         found
     }
+}
+
+/// The variables that an assignment sets, or that a call's lambda takes.
+pub(crate) fn bound_names(expr: &Expr) -> Vec<&String> {
+    let mut names = Vec::new();
+    match &expr.kind {
+        ExprKind::Assign(target, _) => target.walk(&mut |part| {
+            if let ExprKind::Variable(name) = &part.kind {
+                names.push(name);
+            }
+        }),
+        ExprKind::Call(call) => {
+            let parameters = call.lambda.iter().flat_map(|lambda| &lambda.parameters);
+            names.extend(parameters.map(|parameter| &parameter.name));
+        }
+        _ => {}
+    }
+    names
 }
 
 /// The arguments of `lookup` or a `hiera` function, in whichever way they were passed.

@@ -1,14 +1,15 @@
 //! How the tracer follows the declaration of classes.
 //!
 //! Most classes are only noted as a place where lookups happen. One is entered when the order
-//! in which it assigns a variable matters, or when it computes the names of other classes.
+//! in which it assigns a variable matters, or when it computes the name of a class or a key.
 
 use std::collections::HashSet;
 
 use super::Request;
+use super::calls::leaves_early;
 use super::manifests::{Manifests, Written, canonical};
 use super::operation::Operation;
-use super::scope::{Binding, Home};
+use super::scope::{Binding, Home, View};
 use super::term::{Lookup, Term, TermId};
 use super::tracer::Tracer;
 use crate::puppet::{Attribute, Definition, Expr, ExprKind};
@@ -21,6 +22,11 @@ pub(super) fn classes_to_enter<'a, 'n>(
     read_by_hiera: impl Iterator<Item = &'n String>,
 ) -> HashSet<&'a str> {
     let mut variables: Vec<&str> = read_by_hiera.map(String::as_str).collect();
+    let classes = &manifests.classes;
+    let shadowing: Vec<_> = variables
+        .iter()
+        .flat_map(|name| classes.shadowing(name))
+        .collect();
     for statement in &manifests.main {
         statement.item.walk(&mut |expr| {
             if let ExprKind::Variable(name) = &expr.kind {
@@ -33,8 +39,7 @@ pub(super) fn classes_to_enter<'a, 'n>(
         let class = manifests.classes.get(&canonical(class))?;
         Some(class.item.name.trim_start_matches("::"))
     });
-    let classes = &manifests.classes;
-    classes.with_declarers(owners.chain(classes.choosers()))
+    classes.with_declarers(owners.chain(shadowing).chain(classes.choosers()))
 }
 
 impl Tracer<'_> {
@@ -66,9 +71,13 @@ impl Tracer<'_> {
         for name in each {
             let text = self.terms.text(name).map(canonical).unwrap_or_default();
             let class = self.manifests.classes.get(&text);
-            let class = class.filter(|_| self.entered_classes.contains(text.as_str()));
+            let class = class.filter(|class| {
+                self.entered_classes.contains(text.as_str()) && !leaves_early(&class.item.body)
+            });
             let entered = class.and_then(|class| {
-                self.consult(Request::Parameters(name), span);
+                if !class.item.parameters.is_empty() {
+                    self.consult(Request::Parameters(name), span);
+                }
                 self.enter(|tracer| tracer.evaluate_once(&text, class, given, span))
             });
             if entered.is_none() {
@@ -123,7 +132,7 @@ impl Tracer<'_> {
         self.context.class = Some(name.to_owned());
         self.context.file = class.file;
 
-        let (scope, visible) = self.scope();
+        let (scope, visible) = self.scope(View::Parameters);
         let splat = given.iter().find(|(attribute, _)| *attribute == "*");
         for parameter in &class.item.parameters {
             let passed = given

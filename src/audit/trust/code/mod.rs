@@ -19,6 +19,7 @@ use std::collections::{HashMap, HashSet};
 use indexmap::{IndexMap, IndexSet};
 
 pub(crate) use self::branches::as_type;
+pub(crate) use self::classes::bound_names;
 use self::manifests::Manifests;
 use self::pattern::Pattern;
 use self::scope::{Reference, Scope, ScopeId};

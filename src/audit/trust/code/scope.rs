@@ -40,6 +40,15 @@ pub(crate) struct ScopeId(pub(super) usize);
 /// The terms of those references, by their position, that code has assigned.
 pub(super) type Scope = BTreeMap<usize, TermId>;
 
+/// Which variables a lookup sees.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum View {
+    /// A class's parameters are looked up with top and node scope alone.
+    Parameters,
+    /// A call of `lookup` also sees the variables of its class or lambda.
+    Call,
+}
+
 /// Where a variable lives.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Home {

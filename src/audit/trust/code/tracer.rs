@@ -9,7 +9,7 @@ use super::declarations::classes_to_enter;
 use super::manifests::Manifests;
 use super::operation::Operation;
 use super::pattern::Pattern;
-use super::scope::{Home, Reference, Scope, ScopeId, Variables};
+use super::scope::{Home, Reference, Scope, ScopeId, Variables, View};
 use super::term::{Term, TermId, Terms};
 use super::{Block, Nodes, Place, Program, Request, Site};
 use crate::puppet::{BinaryOp, Branch, Expr, ExprKind, UnaryOp};
@@ -42,8 +42,10 @@ pub(super) struct Tracer<'a> {
     pub(super) depth: usize,
     pub(super) given: &'a HashMap<String, Term>,
     pub(super) unassigned: IndexMap<Reference, TermId>,
-    /// The positions in `unassigned` of the references to each name that code assigns.
+    /// The positions in `unassigned` of the references to each name that nothing has bound yet.
     pub(super) positions: HashMap<String, Vec<usize>>,
+    /// The other positions: only those can differ from one scope to another.
+    pub(super) bound: Vec<usize>,
     pub(super) assignments: HashMap<String, Place>,
     pub(super) scopes: IndexSet<Scope>,
     sites: Vec<Site>,
@@ -74,6 +76,7 @@ impl<'a> Tracer<'a> {
             given,
             unassigned: IndexMap::new(),
             positions: HashMap::new(),
+            bound: Vec::new(),
             assignments: HashMap::new(),
             scopes: IndexSet::new(),
             sites: Vec::new(),
@@ -82,13 +85,22 @@ impl<'a> Tracer<'a> {
         for reference in references {
             let wholes = [true, false].map(|top| Reference::whole(&reference.name, top));
             for reference in wholes.into_iter().chain([reference]) {
-                let (name, term) = (reference.name.clone(), tracer.resolve(&reference));
+                let (name, term) = (
+                    reference.name.clone(),
+                    tracer.resolve(&reference, View::Parameters),
+                );
                 if let (position, None) = tracer.unassigned.insert_full(reference, term) {
                     tracer.positions.entry(name).or_default().push(position);
                 }
             }
         }
         tracer.entered_classes = classes_to_enter(manifests, tracer.positions.keys());
+        for name in given.keys() {
+            tracer
+                .bound
+                .extend(tracer.positions.remove(name).into_iter().flatten());
+        }
+        tracer.bound.sort_unstable();
         tracer
     }
 
@@ -148,7 +160,7 @@ impl<'a> Tracer<'a> {
 
     fn end_block(&mut self) -> Block {
         Block {
-            end: self.scope().0,
+            end: self.scope(View::Parameters).0,
             sites: std::mem::take(&mut self.sites),
             failures: std::mem::take(&mut self.failures),
         }
@@ -271,7 +283,10 @@ impl<'a> Tracer<'a> {
 
     /// Notes that Hiera is consulted here, and gives what it sees.
     pub(super) fn consult(&mut self, request: Request, span: Span) -> (ScopeId, Vec<TermId>) {
-        let (scope, terms) = self.scope();
+        let (scope, terms) = self.scope(match request {
+            Request::Key(_) => View::Call,
+            Request::Classes(_) | Request::Parameters(_) => View::Parameters,
+        });
         self.sites.push(Site {
             request,
             guard: self.context.guard,

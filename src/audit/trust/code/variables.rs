@@ -3,7 +3,7 @@
 use super::builtin;
 use super::manifests::canonical;
 use super::operation::Operation;
-use super::scope::{Binding, Home, Reference, Scope, ScopeId, Step};
+use super::scope::{Binding, Home, Reference, Scope, ScopeId, Step, View};
 use super::term::{Term, TermId};
 use super::tracer::Tracer;
 use crate::puppet::{Expr, ExprKind};
@@ -109,7 +109,12 @@ impl Tracer<'_> {
             let clash = self.terms.add(Term::HasFact(name.to_owned()));
             self.fail_if(clash);
         }
-        let (name, place) = (self.stored_name(home, name), self.place(span));
+        let (stored, place) = (self.stored_name(home, name), self.place(span));
+        for name in [name, &stored] {
+            self.bound
+                .extend(self.positions.remove(name).into_iter().flatten());
+        }
+        let name = stored;
         if !matches!(home, Home::Local(_)) {
             self.assignments.entry(name.clone()).or_insert(place);
         }
@@ -122,12 +127,12 @@ impl Tracer<'_> {
     }
 
     /// A variable as Hiera reads it here.
-    pub(super) fn resolve(&mut self, reference: &Reference) -> TermId {
+    pub(super) fn resolve(&mut self, reference: &Reference, view: View) -> TermId {
         let prefix = if reference.top_scope { "::" } else { "" };
         let mut homes = self.homes_in_view(&format!("{prefix}{}", reference.name));
-        // Parameter lookups see neither a class's own variables nor a lambda's.
-        homes
-            .retain(|home| reference.name.contains("::") || matches!(home, Home::Top | Home::Node));
+        if view == View::Parameters && !reference.name.contains("::") {
+            homes.retain(|home| matches!(home, Home::Top | Home::Node));
+        }
         let mut term = self.read_from(&homes, &reference.name);
         for step in &reference.steps {
             term = match step {
@@ -142,21 +147,16 @@ impl Tracer<'_> {
     }
 
     /// The traced references that code has assigned by now, and their terms.
-    pub(super) fn scope(&mut self) -> (ScopeId, Vec<TermId>) {
-        let assigned = self.positions.iter().filter(|(name, _)| {
-            self.assignments.contains_key(*name) || self.given.contains_key(*name)
-        });
-        let mut positions: Vec<usize> = assigned.flat_map(|(_, at)| at).copied().collect();
-        positions.sort_unstable();
+    pub(super) fn scope(&mut self, view: View) -> (ScopeId, Vec<TermId>) {
+        let positions = self.bound.clone();
         self.steps += positions.len();
         let mut scope = Scope::new();
         for position in positions {
             let Some((reference, &unassigned)) = self.unassigned.get_index(position) else {
                 continue;
             };
-            let is_given = self.given.contains_key(&reference.name);
-            let term = self.resolve(&reference.clone());
-            if term != unassigned || is_given {
+            let term = self.resolve(&reference.clone(), view);
+            if term != unassigned || matches!(self.terms[term], Term::Server(_)) {
                 scope.insert(position, term);
             }
         }

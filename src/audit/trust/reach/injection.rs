@@ -8,13 +8,13 @@ use indexmap::IndexMap;
 use rayon::prelude::*;
 
 use super::route::Piece;
-use super::shape::{Segment, Shape};
+use super::shape::{Opening, Segment, Shape};
 use super::{Reach, root_key};
 use crate::audit::trust::claims::Claims;
 use crate::audit::trust::code::term::TermId;
 use crate::audit::trust::influence::expressions;
 use crate::audit::trust::model::{Model, Target, plain_reference};
-use crate::audit::trust::solve::{Freedom, Goal, Solver};
+use crate::audit::trust::solve::{Freedom, Goal, Solver, Steps};
 use crate::audit::trust::{Exposure, Via, written_key};
 use crate::hiera::{Expression, LOOKUP_OPTIONS, SecretRef, Session, Variable};
 use crate::source::Span;
@@ -203,7 +203,11 @@ fn foothold(model: &Model, carrier: &Carrier, term: TermId, start: &Claims) -> O
         .into_iter()
         .take(TRIES)
     {
-        for shape in model.text_shapes(&[Segment::Term(term)], Some(&reader.claims)) {
+        for shape in model.text_shapes(
+            &[Segment::Term(term)],
+            Some(&reader.claims),
+            &Steps::default(),
+        ) {
             let foothold = Foothold {
                 key: carrier.key.clone(),
                 node: reader.claims.clone(),
@@ -295,7 +299,7 @@ impl<'m> Thief<'m> {
             let openings = shapes
                 .iter()
                 .filter_map(|shape| shape.openings(model, &target.name).next());
-            let solve = |opening: super::Opening| {
+            let solve = |opening: Opening| {
                 Solver::new(model).meet_all(&opening.goals, start, Freedom::Facts)
             };
             openings

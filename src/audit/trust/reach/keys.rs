@@ -5,10 +5,10 @@
 
 use std::path::{Component, Path};
 
-use super::{Attack, Outcome};
+use super::attack::{Attack, Outcome};
 use crate::audit::trust::code::term::TermId;
 use crate::audit::trust::model::{Model, plain_reference};
-use crate::audit::trust::solve::Goal;
+use crate::audit::trust::solve::{Goal, Steps};
 use crate::hiera::{Level, LevelOption, SecretRef};
 use crate::token::Method;
 
@@ -106,7 +106,7 @@ fn picking(
         .as_str()
         .filter(|_| theirs.variables.is_empty())?;
     let segments = model.segments(own.value.as_str()?, attack.scope)?;
-    let shapes = model.text_shapes(&segments, Some(&attack.node));
+    let shapes = model.text_shapes(&segments, Some(&attack.node), &Steps::default());
     shapes
         .iter()
         .flat_map(|shape| shape.spelling(wanted))

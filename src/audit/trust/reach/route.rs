@@ -4,6 +4,8 @@
 
 use std::collections::HashSet;
 
+use crate::limits;
+
 /// Ways to split one path among the holes that are worth trying.
 const SPLITS: usize = 8;
 
@@ -35,6 +37,8 @@ pub(super) struct PathPattern {
     prefix: String,
     suffix: String,
     holes: usize,
+    /// It has more holes and wildcards than the search, which recurses on each, may take on.
+    is_too_wild: bool,
 }
 
 /// How a node gets out of a pattern's folder.
@@ -60,6 +64,8 @@ impl PathPattern {
             _ => None,
         };
         Self {
+            is_too_wild: pieces.iter().filter_map(character).count() + limits::PATH_PARTS
+                < pieces.len(),
             prefix,
             suffix: suffix.into_iter().rev().collect(),
             holes: pieces.iter().filter_map(number).max().unwrap_or(0),
@@ -117,7 +123,7 @@ impl PathPattern {
     }
 
     fn fillings(&self, text: &str, crosses_folders: bool) -> Vec<Filling> {
-        if !text.starts_with(&self.prefix) || !text.ends_with(&self.suffix) {
+        if !text.starts_with(&self.prefix) || !text.ends_with(&self.suffix) || self.is_too_wild {
             return Vec::new();
         }
         let mut search = Search {

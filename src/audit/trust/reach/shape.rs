@@ -1,24 +1,18 @@
 //! The paths that a location can name, given what each of its variables can be.
 
-use std::collections::{BTreeSet, HashSet};
 use std::sync::OnceLock;
 
+use super::forms::Form;
 use super::route::{Exit, Filling, PathPattern, Piece, glob_pieces};
 use crate::audit::trust::claims::Claims;
-use crate::audit::trust::code::manifests::canonical;
-use crate::audit::trust::code::operation::Operation;
 use crate::audit::trust::code::scope::ScopeId;
-use crate::audit::trust::code::term::{Term, TermId};
+use crate::audit::trust::code::term::TermId;
 use crate::audit::trust::model::{Model, Target, plain_reference, reference};
-use crate::audit::trust::solve::Goal;
+use crate::audit::trust::solve::{Goal, Steps};
 use crate::hiera::{
     Level, Location, LocationKind, Part, Placement, Resolved, Template, escape_glob,
 };
 use crate::limits;
-use crate::value::Value;
-
-/// One way a term's text can look. Its holes are not numbered yet.
-type Form = Vec<Piece>;
 
 /// Text with a term in the place of each variable.
 pub(in crate::audit::trust) enum Segment {
@@ -186,7 +180,7 @@ impl Model<'_> {
             .chain([Segment::Pieces(characters("/"))])
             .chain(path.iter().map(|part| segment(Some(location), part)))
             .collect();
-        let mut shapes = self.text_shapes(&segments, node);
+        let mut shapes = self.text_shapes(&segments, node, &Steps::default());
         for shape in &mut shapes {
             shape.is_glob = is_glob;
             shape.pattern = self.through_links(PathPattern::new(shape.pattern.pieces()));
@@ -241,42 +235,6 @@ impl Model<'_> {
         targets.filter(opens).collect()
     }
 
-    /// Those of some names that a term, or an element of it, can be.
-    pub(crate) fn names_among<'n>(&self, term: TermId, names: &BTreeSet<&'n str>) -> Vec<&'n str> {
-        if let Term::Lookup(lookup) = self.term(term)
-            && let Some(key) = self.program.terms.text(lookup.key)
-        {
-            let (mut listed, mut is_any) = (HashSet::new(), self.follows_facts(lookup.default));
-            for answer in self
-                .answers(key, lookup.scope, lookup.merge.is_some())
-                .found
-            {
-                let mut terms = self.location_terms(answer.level, answer.location, lookup.scope);
-                let is_picked = terms.any(|term| self.follows_facts(term));
-                answer.value.visit_strings(&mut |name| {
-                    is_any |= name.contains("%{");
-                    listed.extend(is_picked.then(|| canonical(name)));
-                });
-            }
-            return names
-                .iter()
-                .copied()
-                .filter(|name| is_any || listed.contains(*name))
-                .collect();
-        }
-        let shapes = self.text_shapes(&[Segment::Term(term)], None);
-        let fits = |name: &str| {
-            shapes
-                .iter()
-                .any(|shape| !shape.pattern.spelling(name).is_empty())
-        };
-        names
-            .iter()
-            .copied()
-            .filter(|name| fits(name) || fits(&format!("::{name}")))
-            .collect()
-    }
-
     /// A string of data or an option, if it interpolates variables and nothing else.
     pub(in crate::audit::trust) fn segments(
         &self,
@@ -299,10 +257,14 @@ impl Model<'_> {
         &self,
         segments: &[Segment],
         node: Option<&Claims>,
+        steps: &Steps,
     ) -> Vec<Shape> {
+        if segments.len() > limits::PATH_PARTS {
+            return Vec::new();
+        }
         let mut drafts = vec![(Form::new(), Vec::new())];
         let mut holes = 0;
-        for segment in segments.iter().take(limits::PATH_PARTS) {
+        for segment in segments {
             let term = match segment {
                 Segment::Term(term) => *term,
                 Segment::Pieces(text) => {
@@ -312,8 +274,10 @@ impl Model<'_> {
                     continue;
                 }
             };
-            let mut forms = self.forms(term, node, &mut { limits::SEARCH_STEPS });
-            if drafts.len() * forms.len() > limits::PATH_SHAPES {
+            let mut forms = self.forms(term, node, steps);
+            if drafts.len() * forms.len() > limits::PATH_SHAPES
+                || steps.spend(drafts.len() * forms.len()).is_none()
+            {
                 forms = vec![self.any_text(term)];
             }
             let first_hole = holes;
@@ -339,56 +303,9 @@ impl Model<'_> {
         };
         drafts.into_iter().map(shape).collect()
     }
-
-    fn any_text(&self, term: TermId) -> Form {
-        match self.follows_facts(term) {
-            true => vec![Piece::Free(0)],
-            false => vec![Piece::Given(0)],
-        }
-    }
-
-    fn forms(&self, term: TermId, node: Option<&Claims>, steps: &mut usize) -> Vec<Form> {
-        let known = match node {
-            Some(node) if !self.follows_facts(term) => {
-                self.evaluator(node).value(term).map(|value| vec![value])
-            }
-            _ => self.possible_values(term, steps),
-        };
-        if let Some(values) = known {
-            let elements = values.iter().flat_map(|value| match value {
-                Value::List(items) => &items[..],
-                single => std::slice::from_ref(single),
-            });
-            let texts = elements.filter_map(Value::scalar_text);
-            return texts.map(|text| characters(&text)).collect();
-        }
-        let mut forms = match self.term(term) {
-            _ if *steps == 0 || node.is_some() && !self.follows_facts(term) => Vec::new(),
-            Term::Choice(_, values) => {
-                let each = |&value| self.forms(value, node, steps);
-                values.iter().flat_map(each).collect()
-            }
-            Term::Apply(Operation::Concat, parts) => {
-                parts.iter().fold(vec![Form::new()], |starts, &part| {
-                    let ends = self.forms(part, node, steps);
-                    let each = |start| ends.iter().map(move |end| [start, &end[..]].concat());
-                    let joined = starts.iter().flat_map(|start| each(&start[..]));
-                    joined.take(limits::PATH_SHAPES + 1).collect()
-                })
-            }
-            _ => Vec::new(),
-        };
-        let mut seen = HashSet::new();
-        forms.retain(|form| seen.insert(form.clone()));
-        let is_unwieldy = |form: &Form| form.len() > limits::SAMPLE_BYTES;
-        if forms.is_empty() || forms.len() > limits::PATH_SHAPES || forms.iter().any(is_unwieldy) {
-            return vec![self.any_text(term)];
-        }
-        forms
-    }
 }
 
-fn characters(text: &str) -> Vec<Piece> {
+pub(super) fn characters(text: &str) -> Vec<Piece> {
     text.chars().map(Piece::Char).collect()
 }
 
