@@ -1,0 +1,383 @@
+//! Each rule about data: what it fires on, and what it leaves alone.
+
+use std::os::unix::fs::PermissionsExt;
+
+use super::{
+    ALL_SENSITIVE, HIERARCHY, NODE_FILE, NONE, clean_with, findings, listed, repo, report,
+};
+use crate::support::{PRIVATE, Sandbox, private_key, token};
+
+fn in_node_file(content: &str) -> Vec<String> {
+    let all = findings(&clean_with(&[(NODE_FILE, content)]));
+    all.iter().map(|it| it.replace(NODE_FILE, "")).collect()
+}
+
+#[test]
+fn a_sound_repository_has_no_finding() {
+    let output = clean_with(&[]).run(&["audit", "--fail-on", "note"]).ok();
+    output.prints("No node can obtain a secret by lying about its facts (1 secret checked).");
+}
+
+#[test]
+fn a_plain_level_with_secrets_is_one_finding() {
+    let common = format!("{ALL_SENSITIVE}db::a: @ENC\ndb::b: @ENC\n");
+    let sandbox = clean_with(&[("data/common.yaml", &common)]);
+    assert_eq!(
+        findings(&sandbox),
+        ["undecrypted-secret data/common.yaml:3"]
+    );
+}
+
+#[test]
+fn a_plain_level_hides_an_eyaml_level_only_if_it_surely_reads_the_file_first() {
+    let eyaml = "{name: E, lookup_key: eyaml_lookup_key, path: 'n/%{trusted.certname}.yaml'}";
+    for (levels, expected) in [
+        (
+            format!("{{name: P, path: 'n/%{{trusted.certname}}.yaml'}}, {eyaml}"),
+            true,
+        ),
+        (format!("{{name: P, glob: '*/*.yaml'}}, {eyaml}"), true),
+        (
+            format!("{{name: P, path: 'n/%{{trusted.domain}}.yaml'}}, {eyaml}"),
+            false,
+        ),
+        (format!("{eyaml}, {{name: P, glob: '*/*.yaml'}}"), false),
+    ] {
+        let config = format!("version: 5\nhierarchy: [{levels}]");
+        let found = findings(&repo(&[
+            ("hiera.yaml", &config),
+            ("data/n/a.yaml", "k: @ENC"),
+        ]));
+        assert_eq!(
+            found.contains(&"undecrypted-secret data/n/a.yaml:1".into()),
+            expected,
+            "{levels}"
+        );
+    }
+}
+
+#[test]
+fn spellings_that_puppet_skips_are_undecrypted() {
+    let whole = token("x");
+    let (start, end) = whole.split_at(70);
+    for (value, line) in [
+        (format!("|\n  {start}\n  {end}"), 2),
+        (format!(">\n  {start}\n\n  {end}"), 2),
+        (format!("{{'{whole}': 1}}"), 1),
+        (whole.replace("ENC", "enc"), 1),
+        (whole.replacen(',', " ,", 1), 1),
+        ("ENC[AES256_GCM,data:AAAA,iv:AAAA,type:str]".into(), 1),
+    ] {
+        assert_eq!(
+            in_node_file(&format!("db::a: {value}\n")),
+            [format!("undecrypted-secret :{line}")],
+            "{value}"
+        );
+    }
+    assert_eq!(
+        in_node_file(&format!("db::a: >\n  {start}\n  {end}\n")),
+        NONE
+    );
+}
+
+#[test]
+fn damaged_tokens_are_malformed_outside_comments() {
+    let whole = token("x");
+    for value in [
+        &format!("{}]", &whole[..200]),
+        &whole[..200],
+        "ENC[PKCS7,...]",
+        "ENC[hello]",
+        "ENC[GPG,AAAA]",
+        "ENC[PLAINTEXT,aHVudGVyMg==]",
+    ] {
+        assert_eq!(
+            in_node_file(&format!("db::a: {value}\n")),
+            ["malformed-secret :1"],
+            "{value}"
+        );
+        assert_eq!(
+            in_node_file(&format!("# db::a: {value}\n")),
+            NONE,
+            "{value}"
+        );
+    }
+    assert_eq!(in_node_file("db::a: ENC[KMS,AAAA]\n"), NONE);
+}
+
+#[test]
+fn saved_markers_are_one_finding_and_examples_are_none() {
+    let markers = "a: 1\ndb::password: DEC(1)::PKCS7[x]!\nb: DEC::PKCS7[y]!\n";
+    assert_eq!(in_node_file(markers), ["decrypted-marker :2"]);
+    assert_eq!(
+        in_node_file("# old: DEC(3)::PKCS7[x]!\n"),
+        ["decrypted-marker :1"]
+    );
+    assert_eq!(
+        in_node_file("# add one with DEC::PKCS7[text]!\nmonth: DEC\n"),
+        NONE
+    );
+}
+
+#[test]
+fn a_private_key_is_reported_unless_git_would_ignore_it() {
+    let committed = [format!("private-key-committed keys/{PRIVATE}:1")];
+    let sandbox = clean_with(&[]);
+    sandbox.copy_keys("eyaml5", "keys");
+    assert_eq!(findings(&sandbox), committed);
+    for (rules, is_ignored) in [
+        ("keys/", true),
+        ("private_*.pem", true),
+        ("/keys/*\n!*.pem", false),
+        ("/private_*", false),
+    ] {
+        sandbox.write(".gitignore", rules);
+        assert_eq!(findings(&sandbox).is_empty(), is_ignored, "{rules}");
+    }
+
+    sandbox.write(".gitignore", "/keys/\n");
+    sandbox.git(&["init"]);
+    assert_eq!(findings(&sandbox), NONE);
+    sandbox.git(&["add", "--force", "keys"]);
+    assert_eq!(findings(&sandbox), committed);
+}
+
+#[test]
+fn a_renamed_key_is_known_by_its_public_half_and_other_keys_are_not_ours() {
+    for pair in ["eyaml5", "pkcs8"] {
+        let sandbox = clean_with(&[]);
+        sandbox.copy_keys(pair, "keys");
+        std::fs::rename(
+            sandbox.path(&format!("keys/{PRIVATE}")),
+            sandbox.path("backup.key"),
+        )
+        .unwrap();
+        sandbox.write(
+            "files/tls.key",
+            std::fs::read(private_key("rsa4096")).unwrap(),
+        );
+        assert_eq!(findings(&sandbox), ["private-key-committed backup.key:1"]);
+    }
+}
+
+#[test]
+fn a_small_or_readable_key_is_poor_hygiene() {
+    let sandbox = clean_with(&[(".gitignore", "/keys/")]);
+    sandbox.run(&["createkeys", "--pkcs7-keysize", "1024"]).ok();
+    assert_eq!(
+        findings(&sandbox),
+        ["key-hygiene keys/public_key.pkcs7.pem:1"]
+    );
+
+    let weak = sandbox
+        .run(&["encrypt", "-s", "x", "-o", "string"])
+        .ok()
+        .stdout();
+    std::fs::remove_dir_all(sandbox.path("keys")).unwrap();
+    sandbox.write("data/nodes/db2.eyaml", format!("db::a: {weak}"));
+    assert_eq!(findings(&sandbox), ["key-hygiene data/nodes/db2.eyaml:1"]);
+
+    let sandbox = clean_with(&[]);
+    sandbox.copy_keys("eyaml5", "../server");
+    let key = sandbox.path(&format!("../server/{PRIVATE}"));
+    let options = format!(
+        ".eyaml\n    options:\n      pkcs7_private_key: {}",
+        key.display()
+    );
+    sandbox.write("hiera.yaml", HIERARCHY.replace(".eyaml", &options));
+    assert_eq!(findings(&sandbox), NONE);
+    std::fs::set_permissions(key, PermissionsExt::from_mode(0o644)).unwrap();
+    assert_eq!(findings(&sandbox), ["key-hygiene hiera.yaml:7"]);
+}
+
+#[test]
+fn data_that_puppet_rejects_or_misreads_is_invalid() {
+    for (content, line, cause) in [
+        ("a: 1\nb: [\n", 3, "not valid YAML"),
+        ("a: 1\nb: 2031-01-31\n", 2, "date"),
+        ("\u{feff}a: 1\n", 1, "byte-order mark"),
+        ("- a\n", 1, "does not hold a map"),
+        ("a: 1\n---\nb: 2\n", 3, "first YAML document"),
+        ("a: :name\n", 1, ":symbol"),
+        ("a: \"%{facts['x']}\"\n", 1, "not a valid variable name"),
+        ("a: \"x%{alias('b')}\"\n", 1, "must be the whole string"),
+        ("lookup_options: [a]\n", 1, "must be a hash"),
+        (
+            "lookup_options:\n  '^(': {}\n",
+            1,
+            "not a regular expression",
+        ),
+        (
+            "lookup_options:\n  a: {merge: deeper}\n",
+            2,
+            "merge strategy",
+        ),
+        (
+            "lookup_options:\n  a: {convert_to: sensitive}\n",
+            2,
+            "not a type",
+        ),
+    ] {
+        let sandbox = clean_with(&[(NODE_FILE, content), ("ci/other.yaml", content)]);
+        assert_eq!(
+            findings(&sandbox),
+            [format!("invalid-data {NODE_FILE}:{line}")],
+            "{content}"
+        );
+        sandbox.run(&["audit"]).prints(cause);
+    }
+    for content in [
+        "",
+        "# nothing yet\n",
+        "---\n",
+        "a: 1\n...\n",
+        "a: 1\na: 2\n",
+    ] {
+        assert_eq!(in_node_file(content), NONE, "{content:?}");
+    }
+}
+
+#[test]
+fn files_in_other_encodings_are_named_and_still_audited() {
+    let utf16 = |text: &str| {
+        Vec::from_iter(
+            format!("\u{feff}{text}")
+                .encode_utf16()
+                .flat_map(u16::to_le_bytes),
+        )
+    };
+    let latin1 = |text: &str| [text.as_bytes(), b"# caf\xe9\n"].concat();
+    let marked = |text: &str| format!("\u{feff}{text}").into_bytes();
+    let encodings: [(&dyn Fn(&str) -> Vec<u8>, _); 3] = [
+        (&utf16, "UTF-16"),
+        (&latin1, "UTF-8"),
+        (&marked, "byte-order mark"),
+    ];
+    for (encode, cause) in encodings {
+        for (file, rule) in [
+            ("hiera.yaml", "invalid-config"),
+            (NODE_FILE, "invalid-data"),
+        ] {
+            let sandbox = clean_with(&[]);
+            sandbox.write(file, encode(&sandbox.read(file)));
+            let report = report(&sandbox, &[]);
+            assert_eq!(report["findings"].as_array().unwrap().len(), 1, "{report}");
+            assert_eq!(report["findings"][0]["rule"], rule);
+            assert!(
+                super::text(&report["findings"][0]["message"]).contains(cause),
+                "{report}"
+            );
+            assert_eq!(report["secrets"][0]["key"], "db::password");
+            assert_eq!(report["levels"][0]["secrets"], 1);
+        }
+    }
+}
+
+#[test]
+fn passwords_in_clear_are_found_in_data_and_config_but_not_in_other_yaml() {
+    let config =
+        format!("{HIERARCHY}  - {{name: V, lookup_key: vault, options: {{token: s.abc}}}}\n");
+    let sandbox = clean_with(&[
+        ("hiera.yaml", &config),
+        (
+            NODE_FILE,
+            "db::port: 5432\nusers:\n  - {name: a, password: hunter2}\n",
+        ),
+        (".github/ci.yaml", "password: hunter2\n"),
+    ]);
+    let expected = [
+        &format!("plaintext-secret {NODE_FILE}:3"),
+        "plaintext-secret hiera.yaml:9",
+        "unread-data hiera.yaml:9",
+    ];
+    assert_eq!(findings(&sandbox), expected);
+}
+
+#[test]
+fn the_global_layer_hides_a_key_unless_it_is_merged() {
+    let common = format!("{ALL_SENSITIVE}  merged: {{merge: unique}}\nmerged: [a]\nhidden: a\n");
+    let sandbox = clean_with(&[
+        ("data/common.yaml", &common),
+        ("../global/hiera.yaml", "version: 5\n"),
+        (
+            "../global/data/common.yaml",
+            "merged: [b]\nhidden: b\nown: b\n",
+        ),
+    ]);
+    let report = report(&sandbox, &["--global-config", "../global/hiera.yaml"]);
+    assert_eq!(
+        listed(&report["findings"]),
+        ["global-override data/common.yaml:5"]
+    );
+    assert_eq!(report["levels"][0]["layer"], "global");
+}
+
+#[test]
+fn secrets_that_no_node_can_get_are_unreachable() {
+    assert_eq!(
+        in_node_file("db::a: @ENC\ndb::a: 1\n"),
+        ["unreachable-secret :1"]
+    );
+    assert_eq!(
+        in_node_file("a: 1\n---\ndb::a: @ENC\n"),
+        ["unreachable-secret :3"]
+    );
+    let sandbox = clean_with(&[
+        ("data/nodes/db2.yaml", "db::a: @ENC\ndb::b: @ENC\n"),
+        ("modules/db/hiera.yaml", HIERARCHY),
+        (
+            "modules/db/data/nodes/a.eyaml",
+            "db::own: @ENC\nother::key: @ENC\n",
+        ),
+    ]);
+    let expected = [
+        "unreachable-secret data/nodes/db2.yaml:1",
+        "unreachable-secret modules/db/data/nodes/a.eyaml:2",
+    ];
+    assert_eq!(findings(&sandbox), expected);
+}
+
+#[test]
+fn a_key_without_conversion_is_noted_once() {
+    let sandbox = clean_with(&[
+        ("data/nodes/a.eyaml", "api: {a: '@ENC', b: '@ENC'}\n"),
+        (
+            "data/nodes/b.eyaml",
+            "api: @ENC\nown: @ENC\nlookup_options: {own: {convert_to: [Sensitive]}}\n",
+        ),
+        (
+            "data/nodes/c.eyaml",
+            "db::a: @ENC\nlookup_options: {'db::a': {merge: first}}\n",
+        ),
+    ]);
+    assert_eq!(
+        findings(&sandbox),
+        [
+            "not-sensitive data/nodes/a.eyaml:1",
+            "not-sensitive data/nodes/c.eyaml:1"
+        ]
+    );
+    sandbox.run(&["audit", "--fail-on", "warning"]).ok();
+    sandbox.run(&["audit", "--fail-on", "note"]).exits(1);
+}
+
+#[test]
+fn every_rule_explains_its_risk_and_fix() {
+    let sandbox = Sandbox::new();
+    let list = sandbox.run(&["audit", "--explain", "list"]).ok().stdout();
+    let pages = std::fs::read_dir(crate::support::project("docs/rules")).unwrap();
+    assert_eq!(list.lines().count(), pages.count());
+    let manual = std::fs::read_to_string(crate::support::project("docs/audit.md")).unwrap();
+    for rule in list.lines().map(|line| line.split(' ').next().unwrap()) {
+        let page = sandbox.run(&["audit", "--explain", rule]).ok();
+        page.prints(&format!("# {rule}\n"))
+            .prints("## Risk")
+            .prints("## Example")
+            .prints("## Fix");
+        assert!(manual.contains(&format!("(rules/{rule}.md)")), "{rule}");
+    }
+    sandbox
+        .run(&["audit", "--explain", "nope"])
+        .exits(2)
+        .says("spoofable-level");
+}
