@@ -5,10 +5,11 @@ use std::path::Path;
 
 use super::checkout::{escape_glob, join, normalise};
 use super::readers::files_under;
-use super::{Checkout, Layer, Level, LocationKind, Part, Placement, Template, Version};
+use super::{Checkout, File, Layer, Level, LocationKind, Part, Placement, Template, Version};
 
 pub(super) struct Mapper<'a> {
     pub(super) checkout: &'a Checkout,
+    pub(super) main: &'a File,
     /// The environment's folder, relative to the root.
     pub(super) environment: &'a str,
     pub(super) declared: &'a [(String, String)],
@@ -67,15 +68,21 @@ impl Mapper<'_> {
         {
             return Some((folder, Placement::Inside));
         }
-        if let Some(folder) = self.in_environment(written) {
+        let deployed = self.in_environment(written);
+        if let Some(folder) = deployed.clone().filter(|folder| holds_data(folder)) {
             return Some((folder, Placement::Mapped));
         }
         let fixed = absolute.split("%{").next().unwrap_or_default();
         if inside.is_none() && self.checkout.admits(Path::new(fixed)) && holds_data(&absolute) {
             return Some((absolute, Placement::Outside));
         }
-        let mut guesses = self.guesses(written, home).into_iter();
-        if let Some(folder) = guesses.find(|guess| !claimed.contains(guess) && holds_data(guess)) {
+        // The checkout's data belongs to its main config, and not to one that is merely added.
+        let mut guesses = self
+            .guesses(written, home)
+            .into_iter()
+            .filter(|_| *config.file == *self.main);
+        let guess = guesses.find(|guess| !claimed.contains(guess) && holds_data(guess));
+        if let Some(folder) = guess.or(deployed) {
             return Some((folder, Placement::Mapped));
         }
         Some(inside.map_or((absolute, Placement::Outside), |folder| {

@@ -19,7 +19,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 pub(crate) use checkout::{
-    Checkout, Contents, Data, Fault, Fence, File, Resolved, SecretRef, Wildcard, escape_glob, join,
+    Checkout, Contents, Fault, Fence, File, Resolved, SecretRef, Wildcard, escape_glob, join,
 };
 pub(crate) use config::{Config, Layer, Version};
 pub(crate) use facts::parse_facts;
@@ -27,11 +27,10 @@ pub(crate) use fields::{Effect, Problem};
 pub(crate) use layout::Module;
 pub(crate) use level::{Backend, Datadir, Level, LevelOption, Location, LocationKind, Placement};
 pub(crate) use lookup::{
-    Cause, Delivered, Found, KeyOptions, LOOKUP_OPTIONS, LookupError, Merge, OptionTable, Request,
-    Session, Warning,
+    Cause, Delivered, Found, KeyOptions, LOOKUP_OPTIONS, Merge, OptionTable, Request, Session,
 };
 pub(crate) use scope::Scope;
-pub(crate) use settings::{Declared, IgnoreEntry, SETTINGS_FILE, Settings};
+pub(crate) use settings::{IgnoreEntry, SETTINGS_FILE, Settings};
 pub(crate) use template::{Expression, Part, Template, Variable, interpolations};
 
 use crate::fs;
@@ -136,6 +135,7 @@ impl Hiera {
 
         let mapper = datadir::Mapper {
             checkout: &checkout,
+            main: &main,
             environment: &environment,
             declared: &settings.datadirs,
         };

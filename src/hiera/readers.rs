@@ -86,25 +86,23 @@ pub(super) fn files_under(
 }
 
 fn patterns(checkout: &Checkout, level: &Level, location: &Location) -> Vec<Wildcard> {
-    let is_glob = location.kind == LocationKind::Glob;
-    let text = |path: &Path| match path.to_string_lossy() {
-        path if is_glob => escape_glob(&path),
-        path => path.into_owned(),
-    };
-    let datadir = level.datadir.template.filled_with(VARIABLE);
-    let path = location.template.filled_with(VARIABLE);
-    let mut whole = normalise(&join(&join(&text(checkout.root()), &datadir), &path));
+    let root = checkout.root().to_string_lossy();
+    let datadir = join(&root, &level.datadir.template.filled_with(VARIABLE));
+    let whole = normalise(&join(&datadir, &location.template.filled_with(VARIABLE)));
 
     // The folders before the first wildcard may include a symbolic link.
-    let wild = whole.find([VARIABLE, '*', '?', '[', '{', '\\']);
-    let fixed = whole[..wild.unwrap_or(whole.len())].rfind('/').unwrap_or(0);
-    if let Resolved::Folder(real) = checkout.resolve(&whole[..fixed.max(1)]) {
-        whole = normalise(&format!("{}{}", text(&real), &whole[fixed..]));
-    }
+    let after_root = whole.strip_prefix(&*root).unwrap_or(&whole);
+    let wild = after_root.find([VARIABLE, '*', '?', '[', '{', '\\']);
+    let wild = whole.len() - after_root.len() + wild.unwrap_or(after_root.len());
+    let (fixed, rest) = whole.split_at(whole[..wild].rfind('/').unwrap_or(0));
+    let fixed = match checkout.resolve(fixed) {
+        Resolved::Folder(real) if !fixed.is_empty() => real.to_string_lossy().into_owned(),
+        _ => fixed.to_owned(),
+    };
     match location.kind {
         LocationKind::Uri => Vec::new(),
-        LocationKind::Glob => Wildcard::globs(&whole),
-        _ => vec![Wildcard::path(&whole)],
+        LocationKind::Glob => Wildcard::globs(&(escape_glob(&fixed) + rest)),
+        _ => vec![Wildcard::path(&(fixed + rest))],
     }
 }
 

@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use super::fields::{Fields, Problem, Reader, Spanned};
 use super::{Checkout, File, Variable};
-use crate::source::Span;
 use crate::yaml::NodeId;
 
 pub(crate) const SETTINGS_FILE: &str = ".eyaml/audit.yaml";
@@ -28,7 +27,6 @@ pub(crate) struct Declared {
     /// Without any leading `::`.
     pub(crate) name: String,
     pub(crate) reason: String,
-    pub(crate) span: Span,
 }
 
 /// Ignores the findings of a rule that match every field that is given.
@@ -133,7 +131,6 @@ fn declared(reader: &mut Reader, id: NodeId) -> Option<Declared> {
         Ok(variable) if variable.keys.is_empty() && variable.name != "facts" => Some(Declared {
             name: variable.name,
             reason: reason.text,
-            span: name.span,
         }),
         _ => {
             let message = format!("a classifier can't set `{}`", name.text);

@@ -190,7 +190,7 @@ impl Report {
             (_, 0, _) => "Found no encrypted values.".into(),
             (.., 0) if is_partial => {
                 format!(
-                    "Found no way to obtain any of {secrets}, but not everything could be analysed."
+                    "Found no exposure ({secrets} checked), but not everything could be analysed."
                 )
             }
             (.., 0) => {

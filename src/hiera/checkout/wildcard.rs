@@ -81,8 +81,8 @@ impl Wildcard {
 
     /// With `deep`, a variable's value may hold slashes.
     pub(crate) fn matches(&self, text: &str, deep: bool) -> bool {
-        if let Some(Piece::Text(suffix)) = self.0.last()
-            && !text.ends_with(suffix.as_str())
+        if matches!(self.0.last(), Some(Piece::Text(end)) if !text.ends_with(end))
+            || matches!(self.0.first(), Some(Piece::Text(start)) if !text.starts_with(start))
         {
             return false;
         }

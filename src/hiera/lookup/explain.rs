@@ -5,6 +5,8 @@
 pub(crate) struct Explanation {
     pub(crate) lines: Vec<String>,
     depth: usize,
+    /// The files that have answered, for each lookup that is under way.
+    answers: Vec<Vec<String>>,
 }
 
 impl Explanation {
@@ -13,6 +15,29 @@ impl Explanation {
         self.lines.push("  ".repeat(self.depth) + text);
         self.depth += 1;
         self.lines.len() - 1
+    }
+
+    pub(super) fn begin_lookup(&mut self) {
+        self.answers.push(Vec::new());
+    }
+
+    pub(super) fn note_answer(&mut self, file: &str, level: &str) {
+        if let Some(answers) = self.answers.last_mut() {
+            answers.push(format!("{file} (level \"{level}\")"));
+        }
+    }
+
+    /// Names the winner, or the files that were merged.
+    pub(super) fn end_lookup(&mut self) {
+        let answers = self.answers.pop().unwrap_or_default();
+        let lead = match answers.len() {
+            0 => return,
+            1 => "Answered by",
+            _ => "Merged from",
+        };
+        let indent = "  ".repeat(self.depth + 1);
+        self.lines
+            .push(format!("{indent}{lead} {}", answers.join(", ")));
     }
 
     /// Ends the line that `open` started, with its outcome.

@@ -20,7 +20,8 @@ use std::sync::Arc;
 
 use indexmap::IndexSet;
 
-pub(crate) use error::{Cause, LookupError, Warning};
+pub(crate) use error::Cause;
+use error::{LookupError, Warning};
 use explain::Explanation;
 pub(crate) use merge::Merge;
 pub(super) use options::OptionCache;
@@ -63,7 +64,6 @@ enum Tolerance {
 type Decrypt<'d> = dyn Fn(&Request) -> Result<Option<Plaintext>, String> + 'd;
 
 pub(crate) struct Request<'r> {
-    pub(crate) level: &'r Level,
     pub(crate) file: &'r File,
     /// The level's options, interpolated.
     pub(crate) options: &'r Map,

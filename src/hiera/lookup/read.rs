@@ -120,7 +120,6 @@ impl Session<'_> {
             options.insert(option.name.as_str().into(), value);
         }
         let request = Request {
-            level,
             file,
             options: &options,
             ciphertext,

@@ -2,7 +2,7 @@
 
 use super::error::{Cause, LookupError};
 use super::locate::Place;
-use super::{KeyOptions, LOOKUP_OPTIONS, Merge, OptionTable, Session, convert};
+use super::{Explanation, KeyOptions, LOOKUP_OPTIONS, Merge, OptionTable, Session, convert};
 use crate::hiera::scope::dig;
 use crate::hiera::{Backend, Layer, Level, Resolved, Version};
 use crate::value::Value;
@@ -34,9 +34,15 @@ impl<'s> Session<'s> {
             );
             text + ")"
         };
+        self.explanation
+            .iter_mut()
+            .for_each(Explanation::begin_lookup);
         let value = self.step(heading, ("", ""), |session| {
             session.inside(key, |session| session.in_layers(&path, root, merge))
         })?;
+        self.explanation
+            .iter_mut()
+            .for_each(Explanation::end_lookup);
         match (value, conversion) {
             (Some(value), Some((options, to))) => convert::convert(value, to)
                 .map(Some)
@@ -111,10 +117,14 @@ impl<'s> Session<'s> {
         };
         self.budget.spend(1, 0)?;
         self.step(heading, (": found", absent), |session| {
-            match session.open(level, place)? {
-                Some(file) => session.value_in(level, file, key),
-                None => Ok(None),
+            let Some(file) = session.open(level, place)? else {
+                return Ok(None);
+            };
+            let value = session.value_in(level, file, key)?;
+            if let (Some(explanation), Some(_)) = (&mut session.explanation, &value) {
+                explanation.note_answer(file.name(), &level.name);
             }
+            Ok(value)
         })
     }
 

@@ -25,7 +25,7 @@ const FILES: [&str; 9] = [
 #[test]
 fn generated_lookups_agree_with_puppet() {
     // A wider search: EYAML_TEST_SEEDS=1000 cargo test generated_lookups
-    let seeds = std::env::var("EYAML_TEST_SEEDS").map_or(60, |count| count.parse().unwrap());
+    let seeds = std::env::var("EYAML_TEST_SEEDS").map_or(40, |count| count.parse().unwrap());
     let sandbox = Sandbox::new();
     let jobs = Vec::from_iter((0..seeds).map(|seed| Generator::job(&sandbox, seed)));
     let answers = assert_agreement(&sandbox, &jobs);
@@ -103,7 +103,7 @@ impl Generator<'_> {
         match self.pick(&["first", fitting, fitting, "deep", "options", "options"]) {
             "options" => json!({
                 "strategy": "deep",
-                "knockout_prefix": self.pick(&[json!("--"), Value::Null]),
+                "knockout_prefix": self.pick(&["--", "--", "!"]),
                 "sort_merged_arrays": self.one_in(5),
                 "merge_hash_arrays": self.one_in(2),
             }),

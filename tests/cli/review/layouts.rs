@@ -23,6 +23,11 @@ fn server_datadirs_are_found_in_the_checkout() {
         ("hiera.yaml", "/etc/puppet/hieradata", "hieradata"),
         (
             "hiera.yaml",
+            "/etc/code/environments/%{environment}/data",
+            "environments/production/data",
+        ),
+        (
+            "hiera.yaml",
             "/srv/hieradata/%{::environment}",
             "hieradata/production",
         ),
@@ -65,6 +70,13 @@ fn a_private_datadir_is_not_mistaken_for_the_public_one() {
     sandbox
         .run(&["audit"])
         .prints("not everything could be analysed");
+}
+
+#[test]
+fn a_global_config_without_data_does_not_borrow_the_environments() {
+    let sandbox = clean_with(&[("../global/hiera.yaml", "version: 5")]);
+    let report = report(&sandbox, &["--global-config", "../global/hiera.yaml"]);
+    assert_eq!(report["levels"][0]["files"], 0);
 }
 
 #[test]

@@ -84,6 +84,8 @@ Looking up \"a\" (merge: first)
           Layer: environment (hiera.yaml)
             Level \"Nodes\" (eyaml)
               data/nodes/db1.eyaml: found
+          Answered by data/nodes/db1.eyaml (level \"Nodes\")
+  Answered by data/common.yaml (level \"Common\")
 --- 1
 ";
     assert_eq!(

@@ -15,9 +15,10 @@ PROBE = <<~'RUBY'.freeze
   Puppet::Functions.create_function(:'probe::ask') do
     def ask
       $answers = $lookups.map do |key, merge|
-        found = true
-        value = call_function('lookup', key, { 'merge' => merge }.compact) { found = false }
-        found ? { 'value' => plain(value) } : 'absent'
+        # A knockout changes Puppet's cached data, so each lookup starts afresh, as ours does.
+        Puppet::Pops::Lookup::LookupAdapter.clear(closure_scope.compiler)
+        value = call_function('lookup', key, { 'merge' => merge, 'default_value' => '(absent)' }.compact)
+        value == '(absent)' ? 'absent' : { 'value' => plain(value) }
       rescue StandardError => e
         { 'error' => e.message.scrub }
       end

@@ -248,12 +248,11 @@ fn files_in_other_encodings_are_named_and_still_audited() {
     };
     let latin1 = |text: &str| [text.as_bytes(), b"# caf\xe9\n"].concat();
     let marked = |text: &str| format!("\u{feff}{text}").into_bytes();
-    let encodings: [(&dyn Fn(&str) -> Vec<u8>, _); 3] = [
-        (&utf16, "UTF-16"),
-        (&latin1, "UTF-8"),
-        (&marked, "byte-order mark"),
-    ];
-    for (encode, cause) in encodings {
+    let encodings: [fn(&str) -> Vec<u8>; 3] = [utf16, latin1, marked];
+    for (encode, cause) in encodings
+        .into_iter()
+        .zip(["UTF-16", "UTF-8", "byte-order mark"])
+    {
         for (file, rule) in [
             ("hiera.yaml", "invalid-config"),
             (NODE_FILE, "invalid-data"),

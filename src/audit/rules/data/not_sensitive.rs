@@ -54,7 +54,10 @@ fn unconverted(
     let own = repo.hiera.option_table(&data.file).and_then(Result::ok);
     let tables = Vec::from_iter(own.into_iter().chain(shared.iter().cloned()));
     let judge = |secret: SecretRef| {
-        let entry = OptionTable::select(&tables, secret.key()?.root_key()?);
+        let key = secret.key()?.root_key()?;
+        repo.readers(data)
+            .find(|level| level.config.layer.answers(key))?;
+        let entry = OptionTable::select(&tables, key);
         (!entry.is_some_and(KeyOptions::is_sensitive)).then_some((secret, entry.is_some()))
     };
     data.live_secrets().filter_map(judge).collect()
