@@ -7,6 +7,7 @@ use super::address::{self, Address, Obstacle, PathError};
 use super::spelling::Speller;
 use super::target::{self, Target};
 use crate::console::Console;
+use crate::fs;
 use crate::inventory::{Inventory, Place};
 use crate::keyring::{Half, Keyring};
 use crate::secret::Plaintext;
@@ -116,7 +117,24 @@ impl<'a> Assignment<'a> {
         })
     }
 
-    pub(crate) fn store(&self, secret: &Plaintext) -> Result<Stored, PathError> {
+    /// If the file has changed since it was read, the secret goes into its new content.
+    pub(crate) fn store(mut self, secret: &Plaintext) -> Result<Stored, PathError> {
+        const RETRIES: usize = 100;
+        for _ in 0..RETRIES {
+            match self.attempt(secret) {
+                Err(PathError::File(fs::Error::Changed { .. })) => {
+                    self.target = Target::read(self.target.source.path())?;
+                    let source = &self.target.source;
+                    self.document =
+                        Document::read(source).map_err(|error| error.in_file(source))?;
+                }
+                settled => return settled,
+            }
+        }
+        self.attempt(secret)
+    }
+
+    fn attempt(&self, secret: &Plaintext) -> Result<Stored, PathError> {
         let source = &self.target.source;
         let address = writable(source, &self.document, self.key)?;
         if address

@@ -5,6 +5,8 @@ mod emit;
 mod events;
 mod key_path;
 mod load;
+#[cfg(test)]
+mod psych_agreement;
 mod scalar;
 mod tree;
 

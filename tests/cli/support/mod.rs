@@ -1,8 +1,10 @@
 //! A scratch folder to run the program in, and the oracles to judge it by.
 
+mod gpg;
 mod oracle;
 mod output;
 mod terminal;
+mod text;
 
 use std::ffi::OsStr;
 use std::fs;
@@ -10,7 +12,9 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+pub(crate) use gpg::GpgHome;
 pub(crate) use output::{Output, Run};
+pub(crate) use text::{folded, mask, seeded, utf16};
 
 pub(crate) const EYAML: &str = env!("CARGO_BIN_EXE_eyaml");
 pub(crate) const PRIVATE: &str = "private_key.pkcs7.pem";
@@ -52,6 +56,17 @@ pub(crate) fn token_for(pair: &str, plaintext: impl AsRef<[u8]>) -> String {
 /// A token for the usual pair, `eyaml5`.
 pub(crate) fn token(plaintext: impl AsRef<[u8]>) -> String {
     token_for("eyaml5", plaintext)
+}
+
+/// Waits for another process. The limit bounds only a failing test.
+#[track_caller]
+pub(crate) fn wait_for(condition: impl Fn() -> bool) {
+    let started = std::time::Instant::now();
+    while !condition() {
+        assert!(started.elapsed().as_secs() < 120, "it never happened");
+        std::thread::yield_now();
+        std::thread::sleep(std::time::Duration::from_micros(200));
+    }
 }
 
 /// Every command runs in `work/`, with its own home and temporary folder beside it.
@@ -177,6 +192,19 @@ impl Sandbox {
 
     pub(crate) fn run(&self, arguments: &[&str]) -> Output {
         self.eyaml(arguments).run()
+    }
+
+    /// `eyaml edit`, with a shell script as the editor.
+    pub(crate) fn edit(&self, file: &str, editor: &str) -> Command {
+        let mut command = self.eyaml(&["edit", file]);
+        command.env("EDITOR", self.script("../editor", editor));
+        command
+    }
+
+    /// The text with its tokens decrypted by the keys that the program finds.
+    #[track_caller]
+    pub(crate) fn decrypt(&self, text: &str) -> String {
+        self.eyaml(&["decrypt", "--stdin"]).feed(text).ok().stdout()
     }
 
     /// Runs git, which must succeed, and returns its stdout.

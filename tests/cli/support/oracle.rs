@@ -24,6 +24,23 @@ impl Sandbox {
         self.write("hiera.yaml", config);
     }
 
+    /// Writes a hiera.yaml of decrypting levels, each a name, a path and the folder of its keys.
+    pub(crate) fn hierarchy(&self, levels: &[(&str, &str, &str)]) {
+        let level = |(name, path, keys): &(&str, &str, &str)| {
+            format!(
+                "  - name: {name}\n    lookup_key: eyaml_lookup_key\n    path: \"{path}\"\n    options:\n      \
+                 pkcs7_private_key: \"{keys}/{PRIVATE}\"\n      pkcs7_public_key: \"{keys}/{PUBLIC}\"\n"
+            )
+        };
+        self.write(
+            "hiera.yaml",
+            format!(
+                "version: 5\nhierarchy:\n{}",
+                String::from_iter(levels.iter().map(level))
+            ),
+        );
+    }
+
     /// `puppet lookup` for web1.example.com, with `work/` as its environment. Given a node and
     /// a facts file, Puppet collects no facts and opens no connection.
     pub(crate) fn puppet(&self, key: &str, facts: &serde_json::Value) -> Command {

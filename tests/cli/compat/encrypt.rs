@@ -1,0 +1,258 @@
+//! `eyaml encrypt`, and the command line's own rules.
+
+use serde_json::json;
+
+use crate::support::{Run, Sandbox, mask};
+
+#[test]
+fn each_output_form_has_the_shape_of_rubys() {
+    let sandbox = Sandbox::with_keys();
+    sandbox.write(
+        "draft",
+        "a: DEC::PKCS7[x]!\nb: >\n    DEC(3)::PKCS7[y]!\nc: \"u:DEC::PKCS7[z]!@h\"",
+    );
+    let shape =
+        |text: String| text.replace(|c: char| c.is_ascii_alphanumeric() || "+/".contains(c), "x");
+    for arguments in [
+        &["-s", "x"][..],
+        &["-s", "x", "-l", "key"],
+        &["-s", "x", "-o", "block"],
+        &["-s", "x", "-o", "block", "-l", "key"],
+        &["-s", "x", "-o", "other", "-l", "key"],
+        &["-e", "draft"],
+    ] {
+        let arguments = [&["encrypt"], arguments].concat();
+        let ruby = sandbox.ruby_eyaml(&arguments).run().ok().stdout();
+        assert_eq!(
+            shape(sandbox.run(&arguments).ok().stdout()),
+            shape(ruby),
+            "{arguments:?}"
+        );
+    }
+    // Version 5 ends these with no newline.
+    assert_eq!(
+        mask(
+            &sandbox
+                .run(&["encrypt", "-s", "x", "-o", "string", "-l", "k"])
+                .stdout()
+        ),
+        "k: ENC"
+    );
+    assert!(
+        sandbox
+            .run(&["encrypt", "-e", "draft", "-o", "string"])
+            .stdout()
+            .ends_with("@h\"")
+    );
+}
+
+#[test]
+fn ciphertext_crosses_both_ways_with_ruby() {
+    let secret = "pä ss]!\nword";
+    for maker in ["ours", "ruby"] {
+        let sandbox = Sandbox::new();
+        let mut createkeys = if maker == "ours" {
+            sandbox.eyaml(&["createkeys"])
+        } else {
+            sandbox.ruby_eyaml(&["createkeys"])
+        };
+        createkeys.run().ok();
+        let encrypt = ["encrypt", "-o", "string", "-s", secret];
+        let ours = sandbox.run(&encrypt).ok().stdout();
+        assert_eq!(
+            sandbox
+                .ruby_eyaml(&["decrypt", "-s", &ours])
+                .run()
+                .ok()
+                .stdout(),
+            format!("{secret}\n")
+        );
+        let rubys = sandbox.ruby_eyaml(&encrypt).run().ok().stdout();
+        assert_eq!(
+            sandbox.run(&["decrypt", "-s", rubys.trim()]).ok().stdout(),
+            secret
+        );
+    }
+}
+
+#[test]
+fn puppet_reads_what_encrypt_edit_and_recrypt_wrote() {
+    let sandbox = Sandbox::new();
+    sandbox.run(&["createkeys"]).ok();
+    sandbox.simple_hierarchy("keys");
+    let block = sandbox
+        .run(&["encrypt", "-s", "one", "-o", "block", "-l", "a"])
+        .ok()
+        .stdout();
+    sandbox.write("data/common.eyaml", block);
+    assert_eq!(sandbox.puppet_values(&["a"]), json!({"a": "one"}));
+
+    sandbox
+        .edit(
+            "data/common.eyaml",
+            "sed -i.bak 's/\\[one/[two/' \"$1\"; echo 'b: DEC::PKCS7[new]!' >> \"$1\"",
+        )
+        .run()
+        .ok();
+    assert_eq!(
+        sandbox.puppet_values(&["a", "b"]),
+        json!({"a": "two", "b": "new"})
+    );
+
+    sandbox.copy_keys("eyaml3", "next");
+    sandbox
+        .run(&[
+            "recrypt",
+            "data",
+            "--pkcs7-public-key",
+            "next/public_key.pkcs7.pem",
+        ])
+        .ok();
+    sandbox.simple_hierarchy("next");
+    assert_eq!(
+        sandbox.puppet_values(&["a", "b"]),
+        json!({"a": "two", "b": "new"})
+    );
+}
+
+#[test]
+fn a_password_comes_through_a_pipe_and_is_trimmed() {
+    let sandbox = Sandbox::with_keys();
+    let output = sandbox
+        .eyaml(&["encrypt", "-p", "-o", "string"])
+        .feed("  hunter2 \nnext line\n");
+    let token = output
+        .ok()
+        .says("Enter password: ")
+        .says("spaces")
+        .hides("hunter2")
+        .stdout();
+    assert_eq!(sandbox.decrypt(&token), "hunter2");
+    let empty = sandbox
+        .run(&["encrypt", "-p", "-o", "string"])
+        .ok()
+        .says("empty")
+        .stdout();
+    assert_eq!(sandbox.decrypt(&empty), "");
+}
+
+#[test]
+fn odd_but_valid_arguments_are_taken() {
+    let sandbox = Sandbox::with_keys();
+    for (arguments, secret) in [
+        (&["ENCRYPT", "--string=-x"][..], "-x"),
+        (&["encrypt", "-qs", "hi"], "hi"),
+        (&["encrypt", "-s", ""], ""),
+        (&["encrypt", "-s", "-5", "--no-verbose"], "-5"),
+        (&["encrypt", "-s", "help"], "help"),
+        (
+            &["encrypt", "-s", "-----BEGIN KEY-----"],
+            "-----BEGIN KEY-----",
+        ),
+        (&["-v", "encrypt", "-n", "PKCS7", "-s", "edit"], "edit"),
+    ] {
+        let token = sandbox
+            .run(&[arguments, &["-o", "string"]].concat())
+            .ok()
+            .stdout();
+        assert_eq!(sandbox.decrypt(&token), secret);
+    }
+}
+
+#[test]
+fn wrong_usage_exits_2_and_echoes_no_secret() {
+    let sandbox = Sandbox::with_keys();
+    for arguments in [
+        &[][..],
+        &["nonsense"],
+        &["encrypt"],
+        &["encrypt", "-s", "a", "-f", "b"],
+        &["encrypt", "-s", "a", "-s", "hunter2"],
+        &["encrypt", "-s", "my", "hunter2"],
+        &["encrypt", "--password=hunter2"],
+        &["encrypt", "--str", "a"],
+        &["encrypt", "-s", "-q"],
+        &["encrypt", "-stdin"],
+        &["set", "f.eyaml", "key", "hunter2"],
+        &["edit"],
+        &["edit", "a", "b"],
+        &["recrypt"],
+    ] {
+        let output = sandbox.run(arguments).exits(2).hides("hunter2");
+        assert_eq!(output.stdout(), "", "{arguments:?}");
+    }
+}
+
+#[test]
+fn version_and_help_go_where_ruby_puts_them() {
+    let sandbox = Sandbox::new();
+    assert_eq!(
+        sandbox
+            .run(&["version"])
+            .ok()
+            .says("hiera-eyaml (core): 5.0.1")
+            .stdout(),
+        ""
+    );
+    assert_eq!(sandbox.run(&["version", "-q"]).ok().stderr, "");
+    assert_eq!(
+        sandbox.run(&["edit", "--version"]).ok().stdout(),
+        "Hiera-eyaml version 5.0.1\n"
+    );
+    for arguments in [&["help"][..], &["--version"], &["-h"], &["help", "-v"]] {
+        sandbox
+            .run(arguments)
+            .ok()
+            .prints("Key rotation:")
+            .prints("createkeys");
+    }
+    sandbox
+        .run(&["help", "set"])
+        .ok()
+        .prints("--generate")
+        .prints("Examples:");
+}
+
+#[test]
+fn what_puppet_would_alter_is_warned_of() {
+    let sandbox = Sandbox::with_keys();
+    sandbox.write("keytab", b"\xff\xfe");
+    sandbox
+        .run(&["encrypt", "-s", "ab%{xy}cd"])
+        .ok()
+        .says("--literal")
+        .hides("%{xy}");
+    sandbox
+        .run(&["encrypt", "-f", "keytab"])
+        .ok()
+        .says("--base64");
+    for arguments in [
+        &["-s", "ab%{xy}cd", "--literal"][..],
+        &["-f", "keytab", "--base64"],
+        &["-s", "100%{"],
+    ] {
+        assert_eq!(
+            sandbox.run(&[&["encrypt"], arguments].concat()).ok().stderr,
+            ""
+        );
+    }
+}
+
+#[test]
+fn a_mistyped_marker_is_never_printed_as_done() {
+    let sandbox = Sandbox::with_keys();
+    sandbox.write("draft", "a: DEC::PKCS7[fine]!\nb: DEC::PKCS7[hunter2]\n");
+    sandbox
+        .run(&["encrypt", "-e", "draft"])
+        .exits(1)
+        .says("line 2")
+        .hides("hunter2");
+}
+
+#[test]
+fn a_terminal_gets_a_newline_and_a_word_on_shell_history() {
+    let sandbox = Sandbox::with_keys();
+    let mut session = Sandbox::on_terminal(sandbox.eyaml(&["encrypt", "-s", "x", "-o", "string"]));
+    session.exp_string("]\r\n").unwrap();
+    session.exp_string("shell history").unwrap();
+}

@@ -1,0 +1,174 @@
+//! `ENC[GPG,...]`, with the real gpg.
+
+use crate::support::{GpgHome, Run, Sandbox, mask, token};
+
+const RECIPIENTS: &str = "data/hiera-eyaml-gpg.recipients";
+
+#[test]
+fn every_command_handles_gpg_and_gpg_reads_the_result() {
+    let sandbox = Sandbox::new();
+    let gpg = GpgHome::new(&sandbox, &["ops@example.com", "dev@example.com"]);
+    sandbox.write(RECIPIENTS, "# the servers\r\nops@example.com\r\n\r\n");
+    sandbox
+        .run(&["set", "data/roles/db.eyaml", "a", "-s", "one"])
+        .ok();
+    sandbox
+        .edit(
+            "data/roles/db.eyaml",
+            "sed -i.bak 's/GPG\\[one/GPG[two/' \"$1\"; echo 'b: DEC::GPG[new]!' >> \"$1\"",
+        )
+        .run()
+        .ok();
+    sandbox.run(&["recrypt", "data"]).ok().says("2 values");
+    let file = sandbox.read("data/roles/db.eyaml");
+    assert_eq!(sandbox.decrypt(&file), "---\na: two\nb: new\n");
+    assert_eq!(gpg.decrypt(file.lines().last().unwrap()), "new");
+    sandbox
+        .run(&["set", "data/roles/db.eyaml", "b", "-s", "new"])
+        .ok()
+        .says("nothing changed");
+
+    let encrypt = ["encrypt", "-n", "gpg", "-s", "x", "-o", "string"];
+    sandbox
+        .run(&encrypt)
+        .exits(1)
+        .says("found no GPG recipients");
+    let token = sandbox
+        .eyaml(&encrypt)
+        .args(["--gpg-recipients", "ops@example.com, dev@example.com"])
+        .run()
+        .ok()
+        .stdout();
+    assert_eq!(gpg.decrypt(&token), "x");
+    assert_eq!(
+        sandbox
+            .run(&["decrypt", "-n", "gpg", "-s", &token.replace("GPG,", "")])
+            .ok()
+            .stdout(),
+        "x"
+    );
+    sandbox
+        .eyaml(&encrypt)
+        .args(["--gpg-recipients", "nobody@example.com"])
+        .run()
+        .exits(1)
+        .says("nobody@example.com");
+}
+
+#[test]
+fn recrypt_keeps_each_method_or_migrates_both_ways() {
+    let sandbox = Sandbox::with_keys();
+    let gpg = GpgHome::new(&sandbox, &["ops@example.com"]);
+    sandbox.write(RECIPIENTS, "ops@example.com\n");
+    let original = format!(
+        "a: {}\nb: '{}'\n",
+        token("one"),
+        gpg.token(&["ops@example.com"], "two")
+    );
+    sandbox.write("data/f.eyaml", &original);
+    for (flags, gpg_values) in [
+        (&["-n", "gpg"][..], 1),
+        (&["-d", "gpg"], 2),
+        (&["-d", "pkcs7"], 0),
+    ] {
+        sandbox.eyaml(&["recrypt", "data"]).args(flags).run().ok();
+        let file = sandbox.read("data/f.eyaml");
+        assert_eq!(
+            (mask(&file), file.matches("ENC[GPG,").count()),
+            (mask(&original), gpg_values)
+        );
+        assert_eq!(sandbox.decrypt(&file), "a: one\nb: 'two'\n");
+    }
+}
+
+#[test]
+fn verify_compares_recipients_without_decrypting() {
+    let sandbox = Sandbox::new();
+    let gpg = GpgHome::new(&sandbox, &["ops@example.com", "gone@example.com"]);
+    let values = [
+        &["ops@example.com"][..],
+        &["ops@example.com", "gone@example.com"],
+        &["gone@example.com"],
+    ]
+    .map(|to| gpg.token(to, "x"));
+    std::fs::remove_dir_all(sandbox.path("../home/.gnupg/private-keys-v1.d")).unwrap();
+    sandbox.write(RECIPIENTS, "ops@example.com\n");
+    sandbox.write("data/f.eyaml", format!("good: {}\n", values[0]));
+    sandbox.run(&["verify"]).ok().prints("1 for the right key");
+    sandbox
+        .run(&["get", "data/f.eyaml"])
+        .exits(1)
+        .says("no secret key");
+
+    sandbox.write(
+        "data/g.eyaml",
+        format!(
+            "wide: {}\nwrong: {}\ncut: {}]\n",
+            values[1],
+            values[2],
+            &values[0][..170]
+        ),
+    );
+    let output = sandbox.run(&["verify"]).exits(1).prints("3 failed");
+    output
+        .prints("gone@example.com (key")
+        .prints("ops@example.com cannot read it")
+        .prints("(cut): the ciphertext is damaged");
+    sandbox.write(RECIPIENTS, "ops@example.com\nstranger@example.com\n");
+    sandbox
+        .run(&["verify", "data/f.eyaml"])
+        .exits(2)
+        .says("no public key for stranger@example.com");
+}
+
+#[test]
+fn an_untrusted_key_needs_always_trust() {
+    let (owner, sandbox) = (Sandbox::new(), Sandbox::new());
+    let (_owners, _ours) = (
+        GpgHome::new(&owner, &["ops@example.com"]),
+        GpgHome::new(&sandbox, &[]),
+    );
+    let exported = owner.command("gpg").arg("--export").run().ok().stdout_bytes;
+    sandbox
+        .command("gpg")
+        .args(["--batch", "--import"])
+        .feed(exported)
+        .ok();
+    let encrypt = [
+        "encrypt",
+        "-n",
+        "gpg",
+        "-s",
+        "x",
+        "--gpg-recipients",
+        "ops@example.com",
+    ];
+    sandbox.run(&encrypt).exits(1).says("--gpg-always-trust");
+    sandbox.eyaml(&encrypt).arg("--gpg-always-trust").run().ok();
+    sandbox
+        .eyaml(&encrypt)
+        .env("HIERA_EYAML_GPG_GNUPGHOME", owner.path("../home/.gnupg"))
+        .args(["--gpg-gnupghome", "nowhere"])
+        .run()
+        .ok();
+}
+
+#[test]
+fn a_gnupg_home_that_came_with_the_clone_is_not_used() {
+    let sandbox = Sandbox::new();
+    sandbox.script("../bin/gpg", "echo \"$@\" >> \"$HOME/arguments\"; exit 2");
+    sandbox.write("theirs/gpg.conf", "");
+    sandbox.write(".eyaml/config.yaml", "gpg_gnupghome: theirs\n");
+    let options = format!(
+        "{{gpg_gnupghome: '{}', gpg_recipients: a}}",
+        sandbox.path("theirs").display()
+    );
+    sandbox.write("hiera.yaml", format!("version: 5\nhierarchy:\n- {{name: a, path: f.eyaml, lookup_key: eyaml_lookup_key, options: {options}}}\n"));
+    sandbox
+        .eyaml(&["set", "data/f.eyaml", "a", "-s", "x"])
+        .env("PATH", sandbox.path("../bin"))
+        .run()
+        .exits(1)
+        .says("ignoring gpg_gnupghome");
+    assert!(!sandbox.read("../home/arguments").contains("theirs"));
+}
