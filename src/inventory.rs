@@ -3,6 +3,7 @@
 use std::fmt;
 use std::path::PathBuf;
 
+use crate::printable::printable;
 use crate::source::{Source, Span};
 use crate::token::{self, Ciphertext, Damage, Method, Token};
 use crate::yaml::{self, Document, KeyPath, Kind, NodeId, Role, Style};
@@ -255,8 +256,15 @@ impl Flaw {
 
 impl fmt::Display for Location {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}:{}", self.file.display(), self.line)?;
-        self.key.iter().try_for_each(|key| write!(f, " ({key})"))
+        write!(
+            f,
+            "{}:{}",
+            printable(&self.file.to_string_lossy()),
+            self.line
+        )?;
+        self.key
+            .iter()
+            .try_for_each(|key| write!(f, " ({})", printable(&key.to_string())))
     }
 }
 

@@ -7,6 +7,8 @@ mod discovery;
 mod edit;
 mod failures;
 mod fs;
+#[cfg(any(test, fuzzing))]
+pub mod fuzzing;
 mod gpg;
 mod hiera;
 mod history;

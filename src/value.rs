@@ -189,7 +189,7 @@ fn float_text(number: f64) -> String {
         let point = if digits.contains('.') { "" } else { ".0" };
         format!("{digits}{point}")
     };
-    if number == 0.0 || (1e-4..1e16).contains(&number.abs()) {
+    if number == 0.0 || number.abs() >= 1e-4 && (number.abs() < 1e15 || number.fract() != 0.0) {
         return with_point(&number.to_string());
     }
     let scientific = format!("{number:e}");

@@ -7,12 +7,12 @@ use anstyle::{AnsiColor, Style};
 use serde_json::json;
 
 use super::listing::{Format, code, file_name, first_few, key_name};
-use super::ui::printable;
 use super::{App, Outcome};
 use crate::console::{Console, count};
 use crate::history::Workspace;
 use crate::history::leak::{self, Report, Request, Secret, Status, Use};
 use crate::keyring::KeySource;
+use crate::printable::printable;
 
 /// List every secret in git history that a leaked key opens
 ///

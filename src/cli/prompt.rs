@@ -37,7 +37,10 @@ pub(super) fn passphrase(question: &str) -> Option<Plaintext> {
 /// The end of the input means no, whatever the default.
 pub(super) fn confirm(question: &str, default: bool) -> io::Result<bool> {
     let choices = if default { "(Y/n)" } else { "(y/N)" };
-    let answer = line(&format!("{} {choices}: ", super::ui::printable(question)))?;
+    let answer = line(&format!(
+        "{} {choices}: ",
+        crate::printable::printable(question)
+    ))?;
     Ok(answer.is_some_and(|answer| {
         match answer.expose().trim_ascii().to_ascii_lowercase().as_slice() {
             b"" => default,

@@ -4,9 +4,10 @@ use std::num::NonZeroU16;
 use std::path::PathBuf;
 use std::sync::OnceLock;
 
-use super::ui::{Ui, printable};
+use super::ui::Ui;
 use super::{App, Outcome};
 use crate::console::{Console, count};
+use crate::printable::printable;
 use crate::recrypt::{Progress, Recrypt, Summary};
 use crate::token::Method;
 

@@ -6,12 +6,12 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, bail};
 
 use super::recrypt::{Bar, BulkArgs};
-use super::ui::printable;
 use super::{App, Outcome, Usage};
 use crate::console::Console;
 use crate::hiera::Overrides;
 use crate::keyring::Half;
 use crate::pkcs7::Envelope;
+use crate::printable::printable;
 use crate::recrypt::{Rotated, Rotation};
 use crate::token::Ciphertext;
 use crate::{fs, history};
@@ -51,7 +51,7 @@ pub(super) fn run(args: Args, app: &App) -> anyhow::Result<Outcome> {
     args.bulk.limit_cores()?;
     let root = match &args.repo {
         Some(folder) => folder.clone(),
-        None => fs::from_current_folder(&fs::repo_root(Path::new(".")).unwrap_or(".".into())),
+        None => fs::current_repo(),
     };
     let server_dir = match args.server_dir.clone() {
         Some(folder) if folder.is_empty() => bail!(Usage("--server-dir must not be empty".into())),

@@ -85,7 +85,7 @@ fn ask_twice(key: &KeyPath) -> anyhow::Result<Plaintext> {
     const NO_ANSWER: &str = "no answer was given, so nothing changed\nhelp: pass --stdin to read the secret from a pipe";
     let question = format!(
         "Enter password for {}: ",
-        super::ui::printable(&key.to_string())
+        crate::printable::printable(&key.to_string())
     );
     let first = prompt::secret(&question, Echo::Nothing)?.context(NO_ANSWER)?;
     if first.expose().is_empty() {

@@ -37,9 +37,7 @@ enum Format {
 
 pub(super) fn run(mut args: Args, app: &App) -> anyhow::Result<Outcome> {
     if args.paths.is_empty() {
-        args.paths.push(fs::from_current_folder(
-            &fs::repo_root(Path::new(".")).unwrap_or(".".into()),
-        ));
+        args.paths.push(fs::current_repo());
     }
     let report = recrypt::verify(&args.paths, &app.keys, &*app.ui);
     if report.files == 0 && report.unread.is_empty() {
@@ -97,7 +95,7 @@ fn name(status: &Status) -> &'static str {
 fn as_text(report: &Report, failures: &Failures) -> String {
     let mut text = String::new();
     for line in failures.to_string().lines() {
-        text += &super::ui::printable(line.strip_prefix("error: ").unwrap_or(line));
+        text += &crate::printable::printable(line.strip_prefix("error: ").unwrap_or(line));
         text.push('\n');
     }
     let tally = [

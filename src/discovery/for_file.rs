@@ -266,8 +266,7 @@ impl ForFile {
             .ancestors()
             .skip(usize::from(self.file.is_some()))
             .find_map(|folder| folder.canonicalize().ok())?;
-        start
-            .ancestors()
+        fs::trusted_ancestors(&start)
             .map(|folder| folder.join(RECIPIENTS_FILE))
             .find(|path| path.is_file())
     }

@@ -1,5 +1,6 @@
 //! Finds the files under a folder, and the repository round one.
 
+use std::os::unix::fs::MetadataExt;
 use std::path::{Component, Path, PathBuf};
 
 use walkdir::WalkDir;
@@ -70,7 +71,7 @@ pub(crate) fn repo_root(start: &Path) -> Option<PathBuf> {
         .ancestors()
         .find_map(|path| path.canonicalize().ok())?;
     let mut module = None;
-    for folder in start.ancestors() {
+    for folder in trusted_ancestors(&start) {
         let has = |name: &str| folder.join(name).exists();
         if has(".git") {
             return Some(folder.into());
@@ -90,6 +91,19 @@ pub(crate) fn repo_root(start: &Path) -> Option<PathBuf> {
     module.map(Path::to_owned)
 }
 
+/// A folder and those above it, short of one such as /tmp, where anyone could plant a key.
+pub(crate) fn trusted_ancestors(folder: &Path) -> impl Iterator<Item = &Path> {
+    const STICKY_AND_WORLD_WRITABLE: u32 = 0o1002;
+    let is_shared = |folder: &Path| {
+        folder.metadata().is_ok_and(|found| {
+            found.mode() & STICKY_AND_WORLD_WRITABLE == STICKY_AND_WORLD_WRITABLE
+        })
+    };
+    folder
+        .ancestors()
+        .take_while(move |&above| above == folder || !is_shared(above))
+}
+
 /// The way from `base` to `path`, both canonical.
 pub(crate) fn relative(path: &Path, base: &Path) -> PathBuf {
     let pairs = path.components().zip(base.components());
@@ -103,9 +117,9 @@ pub(crate) fn relative(path: &Path, base: &Path) -> PathBuf {
     }
 }
 
-/// A canonical path as the user would type it here.
-pub(crate) fn from_current_folder(path: &Path) -> PathBuf {
-    Path::new(".")
-        .canonicalize()
-        .map_or(path.into(), |here| relative(path, &here))
+/// The way to the repository round the current folder, or else that folder itself.
+pub(crate) fn current_repo() -> PathBuf {
+    let here = Path::new(".");
+    let way = || Some(relative(&repo_root(here)?, &here.canonicalize().ok()?));
+    way().unwrap_or(here.into())
 }

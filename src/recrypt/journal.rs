@@ -15,7 +15,7 @@ pub(super) const NAME: &str = ".eyaml-journal";
 const FORMAT: u32 = 1;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub(super) struct Entry {
+pub(crate) struct Entry {
     /// From the journal's folder.
     path: String,
     /// Of the file once it is re-encrypted.
@@ -113,7 +113,7 @@ fn text(files: Vec<Entry>) -> Vec<u8> {
     .unwrap_or_default()
 }
 
-pub(super) fn parse(bytes: &[u8]) -> Result<Vec<Entry>, JournalError> {
+pub(crate) fn parse(bytes: &[u8]) -> Result<Vec<Entry>, JournalError> {
     #[derive(Deserialize)]
     struct Header {
         format: u32,

@@ -5,5 +5,7 @@ mod compat;
 mod daily;
 mod history;
 mod review;
+mod robustness;
+mod rotation;
 mod support;
 mod trust;

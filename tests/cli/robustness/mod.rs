@@ -1,0 +1,7 @@
+//! What holds for every command.
+
+mod architecture;
+mod limits;
+mod odd_files;
+mod packaging;
+mod secrecy;

@@ -1,0 +1,7 @@
+//! An operator's commands.
+
+mod interruption;
+mod recrypt;
+mod rotate;
+mod runbook;
+mod verify;
