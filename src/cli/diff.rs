@@ -25,8 +25,8 @@ use crate::history::diff::{
   eyaml diff production...my-branch
   eyaml diff HEAD~ HEAD --check --pkcs7-private-key old.pem --pkcs7-private-key new.pem")]
 pub(super) struct Args {
-    /// Commits or a range
-    #[arg(value_name = "REV", num_args = 0..=2)]
+    /// Two commits at most, or a range
+    #[arg(value_name = "REV")]
     revisions: Vec<String>,
     /// Compare only these files and folders
     #[arg(value_name = "PATH", last = true)]
@@ -37,6 +37,7 @@ pub(super) struct Args {
     /// Exit 1 unless every change is a re-encryption
     #[arg(long)]
     check: bool,
+    /// How to report
     #[arg(long, value_enum, default_value_t)]
     format: Format,
 }
@@ -50,8 +51,14 @@ impl Args {
 /// Up to this many re-encrypted values in a file are listed. More would bury the real changes.
 const REENCRYPTED_SHOWN: usize = 10;
 
-pub(super) fn run(args: Args, app: &App) -> anyhow::Result<Outcome> {
+pub(super) fn run(mut args: Args, app: &App) -> anyhow::Result<Outcome> {
     let workspace = Workspace::here(&app.keys)?;
+    // As in git, a path that exists needs no `--` before it.
+    let is_path = |word: &String| Path::new(word).exists() && !workspace.is_revision(word);
+    if let Some(first) = args.revisions.iter().position(is_path) {
+        args.paths
+            .extend(args.revisions.drain(first..).map(PathBuf::from));
+    }
     let paths: Result<Vec<_>, _> = args
         .paths
         .iter()

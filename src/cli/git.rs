@@ -152,7 +152,11 @@ fn key_flags(options: &KeyOptions) -> anyhow::Result<Vec<OsString>> {
 /// A broken config file, perhaps the very one being merged, must not stop git.
 fn driver_keys(app: &App, console: Arc<dyn Console>) -> KeyFinder {
     let config = Config::load().unwrap_or_default();
-    KeyFinder::new(app.options.keys(&config, &*console), console)
+    let mut options = app.options.keys(&config, &*console);
+    // A retired key is deleted sooner or later, and the others must go on working.
+    let is_gone = |source: &KeySource| matches!(source, KeySource::File(path) if !path.exists());
+    options.private.retain(|chosen| !is_gone(&chosen.source));
+    KeyFinder::new(options, console)
 }
 
 /// Git abandons the whole diff if this fails, so it shows what it can.

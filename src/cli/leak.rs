@@ -10,7 +10,7 @@ use super::listing::{Format, code, file_name, first_few, key_name};
 use super::{App, Outcome};
 use crate::console::{Console, count};
 use crate::history::Workspace;
-use crate::history::leak::{self, Report, Request, Secret, Status, Use};
+use crate::history::leak::{self, Report, Request, Secret, Site, Status};
 use crate::keyring::KeySource;
 use crate::printable::printable;
 
@@ -33,6 +33,7 @@ pub(super) struct Args {
     /// Also search commits that were amended, rebased or force-pushed away
     #[arg(long)]
     reflog: bool,
+    /// How to report
     #[arg(long, value_enum, default_value_t)]
     format: Format,
 }
@@ -140,21 +141,16 @@ fn caveats(report: &Report, quote: impl Fn(&str) -> String) -> Vec<String> {
         ),
     });
     let mut caveats = Vec::from_iter(gaps);
-    if report
+    let is_all_in_use = report
         .secrets
         .iter()
-        .any(|secret| secret.status == Status::Unknown)
-    {
+        .all(|secret| secret.status == Status::InUse);
+    if !report.unopened.is_empty() && !is_all_in_use {
         caveats.push(format!(
             "no key at hand opens {} of today's values, which could be exposed ones: {}\n\
              help: give today's private keys, each with --pkcs7-private-key",
             report.unopened.len(),
-            first_few(
-                report
-                    .unopened
-                    .iter()
-                    .map(|at| quote(&printable(&at.to_string())))
-            )
+            first_few(report.unopened.iter().map(|at| site_name(at, &quote)))
         ));
     }
     if !report.stale_branches.is_empty() {
@@ -196,6 +192,14 @@ fn name(file: &Path, key: Option<String>, quote: &impl Fn(&str) -> String) -> St
     key.map_or(file.clone(), |key| format!("{} in {file}", quote(&key)))
 }
 
+fn site_name(site: &Site, quote: &impl Fn(&str) -> String) -> String {
+    let name = name(&site.file, site.key.as_ref().map(key_name), quote);
+    match &site.branch {
+        Some(branch) => format!("{name} on {}", quote(&printable(branch))),
+        None => name,
+    }
+}
+
 /// A secret's name, and what else there is to say of it.
 fn describe(secret: &Secret, quote: &impl Fn(&str) -> String) -> (String, String) {
     let title = match &secret.key {
@@ -210,23 +214,14 @@ fn describe(secret: &Secret, quote: &impl Fn(&str) -> String) -> (String, String
     if secret.values > 1 {
         let _ = write!(details, ", {} values", secret.values);
     }
-    let is_here = |at: &Use| at.branch.is_none() && at.file == secret.file && at.key == secret.key;
+    let is_here = |at: &Site| at.branch.is_none() && at.file == secret.file && at.key == secret.key;
     if !secret.uses.iter().all(is_here) {
-        let place = |at: &Use| match &at.branch {
+        let place = |at: &Site| match &at.branch {
             _ if is_here(at) => "here".into(),
             Some(branch) if at.file == secret.file && at.key == secret.key => {
                 format!("on {}", quote(&printable(branch)))
             }
-            branch => {
-                let on = branch
-                    .iter()
-                    .map(|branch| format!(" on {}", quote(&printable(branch))));
-                format!(
-                    "at {}{}",
-                    name(&at.file, at.key.as_ref().map(key_name), quote),
-                    String::from_iter(on)
-                )
-            }
+            _ => format!("at {}", site_name(at, quote)),
         };
         let _ = write!(
             details,

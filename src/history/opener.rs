@@ -4,6 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::path::Path;
 use std::sync::Arc;
 
+use indexmap::IndexSet;
 use rayon::prelude::*;
 
 use super::Workspace;
@@ -12,7 +13,6 @@ use crate::pkcs7::{Envelope, OpenError};
 use crate::secret::Plaintext;
 use crate::token::{Ciphertext, Method};
 
-#[derive(Clone)]
 pub(super) struct Opened {
     pub(super) plaintext: Plaintext,
     /// None for a GPG value.
@@ -35,6 +35,27 @@ impl<'a> Opener<'a> {
     }
 
     pub(super) fn open(&self, ciphertext: &Ciphertext) -> Result<Opened, Error> {
+        self.open_after(ciphertext, &mut None)
+    }
+
+    /// Opens each distinct value once, on all cores. Values under one key should come together.
+    pub(super) fn open_all<'c>(
+        &self,
+        values: impl IntoIterator<Item = &'c Ciphertext>,
+    ) -> Openings {
+        let distinct = Vec::from_iter(IndexSet::<&Ciphertext>::from_iter(values));
+        let open = |last_key: &mut _, value: &Ciphertext| {
+            (value.clone(), self.open_after(value, last_key))
+        };
+        distinct.into_par_iter().map_init(|| None, open).collect()
+    }
+
+    /// A wrong key costs as much as the right one, so the key that last fitted goes first.
+    fn open_after(
+        &self,
+        ciphertext: &Ciphertext,
+        last_key: &mut Option<Private>,
+    ) -> Result<Opened, Error> {
         if *self.keyring.method_of(ciphertext) != Method::Pkcs7 {
             let plaintext = self.keyring.open(ciphertext)?;
             return Ok(Opened {
@@ -42,47 +63,30 @@ impl<'a> Opener<'a> {
                 key: None,
             });
         }
-        let opened = |plaintext, key: &Private| Opened {
-            plaintext,
-            key: Some(Arc::clone(key)),
-        };
         let envelope = Envelope::parse(&ciphertext.bytes).map_err(Error::Envelope)?;
-        let refusal = match self.keyring.open_envelope(&envelope) {
-            Ok((plaintext, key)) => return Ok(opened(plaintext, key)),
-            Err(error) if error.is_malformed() => return Err(error),
-            Err(error) => error,
-        };
-        let tried = self.keyring.private_keys().unwrap_or_default();
-        for spare in self.workspace.spare_keys() {
-            if tried
-                .iter()
-                .any(|own| own.key.fingerprint() == spare.key.fingerprint())
-            {
+        let mut tried = HashSet::new();
+        for private in last_key.clone().iter().chain(self.private_keys()) {
+            if !tried.insert(private.key.fingerprint()) {
                 continue;
             }
-            match spare.key.open(&envelope) {
-                Err(OpenError::WrongKey) => {}
-                result => return Ok(opened(result.map_err(Error::Envelope)?, spare)),
-            }
+            let plaintext = match private.key.open(&envelope) {
+                Err(OpenError::WrongKey) => continue,
+                other => other.map_err(Error::Envelope)?,
+            };
+            *last_key = Some(Arc::clone(private));
+            return Ok(Opened {
+                plaintext,
+                key: last_key.clone(),
+            });
         }
-        Err(refusal)
-    }
-
-    /// Opens each distinct value once, on all cores.
-    pub(super) fn open_all<'c>(
-        &self,
-        values: impl IntoIterator<Item = &'c Ciphertext>,
-    ) -> Openings {
-        let distinct = HashSet::<&Ciphertext>::from_iter(values);
-        distinct
-            .into_par_iter()
-            .map(|value| (value.clone(), self.open(value)))
-            .collect()
+        Err(Error::WrongKey("any key at hand".into()))
     }
 
     /// Every private key that [`Self::open`] would try.
     pub(super) fn private_keys(&self) -> impl Iterator<Item = &Private> {
         let own = self.keyring.private_keys().unwrap_or_default();
-        own.iter().chain(self.workspace.spare_keys())
+        // Finding the spare ones takes git, so it waits until they are needed.
+        let spare = std::iter::once_with(|| self.workspace.spare_keys());
+        own.iter().chain(spare.flatten())
     }
 }

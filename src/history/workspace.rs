@@ -42,6 +42,10 @@ impl<'a> Workspace<'a> {
         self.repo.root()
     }
 
+    pub(crate) fn is_revision(&self, word: &str) -> bool {
+        self.repo.resolve(word).is_ok()
+    }
+
     /// Fails if the user named a private key that can't be read, which is not the same as none.
     pub(super) fn check_named_keys(&self) -> Result<(), Error> {
         for named in &self.keys.options().private {

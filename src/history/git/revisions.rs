@@ -45,6 +45,15 @@ impl Repo {
         id.map_or(Snapshot::Empty, Snapshot::Commit)
     }
 
+    /// The commits that a revision or a range stands for, one on each line.
+    pub(in crate::history) fn resolve(&self, revision: &str) -> Result<Vec<u8>, Error> {
+        let is_option = revision.starts_with('-');
+        let answer = (!is_option).then(|| self.run(&["rev-parse", revision, "--"]).ok());
+        answer
+            .flatten()
+            .ok_or(Error::UnknownRevision(revision.into()))
+    }
+
     /// The old and the new side that `git diff [--cached] REVISIONS` compares.
     pub(in crate::history) fn sides(
         &self,
@@ -53,13 +62,7 @@ impl Repo {
     ) -> Result<[Snapshot; 2], Error> {
         let (mut included, mut excluded) = (Vec::new(), Vec::new());
         for revision in revisions {
-            let unknown = || Error::UnknownRevision(revision.clone());
-            if revision.starts_with('-') {
-                return Err(unknown());
-            }
-            let answer = self
-                .run(&["rev-parse", revision, "--"])
-                .map_err(|_| unknown())?;
+            let answer = self.resolve(revision)?;
             // `A..B` gives B and ^A; `A...B` gives B, A and ^ their merge base.
             let lines = || answer.split(|&byte| byte == b'\n');
             included.extend(ids(&answer));

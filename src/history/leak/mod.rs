@@ -10,7 +10,6 @@ use self::exposed::{Exposed, Exposure};
 use self::today::Today;
 use super::git::Commit;
 use super::{Error, Workspace};
-use crate::inventory::Location;
 use crate::keyring::Private;
 use crate::yaml::KeyPath;
 
@@ -27,9 +26,9 @@ pub(crate) enum Status {
     Removed,
 }
 
-/// A place where a plaintext stands today.
+/// A place where a value stands today.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Use {
+pub(crate) struct Site {
     /// None for the work tree.
     pub(crate) branch: Option<String>,
     pub(crate) file: PathBuf,
@@ -51,7 +50,7 @@ pub(crate) struct Secret {
     /// How many different plaintexts were exposed here.
     pub(crate) values: usize,
     /// The first few places that make it `InUse`.
-    pub(crate) uses: Vec<Use>,
+    pub(crate) uses: Vec<Site>,
     /// How many more such places there are.
     pub(crate) more_uses: usize,
 }
@@ -74,7 +73,7 @@ pub(crate) struct Report {
     pub(crate) ciphertexts: usize,
     pub(crate) gaps: Vec<Gap>,
     /// Today's values that no key opens.
-    pub(crate) unopened: Vec<Location>,
+    pub(crate) unopened: Vec<Site>,
     /// Other branches whose tip holds an exposed value that the current branch has replaced.
     pub(crate) stale_branches: Vec<String>,
     /// Their history is not part of this repository's.
@@ -135,28 +134,15 @@ fn judge(exposure: &Exposure, today: &Today, commits: &[Commit]) -> Option<Secre
             .map(|&plaintext| today.uses_of(plaintext))
     };
     let uses = Vec::from_iter(lists().flatten().take(USES_SHOWN).cloned());
-    let status = if !uses.is_empty() {
-        Status::InUse
-    } else if !today.unopened.is_empty() {
-        Status::Unknown
-    } else if exposure
-        .key
-        .as_ref()
-        .is_some_and(|key| today.has_key(&exposure.file, key))
-    {
-        Status::Changed
-    } else {
-        Status::Removed
-    };
     Some(Secret {
         file: exposure.file.clone(),
         key: exposure.key.clone(),
         line: exposure.line,
-        status,
+        status: today.status_of(exposure),
         first: commits.get(exposure.first_commit)?.clone(),
         last: commits.get(exposure.last_commit)?.clone(),
         values: exposure.plaintexts.len(),
-        more_uses: lists().map(<[Use]>::len).sum::<usize>() - uses.len(),
+        more_uses: lists().map(<[Site]>::len).sum::<usize>() - uses.len(),
         uses,
     })
 }

@@ -3,19 +3,19 @@
 //! Those are the work tree's, a deployed branch's, and whatever another branch would add to the
 //! current one. What another branch merely inherited is the current branch's to decide.
 
+use std::collections::hash_map::Entry::Vacant;
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
-use rayon::prelude::*;
-
-use super::Use;
-use super::exposed::{Digest, Exposed, PlaintextId};
+use super::exposed::{Digest, Exposed, Exposure, PlaintextId};
+use super::{Site, Status};
 use crate::fs;
 use crate::history::git::{Branch, FileKind, ObjectId, Objects, Repo, Snapshot};
 use crate::history::opener::Opener;
 use crate::history::sighting::{self, Sighting};
 use crate::history::{Error, Workspace};
-use crate::inventory::{Inventory, Location};
+use crate::inventory::Inventory;
+use crate::secret::Plaintext;
 use crate::source::Source;
 use crate::yaml::{Document, KeyPath, Role};
 
@@ -58,11 +58,15 @@ pub(super) fn branches(repo: &Repo, deployed: &[String]) -> Result<Vec<OtherBran
 
 #[derive(Default)]
 pub(super) struct Today {
-    pub(super) unopened: Vec<Location>,
+    pub(super) unopened: Vec<Site>,
     pub(super) stale_branches: Vec<String>,
-    uses: HashMap<PlaintextId, Vec<Use>>,
-    /// The work tree's values, in the files that had exposed ones.
+    uses: HashMap<PlaintextId, Vec<Site>>,
+    /// The keys that have a value, in the files that had exposed ones.
     keys: HashSet<(PathBuf, KeyPath)>,
+    /// A value that nodes get did not open, and any exposed one could have moved there.
+    doubts_all: bool,
+    /// An abandoned branch under a lost key casts doubt only on the places that it changes.
+    doubted: HashSet<(PathBuf, Option<KeyPath>)>,
 }
 
 /// What one of today's ciphertexts holds.
@@ -106,14 +110,14 @@ impl Today {
             today: Self::default(),
         };
         reader.snapshot(&workspace.repo.present(), None)?;
-        for path in workspace
-            .repo
-            .untracked()?
-            .into_iter()
-            .filter(|path| workspace.is_data(path))
-        {
-            let source = fs::read(&workspace.root().join(&path))?;
-            reader.file(&Source::new(path, source.encode().into_owned()), None);
+        let untracked = workspace.repo.untracked()?;
+        for path in untracked.iter().filter(|path| workspace.is_data(path)) {
+            match fs::read(&workspace.root().join(path)) {
+                Ok(source) => {
+                    _ = reader.file(&Source::new(path, source.encode().into_owned()), None)
+                }
+                Err(_) => reader.cannot_open(path, None, None),
+            }
         }
         let (deployed, others): (Vec<_>, Vec<_>) =
             branches.iter().partition(|other| other.is_deployed);
@@ -125,12 +129,25 @@ impl Today {
         Ok(reader.today)
     }
 
-    pub(super) fn uses_of(&self, plaintext: PlaintextId) -> &[Use] {
+    pub(super) fn uses_of(&self, plaintext: PlaintextId) -> &[Site] {
         self.uses.get(&plaintext).map_or(&[], Vec::as_slice)
     }
 
-    pub(super) fn has_key(&self, file: &Path, key: &KeyPath) -> bool {
-        self.keys.contains(&(file.into(), key.clone()))
+    pub(super) fn status_of(&self, exposure: &Exposure) -> Status {
+        let (file, key) = (exposure.file.clone(), exposure.key.clone());
+        if exposure
+            .plaintexts
+            .iter()
+            .any(|plaintext| self.uses.contains_key(plaintext))
+        {
+            Status::InUse
+        } else if self.doubts_all || self.doubted.contains(&(file.clone(), key.clone())) {
+            Status::Unknown
+        } else if key.is_some_and(|key| self.keys.contains(&(file, key))) {
+            Status::Changed
+        } else {
+            Status::Removed
+        }
     }
 }
 
@@ -148,7 +165,7 @@ impl Reader<'_> {
                 let holds_stale = match self.objects.read_entry(&entry, &name.0) {
                     Ok(source) => self.file(&source, branch),
                     Err(Error::Missing { .. } | Error::Fs(fs::Error::TooLarge { .. })) => {
-                        self.cannot_open(&name.0, 1, None);
+                        self.cannot_open(&name.0, None, branch);
                         false
                     }
                     Err(error) => return Err(error),
@@ -163,7 +180,7 @@ impl Reader<'_> {
     /// Returns whether it holds an exposed value that is no longer in use.
     fn file(&mut self, source: &Source, branch: Option<&OtherBranch>) -> bool {
         let path = source.path();
-        let counts_whole = branch.is_none_or(|other| other.is_deployed);
+        let counts_whole = is_deployed(branch);
         let reads_clear_values = counts_whole && self.workspace.is_data(path);
         if !reads_clear_values && !sighting::may_hold_secrets(source) {
             return false;
@@ -189,44 +206,50 @@ impl Reader<'_> {
         }
         self.open(path, &live);
         for (digest, seen) in live {
-            self.note_key(path, seen.key.as_ref(), branch);
+            self.note_key(path, seen.key.as_ref());
             match self.contents.get(&digest) {
                 Some(&Content::Exposed(plaintext)) => {
                     self.note_use(plaintext, path, seen.key, branch)
                 }
                 Some(Content::Other) => {}
-                _ => self.cannot_open(path, seen.line, seen.key),
+                _ => self.cannot_open(path, seen.key, branch),
             }
         }
         is_stale
     }
 
     fn open(&mut self, path: &Path, values: &[(Digest, Sighting)]) {
-        let new = values
-            .iter()
-            .filter(|(digest, _)| !self.contents.contains_key(digest));
-        let new = HashMap::<_, _>::from_iter(new.map(|(digest, seen)| (*digest, &seen.ciphertext)));
-        let (exposed, opener) = (self.exposed, Opener::new(self.workspace, Some(path)));
-        self.contents
-            .par_extend(new.into_par_iter().map(|(digest, ciphertext)| {
-                let uncommitted = match exposed.tried(digest).map(|tried| tried.plaintext) {
-                    Some(Some(plaintext)) => return (digest, Content::Exposed(plaintext)),
-                    Some(None) => None,
-                    None => exposed.open_with_leaked_key(ciphertext),
-                };
-                let opened = uncommitted.map_or_else(
-                    || opener.open(ciphertext).map(|opened| opened.plaintext),
-                    Ok,
-                );
-                let content = match opened {
-                    Ok(plaintext) => exposed
-                        .id_of(plaintext.expose())
-                        .map_or(Content::Other, Content::Exposed),
-                    Err(error) if error.is_malformed() => Content::Other,
-                    Err(_) => Content::Unopened,
-                };
-                (digest, content)
-            }));
+        let (exposed, mut closed) = (self.exposed, Vec::new());
+        let content_of = |plaintext: &Plaintext| {
+            exposed
+                .id_of(plaintext.expose())
+                .map_or(Content::Other, Content::Exposed)
+        };
+        for (digest, seen) in values {
+            let Vacant(unknown) = self.contents.entry(*digest) else {
+                continue;
+            };
+            let by_leaked_key = match exposed.tried(*digest) {
+                Some(tried) => tried.plaintext.map(Content::Exposed),
+                // It is not committed yet.
+                None => exposed
+                    .open_with_leaked_key(&seen.ciphertext)
+                    .as_ref()
+                    .map(content_of),
+            };
+            match by_leaked_key {
+                Some(content) => _ = unknown.insert(content),
+                None => closed.push(&seen.ciphertext),
+            }
+        }
+        for (ciphertext, opening) in Opener::new(self.workspace, Some(path)).open_all(closed) {
+            let content = match opening {
+                Ok(opened) => content_of(&opened.plaintext),
+                Err(error) if error.is_malformed() => Content::Other,
+                Err(_) => Content::Unopened,
+            };
+            self.contents.insert(Digest::of(&ciphertext), content);
+        }
     }
 
     /// A secret that somebody decrypted for good is in use too.
@@ -235,7 +258,7 @@ impl Reader<'_> {
             let (Role::Value, Some(text)) = (role, document.text(id)) else {
                 return;
             };
-            self.note_key(path, Some(key), branch);
+            self.note_key(path, Some(key));
             if let Some(plaintext) = self.exposed.id_of(text.as_bytes())
                 && (text.len() >= TELLING_LENGTH || self.exposed_keys.contains(&(key, plaintext)))
             {
@@ -244,8 +267,8 @@ impl Reader<'_> {
         });
     }
 
-    fn note_key(&mut self, path: &Path, key: Option<&KeyPath>, branch: Option<&OtherBranch>) {
-        if branch.is_none() && self.exposed_files.contains(path) {
+    fn note_key(&mut self, path: &Path, key: Option<&KeyPath>) {
+        if self.exposed_files.contains(path) {
             self.today
                 .keys
                 .extend(key.map(|key| (path.into(), key.clone())));
@@ -262,23 +285,29 @@ impl Reader<'_> {
         let uses = self.today.uses.entry(plaintext).or_default();
         // Once it has to be changed here, its copies on other branches are no news.
         if branch.is_none() || uses.first().is_none_or(|first| first.branch.is_some()) {
-            let branch = branch.map(|other| other.branch.name.clone());
-            uses.push(Use {
-                branch,
-                file: path.into(),
-                key,
-            });
+            uses.push(site(path, key, branch));
         }
     }
 
     /// An example in a README must not leave every secret in doubt, so only data counts.
-    fn cannot_open(&mut self, path: &Path, line: usize, key: Option<KeyPath>) {
+    fn cannot_open(&mut self, path: &Path, key: Option<KeyPath>, branch: Option<&OtherBranch>) {
         if self.workspace.is_data(path) || self.exposed_files.contains(path) {
-            self.today.unopened.push(Location {
-                file: path.into(),
-                line,
-                key,
-            });
+            self.today.doubts_all |= is_deployed(branch);
+            self.today.doubted.insert((path.into(), key.clone()));
+            self.today.unopened.push(site(path, key, branch));
         }
+    }
+}
+
+/// None stands for the work tree.
+fn is_deployed(branch: Option<&OtherBranch>) -> bool {
+    branch.is_none_or(|other| other.is_deployed)
+}
+
+fn site(file: &Path, key: Option<KeyPath>, branch: Option<&OtherBranch>) -> Site {
+    Site {
+        branch: branch.map(|other| other.branch.name.clone()),
+        file: file.into(),
+        key,
     }
 }

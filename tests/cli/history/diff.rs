@@ -132,6 +132,7 @@ fn revisions_are_read_as_git_reads_them() {
         ("side...", "main added"),
         ("side^!", "side added"),
         ("HEAD -- ../data/", "staged added, edited added"),
+        ("HEAD common.eyaml", "staged added, edited added"),
         ("HEAD -- other.eyaml", ""),
     ] {
         let mut diff = repo.eyaml(&["diff", "--format=json"]);
@@ -145,7 +146,7 @@ fn revisions_are_read_as_git_reads_them() {
     repo.run(&["diff", "--check", "nowhere"])
         .exits(2)
         .says("nowhere names no commit");
-    repo.run(&["diff", "--check", FILE])
+    repo.run(&["diff", "--check", "gone.yaml"])
         .exits(2)
         .says("put it after --");
     Sandbox::new()
@@ -412,6 +413,43 @@ fn odd_files_and_names_compare_as_clean_ones_do() {
         &["file", "key", "change"],
     );
     assert_eq!(found, Vec::from_iter(expected));
+}
+
+#[test]
+fn a_checkout_of_any_kind_is_no_change() {
+    let repo = Sandbox::new();
+    repo.git(&["init", "--quiet", "--object-format=sha256"]);
+    repo.run(&["diff", "--check", "--cached"]).ok();
+    let value = format!("a: {}\n", block(&old("one")));
+    repo.commit_files(&[
+        (FILE, &value),
+        ("manifests/site.pp", "include a\n"),
+        ("other/b.yaml", "b: 1\n"),
+    ]);
+    repo.git(&["config", "core.autocrlf", "true"]);
+    repo.git(&["worktree", "add", "--quiet", "../second"]);
+    repo.git(&[
+        "-C",
+        "../second",
+        "sparse-checkout",
+        "set",
+        "data",
+        "manifests",
+    ]);
+    assert!(
+        repo.read(&format!("../second/{FILE}")).contains('\r')
+            && !repo.path("../second/other").exists()
+    );
+    let in_second = |arguments: &[&str]| {
+        repo.eyaml(arguments)
+            .current_dir(repo.path("../second"))
+            .run()
+    };
+    let output = in_second(&["diff", "--check", "HEAD"]).ok();
+    assert_eq!(output.stderr, "Check passed: no value changed.\n");
+
+    in_second(&["git", "install"]).ok();
+    repo.try_git(&["show"]).ok().prints("<ciphertext ");
 }
 
 #[test]

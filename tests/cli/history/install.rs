@@ -103,6 +103,20 @@ fn a_label_gives_nothing_to_guess_against() {
 }
 
 #[test]
+fn a_retired_key_may_be_deleted() {
+    let repo = repo();
+    let retired = repo.write("../old.pem", std::fs::read(private_key(OLD)).unwrap());
+    repo.run_holding(
+        &[NEW],
+        &["git", "install", "--pkcs7-private-key", "../old.pem"],
+    )
+    .ok();
+    std::fs::remove_file(retired).unwrap();
+    repo.commit_files(&[(FILE, &secrets(NEW, &[("a", "one")]))]);
+    repo.try_git(&["show"]).ok().prints("+a: <secret ");
+}
+
+#[test]
 fn git_diff_survives_whatever_does_not_open() {
     let repo = repo();
     let key = repo.write("../key.pem", std::fs::read(private_key(OLD)).unwrap());

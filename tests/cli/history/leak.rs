@@ -136,6 +136,24 @@ fn a_deployed_branch_keeps_its_values_in_use() {
 }
 
 #[test]
+fn a_branch_under_a_lost_key_casts_doubt_only_on_what_it_changes() {
+    let repo = repo();
+    let [a, b] = ["a", "b"].map(|key| secrets(OLD, &[(key, key)]));
+    repo.commit_files(&[(FILE, &format!("{a}{b}"))]);
+    repo.git(&["switch", "--quiet", "--create", "abandoned"]);
+    repo.commit_files(&[(FILE, &(a + &secrets(NEW, &[("b", "b")])))]);
+    repo.git(&["switch", "--quiet", "main"]);
+    repo.commit_files(&[(FILE, &secrets(NEWEST, &[("a", "1"), ("b", "2")]))]);
+    let output = leak(&repo, OLD, &[NEWEST], JSON)
+        .exits(1)
+        .says("b in data/common.eyaml on abandoned");
+    assert_eq!(
+        rows(&output.json()["secrets"], &["key", "status"]),
+        ["b unknown", "a changed"]
+    );
+}
+
+#[test]
 fn a_value_is_in_use_in_any_form() {
     for (path, today) in [
         (FILE, "a: the password\n".into()),
