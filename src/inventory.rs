@@ -3,9 +3,10 @@
 use std::fmt;
 use std::path::PathBuf;
 
+use crate::limits;
 use crate::printable::printable;
 use crate::source::{Source, Span};
-use crate::token::{self, Ciphertext, Damage, Method, Token};
+use crate::token::{self, Ciphertext, Damage, Method, Scan, Token};
 use crate::yaml::{self, Document, KeyPath, Kind, NodeId, Role, Style};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -72,24 +73,15 @@ impl Inventory {
     /// For a caller that has parsed the file already.
     pub(crate) fn with_document(source: &Source, document: Result<Document, yaml::Error>) -> Self {
         let scan = token::scan(source.bytes());
-        let places = |starts: Vec<usize>| locate(source, document.as_ref().ok(), &starts);
-        let token_places = places(scan.tokens.iter().map(|token| token.span.start).collect());
-        let damage_places = places(scan.damaged.iter().map(|bad| bad.span.start).collect());
-
-        let secrets = scan.tokens.into_iter().zip(token_places);
-        let secrets = secrets
-            .map(|(token, place)| Secret { token, place })
-            .collect();
-        let damaged = scan.damaged.into_iter().zip(damage_places);
-        let mut flaws = Vec::from_iter(damaged.map(|(damaged, place)| Flaw {
-            span: damaged.span,
-            kind: FlawKind::Damaged(damaged.damage),
-            place,
-        }));
-        if let Ok(document) = &document {
-            flaws.extend(hidden_tokens(source, document));
-            flaws.sort_by_key(|flaw| flaw.span);
-        }
+        let listed = list(source, &scan, document.as_ref().ok()).filter(|_| !scan.is_past_limit());
+        let document = match listed {
+            Some(_) => document,
+            None => Err(yaml::Error::new(0, yaml::Problem::TooManyTokens)),
+        };
+        // Past a limit, the tokens are still listed, without their key paths.
+        let (secrets, flaws) = listed
+            .or_else(|| list(source, &scan, None))
+            .unwrap_or_default();
         Self {
             document,
             secrets,
@@ -133,14 +125,54 @@ impl Inventory {
     }
 }
 
-/// The place of each of some offsets, which come in order.
-fn locate(source: &Source, document: Option<&Document>, offsets: &[usize]) -> Vec<Place> {
+/// None past the limit on key paths.
+fn list(
+    source: &Source,
+    scan: &Scan,
+    document: Option<&Document>,
+) -> Option<(Vec<Secret>, Vec<Flaw>)> {
+    let starts = Vec::from_iter(scan.tokens.iter().map(|token| token.span.start));
+    let secrets = scan
+        .tokens
+        .iter()
+        .cloned()
+        .zip(locate(source, document, &starts)?);
+    let secrets = secrets
+        .map(|(token, place)| Secret { token, place })
+        .collect();
+
+    let damaged = scan
+        .damaged
+        .iter()
+        .map(|bad| (bad.span, FlawKind::Damaged(bad.damage)));
+    let mut flaws = Vec::from_iter(
+        damaged.chain(
+            document
+                .into_iter()
+                .flat_map(hidden_tokens)
+                .take(limits::TOKENS),
+        ),
+    );
+    flaws.sort_by_key(|(span, _)| *span);
+    let starts = Vec::from_iter(flaws.iter().map(|(span, _)| span.start));
+    let flaws = flaws.into_iter().zip(locate(source, document, &starts)?);
+    Some((
+        secrets,
+        flaws
+            .map(|((span, kind), place)| Flaw { span, kind, place })
+            .collect(),
+    ))
+}
+
+/// The place of each of some offsets, which come in order. None past the limit on key paths.
+fn locate(source: &Source, document: Option<&Document>, offsets: &[usize]) -> Option<Vec<Place>> {
     let Some(document) = document.filter(|_| !offsets.is_empty()) else {
-        return guess_places(source, offsets);
+        return Some(guess_places(source, offsets));
     };
     let (read, unread) = offsets.split_at(offsets.partition_point(|&at| at < document.end()));
     let mut places = vec![Place::Comment; read.len()];
     let is_live = document.liveness();
+    let mut path_bytes = 0;
     document.visit_scalars(|id, path, role| {
         let node = document.node(id);
         let Kind::Scalar { style, .. } = node.kind else {
@@ -155,6 +187,10 @@ fn locate(source: &Source, document: Option<&Document>, offsets: &[usize]) -> Ve
         let first = read.partition_point(|&at| at < start);
         let inside = read[first..].iter().take_while(|&&at| at < node.span.end);
         for (place, _) in places[first..].iter_mut().zip(inside) {
+            path_bytes += path.size();
+            if path_bytes > limits::KEY_PATH_BYTES {
+                return;
+            }
             *place = match role {
                 Role::Key if !is_live(id) => Place::Key(path.clone()),
                 Role::Key | Role::Value => Place::Value {
@@ -167,7 +203,7 @@ fn locate(source: &Source, document: Option<&Document>, offsets: &[usize]) -> Ve
         }
     });
     places.extend(guess_places(source, unread));
-    places
+    (path_bytes <= limits::KEY_PATH_BYTES).then_some(places)
 }
 
 /// With no YAML to go by, only a line that starts with `#` counts as a comment.
@@ -184,27 +220,26 @@ fn guess_places(source: &Source, offsets: &[usize]) -> Vec<Place> {
     offsets.iter().map(guess).collect()
 }
 
-fn hidden_tokens(source: &Source, document: &Document) -> Vec<Flaw> {
-    let mut found = Vec::new();
-    for (id, node) in document.nodes() {
-        if node
-            .tag
-            .as_deref()
-            .is_some_and(|tag| tag.ends_with("binary"))
-            && let Some(text) = document.value(id).as_str()
-        {
-            let tokens = token::served(text).into_iter().flatten();
-            found.extend(tokens.map(|token| (node.span, token.method)));
-        }
-    }
-    let ends = Vec::from_iter(found.iter().map(|(span, _)| span.end - 1));
-    let places = locate(source, Some(document), &ends);
-    let flaw = |((span, method), place)| Flaw {
-        span,
-        kind: FlawKind::Hidden(method),
-        place,
+/// Each is placed at the last byte of its value.
+fn hidden_tokens(document: &Document) -> impl Iterator<Item = (Span, FlawKind)> {
+    let is_binary = |node: &yaml::Node| {
+        matches!(node.kind, Kind::Scalar { .. })
+            && node
+                .tag
+                .as_deref()
+                .is_some_and(|tag| tag.ends_with("binary"))
     };
-    found.into_iter().zip(places).map(flaw).collect()
+    document
+        .nodes()
+        .filter(move |(_, node)| is_binary(node))
+        .flat_map(|(id, node)| {
+            let tokens = document.value(id).as_str().and_then(token::served);
+            let span = Span::new(node.span.end - 1, node.span.end);
+            tokens
+                .into_iter()
+                .flatten()
+                .map(move |token| (span, FlawKind::Hidden(token.method)))
+        })
 }
 
 /// Names a value in a message: `data/db.eyaml:4 (db::password)`.

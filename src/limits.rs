@@ -15,6 +15,12 @@ pub(crate) const DEPTH: usize = 256;
 /// Scalars, lists and maps written in one YAML file.
 pub(crate) const YAML_NODES: usize = 2_000_000;
 
+/// Tokens in one file, damaged ones included.
+pub(crate) const TOKENS: usize = 500_000;
+
+/// The key paths of one file's tokens, all together.
+pub(crate) const KEY_PATH_BYTES: usize = 128 * 1024 * 1024;
+
 /// Nodes that following a file's aliases may add.
 pub(crate) const ALIAS_NODES: u64 = 1_000_000;
 

@@ -3,8 +3,12 @@
 use std::io;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
+use std::time::Duration;
 
 use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGXFSZ};
+use signal_hook::iterator::SignalsInfo;
+use signal_hook::iterator::exfiltrator::WithOrigin;
+use signal_hook::low_level::siginfo::Cause;
 use signal_hook::{flag, low_level};
 
 static STATE: OnceLock<State> = OnceLock::new();
@@ -59,4 +63,36 @@ pub(crate) fn is_pending() -> bool {
     STATE
         .get()
         .is_some_and(|state| state.received.load(Ordering::SeqCst) != 0)
+}
+
+/// Leaves Ctrl-C and Ctrl-\ to a program in the foreground, which gets them too and may have its
+/// own use for them. The same signals from `kill` still count.
+pub(crate) struct Keyboard(SignalsInfo<WithOrigin>);
+
+impl Keyboard {
+    pub(crate) fn new() -> io::Result<Self> {
+        SignalsInfo::new([SIGINT, SIGQUIT]).map(Self)
+    }
+
+    /// As [`is_pending`], having dropped a signal that came from the keyboard.
+    pub(crate) fn is_other_pending(&mut self) -> bool {
+        let Some(state) = STATE.get().filter(|_| is_pending()) else {
+            return false;
+        };
+        // The handler may still be running on another thread.
+        std::thread::sleep(Duration::from_millis(5));
+        for origin in self
+            .0
+            .pending()
+            .filter(|origin| origin.cause == Cause::Kernel)
+        {
+            let _ = state.received.compare_exchange(
+                origin.signal as usize,
+                0,
+                Ordering::SeqCst,
+                Ordering::SeqCst,
+            );
+        }
+        is_pending()
+    }
 }

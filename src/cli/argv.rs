@@ -57,7 +57,7 @@ pub(super) fn parse(mut arguments: Vec<OsString>) -> Result<(Command, Options), 
     let takes_secrets = name
         .as_deref()
         .is_some_and(|name| TAKE_SECRETS.contains(&name));
-    let mut refuse = |message: &str| {
+    let refuse = |message: &str| {
         let command = name.as_ref().and_then(|name| root.find_subcommand(name));
         let mut command = command
             .unwrap_or(&root)

@@ -61,7 +61,7 @@ impl EncodingArgs {
             _ => Encoding::AsGiven,
         };
         let stored = encoding.apply(secret);
-        for pitfall in edit::pitfalls(&stored) {
+        if let Some(pitfall) = edit::pitfall(&stored) {
             app.ui.warn(&pitfall.to_string());
         }
         stored

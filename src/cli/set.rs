@@ -50,6 +50,8 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(args: Args, app: &App) -> anyhow::Result<Outcome> {
+    // The private key is a bonus here, and a question about it could eat the secret on stdin.
+    app.keys.store().never_ask();
     let keyring = app.keys.keyring(Some(&args.file));
     let method = app.keys.options().method.clone();
     let assignment = Assignment::new(&args.file, &args.key, method, &keyring, &*app.ui)?;

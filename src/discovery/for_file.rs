@@ -196,7 +196,7 @@ impl ForFile {
 
     /// Any private key may be tried, but only one public key is right. Puts it first, and
     /// attaches a warning where that is a guess.
-    fn settle_public(&self, repo: &Repo, found: &mut Vec<Chosen>) {
+    fn settle_public(&self, repo: &Repo, found: &mut [Chosen]) {
         let key_of = |chosen: &Chosen| {
             self.finder
                 .store()

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Signal, kill_process};
 
-use crate::signals;
+use crate::signals::Keyboard;
 
 pub(super) struct Editor {
     words: Vec<OsString>,
@@ -48,6 +48,7 @@ impl Editor {
     pub(super) fn run(&self, buffer: &Path) -> Result<ExitStatus, EditorError> {
         let (program, arguments) = self.words.split_first().ok_or(EditorError::NotSet)?;
         let failed = |cause| EditorError::Start(program.display().to_string(), cause);
+        let mut keyboard = Keyboard::new().map_err(failed)?;
         let start = |command: &mut Command| command.args(arguments).arg(buffer).spawn();
         let mut child = match start(&mut Command::new(program)) {
             // A script with no `#!` line, which a shell would run.
@@ -59,7 +60,9 @@ impl Editor {
             started => started,
         }
         .map_err(failed)?;
-        if let Some(status) = wait_until(&mut child, signals::is_pending).map_err(failed)? {
+        if let Some(status) =
+            wait_until(&mut child, || keyboard.is_other_pending()).map_err(failed)?
+        {
             return Ok(status);
         }
         let _ = kill_process(Pid::from_child(&child), Signal::TERM);
@@ -70,11 +73,14 @@ impl Editor {
     }
 }
 
-fn wait_until(child: &mut Child, give_up: impl Fn() -> bool) -> io::Result<Option<ExitStatus>> {
+fn wait_until(
+    child: &mut Child,
+    mut give_up: impl FnMut() -> bool,
+) -> io::Result<Option<ExitStatus>> {
     let mut pause = Duration::from_millis(1);
     loop {
         let status = child.try_wait()?;
-        if status.is_some() || give_up() {
+        if give_up() || status.is_some() {
             return Ok(status);
         }
         std::thread::sleep(pause);

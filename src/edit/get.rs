@@ -13,7 +13,7 @@ use crate::secret::Plaintext;
 use crate::source::Source;
 use crate::token::{self, Ciphertext};
 use crate::value::Value;
-use crate::yaml::{Document, KeyPath};
+use crate::yaml::KeyPath;
 
 /// Only the values under `key` are decrypted, so the rest may be under other keys.
 pub(crate) fn get(
@@ -22,11 +22,15 @@ pub(crate) fn get(
     keyring: &Keyring,
     console: &dyn Console,
 ) -> Result<Value, PathError> {
-    let document = Document::read(source).map_err(|error| error.in_file(source))?;
+    let inventory = Inventory::of(source);
+    let document = inventory
+        .document
+        .as_ref()
+        .map_err(|error| error.in_file(source))?;
     let mut value = match key {
-        None => address::data(&document),
+        None => address::data(document),
         Some(key) => {
-            let address = Address::new(source, &document, key)?;
+            let address = Address::new(source, document, key)?;
             document.value(
                 address
                     .node()
@@ -45,13 +49,7 @@ pub(crate) fn get(
     let open = |ciphertext| (ciphertext, keyring.open(ciphertext));
     let opened: Opened<'_> = wanted.par_iter().map(open).collect();
 
-    report(
-        source,
-        Inventory::with_document(source, Ok(document)),
-        key,
-        &opened,
-        console,
-    )?;
+    report(source, &inventory, key, &opened, console)?;
     for string in strings {
         let text = string.as_str().unwrap_or_default();
         let plaintext = |ciphertext: &Ciphertext| {
@@ -91,7 +89,7 @@ fn collect_strings<'a>(value: &'a mut Value, strings: &mut Vec<&'a mut Value>) {
 /// Names the values that did not open, and those that Puppet would pass on as ciphertext.
 fn report(
     source: &Source,
-    inventory: Inventory,
+    inventory: &Inventory,
     key: Option<&KeyPath>,
     opened: &Opened<'_>,
     console: &dyn Console,

@@ -19,7 +19,7 @@ mod view;
 
 pub(crate) use get::get;
 pub(crate) use opened::Opened;
-pub(crate) use pitfalls::{Encoding, pitfalls};
+pub(crate) use pitfalls::{Encoding, pitfall};
 pub(crate) use seal::encrypt_markers;
 pub(crate) use session::{Edited, Session};
 pub(crate) use set::{Assignment, Stored};

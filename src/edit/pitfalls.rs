@@ -26,7 +26,7 @@ pub(crate) enum Pitfall {
     Indentation,
 }
 
-pub(crate) fn pitfalls(secret: &Plaintext) -> Option<Pitfall> {
+pub(crate) fn pitfall(secret: &Plaintext) -> Option<Pitfall> {
     if str::from_utf8(secret.expose()).is_err() {
         Some(Pitfall::NotText)
     } else {

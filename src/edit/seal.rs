@@ -258,7 +258,7 @@ fn advice(placed: &Placed<'_>, text: &Plaintext) -> Vec<String> {
     }
     let newly_indented = pitfalls::is_indented(text.expose())
         && !old.is_some_and(|old| pitfalls::is_indented(old.expose()));
-    let found = pitfalls::pitfalls(text)
+    let found = pitfalls::pitfall(text)
         .into_iter()
         .chain(newly_indented.then_some(Pitfall::Indentation));
     found.map(|pitfall| pitfall.to_string()).collect()

@@ -80,7 +80,7 @@ fn removal(source: &Source, document: &Document, step: Step) -> Edits {
         edits.push(match next {
             // An emptied list or hash must stay one, and not become null.
             None if last_kept.is_none() && !flow && !is_root => {
-                let indent = if starts_line && line == entry.start || empty == "[]" && starts_line {
+                let indent = if starts_line && (line == entry.start || empty == "[]") {
                     "  "
                 } else {
                     ""

@@ -142,7 +142,6 @@ impl Gpg {
         let mut child = command
             .args([
                 "--batch",
-                "--quiet",
                 "--status-fd",
                 "2",
                 "--disable-dirmngr",

@@ -4,6 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::fmt;
 use std::os::unix::ffi::OsStringExt;
 use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use crate::console::Console;
@@ -120,6 +121,7 @@ type Cache<K> = Mutex<HashMap<KeySource, Result<Arc<Loaded<K>>, LoadError>>>;
 /// Parses each key, and asks for its passphrase, once however many files use it.
 pub(crate) struct KeyStore {
     pub(super) console: Arc<dyn Console>,
+    may_ask: AtomicBool,
     private: Cache<PrivateKey>,
     public: Cache<PublicKey>,
     gpg_keys: Mutex<HashMap<(Gpg, String), GpgKeyIds>>,
@@ -129,14 +131,21 @@ impl KeyStore {
     pub(crate) fn new(console: Arc<dyn Console>) -> Self {
         Self {
             console,
+            may_ask: AtomicBool::new(true),
             private: Cache::default(),
             public: Cache::default(),
             gpg_keys: Mutex::default(),
         }
     }
 
+    /// From now on, a key with a passphrase counts as unusable.
+    pub(crate) fn never_ask(&self) {
+        self.may_ask.store(false, Ordering::Relaxed);
+    }
+
     pub(crate) fn private(&self, source: &KeySource) -> Result<Arc<Loaded<PrivateKey>>, LoadError> {
-        let ask = || self.console.passphrase(&source.to_string());
+        let may_ask = self.may_ask.load(Ordering::Relaxed);
+        let ask = || may_ask.then(|| self.console.passphrase(&source.to_string()))?;
         load(&self.private, Half::Private, source, |bytes| {
             PrivateKey::parse(bytes, ask)
         })

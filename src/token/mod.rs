@@ -11,7 +11,7 @@ use std::fmt;
 use base64::prelude::{BASE64_STANDARD, Engine};
 
 pub(crate) use layout::wrap;
-pub(crate) use scan::{Damage, Damaged, Scan, scan};
+pub(crate) use scan::{Damage, Scan, scan};
 pub(crate) use served::{deliver, served, without_block_header};
 
 use crate::lenient_base64;

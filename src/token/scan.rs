@@ -3,6 +3,7 @@
 use super::unit::{self, Unit};
 use super::{Method, Token};
 use crate::lenient_base64::is_digit;
+use crate::limits;
 use crate::source::Span;
 
 #[derive(Clone, Debug, Default)]
@@ -29,11 +30,20 @@ pub(crate) enum Damage {
 /// More base64 than any example shows, and less than any real value has.
 const REAL_LENGTH: usize = 128;
 
+impl Scan {
+    /// The scan stopped early, and the file must be refused.
+    pub(crate) fn is_past_limit(&self) -> bool {
+        self.tokens.len() + self.damaged.len() > limits::TOKENS
+    }
+}
+
 pub(crate) fn scan(text: &[u8]) -> Scan {
     let mut found = Scan::default();
     let mut comments = Comments::default();
     let mut at = 0;
-    while let Some(offset) = memchr::memchr3(b'E', b'e', b'\\', &text[at..]) {
+    while let Some(offset) = memchr::memchr3(b'E', b'e', b'\\', &text[at..])
+        && !found.is_past_limit()
+    {
         let start = at + offset;
         let mut cursor = Cursor { text, at: start };
         at = start + 1;

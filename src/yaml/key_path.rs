@@ -49,6 +49,18 @@ impl KeyPath {
         }
     }
 
+    /// The memory that a copy takes.
+    pub(crate) fn size(&self) -> usize {
+        let text = |segment: &Segment| match segment {
+            Segment::Key(key) => key.len(),
+            Segment::Index(_) => 0,
+        };
+        self.0
+            .iter()
+            .map(|segment| size_of::<Segment>() + text(segment))
+            .sum()
+    }
+
     pub(crate) fn push(&mut self, segment: Segment) {
         self.0.push(segment);
     }

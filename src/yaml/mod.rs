@@ -50,6 +50,12 @@ pub(crate) enum Problem {
         limits::ALIAS_BYTES >> 20
     )]
     AliasExpansion,
+    #[error(
+        "the file is past the limit of {} tokens, or of {} MiB for their key paths",
+        limits::TOKENS,
+        limits::KEY_PATH_BYTES >> 20
+    )]
+    TooManyTokens,
 }
 
 /// An [`Error`] with its file and line.
@@ -58,7 +64,7 @@ pub(crate) enum Problem {
 pub(crate) struct LocatedError(String);
 
 impl Error {
-    fn new(offset: usize, problem: Problem) -> Self {
+    pub(crate) fn new(offset: usize, problem: Problem) -> Self {
         Self { offset, problem }
     }
 
@@ -66,7 +72,10 @@ impl Error {
     pub(crate) fn is_limit(&self) -> bool {
         matches!(
             self.problem,
-            Problem::TooDeep | Problem::TooManyNodes | Problem::AliasExpansion
+            Problem::TooDeep
+                | Problem::TooManyNodes
+                | Problem::AliasExpansion
+                | Problem::TooManyTokens
         )
     }
 

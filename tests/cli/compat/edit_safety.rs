@@ -192,6 +192,23 @@ fn the_buffer_is_private_and_goes_with_its_backups() {
 }
 
 #[test]
+fn ctrl_c_is_the_editors_to_handle() {
+    for (trap, outcome) in [
+        ("trap 'done=1' INT", "Saved f.eyaml"),
+        ("", "your work is kept"),
+    ] {
+        let (sandbox, _) = sandbox_with_file();
+        let editor = format!(
+            "{trap}\necho 'c: 1' >> \"$1\"; echo ready; while [ -z \"$done\" ]; do sleep 0.1; done; sleep 0.3"
+        );
+        let mut session = Sandbox::on_terminal(sandbox.edit("f.eyaml", &editor));
+        session.exp_string("ready").unwrap();
+        session.send_control('c').unwrap();
+        session.exp_string(outcome).unwrap();
+    }
+}
+
+#[test]
 fn the_buffer_goes_on_every_signal() {
     for signal in [
         Signal::INT,

@@ -114,6 +114,24 @@ fn a_passphrase_is_asked_for_once_on_the_terminal() {
 }
 
 #[test]
+fn set_never_takes_its_secret_for_a_passphrase() {
+    let (sandbox, (key, ..)) = (Sandbox::with_keys(), pair());
+    let locked = key.private_key_to_pem_pkcs8_passphrase(Cipher::aes_256_cbc(), b"open sesame");
+    sandbox.write("keys/private_key.pkcs7.pem", locked.unwrap());
+    sandbox.write("f.eyaml", format!("a: {}\n", token("old")));
+    sandbox
+        .eyaml(&["set", "f.eyaml", "a", "--stdin"])
+        .feed("one\ntwo")
+        .ok()
+        .hides("pass phrase");
+    sandbox.copy_keys("eyaml5", "keys");
+    assert_eq!(
+        sandbox.run(&["get", "f.eyaml", "a"]).ok().stdout(),
+        "one\ntwo"
+    );
+}
+
+#[test]
 fn keys_come_from_named_variables() {
     let (sandbox, (_, _, private, public)) = (Sandbox::new(), pair());
     let encoded = |pem: &str| openssl::base64::encode_block(pem.as_bytes());

@@ -49,6 +49,19 @@ fn each_limit_is_named() {
     assert_all_refuse(&sandbox, "aliases expand past the limit");
     sandbox.write("f.eyaml", "[".repeat(1_000_000));
     assert_all_refuse(&sandbox, "limit of 256 levels");
+    let long_keys = format!(
+        "? {}\n: {}",
+        "k".repeat(1 << 20),
+        "ENC[AAAA]".repeat(100_000)
+    );
+    for text in [long_keys, "ENC[A]".repeat(500_001)] {
+        sandbox.write("f.eyaml", text);
+        for command in ["get f.eyaml", "edit f.eyaml", "recrypt ."] {
+            capped(&sandbox, command)
+                .exits(1)
+                .says("f.eyaml:1: the file is past the limit of 500000 tokens");
+        }
+    }
     std::fs::File::create(sandbox.path("f.eyaml"))
         .unwrap()
         .set_len(3 << 30)
