@@ -62,7 +62,7 @@ impl<'a> Side<'a> {
             side.root = document.root().map(|root| document.value(root));
             side.shadowed = shadowed(&document);
             side.is_parsed = true;
-            side.unparsed = source.bytes().get(document.end()..).unwrap_or_default();
+            side.unparsed = later_documents(source, &document);
             side.keys_missed = keys_loaded.map(|loaded| top_level_keys(&document).abs_diff(loaded));
             side.first_unparsed_line = match side.unparsed {
                 [] => usize::MAX,
@@ -98,6 +98,17 @@ impl<'a> Side<'a> {
             false => seen.line >= self.first_unparsed_line,
         };
         self.sightings.iter().filter(is_stray).collect()
+    }
+}
+
+/// The text after the first document, unless it is only markers and comments.
+fn later_documents<'a>(source: &'a Source, document: &Document) -> &'a [u8] {
+    let rest = source.bytes().get(document.end()..).unwrap_or_default();
+    let is_idle = |line: &[u8]| matches!(line.trim_ascii(), b"" | b"---" | b"..." | [b'#', ..]);
+    if rest.split(|byte| b"\r\n".contains(byte)).all(is_idle) {
+        b""
+    } else {
+        rest
     }
 }
 

@@ -186,6 +186,8 @@ fn a_spelling_counts_only_if_it_alters_what_puppet_delivers() {
         &["a changed"],
     );
     assert_changes(&literal(&word), &literal(&new("word")), &["a reencrypted"]);
+    assert_changes("a: 1\n", "---\na: 1\n...\n# end\n", &[]);
+    assert_changes("a: 1\n", "a: 1\n---\nb: 2\n", &["- changed"]);
     assert_changes("a: '1'\n", "a: 1\n", &["a changed"]);
     assert_changes("a: yes\nb: 0x10\n", "b: 16\na: true\n", &[]);
     assert_changes("a: {b: 1, c: 2}\n", "a: {c: 2, b: 1}\n", &["a changed"]);
