@@ -58,7 +58,13 @@ pub(crate) fn deliver() {
     }
 }
 
-/// Whether a signal is being held back.
+pub(crate) fn are_held_back() -> bool {
+    STATE
+        .get()
+        .is_some_and(|state| !state.is_fatal.load(Ordering::SeqCst))
+}
+
+/// Whether a signal has come, and is waiting.
 pub(crate) fn is_pending() -> bool {
     STATE
         .get()

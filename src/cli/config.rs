@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::{anyhow, bail};
+use serde_yaml::Value;
 
 use crate::fs;
-use crate::value::Value;
-use crate::yaml::{Document, Kind};
+use crate::source::Span;
+use crate::yaml::Document;
 
 #[derive(Clone, Copy)]
 enum Type {
@@ -16,6 +17,38 @@ enum Type {
     Number,
     /// A path, or a list of them.
     Paths,
+}
+
+impl Type {
+    fn accepts(self, value: &Value) -> bool {
+        match (self, value) {
+            (Self::Paths, Value::Sequence(items)) => items.iter().all(Value::is_string),
+            (Self::Text | Self::Paths, _) => value.is_string(),
+            (Self::Flag, _) => truth(value).is_some(),
+            (Self::Number, _) => value
+                .as_u64()
+                .is_some_and(|number| u32::try_from(number).is_ok()),
+        }
+    }
+
+    fn describe(self) -> &'static str {
+        match self {
+            Self::Text | Self::Paths => "a string",
+            Self::Flag => "true or false",
+            Self::Number => "a whole number",
+        }
+    }
+}
+
+/// Ruby also takes `yes`, `no`, `on` and `off`.
+fn truth(value: &Value) -> Option<bool> {
+    value
+        .as_bool()
+        .or_else(|| match value.as_str()?.to_ascii_lowercase().as_str() {
+            "yes" | "on" => Some(true),
+            "no" | "off" => Some(false),
+            _ => None,
+        })
 }
 
 fn type_of(option: &str) -> Option<Type> {
@@ -82,52 +115,25 @@ impl Config {
     }
 
     fn add(&mut self, file: &Path, is_from_repo: bool) -> anyhow::Result<()> {
-        const HELP: &str =
-            "help: a config file holds lines such as `pkcs7_public_key: keys/public_key.pkcs7.pem`";
-        let source = fs::read(file)?;
-        let document = Document::read(&source)
-            .map_err(|error| anyhow!("{}\n{HELP}", error.located(&source)))?;
-        let Some(root) = document
-            .root()
-            .filter(|&root| document.text(root) != Some(""))
-        else {
-            return Ok(());
-        };
-        if !matches!(document.node(root).kind, Kind::Map { .. }) {
-            bail!("{} is not a map of options\n{HELP}", file.display());
-        }
-        for entry in document.entries(root).unwrap_or_default().into_values() {
-            // A `:symbol` key is ignored, as in hiera-eyaml.
-            let key = document.value(entry.key);
-            let Some((option, expected)) =
-                key.as_str().and_then(|name| Some((name, type_of(name)?)))
-            else {
+        for (option, value) in read(file)? {
+            // A `:symbol` or dashed key is ignored, as in hiera-eyaml.
+            let Some(expected) = type_of(&option) else {
                 continue;
             };
-            let value = document.value(entry.value);
-            let wanted = match (expected, &value) {
-                (_, Value::Null) => {
-                    self.settings.remove(option);
-                    continue;
-                }
-                (Type::Text | Type::Paths, Value::String(_)) | (Type::Flag, Value::Bool(_)) => None,
-                (Type::Number, Value::Integer(number)) if u32::try_from(*number).is_ok() => None,
-                (Type::Paths, Value::List(items))
-                    if items.iter().all(|item| item.as_str().is_some()) =>
-                {
-                    None
-                }
-                (Type::Text | Type::Paths, _) => Some("a string"),
-                (Type::Flag, _) => Some("true or false"),
-                (Type::Number, _) => Some("a whole number"),
-            };
-            if let Some(wanted) = wanted {
-                let line = source.line(document.node(entry.key).span.start);
-                bail!("{}:{line}: {option} must be {wanted}", file.display());
+            if value.is_null() {
+                self.settings.remove(&option);
+                continue;
+            }
+            if !expected.accepts(&value) {
+                bail!(
+                    "{}: {option} must be {}",
+                    file.display(),
+                    expected.describe()
+                );
             }
             let file = file.into();
             self.settings.insert(
-                option.into(),
+                option,
                 Setting {
                     value,
                     file,
@@ -145,19 +151,17 @@ impl Config {
     pub(super) fn flag(&self, option: &str) -> bool {
         self.settings
             .get(option)
-            .is_some_and(|setting| setting.value == Value::Bool(true))
+            .and_then(|setting| truth(&setting.value))
+            == Some(true)
     }
 
     pub(super) fn number(&self, option: &str) -> Option<u32> {
-        match self.settings.get(option)?.value {
-            Value::Integer(number) => number.try_into().ok(),
-            _ => None,
-        }
+        self.settings.get(option)?.value.as_u64()?.try_into().ok()
     }
 
     pub(super) fn paths(&self, option: &str) -> Vec<PathBuf> {
         let values = match self.settings.get(option).map(|setting| &setting.value) {
-            Some(Value::List(items)) => &items[..],
+            Some(Value::Sequence(items)) => &items[..],
             Some(single) => std::slice::from_ref(single),
             None => &[],
         };
@@ -182,6 +186,21 @@ impl Config {
             .get(option)
             .is_some_and(|setting| setting.is_from_repo)
     }
+}
+
+/// The options of one file. Of two with one name, the later wins.
+fn read(file: &Path) -> anyhow::Result<BTreeMap<String, Value>> {
+    const HELP: &str =
+        "help: a config file holds lines such as `pkcs7_public_key: keys/public_key.pkcs7.pem`";
+    let source = fs::read(file)?;
+    // The file may have come with a clone, and serde_yaml does not enforce our limits.
+    let document =
+        Document::read(&source).map_err(|error| anyhow!("{}\n{HELP}", error.located(&source)))?;
+    let first = source.slice(Span::new(source.text_start(), document.end()));
+    // serde_yaml's own message would quote the text, which may be a secret.
+    let options: Option<_> = serde_yaml::from_str(&String::from_utf8_lossy(first))
+        .map_err(|_| anyhow!("{} is not a map of options\n{HELP}", file.display()))?;
+    Ok(options.unwrap_or_default())
 }
 
 /// hiera-eyaml takes `~` literally, so a folder of that name still wins.

@@ -11,7 +11,7 @@ use crate::console::Console;
 use crate::edit::{self, Encoding};
 use crate::secret::Plaintext;
 use crate::source::Source;
-use crate::token::{self, Ciphertext};
+use crate::token::{self, Ciphertext, Method};
 
 /// Encrypt a value and print it, ready to paste
 #[derive(clap::Args)]
@@ -88,7 +88,15 @@ pub(super) fn run(args: Args, app: &App) -> anyhow::Result<Outcome> {
         return Ok(Outcome::Done);
     }
 
-    let keyring = app.keys.keyring(None);
+    // hiera-eyaml-gpg looks for the recipients beside the file that is being encrypted.
+    let is_gpg = app.keys.options().method == Some(Method::Gpg);
+    let beside_input = input
+        .path()
+        .filter(|_| is_gpg)
+        .map(|path| app.keys.keyring(Some(path)));
+    let keyring = beside_input
+        .filter(|keyring| keyring.recipients().is_ok())
+        .unwrap_or_else(|| app.keys.keyring(None));
     let method = keyring.method();
     keyring.check_can_seal(method)?;
     let secret = input.read()?.map_or_else(|| ask(app), Ok)?;

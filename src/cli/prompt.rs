@@ -37,10 +37,16 @@ pub(super) fn passphrase(question: &str) -> Option<Plaintext> {
 /// The end of the input means no, whatever the default.
 pub(super) fn confirm(question: &str, default: bool) -> io::Result<bool> {
     let choices = if default { "(Y/n)" } else { "(y/N)" };
-    let answer = line(&format!(
-        "{} {choices}: ",
-        crate::printable::printable(question)
-    ))?;
+    let question = format!("{} {choices}", crate::printable::printable(question));
+    // dialoguer would sit through a signal that is being held back.
+    let answer = if is_interactive() && io::stderr().is_terminal() && !signals::are_held_back() {
+        let input = dialoguer::Input::<String>::new()
+            .with_prompt(question)
+            .allow_empty(true);
+        Some(input.interact()?.into_bytes().into())
+    } else {
+        line(&format!("{question}: "))?
+    };
     Ok(answer.is_some_and(|answer| {
         match answer.expose().trim_ascii().to_ascii_lowercase().as_slice() {
             b"" => default,

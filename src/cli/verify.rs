@@ -10,6 +10,7 @@ use super::{App, Outcome};
 use crate::console::{Console, count};
 use crate::failures::Failures;
 use crate::fs;
+use crate::printable::printable;
 use crate::recrypt::{self, Report, Status};
 
 /// Check that every value is whole and under the right key
@@ -57,7 +58,9 @@ pub(super) fn run(mut args: Args, app: &App) -> anyhow::Result<Outcome> {
     }
     match args.format {
         Format::Json => app.ui.output_json(&as_json(&report, &args.paths[0], app))?,
-        Format::Text => app.ui.output(as_text(&report, &failures))?,
+        Format::Text => app
+            .ui
+            .output(gpg_readers(&report, app) + &as_text(&report, &failures))?,
     }
     for (reason, &values) in &unknown {
         app.ui.warn(&format!(
@@ -92,10 +95,47 @@ fn name(status: &Status) -> &'static str {
     }
 }
 
+/// A line for each set of keys that GPG values are encrypted for.
+fn gpg_readers(report: &Report, app: &App) -> String {
+    /// Naming a key takes a run of gpg.
+    const MOST_NAMED: usize = 200;
+    let mut sets = BTreeMap::new();
+    for value in report
+        .values
+        .iter()
+        .filter(|value| !value.readers.is_empty())
+    {
+        sets.entry(&value.readers).or_insert((0, &value.location)).0 += 1;
+    }
+    let (mut text, mut names) = (String::new(), BTreeMap::new());
+    for (readers, (values, first)) in sets {
+        let keyring = app.keys.keyring(Some(&first.file));
+        let describe = |&id| {
+            let has_room = names.len() < MOST_NAMED;
+            names
+                .entry(id)
+                .or_insert_with(|| {
+                    if has_room {
+                        keyring.gpg().describe(id)
+                    } else {
+                        id.to_string()
+                    }
+                })
+                .clone()
+        };
+        let readers = printable(&Vec::from_iter(readers.iter().map(describe)).join(", "));
+        text += &format!(
+            "{}, such as {first}, can be read by {readers}\n",
+            count(values, "GPG value")
+        );
+    }
+    text
+}
+
 fn as_text(report: &Report, failures: &Failures) -> String {
     let mut text = String::new();
     for line in failures.to_string().lines() {
-        text += &crate::printable::printable(line.strip_prefix("error: ").unwrap_or(line));
+        text += &printable(line.strip_prefix("error: ").unwrap_or(line));
         text.push('\n');
     }
     let tally = [
@@ -146,6 +186,7 @@ fn as_json(report: &Report, first: &Path, app: &App) -> serde_json::Value {
                     "method": value.method.as_ref().map(ToString::to_string),
                     "status": name(&value.status),
                     "message": message,
+                    "recipients": Vec::from_iter(value.readers.iter().map(ToString::to_string)),
                 })
             })
         });

@@ -1,5 +1,6 @@
 //! The order in which keys are sought for one file.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use super::repo::is_readable;
@@ -109,7 +110,11 @@ impl Chooser for ForFile {
             Recipients::from_list(list, "the gpg_recipients option")
         } else if let Some(path) = &options.gpg_recipients_file {
             read(path)?
-        } else if let Some(path) = self.nearest_recipients_file().or_else(named_by_level) {
+        } else if let Some(path) = self
+            .nearest_recipients_file()
+            .or_else(named_by_level)
+            .or_else(|| self.datadirs_recipients_file())
+        {
             read(&path)?
         } else {
             let list = self
@@ -208,7 +213,7 @@ impl ForFile {
             let written = levels
                 .into_iter()
                 .filter_map(|level| Repo::written(level, Half::Public));
-            std::collections::BTreeSet::from_iter(written.map(String::from))
+            BTreeSet::from_iter(written.map(String::from))
         };
         let has_level = self.has_level(repo);
         let Some(first) = found.first().cloned() else {
@@ -258,6 +263,18 @@ impl ForFile {
         found[0].warning = warning.map(|doubt| {
             format!("using the public key {}, but {doubt}\nhelp: name the right one with --pkcs7-public-key", found[0].source)
         });
+    }
+
+    /// For a value with no file: the list in the levels' datadir, if there is just one.
+    fn datadirs_recipients_file(&self) -> Option<PathBuf> {
+        let repo = self.finder.repo(None).filter(|_| self.file.is_none())?;
+        let lists = repo.decrypting_levels().into_iter().map(|level| {
+            repo.root()
+                .join(&level.datadir.written)
+                .join(RECIPIENTS_FILE)
+        });
+        let mut lists = BTreeSet::from_iter(lists.filter(|list| list.is_file()));
+        lists.pop_first().filter(|_| lists.is_empty())
     }
 
     fn nearest_recipients_file(&self) -> Option<PathBuf> {

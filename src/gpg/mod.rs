@@ -140,12 +140,7 @@ impl Gpg {
         }
         // Without the key servers' daemon, no name in a repository can cause a network request.
         let mut child = command
-            .args([
-                "--batch",
-                "--status-fd",
-                "2",
-                "--disable-dirmngr",
-            ])
+            .args(["--batch", "--status-fd", "2", "--disable-dirmngr"])
             .args(["--no-auto-key-locate", "--no-auto-key-retrieve"])
             .args(arguments)
             .stdin(Stdio::piped())

@@ -1,5 +1,6 @@
 //! `eyaml verify`: checks that each value is whole, and under the key of its level.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
@@ -8,6 +9,7 @@ use super::scope::Scope;
 use crate::console::Console;
 use crate::discovery::KeyFinder;
 use crate::failures::Failures;
+use crate::gpg::{self, KeyId};
 use crate::inventory::{Inventory, Location, Place, Secret};
 use crate::keyring::{self, Half, KeySource, Keyring, Origin, Public};
 use crate::pkcs7::{Addressing, Envelope, Fingerprint};
@@ -33,6 +35,8 @@ pub(crate) struct Checked {
     /// None for text that is not a token.
     pub(crate) method: Option<Method>,
     pub(crate) status: Status,
+    /// The keys that can open a GPG value.
+    pub(crate) readers: BTreeSet<KeyId>,
 }
 
 #[derive(Default)]
@@ -114,6 +118,7 @@ fn check_file(path: &Path, keys: &KeyFinder) -> Result<(Vec<Checked>, Vec<String
             location: secret.location(&source),
             method: Some(method),
             status,
+            readers: gpg::addressees(&ciphertext.bytes).unwrap_or_default(),
         }
     };
     let live = inventory
@@ -134,6 +139,7 @@ fn check_text(source: &Source, inventory: &Inventory, values: &mut Vec<Checked>)
             location,
             method: None,
             status: Status::Failed(problem.into()),
+            readers: BTreeSet::new(),
         })
     };
     for flaw in inventory
@@ -323,12 +329,10 @@ fn check_gpg(ciphertext: &Ciphertext, keyring: &Keyring) -> Status {
         .missing
         .iter()
         .map(|name| format!("{name} cannot read it"));
-    let extra = comparison.extra.iter().map(|id| {
-        format!(
-            "{} can read it, and is not listed",
-            keyring.gpg().describe(*id)
-        )
-    });
+    let extra = comparison
+        .extra
+        .iter()
+        .map(|id| format!("the key {id} can read it, and is not listed"));
     let differences = Vec::from_iter(missing.chain(extra));
     if !differences.is_empty() {
         let differences = differences.join("; ");

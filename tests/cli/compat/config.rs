@@ -27,7 +27,7 @@ fn later_sources_win_option_by_option() {
 fn any_option_can_be_set() {
     let sandbox = Sandbox::new();
     sandbox.copy_keys("eyaml5", "../home/keys");
-    sandbox.write(".eyaml/config.yaml", "pkcs7_public_key: ~/keys/public_key.pkcs7.pem\noutput: string\nlabel: k\nstring: x\nquiet: yes\n");
+    sandbox.write(".eyaml/config.yaml", "pkcs7_public_key: ~/keys/public_key.pkcs7.pem\noutput: block\noutput: string\nlabel: k\nstring: x\nquiet: yes\n");
     assert_eq!(mask(&sandbox.run(&["encrypt"]).ok().stdout()), "k: ENC");
     assert_eq!(sandbox.run(&["version"]).ok().stderr, "");
     sandbox.run(&["version", "--no-quiet"]).ok().says("5.0.1");
@@ -39,10 +39,7 @@ fn a_bad_config_stops_the_command_and_an_empty_one_does_not() {
     for (text, cause) in [
         ("a: [", "not valid YAML"),
         ("- a", "not a map"),
-        (
-            "\npkcs7_keysize: big",
-            "config.yaml:2: pkcs7_keysize must be",
-        ),
+        ("pkcs7_keysize: big", "config.yaml: pkcs7_keysize must be"),
     ] {
         sandbox.write(".eyaml/config.yaml", text);
         sandbox.run(&["encrypt", "-s", "x"]).exits(1).says(cause);

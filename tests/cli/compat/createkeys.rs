@@ -111,6 +111,21 @@ fn every_question_comes_before_any_write() {
 }
 
 #[test]
+fn the_questions_are_asked_on_a_terminal_too() {
+    let sandbox = Sandbox::with_keys();
+    let before = sandbox.snapshot("");
+    let mut session = Sandbox::on_terminal(sandbox.eyaml(&["createkeys"]));
+    for (key, answer) in [("private", "y"), ("public", "")] {
+        session
+            .exp_string(&format!("{key}_key.pkcs7.pem\"? (y/N): "))
+            .unwrap();
+        session.send_line(answer).unwrap();
+    }
+    session.exp_string("User aborted").unwrap();
+    assert_eq!(sandbox.snapshot(""), before);
+}
+
+#[test]
 fn a_clone_cannot_choose_where_keys_are_written() {
     let sandbox = Sandbox::new();
     sandbox.write(

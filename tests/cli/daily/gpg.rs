@@ -33,6 +33,15 @@ fn every_command_handles_gpg_and_gpg_reads_the_result() {
         .run(&encrypt)
         .exits(1)
         .says("found no GPG recipients");
+    sandbox.write("data/secret", "x");
+    sandbox
+        .run(&["encrypt", "-n", "gpg", "-f", "data/secret"])
+        .ok();
+    sandbox.write(
+        "hiera.yaml",
+        "version: 5\nhierarchy: [{name: a, glob: '**/*.eyaml', lookup_key: eyaml_lookup_key}]\n",
+    );
+    sandbox.run(&encrypt).ok().prints("ENC[GPG,");
     let token = sandbox
         .eyaml(&encrypt)
         .args(["--gpg-recipients", "ops@example.com, dev@example.com"])
@@ -94,7 +103,11 @@ fn verify_compares_recipients_without_decrypting() {
     std::fs::remove_dir_all(sandbox.path("../home/.gnupg/private-keys-v1.d")).unwrap();
     sandbox.write(RECIPIENTS, "ops@example.com\n");
     sandbox.write("data/f.eyaml", format!("good: {}\n", values[0]));
-    sandbox.run(&["verify"]).ok().prints("1 for the right key");
+    sandbox
+        .run(&["verify"])
+        .ok()
+        .prints("1 for the right key")
+        .prints("can be read by ops@example.com (key ");
     sandbox
         .run(&["get", "data/f.eyaml"])
         .exits(1)

@@ -2,7 +2,7 @@
 
 use std::os::unix::fs::symlink;
 
-use crate::support::{Output, Run, Sandbox, token};
+use crate::support::{EYAML, Output, Run, Sandbox, token};
 
 const COMMANDS: [&str; 8] = [
     "get f.eyaml",
@@ -103,6 +103,51 @@ fn pipes_loops_and_folders_cause_no_hang() {
     capped(&sandbox, "get keys")
         .exits(1)
         .says("keys is a folder");
+}
+
+#[test]
+fn an_unreadable_file_or_folder_is_an_error_and_never_skipped() {
+    use std::os::unix::process::CommandExt;
+    const NOBODY: u32 = 65534;
+    let sandbox = Sandbox::with_keys();
+    let original = format!("a: {}\n", token("x"));
+    for file in ["data/fine.eyaml", "data/closed.eyaml", "data/shut/a.eyaml"] {
+        sandbox.write(file, &original);
+    }
+    // Root can read anything, so the program runs as another user, from a copy that it can reach.
+    let is_root = rustix::process::geteuid().is_root();
+    let owner = if is_root {
+        format!("chown -R {NOBODY} ..")
+    } else {
+        ":".into()
+    };
+    let set_up = format!("cp \"$0\" ../eyaml; {owner}; chmod 0 data/closed.eyaml data/shut");
+    sandbox
+        .command("sh")
+        .args(["-ec", &set_up, EYAML])
+        .run()
+        .ok();
+    for (arguments, code, name) in [
+        (["recrypt", "data"], 1, "data/shut"),
+        (["verify", "data"], 2, "closed.eyaml"),
+        (["edit", "data/closed.eyaml"], 1, "closed.eyaml"),
+    ] {
+        let mut command = sandbox.command(sandbox.path("../eyaml"));
+        if is_root {
+            command.uid(NOBODY).gid(NOBODY);
+        }
+        command
+            .args(arguments)
+            .run()
+            .exits(code)
+            .says(&format!("{name}: Permission denied"));
+    }
+    assert_eq!(sandbox.read("data/fine.eyaml"), original);
+    sandbox
+        .command("chmod")
+        .args(["700", "data/shut"])
+        .run()
+        .ok();
 }
 
 #[test]
