@@ -58,7 +58,7 @@ pub(crate) const REGEX_BYTES: usize = 16 * 1024;
 pub(crate) const DERIVATION_STEPS: usize = 100;
 
 /// The size of a value that a manifest computes. A larger one counts as unknown.
-pub(crate) const DERIVED_VALUE_BYTES: usize = 256 * 1024;
+pub(crate) const DERIVED_VALUE_BYTES: usize = 64 * 1024;
 
 /// Expressions traced, after which the audit no longer enters classes and functions.
 pub(crate) const TRACED_EXPRESSIONS: usize = 1_000_000;

@@ -215,3 +215,9 @@ a fact picks the key:
   site: notice(lookup("${facts['app']}::key", undef, undef, 'none'))
   secrets: [common.eyaml]
   fires: [fact-classification]
+
+a class's variable in data is doubted, not counted:
+  levels: [common.eyaml, {path: all.yaml, plain: true}]
+  secrets: [common.eyaml]
+  files: {data/all.yaml: "web::root: '%{web::base}/www'"}
+  fires: [interpolation-injection]

@@ -350,3 +350,9 @@ a lookup call sees its lambda's parameter:
   secrets: [a/db.eyaml]
   trust: [untrusted]
   exposed: {a/db.eyaml: derived}
+
+a key with one value for all is trusted however it is reached:
+  levels: ["r/%{role}.eyaml", {path: "%{facts.kernel}.yaml", plain: true}, {path: all.yaml, plain: true}]
+  site: $role = lookup('role')
+  files: {data/all.yaml: "role: base"}
+  trust: [trusted, untrusted, static]

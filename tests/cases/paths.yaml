@@ -190,3 +190,14 @@ a fact in the key path alone makes a level untrusted:
   levels: [{path: common.eyaml, keys: "@@KEYS@@%{facts.suffix}"}]
   trust: [untrusted]
   fires: [fragile-level]
+
+each path's own files are direct:
+  levels: [{paths: ["os/%{x}.eyaml", "r/%{y}.eyaml"]}]
+  secrets: [os/.keep, r/db.eyaml]
+  exposed: {r/db.eyaml: direct}
+  quiet: [path-traversal]
+
+an absent extension at the start makes the path absolute:
+  levels: ["%{trusted.extensions.pp_zone}/%{x}.eyaml", "private/n/%{trusted.certname}.eyaml"]
+  secrets: [private/n/db1.eyaml]
+  exposed: {private/n/db1.eyaml: traversal}

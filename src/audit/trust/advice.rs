@@ -1,7 +1,7 @@
 //! Where a variable is written, and which part of the certificate can take its place.
 
 use super::code::builtin::EXTENSIONS;
-use crate::hiera::{File, Variable, interpolations};
+use crate::hiera::{Level, Location, Variable, interpolations};
 use crate::source::Span;
 use crate::yaml::Segment;
 
@@ -47,10 +47,19 @@ pub(crate) fn trusted_twin(variable: &Variable) -> Option<String> {
     Some(format!("trusted.extensions.{extension}"))
 }
 
-/// Each `%{...}` under a span that names a variable.
-pub(crate) fn uses(file: &File, within: Span, variable: &Variable) -> Vec<Span> {
-    let text = str::from_utf8(file.source().slice(within)).unwrap_or_default();
-    let found = interpolations(text).filter(|(_, inside)| *inside == variable.written);
-    let absolute = |span: Span| Span::new(within.start + span.start, within.start + span.end);
-    found.map(|(span, _)| absolute(span)).collect()
+/// Where a level writes a variable: in a location, or else in its datadir and options. One
+/// that is spelt with YAML escapes is not found.
+pub(crate) fn uses(level: &Level, location: Option<&Location>, variable: &Variable) -> Vec<Span> {
+    let options = level.options.iter().map(|option| option.span);
+    let places = match location {
+        Some(location) => vec![location.span],
+        None => level.datadir.span.into_iter().chain(options).collect(),
+    };
+    let source = level.config.file.source();
+    let uses_in = |place: Span| {
+        let text = str::from_utf8(source.slice(place)).unwrap_or_default();
+        let found = interpolations(text).filter(|(_, inside)| *inside == variable.written);
+        found.map(move |(span, _)| Span::new(place.start + span.start, place.start + span.end))
+    };
+    places.into_iter().flat_map(uses_in).collect()
 }

@@ -136,10 +136,13 @@ impl Model<'_> {
             let answers = self.answers(&key, lookup.scope, lookup.merge.is_some());
             needs_default |= !answers.is_certain;
             influence.unknown = influence.unknown.or(answers.is_incomplete.then_some(id));
+            let is_always_the_same = answers.is_certain && answers.values.len() == 1;
             for answer in &answers.found {
                 let (level, location) = answer.place(self.hiera);
                 let picked_by = self.location_terms(level, location, lookup.scope);
-                influence = influence.or(self.joint_influence(picked_by));
+                if !is_always_the_same {
+                    influence = influence.or(self.joint_influence(picked_by));
+                }
                 for expression in expressions(&answer.value) {
                     match expression {
                         Expression::Lookup(key) | Expression::Alias(key) => waiting.push(key),

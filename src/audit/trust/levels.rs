@@ -64,7 +64,7 @@ impl Model<'_> {
                     _ if influence.environment.is_some() => {
                         "is taken as production, though the node can ask for another".into()
                     }
-                    _ if self.evaluator(node).value(term).is_none() => {
+                    _ if influence.unknown.or(influence.server).is_some() => {
                         "could not be worked out".into()
                     }
                     _ => continue,
@@ -123,7 +123,10 @@ impl Model<'_> {
             && !reference.name.contains("::")
             && self.terms_of(reference) == BTreeSet::from([unassigned]);
         if influence.fact.is_none() || influence.fact != self.influence(unassigned).fact {
-            format!("assigned at {place} from {cause}")
+            format!(
+                "assigned at {place} from {}",
+                cause.trim_end_matches(&format!(" at {place}"))
+            )
         } else if is_skipped {
             format!("{cause}: `::` skips the node scope in which {place} assigns it")
         } else {

@@ -190,7 +190,7 @@ impl Exposure {
     pub(crate) fn command(&self) -> String {
         let Self { proof, request, .. } = self;
         let (key, node) = (quoted(&written_key(&request.key)), quoted(proof.certname()));
-        let facts = quoted(&proof.facts_json().to_string());
+        let facts = proof.facts_json().to_string();
         let mut command = format!("eyaml lookup {key} --node {node}");
         for (name, value) in &proof.extensions {
             command += &format!(" --extension {}", quoted(&format!("{name}={value}")));
@@ -207,7 +207,7 @@ impl Exposure {
         } else {
             "echo"
         };
-        format!("{print} {facts} | {command} --facts -")
+        format!("{print} {} | {command} --facts -", quoted(&facts))
     }
 }
 

@@ -5,9 +5,10 @@ use std::sync::Arc;
 
 use super::Analysis;
 use super::advice::{trusted_twin, uses};
-use super::model::reference;
-use crate::hiera::{File, Level, LocationKind, Variable, Version};
-use crate::source::Span;
+use super::code::scope::Step;
+use super::model::{reference, variables};
+use crate::hiera::{File, Level, Variable, Version};
+use crate::source::{Source, Span};
 use crate::yaml::{Document, Entry, Kind, NodeId};
 
 #[derive(Debug, Default)]
@@ -34,12 +35,8 @@ impl Analysis<'_> {
             .iter()
             .filter(|level| level.decrypts())
         {
-            match self.edits(level, &mut preconditions) {
-                Ok(edits) => by_file.entry(&level.config.file).or_default().extend(edits),
-                Err(to_do) => patch
-                    .manual
-                    .push(format!("Level \"{}\": {to_do}.", level.name)),
-            }
+            let edits = self.edits(level, &mut preconditions, &mut patch.manual);
+            by_file.entry(&level.config.file).or_default().extend(edits);
         }
         patch
             .manual
@@ -50,9 +47,7 @@ impl Analysis<'_> {
                 ))
             }));
         for (file, edits) in by_file {
-            let text = |source: &crate::source::Source| {
-                String::from_utf8_lossy(source.bytes()).into_owned()
-            };
+            let text = |source: &Source| String::from_utf8_lossy(source.bytes()).into_owned();
             let (before, after) = (text(file.source()), text(&file.source().splice(edits)));
             let names = ["a", "b"].map(|side| format!("{side}/{}", file.name()));
             let diff = similar::TextDiff::from_lines(&before, &after);
@@ -69,50 +64,44 @@ impl Analysis<'_> {
         patch
     }
 
-    /// The edits that keep facts from steering a level, or else what to do by hand.
-    fn edits(&self, level: &Level, preconditions: &mut BTreeSet<String>) -> Result<Edits, String> {
-        let (mut edits, mut needs) = (Edits::new(), Vec::new());
-        for (location, variable) in super::model::variables(level) {
-            if self
-                .model
-                .influence_on(&reference(level, location, variable))
-                .fact
-                .is_none()
-            {
+    /// The edits that keep facts from steering a level. Notes what they need, and what they leave.
+    fn edits(
+        &self,
+        level: &Level,
+        preconditions: &mut BTreeSet<String>,
+        manual: &mut Vec<String>,
+    ) -> Edits {
+        let (mut edits, mut needs, mut left) = (Edits::new(), Vec::new(), BTreeSet::new());
+        for (location, variable) in variables(level) {
+            let reference = reference(level, location, variable);
+            if self.model.influence_on(&reference).fact.is_none() {
                 continue;
             }
-            let is_mapped = level
-                .locations
-                .iter()
-                .any(|each| matches!(each.kind, LocationKind::Mapped { .. }));
-            let twin = trusted_twin(variable).filter(|_| !is_mapped);
-            let spans = location.map(|location| location.span).into_iter();
-            let spans = spans
-                .chain(level.datadir.span)
-                .chain(level.options.iter().map(|each| each.span));
-            let uses: Vec<_> = spans
-                .flat_map(|span| uses(&level.config.file, span, variable))
-                .collect();
-            let Some(twin) = twin.filter(|_| !uses.is_empty()) else {
-                return self.stop_decrypting(level, variable);
-            };
-            edits.extend(uses.into_iter().map(|span| (span, format!("%{{{twin}}}"))));
-            needs.push(precondition(variable, &twin));
+            // An extension holds one text, so it cannot be the list of `mapped_paths`.
+            let twin =
+                trusted_twin(variable).filter(|_| !reference.steps.contains(&Step::Elements));
+            match (twin, uses(level, location, variable)) {
+                (Some(twin), spans) if !spans.is_empty() => {
+                    edits.extend(spans.into_iter().map(|span| (span, format!("%{{{twin}}}"))));
+                    needs.push(precondition(variable, &twin));
+                }
+                _ => drop(left.insert(format!("%{{{}}}", variable.written))),
+            }
         }
-        preconditions.extend(needs);
-        Ok(edits)
-    }
-
-    /// A level that holds no secret has no need of a key, and without one it is harmless.
-    fn stop_decrypting(&self, level: &Level, variable: &Variable) -> Result<Edits, String> {
-        let variable = &variable.written;
-        if self.model.holds_secrets(level) {
-            return Err(format!(
-                "move its secrets to a level keyed on trusted data, or put %{{{variable}}} in a \
-                 certificate extension"
+        if !left.is_empty() {
+            // A level that holds no secret has no need of a key, and without one it is harmless.
+            let holds_secrets = self.model.holds_secrets(level);
+            if let Some(edits) = as_plain_yaml(level).filter(|_| !holds_secrets) {
+                return edits;
+            }
+            let (name, left) = (&level.name, Vec::from_iter(left).join(", "));
+            manual.push(format!(
+                "Level \"{name}\": move the paths with {left} to a level that does not decrypt, \
+                 and any secrets in their files to a level keyed on the certificate."
             ));
         }
-        as_plain_yaml(level).ok_or_else(|| "it holds no secret, so read it as plain YAML".into())
+        preconditions.extend(needs);
+        edits
     }
 }
 
@@ -177,10 +166,10 @@ fn as_plain_yaml(level: &Level) -> Option<Edits> {
 }
 
 fn own_pairs<'d>(document: &'d Document, level: &Level) -> Option<&'d [Entry]> {
-    let maps = document.nodes().filter_map(|(_, node)| match &node.kind {
+    let mut maps = document.nodes().filter_map(|(_, node)| match &node.kind {
         Kind::Map { pairs, flow: false } if pairs.len() > 1 => Some(pairs.as_slice()),
         _ => None,
     });
     let names_it = |pair: &Entry| document.node(pair.value).span == level.name_span;
-    maps.into_iter().find(|pairs| pairs.iter().any(names_it))
+    maps.find(|pairs| pairs.iter().any(names_it))
 }

@@ -29,9 +29,9 @@ impl Goal {
     pub(super) fn is_met_by(&self, value: &Value) -> bool {
         match self {
             Self::Holds(truth) => is_true(value) == *truth,
-            Self::Is(Value::String(_)) if let Value::List(items) = value => {
-                items.iter().any(|item| self.is_met_by(item))
-            }
+            Self::Is(Value::String(_)) if let Value::List(items) = value => items
+                .iter()
+                .any(|item| !matches!(item, Value::List(_)) && self.is_met_by(item)),
             Self::Is(Value::String(text)) => value.scalar_text().as_ref() == Some(text),
             Self::Is(wanted) => value == wanted,
         }

@@ -133,7 +133,10 @@ hierarchy:
             .replace("::clientcert", "trusted.certname")
             .replace("OS\n", "OS\n    data_hash: yaml_data\n    options: {}\n");
         assert_eq!(sandbox.read("hiera.yaml"), expected.replace('\n', newline));
-        assert!(said.contains("Level \"Rack\": move its secrets"), "{said}");
+        assert!(
+            said.contains("Level \"Rack\": move the paths with %{facts.rack}"),
+            "{said}"
+        );
     }
 }
 

@@ -1,6 +1,6 @@
 //! A decrypting level is the node's to steer, and reaches no secret only as things stand.
 
-use super::{at_location, key_it_on_the_certificate, reaches, spoofable_level, steering_variable};
+use super::{at_location, key_it_on_the_certificate, reaches, spoofable_level, steering_variables};
 use crate::audit::Finding;
 use crate::audit::rules::Context;
 use crate::audit::trust::Trust;
@@ -28,7 +28,7 @@ fn steered(cx: &Context, level: &Level) -> Option<Finding> {
         .locations
         .iter()
         .filter(|each| !is_named_after_the_node(each));
-    let location = locations.find(|each| steering_variable(cx, level, each).is_some())?;
+    let location = locations.find(|each| !steering_variables(cx, level, each).is_empty())?;
     let reach = reaches(cx, level).find(|reach| reach.location.span == location.span);
     let why = match reach {
         _ if level.datadir.placement == Placement::Outside => "its data is not in this repository",
@@ -47,10 +47,7 @@ fn steered(cx: &Context, level: &Level) -> Option<Finding> {
         "the node steers level \"{}\", which decrypts whatever it opens",
         level.name
     );
-    let help = format!(
-        "{}; or, if it needs no secrets, give it `data_hash: yaml_data`",
-        key_it_on_the_certificate(cx, level, location)
-    );
+    let help = key_it_on_the_certificate(cx, level);
     Some(
         at_location(cx, level, location, message)
             .note(format!("no secret was reached today: {why}"))

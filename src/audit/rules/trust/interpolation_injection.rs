@@ -39,6 +39,11 @@ fn finding(cx: &Context, injection: &Injection) -> Option<Finding> {
             .severity(Severity::Warning),
         None => return None,
     };
+    if carrier.is_a_class_variable() {
+        let doubt =
+            "this works only where the value is looked up before the variable's class has run";
+        finding = finding.note(doubt).severity(Severity::Warning);
+    }
     let first_choice =
         trusted_twin(&carrier.variable).map(|twin| format!("use `%{{{twin}}}`, or "));
     Some(finding.help(format!(

@@ -47,12 +47,12 @@ fn reaches<'c>(
         .filter(move |reach| reach.level.index == index)
 }
 
-/// The first variable of a location in which the node has a say.
-fn steering_variable<'l>(
+/// The variables of a location in which the node has a say, each with where it is written.
+fn steering_variables<'l>(
     cx: &Context,
     level: &'l Level,
     location: &'l Location,
-) -> Option<&'l Variable> {
+) -> Vec<(&'l Variable, Span)> {
     let own = location
         .template
         .variables()
@@ -65,44 +65,62 @@ fn steering_variable<'l>(
             .influence_on(&reference(level, within, each));
         influence.trust() == Trust::Untrusted
     };
-    own.chain(shared).find(steers).map(|(_, variable)| variable)
+    let steering = own.chain(shared).filter(steers).take(LISTED);
+    steering
+        .map(|(within, each)| (each, span_of(level, within, each)))
+        .collect()
 }
 
 /// Where a level writes a variable, as nearly as its quoting lets us tell.
 fn span_of(level: &Level, location: Option<&Location>, variable: &Variable) -> Span {
-    let around = location.map(|location| location.span);
-    let options = level.options.iter().map(|option| option.span);
-    let places = around.into_iter().chain(level.datadir.span).chain(options);
-    let mut found = places.flat_map(|span| uses(&level.config.file, span, variable));
-    found.next().or(around).unwrap_or(level.name_span)
+    let exact = uses(level, location, variable).into_iter().next();
+    exact
+        .or(location.map(|location| location.span))
+        .unwrap_or(level.name_span)
 }
 
 /// A finding at a location that the node steers. It says how, and shows any assignment.
 fn at_location(cx: &Context, level: &Level, location: &Location, message: String) -> Finding {
-    let Some(variable) = steering_variable(cx, level, location) else {
-        return Finding::at_level(level, location.span, message);
-    };
-    let finding = Finding::at_level(level, span_of(level, Some(location), variable), message);
-    let mut traced = cx.analysis.levels[level.index].variables.iter();
-    let traced = traced.find(|each| each.name == variable.written);
-    let source = traced.map_or("the node's", |each| &each.source);
-    let finding = finding.label(format!("`{}` is {source}", variable.written));
-    let model = &cx.analysis.model;
-    match model.program.assignments.get(&variable.name) {
-        Some(&place) => finding.related(model.manifests.file(place), place.span, "assigned here"),
-        None => finding,
+    let (model, variables) = (&cx.analysis.model, steering_variables(cx, level, location));
+    let span = variables.first().map_or(location.span, |(_, span)| *span);
+    let mut finding = Finding::at_level(level, span, message);
+    for (position, (variable, span)) in variables.into_iter().enumerate() {
+        let mut traced = cx.analysis.levels[level.index].variables.iter();
+        let traced = traced.find(|each| each.name == variable.written);
+        let source = traced.map(|each| each.source.clone()).unwrap_or_default();
+        finding = match position {
+            0 => finding.label(source),
+            _ => finding.related(&level.config.file, span, source),
+        };
+        if let Some(&place) = model.program.assignments.get(&variable.name) {
+            finding = finding.related(model.manifests.file(place), place.span, "assigned here");
+        }
     }
+    finding
 }
 
-/// How to take a location out of the node's hands.
-fn key_it_on_the_certificate(cx: &Context, level: &Level, location: &Location) -> String {
-    let variable = steering_variable(cx, level, location);
-    match variable.zip(variable.and_then(trusted_twin)) {
-        Some((variable, twin)) => {
-            format!("use `%{{{twin}}}` in place of `%{{{}}}`", variable.written)
+/// How to take a level out of the node's hands.
+fn key_it_on_the_certificate(cx: &Context, level: &Level) -> String {
+    let variables = level
+        .locations
+        .iter()
+        .flat_map(|each| steering_variables(cx, level, each));
+    let (mut swaps, mut others) = (Vec::new(), Vec::new());
+    for (variable, _) in variables {
+        let written = format!("`%{{{}}}`", variable.written);
+        match trusted_twin(variable) {
+            Some(twin) => swaps.push(format!("`%{{{twin}}}` in place of {written}")),
+            None => others.push(written),
         }
-        None => "key the level on `trusted.certname` or on an extension of the certificate".into(),
     }
+    let swaps = (!swaps.is_empty()).then(|| format!("use {}", listed(swaps)));
+    let others = (!others.is_empty()).then(|| {
+        format!(
+            "replace {} by data from the certificate, or keep it to a level that does not decrypt",
+            listed(others)
+        )
+    });
+    Vec::from_iter(swaps.into_iter().chain(others)).join("; ")
 }
 
 /// Adds what some exposures give away, and the command that replays the plainest of them.

@@ -23,7 +23,7 @@ fn finding(cx: &Context, level: &Level) -> Option<Finding> {
         level.name
     );
     let help = match cx.analysis.model.holds_secrets(level) {
-        true => key_it_on_the_certificate(cx, level, location),
+        true => key_it_on_the_certificate(cx, level),
         false => {
             "the level holds no secret, so give it `data_hash: yaml_data`, which does not decrypt"
                 .into()

@@ -28,7 +28,7 @@ fn proved(cx: &Context, level: &Level) -> Option<Finding> {
         level.name
     );
     let finding = at_location(cx, level, location, message);
-    Some(with_proof(finding, &exposures).help(key_it_on_the_certificate(cx, level, location)))
+    Some(with_proof(finding, &exposures).help(key_it_on_the_certificate(cx, level)))
 }
 
 fn unproved(cx: &Context, level: &Level) -> Option<Finding> {
@@ -43,7 +43,7 @@ fn unproved(cx: &Context, level: &Level) -> Option<Finding> {
         .note(
             "there is no replay: the path also depends on something that could not be worked out",
         );
-    Some(finding.help(key_it_on_the_certificate(cx, level, reach.location)))
+    Some(finding.help(key_it_on_the_certificate(cx, level)))
 }
 
 fn by_environment(cx: &Context, level: &Level) -> Option<Finding> {

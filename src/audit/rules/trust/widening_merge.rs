@@ -6,12 +6,11 @@ use super::{at_location, listed};
 use crate::audit::Finding;
 use crate::audit::rules::Context;
 use crate::hiera::{KeyOptions, Level, Session};
-use crate::value::Value;
+use crate::value::{Map, Value};
 
 pub(in crate::audit) fn check(cx: &Context) -> Vec<Finding> {
     let model = &cx.analysis.model;
-    let asks_for_a_merge =
-        |(.., options): (_, _, crate::value::Map)| options.contains_key(&Value::from("merge"));
+    let asks_for_a_merge = |(.., options): (_, _, Map)| options.contains_key(&Value::from("merge"));
     if !model.lookup_options().any(asks_for_a_merge) && model.manifests.merges.is_empty() {
         return Vec::new();
     }
@@ -37,14 +36,6 @@ fn finding(cx: &Context, level: &Level, session: &mut Session) -> Option<Finding
         }
         for target in model.openable(level, location, scope, model.targets.iter()) {
             let data = target.file.data();
-            // What every node gets already is nothing to add.
-            let homes = model.homes(&target.file);
-            if homes
-                .iter()
-                .any(|home| cx.analysis.levels[home.index].variables.is_empty())
-            {
-                continue;
-            }
             for (key, entry) in &data.keys {
                 let is_collection = data
                     .document()
@@ -60,7 +51,9 @@ fn finding(cx: &Context, level: &Level, session: &mut Session) -> Option<Finding
                     .ok()
                     .flatten()
                     .filter(KeyOptions::merges);
-                if options.is_some() || model.manifests.merges.contains_key(key) {
+                let is_merged = options.is_some() || model.manifests.merges.contains_key(key);
+                // What every node gets already is nothing to add.
+                if is_merged && !model.is_read_by_all(target) {
                     merged.insert(key, options);
                     first_location = first_location.or(Some(location));
                 }

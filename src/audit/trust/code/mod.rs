@@ -15,6 +15,7 @@ mod tracer;
 mod variables;
 
 use std::collections::{HashMap, HashSet};
+use std::sync::{Mutex, PoisonError};
 
 use indexmap::{IndexMap, IndexSet};
 
@@ -68,11 +69,20 @@ pub(crate) struct Nodes {
     pub(crate) blocks: Vec<Block>,
     pub(crate) by_name: IndexMap<String, usize>,
     pub(crate) by_pattern: Vec<(Pattern, usize)>,
+    /// Each replay asks again, mostly about one name, and there can be hundreds of patterns.
+    matched: Mutex<HashMap<String, Option<usize>>>,
 }
 
 impl Nodes {
     /// The block that Puppet runs for a certname.
     pub(crate) fn matching(&self, certname: &str) -> Option<usize> {
+        let mut matched = self.matched.lock().unwrap_or_else(PoisonError::into_inner);
+        *matched
+            .entry(certname.to_owned())
+            .or_insert_with(|| self.find(certname))
+    }
+
+    fn find(&self, certname: &str) -> Option<usize> {
         let by_pattern = || {
             let mut patterns = self.by_pattern.iter();
             let found = patterns.find(|(pattern, _)| pattern.is_match(certname) == Some(true));

@@ -26,6 +26,15 @@ pub(super) struct Attack<'a> {
     pub(super) shapes: Vec<Shape>,
     /// What the node gets without lying.
     pub(super) given: Arc<HashSet<SecretRef>>,
+    /// The one file to try, which is another's though its name suggests otherwise.
+    pub(super) only: Option<&'a Target>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Files {
+    /// Those that the location names when its variables have honest values.
+    Own,
+    Others,
 }
 
 #[derive(Default)]
@@ -43,33 +52,39 @@ pub(super) struct Cover<'m> {
 }
 
 impl Search<'_, '_> {
-    /// `is_anothers` says that the file is known not to be the node's own, whatever its name.
     pub(super) fn attack(
         &self,
         attack: &Attack,
         target: &Target,
-        is_anothers: bool,
+        files: Files,
         proved: &HashSet<SecretRef>,
     ) -> Outcome {
         let model = self.model;
         let mut outcome = Outcome::default();
-        let openings = attack
-            .shapes
-            .iter()
-            .flat_map(|shape| shape.openings(model, &target.name));
-        let mut openings = openings.take(OPENINGS).peekable();
-        let Some(is_direct) = openings.peek().map(|first| first.manner == Manner::Direct) else {
-            return outcome;
+        let direct = || {
+            attack
+                .shapes
+                .iter()
+                .flat_map(|shape| shape.direct(&target.name))
         };
-        if !is_anothers && self.is_own_file(attack, target, is_direct) {
+        let is_direct = direct().next().is_some();
+        if is_direct != (files == Files::Own) || self.is_own_file(attack, target, is_direct) {
             return outcome;
         }
+        let indirect = attack
+            .shapes
+            .iter()
+            .flat_map(|shape| shape.indirect(model, &target.name));
+        let mut openings = direct().chain(indirect).take(OPENINGS).peekable();
         let mut wanted: Vec<_> = target.file.secrets().collect();
         wanted.retain(|secret| {
             root_key(secret).is_some_and(|key| attack.level.config.layer.answers(key))
                 && !proved.contains(secret)
                 && !attack.given.contains(secret)
         });
+        if wanted.is_empty() || openings.peek().is_none() {
+            return outcome;
+        }
         let Some(key_goals) = keys::fit(model, attack, &mut wanted, is_direct, &mut outcome) else {
             return outcome;
         };
@@ -99,6 +114,9 @@ impl Search<'_, '_> {
 
     /// Picking among the files that bear its own name gives a node nothing of another's.
     fn is_own_file(&self, attack: &Attack, target: &Target, is_direct: bool) -> bool {
+        if self.node.is_some() || attack.node.is_any_node() || attack.only.is_some() {
+            return false;
+        }
         let mut terms = self
             .model
             .location_terms(attack.level, attack.location, attack.scope);
@@ -108,8 +126,7 @@ impl Search<'_, '_> {
                 .split('/')
                 .any(|part| part.starts_with(name.as_str()))
         });
-        let is_own = is_named || is_direct && terms.any(|term| !self.model.follows_facts(term));
-        is_own && self.node.is_none() && !attack.node.is_any_node()
+        is_named || is_direct && terms.any(|term| !self.model.follows_facts(term))
     }
 
     /// `mapped_paths` names no file while its list is empty, even if the template ignores it.

@@ -21,6 +21,12 @@ pub(super) type Form = Vec<Piece>;
 impl Model<'_> {
     /// Those of some names that a term, or an element of it, can be.
     pub(crate) fn names_among<'n>(&self, term: TermId, names: &BTreeSet<&'n str>) -> Vec<&'n str> {
+        // A lambda's parameter, as in `lookup('classes').each |$class|`.
+        if let Term::Apply(Operation::Uncomputed, inputs) = self.term(term)
+            && let [list] = inputs[..]
+        {
+            return self.names_among(list, names);
+        }
         if let Term::Lookup(lookup) = self.term(term)
             && let Some(key) = self.program.terms.text(lookup.key)
         {

@@ -48,6 +48,7 @@ struct Foothold {
     node: Claims,
     goals: Vec<(TermId, Goal)>,
     shape: Shape,
+    is_doubtful: bool,
 }
 
 /// A secret, and the facts that put its file in a node's hierarchy.
@@ -80,6 +81,11 @@ impl Carrier {
             carriers
         };
         targets.par_iter().flat_map_iter(of_file).collect()
+    }
+
+    /// A fact answers for `%{class::name}` only until the class has run, which it usually has.
+    pub(crate) fn is_a_class_variable(&self) -> bool {
+        self.variable.name.contains("::")
     }
 
     /// The `%{...}` if it is written plainly, or else the value's key.
@@ -118,7 +124,13 @@ pub(in crate::audit::trust) fn search(
         return Default::default();
     }
     let classes = &model.manifests.classes;
-    entries.sort_by_key(|(at, _)| (!at.node.is_any_node(), !classes.consumes(&at.key)));
+    entries.sort_by_key(|(at, _)| {
+        (
+            at.is_doubtful,
+            !at.node.is_any_node(),
+            !classes.consumes(&at.key),
+        )
+    });
 
     let can_fetch_own_secrets = has_unshielded_secret(model);
     let thief = Thief::new(model);
@@ -136,7 +148,7 @@ pub(in crate::audit::trust) fn search(
             claims: Some(&each.proof),
         });
         let prizes: Vec<_> = given.chain(opened).collect();
-        let is_best = injections.is_empty();
+        let is_best = injections.is_empty() && !foothold.is_doubtful;
         if is_best {
             let is_needed = |prize: &&Prize| {
                 let is_asked_for = root_key(prize.secret).is_some_and(|key| classes.consumes(key));
@@ -213,6 +225,7 @@ fn foothold(model: &Model, carrier: &Carrier, term: TermId, start: &Claims) -> O
                 node: reader.claims.clone(),
                 goals: reader.goals.clone(),
                 shape,
+                is_doubtful: carrier.is_a_class_variable(),
             };
             let probe = foothold.load(model, &reader.claims, &format!("%{{literal('{MARK}')}}"));
             let mut is_expanded = false;

@@ -13,7 +13,8 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use self::attack::{Attack, Cover};
+use self::attack::{Attack, Cover, Files};
+use self::nodes::Liar;
 use self::shape::Shape;
 use super::Exposure;
 use super::claims::Claims;
@@ -59,77 +60,91 @@ impl<'m, 'h> Search<'m, 'h> {
 
     /// One entry for each location of a decrypting level that facts can steer.
     pub(super) fn run(&self) -> Vec<Reach<'h>> {
-        let mut reaches = Vec::new();
-        for level in self
+        let levels = self
             .model
             .hiera
             .levels
             .iter()
-            .filter(|level| level.decrypts())
-        {
-            let mut proved = HashSet::new();
-            let each = |location| self.reach(level, location, &mut proved);
-            reaches.extend(level.locations.iter().filter_map(each));
-        }
-        reaches
+            .filter(|level| level.decrypts());
+        levels.flat_map(|level| self.reaches_of(level)).collect()
     }
 
-    fn reach(
-        &self,
-        level: &'h Level,
-        location: &'h Location,
-        proved: &mut HashSet<SecretRef>,
-    ) -> Option<Reach<'h>> {
-        let liars = self.liars(level, location);
-        let mut reach = (!liars.is_empty()).then(|| Reach {
-            level,
-            location,
-            exposures: Vec::new(),
-            unproved: Vec::new(),
-            meets_other_keys: false,
-            can_climb: false,
-            is_free_text: false,
-        })?;
-        for liar in liars {
-            let attack = Attack {
+    fn reaches_of(&self, level: &'h Level) -> Vec<Reach<'h>> {
+        let plan = |location| {
+            let attacks = self.attacks_on(level, location);
+            let mut shapes = attacks.iter().flat_map(|attack| &attack.shapes);
+            let reach = Reach {
                 level,
                 location,
-                scope: liar.scope,
-                shapes: self
-                    .model
-                    .shapes(level, location, liar.scope, Some(&liar.node)),
-                given: self.given_to(&liar.node),
-                node: liar.node,
+                exposures: Vec::new(),
+                unproved: Vec::new(),
+                meets_other_keys: false,
+                is_free_text: shapes.clone().any(Shape::has_free_text),
+                can_climb: shapes.any(|shape| shape.exit(self.model).is_some()),
             };
-            reach.can_climb |= attack
-                .shapes
-                .iter()
-                .any(|shape| shape.exit(self.model).is_some());
-            reach.is_free_text |= attack.shapes.iter().any(Shape::has_free_text);
-            let vaults = liar
-                .only
-                .as_ref()
-                .map_or(&self.vaults[..], std::slice::from_ref);
-            let try_one =
-                |target: &&Target| self.attack(&attack, target, liar.only.is_some(), proved);
-            let outcomes: Vec<_> = vaults.par_iter().with_min_len(16).map(try_one).collect();
-            for (target, outcome) in vaults.iter().zip(outcomes) {
-                let is_new = |exposure: &Exposure| proved.insert(exposure.secret.clone());
-                reach
-                    .exposures
-                    .extend(outcome.exposures.into_iter().filter(is_new));
-                reach
-                    .unproved
-                    .extend(outcome.is_unproved.then(|| target.file.clone()));
-                reach.meets_other_keys |= outcome.meets_other_keys;
+            (!attacks.is_empty()).then_some((reach, attacks))
+        };
+        let mut plans: Vec<_> = level.locations.iter().filter_map(plan).collect();
+        let mut proved = HashSet::new();
+        // Each location first takes its own files, which an earlier one could also climb to.
+        for files in [Files::Own, Files::Others] {
+            for (reach, attacks) in &mut plans {
+                for attack in attacks {
+                    self.carry_out(attack, files, reach, &mut proved);
+                }
             }
         }
-        reach
-            .unproved
-            .retain(|file| !file.secrets().any(|secret| proved.contains(&secret)));
-        reach.unproved.sort();
-        reach.unproved.dedup();
-        Some(reach)
+        for (reach, _) in &mut plans {
+            reach
+                .unproved
+                .retain(|file| !file.secrets().any(|secret| proved.contains(&secret)));
+            reach.unproved.sort();
+            reach.unproved.dedup();
+        }
+        plans.into_iter().map(|(reach, _)| reach).collect()
+    }
+
+    fn attacks_on(&self, level: &'h Level, location: &'h Location) -> Vec<Attack<'m>> {
+        let attack = |liar: Liar<'m>| Attack {
+            level,
+            location,
+            scope: liar.scope,
+            shapes: self
+                .model
+                .shapes(level, location, liar.scope, Some(&liar.node)),
+            given: self.given_to(&liar.node),
+            node: liar.node,
+            only: liar.only,
+        };
+        self.liars(level, location)
+            .into_iter()
+            .map(attack)
+            .collect()
+    }
+
+    fn carry_out(
+        &self,
+        attack: &Attack,
+        files: Files,
+        reach: &mut Reach,
+        proved: &mut HashSet<SecretRef>,
+    ) {
+        let vaults = attack
+            .only
+            .as_ref()
+            .map_or(&self.vaults[..], std::slice::from_ref);
+        let try_one = |target: &&Target| self.attack(attack, target, files, proved);
+        let outcomes: Vec<_> = vaults.par_iter().with_min_len(16).map(try_one).collect();
+        for (target, outcome) in vaults.iter().zip(outcomes) {
+            let is_new = |exposure: &Exposure| proved.insert(exposure.secret.clone());
+            reach
+                .exposures
+                .extend(outcome.exposures.into_iter().filter(is_new));
+            reach
+                .unproved
+                .extend(outcome.is_unproved.then(|| target.file.clone()));
+            reach.meets_other_keys |= outcome.meets_other_keys;
+        }
     }
 
     fn given_to(&self, node: &Claims) -> Arc<HashSet<SecretRef>> {

@@ -10,7 +10,7 @@ use crate::audit::trust::code::scope::ScopeId;
 use crate::audit::trust::code::term::TermId;
 use crate::audit::trust::model::{Model, Target};
 use crate::audit::trust::solve::{Freedom, Goal, Solver};
-use crate::hiera::{Delivered, Level, Location, SecretRef};
+use crate::hiera::{Delivered, Level, Location, Part, SecretRef};
 use crate::value::Value;
 
 /// Two can take each other's files. The third allows for one whose folder is unusual.
@@ -49,7 +49,7 @@ impl<'m> Search<'m, '_> {
             };
             liars.push(liar(stance.scope, node.clone(), None));
             let shapes = model.shapes(level, location, stance.scope, None);
-            let owners = self.owners(&shapes, &node).into_iter();
+            let owners = self.owners(location, &shapes, &node).into_iter();
             liars.extend(owners.map(|owner| liar(stance.scope, owner, None)));
             for shape in &shapes {
                 let namesakes = self.namesakes(shape, &node).into_iter();
@@ -61,7 +61,7 @@ impl<'m> Search<'m, '_> {
 
     /// Nodes that have a folder or a file of their own in a location. They may have a way out
     /// that a stranger lacks.
-    fn owners(&self, shapes: &[Shape], stranger: &Claims) -> Vec<Claims> {
+    fn owners(&self, location: &Location, shapes: &[Shape], stranger: &Claims) -> Vec<Claims> {
         let model = self.model;
         let mut owners = Vec::new();
         for shape in shapes
@@ -69,10 +69,10 @@ impl<'m> Search<'m, '_> {
             .filter(|shape| shape.terms().any(|term| self.is_certified(term)))
         {
             let parent = shape.pattern.parent();
-            let of_folders = model
-                .folders
-                .iter()
-                .flat_map(|folder| parent.direct(folder));
+            // Right under the datadir, any level's folder would pass for a node's.
+            let has_own_folder = matches!(location.template.parts.first(), Some(Part::Literal(_)));
+            let folders = model.folders.iter().filter(|_| has_own_folder);
+            let of_folders = folders.flat_map(|folder| parent.direct(folder));
             let of_files = model
                 .targets
                 .iter()
@@ -170,7 +170,11 @@ impl Model<'_> {
 
     /// Whether a location with no variable names the secret's file.
     pub(crate) fn is_named_outright(&self, held: &Delivered) -> bool {
-        self.is_named_by(held, |terms| terms.is_empty())
+        self.names(
+            &self.hiera.levels[held.level],
+            held.secret.file.name(),
+            <[_]>::is_empty,
+        )
     }
 
     /// Whether a location names the secret's file because an extension in it is absent.
@@ -180,18 +184,26 @@ impl Model<'_> {
             self.influence(term).certificate.is_some()
                 && self.evaluator(&stranger).value(term) == Some(Value::Null)
         };
-        self.is_named_by(held, |terms| {
-            !terms.is_empty() && terms.iter().all(is_missing)
-        })
+        self.names(
+            &self.hiera.levels[held.level],
+            held.secret.file.name(),
+            |terms| !terms.is_empty() && terms.iter().all(is_missing),
+        )
     }
 
-    fn is_named_by(&self, held: &Delivered, has_such_terms: impl Fn(&[TermId]) -> bool) -> bool {
-        let (level, scope) = (&self.hiera.levels[held.level], self.usual_scope());
+    /// Whether a location with no variable names a file, so that every node reads it.
+    pub(crate) fn is_read_by_all(&self, target: &Target) -> bool {
+        let mut homes = self.homes(&target.file).into_iter();
+        homes.any(|level| self.names(level, &target.name, <[_]>::is_empty))
+    }
+
+    fn names(&self, level: &Level, file: &str, has_such_terms: impl Fn(&[TermId]) -> bool) -> bool {
+        let scope = self.usual_scope();
         let locations = (level.locations.iter())
             .filter(|each| has_such_terms(self.location_terms(level, each, scope).as_slice()));
         let mut shapes =
             locations.flat_map(|each| self.shapes(level, each, scope, Some(&Claims::default())));
-        shapes.any(|shape| shape.direct(held.secret.file.name()).next().is_some())
+        shapes.any(|shape| shape.direct(file).next().is_some())
     }
 
     /// Nodes, with their facts, that read a file in honest use, each with the goals that it meets.

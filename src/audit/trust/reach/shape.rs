@@ -13,6 +13,7 @@ use crate::hiera::{
     Level, Location, LocationKind, Part, Placement, Resolved, Template, escape_glob,
 };
 use crate::limits;
+use crate::value::Value;
 
 /// Text with a term in the place of each variable.
 pub(in crate::audit::trust) enum Segment {
@@ -93,11 +94,19 @@ impl Shape {
         model: &'s Model,
         path: &'s str,
     ) -> impl Iterator<Item = Opening> {
+        self.direct(path).chain(self.indirect(model, path))
+    }
+
+    pub(super) fn indirect<'s>(
+        &'s self,
+        model: &'s Model,
+        path: &'s str,
+    ) -> impl Iterator<Item = Opening> {
         let exit = std::iter::once_with(move || self.exit(model)).flatten();
         let traversals = exit.flat_map(|exit| self.pattern.traversals(exit, path));
         let traversals = traversals.map(|filling| self.opening(filling));
         let braces = std::iter::once_with(move || self.braces(model, path)).flatten();
-        self.direct(path).chain(traversals).chain(braces)
+        traversals.chain(braces)
     }
 
     pub(super) fn exit(&self, model: &Model) -> Option<&Exit> {
@@ -176,9 +185,16 @@ impl Model<'_> {
         if is_outside || location.kind == LocationKind::Uri {
             return Vec::new();
         }
+        let in_path: Vec<_> = path
+            .iter()
+            .map(|part| segment(Some(location), part))
+            .collect();
+        if let Some(shapes) = node.and_then(|node| self.absolute_shapes(&in_path, node)) {
+            return shapes;
+        }
         let segments: Vec<_> = (datadir.iter().map(|part| segment(None, part)))
             .chain([Segment::Pieces(characters("/"))])
-            .chain(path.iter().map(|part| segment(Some(location), part)))
+            .chain(in_path)
             .collect();
         let mut shapes = self.text_shapes(&segments, node, &Steps::default());
         for shape in &mut shapes {
@@ -190,6 +206,34 @@ impl Model<'_> {
             }
         }
         shapes
+    }
+
+    /// `%{absent}/%{fact}` is an absolute path, in which a fact can spell out the repository's.
+    fn absolute_shapes(&self, path: &[Segment], node: &Claims) -> Option<Vec<Shape>> {
+        let [
+            Segment::Term(first),
+            Segment::Pieces(slash),
+            Segment::Term(second),
+            ..,
+        ] = path
+        else {
+            return None;
+        };
+        let is_absent =
+            !self.follows_facts(*first) && self.evaluator(node).value(*first) == Some(Value::Null);
+        if !is_absent || *slash != characters("/") || !self.follows_facts(*second) {
+            return None;
+        }
+        let root = self.hiera.checkout.root().to_string_lossy();
+        let root = characters(&format!("{}/", root.trim_start_matches('/')));
+        let mut shapes = self.text_shapes(&path[2..], Some(node), &Steps::default());
+        for (_, form) in shapes
+            .iter_mut()
+            .filter_map(|shape| shape.terms.first_mut())
+        {
+            form.splice(..0, root.clone());
+        }
+        Some(shapes)
     }
 
     fn through_links(&self, pattern: PathPattern) -> PathPattern {
