@@ -25,15 +25,11 @@ const KEY_KINDS: [&str; 8] = [
     "auth",
     "shared",
 ];
-/// `manage_password` is a switch.
-const SWITCHES: [&str; 12] = [
-    "manage", "use", "require", "enable", "allow", "permit", "show", "generate", "ask", "max",
-    "min", "proxy",
-];
-const NOT_A_VALUE: [&str; 14] = [
-    "true", "false", "yes", "no", "on", "off", "null", "nil", "none", "undef", "unset", "absent",
-    "present", "disabled",
-];
+/// Words that make a following `pass` one of nginx's addresses.
+const UPSTREAMS: [&str; 4] = ["proxy", "fastcgi", "uwsgi", "grpc"];
+/// Switches, and the sources that nsswitch.conf lists under `passwd`.
+const NOT_A_VALUE: &str = "true false yes no on off null nil none undef unset absent present \
+                           disabled 0 1 2 files compat sss ldap nis systemd winbind";
 /// How some services start their tokens.
 const TOKEN_PREFIXES: [&str; 7] = [
     "ghp_",
@@ -126,12 +122,18 @@ fn by_name(path: &KeyPath, text: &str) -> Option<&'static str> {
     } else if last.eq_ignore_ascii_case("key") && is_one_of(before, &KEY_KINDS) {
         // An AWS `access_key` is only an id, and a `private_key` is often a file's name.
         let is_id = before == "access" && !name.contains("secret");
-        (!is_id && !text.contains(".pem") && !text.ends_with(".key")).then_some("a secret key")?
+        let is_file = before == "private" && (text.contains('.') || name.starts_with("pkcs7_"));
+        (!is_id && !is_file).then_some("a secret key")?
     } else {
         return None;
     };
-    let is_switch = is_one_of(before, &SWITCHES) && (is_number() || text.contains("://"));
-    (!is_switch && is_literal(text) && !is_one_of(text, &NOT_A_VALUE)).then_some(kind)
+    let is_address = last == "pass" && is_one_of(before, &UPSTREAMS);
+    let is_switch = |word: &str| {
+        NOT_A_VALUE
+            .split(' ')
+            .any(|it| word.eq_ignore_ascii_case(it))
+    };
+    (!is_address && is_literal(text) && !text.split(' ').all(is_switch)).then_some(kind)
 }
 
 /// Whether text is the secret itself, and not a reference, a path, a hash or a lock.
@@ -177,6 +179,9 @@ mod tests {
             ("user::manage_password", "true", false),
             ("nginx::proxy_pass", "unix://run/app", false),
             ("tls::private_key", "/etc/ssl/private/a", false),
+            ("mounts.home.pass", "2", false),
+            ("nsswitch::passwd", "files sss", false),
+            ("options.pkcs7_private_key", "keys/private", false),
             ("ssh::key", "AAAAB3Nza", false),
             ("llm::max_token", "4096", false),
             ("net::bypass", "all", false),

@@ -7,9 +7,7 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use crate::fs;
-use crate::hiera::{
-    Backend, Contents, File, Hiera, Level, OptionTable, Placement, Resolved, SecretRef,
-};
+use crate::hiera::{Backend, Contents, File, Hiera, Level, OptionTable, Resolved, SecretRef};
 use crate::inventory::Place;
 
 #[derive(Debug)]
@@ -139,7 +137,7 @@ fn files_outside(hiera: &Hiera) -> Vec<Arc<File>> {
     let outside = hiera
         .levels
         .iter()
-        .filter(|level| level.datadir.placement == Placement::Outside);
+        .filter(|level| !level.config.file.path().starts_with(hiera.checkout.root()));
     let mut files = Vec::from_iter(outside.flat_map(|level| hiera.files_of(level)));
     files.retain(|file| !file.path().starts_with(hiera.checkout.root()));
     files.sort();

@@ -208,7 +208,7 @@ fn blast_radius(node: &NodeRow) -> String {
 
     out += &format!(
         "Its certificate alone gives {}\n",
-        node.by_certificate.len()
+        count(node.by_certificate.len(), "secret")
     );
     let given = node.by_certificate.iter();
     let given = given.map(|it| {
@@ -219,7 +219,7 @@ fn blast_radius(node: &NodeRow) -> String {
     });
     out.extend(aligned(&Vec::from_iter(given)));
 
-    out += &format!("Lying adds {}\n", node.by_lying.len());
+    out += &format!("Lying adds {}\n", count(node.by_lying.len(), "secret"));
     let taken = node.by_lying.iter();
     let taken = taken.map(|it| {
         [

@@ -13,7 +13,7 @@ use std::os::unix::fs::FileTypeExt;
 use std::path::{Component, Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
-pub(crate) use data::{Data, Fault};
+pub(crate) use data::Fault;
 pub(crate) use file::{File, SecretRef};
 pub(crate) use glob::{TooManyPatterns, escape_glob};
 pub(super) use wildcard::VARIABLE;

@@ -27,7 +27,7 @@ pub(crate) use merge::Merge;
 pub(super) use options::OptionCache;
 pub(crate) use options::{KeyOptions, LOOKUP_OPTIONS, OptionTable};
 
-use super::{File, Hiera, Layer, Level, Scope, SecretRef};
+use super::{File, Hiera, Layer, Scope, SecretRef};
 use crate::limits;
 use crate::secret::Plaintext;
 use crate::token::Ciphertext;

@@ -33,6 +33,8 @@ pub(crate) struct OptionTable {
     patterns: Vec<(String, Arc<Regex>)>,
     /// It holds `%{`, so each node has its own version of it.
     pub(crate) varies: bool,
+    /// The key has nothing under it.
+    is_null: bool,
 }
 
 /// What all sessions share, since the audit opens thousands over the same files.
@@ -81,7 +83,10 @@ impl OptionTable {
         let nodes = data.document().zip(data.keys.get(LOOKUP_OPTIONS));
         let nodes =
             nodes.and_then(|(document, entry)| Some((document, document.entries(entry.value)?)));
-        let mut table = Self::default();
+        let mut table = Self {
+            is_null: *written == Value::Null,
+            ..Self::default()
+        };
         written.visit_strings(&mut |text| table.varies |= text.contains("%{"));
         for (key, options) in map {
             let name = key
@@ -129,6 +134,16 @@ impl OptionTable {
     pub(crate) fn entries(&self) -> impl Iterator<Item = (&str, &KeyOptions)> {
         let entries = self.entries.iter();
         entries.filter_map(|(name, entry)| Some((name.as_str(), entry.as_ref()?)))
+    }
+
+    /// Puppet merges the tables of a layer's files, and can't merge one that is null.
+    pub(crate) fn check_mergeable(&self) -> Result<(), Cause> {
+        if self.is_null {
+            let why =
+                "it is empty, and can't be merged with that of another file\nhelp: remove the key";
+            return Err(Cause::Options(why.into()));
+        }
+        Ok(())
     }
 
     /// A module may set options only for its own keys.
@@ -201,7 +216,7 @@ impl<'s> Session<'s> {
                     continue;
                 };
                 match self.table(level, file) {
-                    Ok(table) => tables.extend(table),
+                    Ok(table) => tables.extend(table.map(|table| (table, file.clone()))),
                     Err(error)
                         if self.tolerance == Tolerance::AsMeant
                             && matches!(error.cause, Cause::Options(_)) => {}
@@ -209,6 +224,14 @@ impl<'s> Session<'s> {
                 }
             }
         }
+        if self.tolerance == Tolerance::AsPuppet && tables.len() > 1 {
+            for (table, file) in &tables {
+                let at_file =
+                    |cause| LookupError::from(cause).at(|| file.place_of_key(LOOKUP_OPTIONS));
+                table.check_mergeable().map_err(at_file)?;
+            }
+        }
+        let tables = Vec::from_iter(tables.into_iter().map(|(table, _)| table));
         self.tables.insert(id, tables.clone());
         Ok(tables)
     }

@@ -1,6 +1,7 @@
 //! `eyaml audit` and `eyaml lookup`, apart from the analysis of trust.
 
 mod configs;
+mod corners;
 mod generated;
 mod ignores;
 mod layouts;

@@ -201,6 +201,7 @@ fn data_that_puppet_rejects_or_misreads_is_invalid() {
         ("a: :name\n", 1, ":symbol"),
         ("a: \"%{facts['x']}\"\n", 1, "not a valid variable name"),
         ("a: \"x%{alias('b')}\"\n", 1, "must be the whole string"),
+        ("lookup_options:\na: 1\n", 1, "it is empty"),
         ("lookup_options: [a]\n", 1, "must be a hash"),
         (
             "lookup_options:\n  '^(': {}\n",

@@ -1,5 +1,7 @@
 //! A data file that Puppet rejects or misreads.
 
+use std::sync::Arc;
+
 use super::{each_file, subject};
 use crate::audit::rules::Context;
 use crate::audit::{DataFile, Finding, Repo, Severity};
@@ -81,6 +83,17 @@ fn options(repo: &Repo, data: &DataFile, layer: &Layer) -> Vec<Finding> {
     let table = table.and_then(|table| match layer {
         Layer::Module(name) => table.check_namespace(name).map(|()| table),
         _ => Ok(table),
+    });
+    let table = table.and_then(|table| {
+        let meets_another = || {
+            repo.shared_options()
+                .iter()
+                .any(|it| !Arc::ptr_eq(it, &table))
+        };
+        match table.check_mergeable() {
+            Err(cause) if meets_another() => Err(cause),
+            _ => Ok(table),
+        }
     });
     match table {
         Ok(table) if table.varies => Vec::new(),
