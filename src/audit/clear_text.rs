@@ -1,6 +1,6 @@
 //! Recognises a secret that is written in clear, by its key's name or by its shape.
 
-use crate::yaml::{KeyPath, Segment};
+use crate::yaml::{Document, KeyPath, Kind, Segment};
 
 const PASSWORDS: [&str; 9] = [
     "password",
@@ -46,29 +46,47 @@ pub(super) fn kind_of(path: &KeyPath, text: &str) -> Option<&'static str> {
     by_shape(text).or_else(|| by_name(path, text))
 }
 
-/// Whether a line of code names something secret.
-pub(super) fn is_mentioned(line: &str) -> bool {
-    let line = line.to_ascii_lowercase();
-    let mut stems = ["pass", "pw", "psk", "secret", "token", "key", "cred"].into_iter();
-    stems.any(|stem| line.contains(stem)) || by_shape(&line).is_some()
+/// Whether a key, or a line of code, speaks of something secret.
+pub(super) fn is_mentioned(text: &str) -> bool {
+    let is_stem = |stem: &[u8]| {
+        let stem = [0, 1, 2].map(|at| stem.get(at).map_or(0, u8::to_ascii_lowercase));
+        matches!(
+            &stem,
+            b"pas" | [b'p', b'w', _] | b"psk" | b"sec" | b"tok" | b"key" | b"cre"
+        )
+    };
+    (0..text.len()).any(|at| is_stem(&text.as_bytes()[at..])) || by_shape(text).is_some()
+}
+
+/// A quick test that most files fail, which spares them the walk with key paths.
+pub(super) fn may_be_in(document: &Document) -> bool {
+    document.nodes().any(|(_, node)| match &node.kind {
+        Kind::Scalar { text, .. } => by_shape(text).is_some(),
+        Kind::Map { pairs, .. } => pairs.iter().any(|pair| {
+            document.text(pair.key).is_some_and(is_mentioned)
+                && document.text(pair.value).is_none_or(is_literal)
+        }),
+        Kind::List { .. } | Kind::Alias(_) => false,
+    })
 }
 
 fn by_shape(text: &str) -> Option<&'static str> {
     /// Shorter than any real key, longer than a header with a reference in it.
     const KEY_BYTES: usize = 80;
-    let has = |sign: &str| memchr::memmem::find(text.as_bytes(), sign.as_bytes()).is_some();
-    if text.starts_with("ENC[") && text.trim_end().ends_with(']') || has_marker(text) {
+    let has = |sign: &str| text.contains(sign);
+    let is_token = text.starts_with("ENC[") && text.trim_end().ends_with(']');
+    let is_key = !is_token && text.len() > KEY_BYTES && has("PRIVATE KEY") && has("-----BEGIN ");
+    let has_prefix = || TOKEN_PREFIXES.iter().any(|prefix| text.starts_with(prefix));
+    let kind = if is_key && !has("ENC[") && !has("%{") {
+        "a private key"
+    } else if text.len() >= 20 && has_prefix() {
+        "an access token"
+    } else if text.contains('@') && text.split("://").skip(1).any(has_password) {
+        "a URL with a password"
+    } else {
         return None;
-    }
-    let is_key = text.len() > KEY_BYTES && has("PRIVATE KEY") && has("-----BEGIN ");
-    if is_key && !has("ENC[") && !has("%{") {
-        return Some("a private key");
-    }
-    if text.len() >= 20 && TOKEN_PREFIXES.iter().any(|prefix| text.starts_with(prefix)) {
-        return Some("an access token");
-    }
-    let mut urls = text.split("://").skip(1);
-    urls.any(has_password).then_some("a URL with a password")
+    };
+    (!has_marker(text)).then_some(kind)
 }
 
 /// `decrypted-marker` reports those.
@@ -139,6 +157,9 @@ fn by_name(path: &KeyPath, text: &str) -> Option<&'static str> {
 /// Whether text is the secret itself, and not a reference, a path, a hash or a lock.
 fn is_literal(text: &str) -> bool {
     let text = text.trim();
+    if text.starts_with("ENC[") {
+        return false;
+    }
     let is_reference = ["%{", "${", "{{", "<%", "ENC[", "enc["]
         .iter()
         .any(|it| text.contains(it));

@@ -43,7 +43,9 @@ pub(crate) enum SyntaxError {
 pub(crate) fn interpolations(text: &str) -> impl Iterator<Item = (Span, &str)> {
     let mut at = 0;
     std::iter::from_fn(move || {
-        let start = at + text[at..].find("%{")?;
+        let mut percents =
+            memchr::memchr_iter(b'%', &text.as_bytes()[at..]).map(|found| at + found);
+        let start = percents.find(|&start| text[start..].starts_with("%{"))?;
         at = start + text[start..].find('}')? + 1;
         Some((Span::new(start, at), text[start + 2..at - 1].trim_ascii()))
     })

@@ -57,7 +57,7 @@ impl Checkout {
                 Node::File(_) => {}
                 Node::Folder(folder) => {
                     positions.retain(|&at| seen.insert((std::ptr::from_ref(folder), at)));
-                    let next = self.advance(folder, steps, positions).into_iter().rev();
+                    let next = Self::advance(folder, steps, positions).into_iter().rev();
                     pending.extend(next.filter_map(|(name, positions)| {
                         Some((self.child(folder, name)?, positions))
                     }));
@@ -68,7 +68,6 @@ impl Checkout {
 
     /// The names to go on with from a folder, each with its positions in the pattern.
     fn advance<'a>(
-        &self,
         folder: &'a Folder,
         steps: &'a [Step],
         mut positions: BTreeSet<usize>,
@@ -79,14 +78,14 @@ impl Checkout {
                 None => continue,
                 Some(Step::Folders) => {
                     positions.insert(at + 1);
-                    let mut names = self.names_in(folder);
-                    names.retain(|name| !name.starts_with('.') && !self.is_link(folder, name));
+                    let mut names = folder.names();
+                    names.retain(|name| !name.starts_with('.') && !folder.is_link(name));
                     (names, at)
                 }
                 Some(Step::Name(pattern)) => match pattern.literal() {
                     Some(name) => (vec![name], at + 1),
                     None => {
-                        let mut names = self.names_in(folder);
+                        let mut names = folder.names();
                         names.retain(|name| pattern.matches_name(name));
                         (names, at + 1)
                     }

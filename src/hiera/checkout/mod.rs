@@ -5,13 +5,12 @@
 
 mod data;
 mod file;
+mod folder;
 mod glob;
 mod wildcard;
 
-use std::collections::BTreeMap;
-use std::os::unix::fs::FileTypeExt;
 use std::path::{Component, Path, PathBuf};
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 pub(crate) use data::Fault;
 pub(crate) use file::{File, SecretRef};
@@ -19,6 +18,7 @@ pub(crate) use glob::{TooManyPatterns, escape_glob};
 pub(super) use wildcard::VARIABLE;
 pub(crate) use wildcard::Wildcard;
 
+use self::folder::{Folder, Kind};
 use crate::fs;
 
 /// Which files may be read.
@@ -35,23 +35,6 @@ pub(crate) enum Fence {
 pub(crate) struct Checkout {
     root: PathBuf,
     top: Folder,
-}
-
-#[derive(Debug)]
-struct Folder {
-    path: PathBuf,
-    /// The subfolders on the way to a readable folder, which need no listing.
-    ways: BTreeMap<String, Folder>,
-    readable: bool,
-    listing: OnceLock<Result<BTreeMap<String, Entry>, fs::Error>>,
-}
-
-#[derive(Debug)]
-enum Entry {
-    Folder(Folder),
-    File(Arc<File>),
-    /// With its canonical target, unless it dangles or loops.
-    Link(Option<PathBuf>),
 }
 
 /// What a path names.
@@ -149,7 +132,7 @@ impl Checkout {
     /// The names in a folder, sorted.
     pub(crate) fn names(&self, path: impl AsRef<Path>) -> Vec<&str> {
         match self.walk(&self.root.join(path)) {
-            Some(Node::Folder(folder)) => self.names_in(folder),
+            Some(Node::Folder(folder)) => folder.names(),
             _ => Vec::new(),
         }
     }
@@ -167,14 +150,14 @@ impl Checkout {
                 }
             };
             let name = self.name_of(&folder.path);
-            if let Some(Err(error)) = self.listing(folder) {
+            if let Some(Err(error)) = folder.listing() {
                 contents.unlisted.push((name.clone(), error.to_string()));
             }
             if folder.path != self.root {
                 contents.folders.push(name);
             }
-            for name in self.names_in(folder).into_iter().rev() {
-                if self.is_link(folder, name) {
+            for name in folder.names().into_iter().rev() {
+                if folder.is_link(name) {
                     let path = folder.path.join(name);
                     let link = (self.name_of(&path), self.resolve(&path));
                     contents.links.push(link);
@@ -210,67 +193,14 @@ impl Checkout {
         if let Some(way) = folder.ways.get(name) {
             return Some(Node::Folder(way));
         }
-        match self.entries(folder)?.get(name)? {
-            Entry::Folder(folder) => Some(Node::Folder(folder)),
-            Entry::File(file) => Some(Node::File(file)),
-            Entry::Link(target) => self.walk(target.as_ref()?),
-        }
-    }
-
-    fn is_link(&self, folder: &Folder, name: &str) -> bool {
-        let entry = self.entries(folder).and_then(|entries| entries.get(name));
-        matches!(entry, Some(Entry::Link(_)))
-    }
-
-    fn names_in<'c>(&self, folder: &'c Folder) -> Vec<&'c str> {
-        match self.entries(folder) {
-            Some(entries) => entries.keys().map(String::as_str).collect(),
-            None => folder.ways.keys().map(String::as_str).collect(),
-        }
-    }
-
-    fn entries<'c>(&self, folder: &'c Folder) -> Option<&'c BTreeMap<String, Entry>> {
-        self.listing(folder)?.as_ref().ok()
-    }
-
-    fn listing<'c>(
-        &self,
-        folder: &'c Folder,
-    ) -> Option<&'c Result<BTreeMap<String, Entry>, fs::Error>> {
-        let list = || {
-            self.list(&folder.path)
-                .map_err(fs::Error::io("list", &folder.path))
-        };
-        folder.readable.then(|| folder.listing.get_or_init(list))
-    }
-
-    fn list(&self, folder: &Path) -> std::io::Result<BTreeMap<String, Entry>> {
-        let mut entries = BTreeMap::new();
-        for entry in folder.read_dir()? {
-            let entry = entry?;
-            let (path, kind) = (entry.path(), entry.file_type()?);
-            let found = if kind.is_dir() {
-                Entry::Folder(Folder::new(path, true))
-            } else if kind.is_symlink() {
-                Entry::Link(path.canonicalize().ok())
-            } else if kind.is_socket() {
-                continue;
-            } else {
-                Entry::File(Arc::new(File::new(self.name_of(&path), path)))
-            };
-            entries.insert(entry.file_name().to_string_lossy().into_owned(), found);
-        }
-        Ok(entries)
-    }
-}
-
-impl Folder {
-    fn new(path: PathBuf, readable: bool) -> Self {
-        Self {
-            path,
-            ways: BTreeMap::new(),
-            readable,
-            listing: OnceLock::new(),
+        let entry = folder.entry(name)?;
+        match &entry.kind {
+            Kind::Folder(folder) => Some(Node::Folder(folder)),
+            Kind::File(file) => Some(Node::File(file.get_or_init(|| {
+                let path = folder.path.join(entry.stored_name());
+                Arc::new(File::new(self.name_of(&path), path))
+            }))),
+            Kind::Link(target) => self.walk(target.as_ref()?),
         }
     }
 }

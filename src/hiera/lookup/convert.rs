@@ -121,6 +121,9 @@ fn integer(value: &Value, radix: Option<u32>) -> Option<Value> {
 fn float(value: &Value) -> Option<Value> {
     let number = match value {
         Value::Bool(truth) => Some(f64::from(u8::from(*truth))),
+        Value::String(text) if text.contains(['x', 'X', 'b', 'B']) => {
+            integer(value, None)?.as_number()
+        }
         Value::String(text) => text.parse().ok().filter(|number: &f64| number.is_finite()),
         _ => value.as_number(),
     };

@@ -32,7 +32,11 @@ pub(in crate::audit) fn check(cx: &Context) -> Vec<Finding> {
 
 fn in_clear(file: &Arc<File>) -> Vec<Finding> {
     let mut findings = Vec::new();
-    let Some(document) = file.data().document() else {
+    let Some(document) = file
+        .data()
+        .document()
+        .filter(|it| clear_text::may_be_in(it))
+    else {
         return findings;
     };
     document.visit_scalars(|id, path, role| {
