@@ -63,6 +63,9 @@ pub(crate) const DERIVED_VALUE_BYTES: usize = 64 * 1024;
 /// Expressions traced, after which the audit no longer enters classes and functions.
 pub(crate) const TRACED_EXPRESSIONS: usize = 1_000_000;
 
+/// The work of tracing the main manifest. Past it, the manifest counts as unreadable.
+pub(crate) const TRACE_STEPS: usize = 5_000_000;
+
 /// Text made up to match a regular expression, or to fill one variable.
 pub(crate) const SAMPLE_BYTES: usize = 1024;
 

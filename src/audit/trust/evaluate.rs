@@ -83,8 +83,7 @@ impl<'e> Evaluator<'e> {
             Term::Apply(Operation::And, tests) => Value::Bool(!self.any_is(false, tests)?),
             Term::Apply(Operation::Or, tests) => Value::Bool(self.any_is(true, tests)?),
             Term::Apply(operation, inputs) => {
-                let values: Option<Vec<_>> = inputs.iter().map(|&id| self.value(id)).collect();
-                operation.apply(&values?)?
+                operation.apply_to(inputs.iter().map(|&id| self.value(id)))?
             }
             Term::First(tests) => {
                 let ends_it = |&test: &TermId| self.holds(test) != Some(false);

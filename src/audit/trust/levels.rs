@@ -1,6 +1,6 @@
 //! The trust of each level and variable, with its source in words.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 
 use indexmap::IndexSet;
 
@@ -18,7 +18,7 @@ use crate::yaml::{KeyPath, Segment};
 impl Model<'_> {
     pub(super) fn level_trust(&self, level: &Level) -> LevelTrust {
         let mut traced: Vec<VariableTrust> = Vec::new();
-        let mut seen = std::collections::HashSet::new();
+        let mut seen = HashSet::new();
         for (location, variable) in variables(level) {
             let reference = reference(level, location, variable);
             if seen.insert((&variable.written, reference.clone())) {

@@ -29,10 +29,10 @@ pub(crate) struct Unevaluated {
 /// Adds to a node's scope what its code has assigned by the time it asks for a top-level key.
 pub(crate) fn scope_for(hiera: &Hiera, key: &str, mut scope: Scope) -> LookupScope {
     let mut manifests = Manifests::main_only(hiera);
-    let mut program = trace(hiera, &manifests);
+    let mut program = trace(hiera, &mut manifests);
     if needs_modules(hiera, &manifests, &program) {
         manifests = Manifests::with_modules(hiera);
-        program = trace(hiera, &manifests);
+        program = trace(hiera, &mut manifests);
     }
     let text = |value: &Value| Some(value.scalar_text()?.to_string());
     let extensions = scope.extensions.iter();
@@ -94,7 +94,7 @@ pub(crate) fn scope_for(hiera: &Hiera, key: &str, mut scope: Scope) -> LookupSco
 }
 
 /// Traces the hierarchy's variables, and all that the main manifest assigns, as data may use them.
-fn trace(hiera: &Hiera, manifests: &Manifests) -> Program {
+fn trace(hiera: &Hiera, manifests: &mut Manifests) -> Program {
     let mut references: Vec<_> = hierarchy_references(hiera).collect();
     for statement in &manifests.main {
         statement.item.walk(&mut |expr| {
@@ -105,7 +105,7 @@ fn trace(hiera: &Hiera, manifests: &Manifests) -> Program {
             );
         });
     }
-    Program::trace(manifests, references, &Default::default())
+    Program::trace(manifests, &references, &Default::default())
 }
 
 /// Reading the modules takes time, and most main manifests mean the same without them.

@@ -4,6 +4,8 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Mutex, OnceLock};
 
+use indexmap::IndexSet;
+
 use super::claims::{Claims, STRANGER};
 use super::code::manifests::Manifests;
 use super::code::scope::{Reference, ScopeId, Step};
@@ -56,12 +58,13 @@ impl<'h> Model<'h> {
         let hiera = &repo.hiera;
         let targets = targets(repo);
         let carriers = Carrier::all(&targets);
-        let manifests = Manifests::with_modules(hiera);
+        let mut manifests = Manifests::with_modules(hiera);
         let in_data = carriers
             .iter()
             .map(|carrier| plain_reference(&carrier.variable));
-        let references = hierarchy_references(hiera).chain(in_data);
-        let program = Program::trace(&manifests, references, &classifier_variables(hiera));
+        let references: IndexSet<_> = hierarchy_references(hiera).chain(in_data).collect();
+        let references = Vec::from_iter(references);
+        let program = Program::trace(&mut manifests, &references, &classifier_variables(hiera));
         let mut model = Self {
             repo,
             hiera,

@@ -92,3 +92,12 @@ fn a_path_of_many_variables_is_searched() {
             || repo.fires("fragile-level")
     );
 }
+
+#[test]
+fn a_manifest_that_makes_too_much_text_is_given_up() {
+    let copies: String = (0..2000)
+        .map(|at| format!("$v{at} = \"${{big}}{at}\"\n"))
+        .collect();
+    let site = format!("$big = '{}'\n{copies}$role = 'a'", "x".repeat(50_000));
+    assert_eq!(trust_of_role(site), "unknown");
+}

@@ -1,6 +1,6 @@
 //! Finds and parses a repository's Puppet code.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 
 use rayon::prelude::*;
@@ -8,6 +8,7 @@ use rayon::prelude::*;
 use super::Place;
 use super::classes::{Classes, LookupCall};
 use crate::hiera::{Checkout, File, Hiera, Resolved};
+use crate::limits;
 use crate::puppet::{self, Definition, DefinitionKind, Expr, ExprKind};
 use crate::source::Span;
 
@@ -121,6 +122,21 @@ impl Manifests {
         }
     }
 
+    pub(super) fn give_up_main(&mut self) {
+        let first = std::mem::take(&mut self.main).into_iter().next();
+        self.unreadable.extend(first.map(|statement| Unreadable {
+            place: Place {
+                file: statement.file,
+                span: Span::default(),
+            },
+            reason: format!(
+                "tracing it takes more than the limit of {} steps",
+                limits::TRACE_STEPS
+            ),
+            is_main: true,
+        }));
+    }
+
     /// What a type alias of the repository stands for.
     pub(crate) fn alias(&self, name: &str) -> Option<&Expr> {
         self.aliases.get(&canonical(name))
@@ -164,7 +180,7 @@ fn main_manifest(hiera: &Hiera) -> Vec<Arc<File>> {
 /// A file, or every manifest under a folder.
 fn manifests_at(checkout: &Checkout, path: &str) -> Vec<Arc<File>> {
     let mut files = Vec::from_iter(checkout.file(path));
-    let mut seen = std::collections::HashSet::new();
+    let mut seen = HashSet::new();
     let mut waiting = vec![path.to_owned()];
     while let Some(folder) = waiting.pop() {
         for name in checkout.names(&folder) {

@@ -25,6 +25,7 @@ use self::manifests::Manifests;
 use self::pattern::Pattern;
 use self::scope::{Reference, Scope, ScopeId};
 use self::term::{Term, TermId, Terms};
+use self::tracer::Tracer;
 use crate::source::Span;
 
 /// A span in one of the [`Manifests`].
@@ -110,12 +111,20 @@ pub(crate) struct Program {
 
 impl Program {
     /// Traces `references` through the main manifest. `given` are a classifier's variables.
+    /// A main manifest that takes too much work is marked as unreadable.
     pub(crate) fn trace(
-        manifests: &Manifests,
-        references: impl IntoIterator<Item = Reference>,
+        manifests: &mut Manifests,
+        references: &[Reference],
         given: &HashMap<String, Term>,
     ) -> Self {
-        tracer::Tracer::new(manifests, references, given).into_program()
+        let attempt =
+            |manifests: &Manifests| Tracer::new(manifests, references, given).into_program();
+        let (program, is_complete) = attempt(manifests);
+        if is_complete {
+            return program;
+        }
+        manifests.give_up_main();
+        attempt(manifests).0
     }
 
     /// What a traced reference is in a scope.

@@ -65,6 +65,16 @@ pub(crate) fn is_true(value: &Value) -> bool {
 }
 
 impl Operation {
+    /// Applies it to inputs that may be unknown, taking no more of them than a result can hold.
+    pub(crate) fn apply_to(&self, inputs: impl Iterator<Item = Option<Value>>) -> Option<Value> {
+        let mut room = 2 * limits::DERIVED_VALUE_BYTES;
+        let fitting = inputs.map(|input| {
+            room = room.checked_sub(weight(input.as_ref()?))?;
+            input
+        });
+        self.apply(&fitting.collect::<Option<Vec<_>>>()?)
+    }
+
     /// None where Puppet would fail, or the result is not worked out here.
     pub(crate) fn apply(&self, inputs: &[Value]) -> Option<Value> {
         let result = match self.test(inputs) {
@@ -243,7 +253,7 @@ fn join(items: &[Value], separator: &str) -> Option<Value> {
 }
 
 /// Roughly the bytes that a value takes. Nesting is charged so that it stays shallow too.
-fn weight(value: &Value) -> usize {
+pub(super) fn weight(value: &Value) -> usize {
     let inside: usize = match value {
         Value::String(text) => return 1 + text.len(),
         Value::List(items) => items.iter().map(weight).sum(),

@@ -4,11 +4,11 @@
 
 use indexmap::IndexSet;
 
-use super::operation::Operation;
+use super::operation::{Operation, weight};
 use super::pattern::Pattern;
 use super::scope::ScopeId;
 use crate::limits;
-use crate::value::Value;
+use crate::value::{Map, Value};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct TermId(usize);
@@ -84,6 +84,8 @@ pub(crate) struct Terms {
     all: IndexSet<Term>,
     /// Bounding these keeps every walk of the graph on the stack.
     depths: Vec<usize>,
+    /// Roughly the words of memory that the terms take.
+    pub(super) size: usize,
 }
 
 impl Default for Terms {
@@ -93,7 +95,11 @@ impl Default for Terms {
             .chain([Term::Never])
             .collect();
         let depths = vec![0; all.len()];
-        Self { all, depths }
+        Self {
+            all,
+            depths,
+            size: 0,
+        }
     }
 }
 
@@ -138,6 +144,10 @@ impl Terms {
             let limit = limits::DERIVATION_STEPS;
             return self.opaque(format!("a value made in over {limit} steps"), Vec::new());
         }
+        self.size += match &term {
+            Term::Constant(value) => weight(value) / 8,
+            _ => inputs.len(),
+        };
         self.depths.push(depth);
         TermId(self.all.insert_full(term).0)
     }
@@ -152,10 +162,8 @@ impl Terms {
 
     /// Applies an operation, at once where its inputs are constant.
     pub(super) fn apply(&mut self, operation: Operation, inputs: Vec<TermId>) -> TermId {
-        let constants: Option<Vec<_>> = (inputs.iter())
-            .map(|&input| self.constant(input).cloned())
-            .collect();
-        match constants.and_then(|values| operation.apply(&values)) {
+        let constants = inputs.iter().map(|&input| self.constant(input).cloned());
+        match operation.apply_to(constants) {
             Some(value) => self.literal(value),
             None => self.add(Term::Apply(operation, inputs)),
         }
@@ -224,7 +232,7 @@ impl Terms {
     }
 
     /// A literal hash indexed by a variable is a choice among its values.
-    fn table(&mut self, table: crate::value::Map, key: TermId) -> TermId {
+    fn table(&mut self, table: Map, key: TermId) -> TermId {
         let (mut tests, mut values) = (Vec::new(), Vec::new());
         for (name, value) in table {
             let name = self.literal(name);

@@ -12,6 +12,7 @@ use super::pattern::Pattern;
 use super::scope::{Home, Reference, Scope, ScopeId, Variables, View};
 use super::term::{Term, TermId, Terms};
 use super::{Block, Nodes, Place, Program, Request, Site};
+use crate::limits;
 use crate::puppet::{BinaryOp, Branch, Expr, ExprKind, UnaryOp};
 use crate::source::Span;
 use crate::value::Value;
@@ -55,7 +56,7 @@ pub(super) struct Tracer<'a> {
 impl<'a> Tracer<'a> {
     pub(super) fn new(
         manifests: &'a Manifests,
-        references: impl IntoIterator<Item = Reference>,
+        references: &[Reference],
         given: &'a HashMap<String, Term>,
     ) -> Self {
         let mut tracer = Self {
@@ -84,7 +85,7 @@ impl<'a> Tracer<'a> {
         };
         for reference in references {
             let wholes = [true, false].map(|top| Reference::whole(&reference.name, top));
-            for reference in wholes.into_iter().chain([reference]) {
+            for reference in wholes.into_iter().chain([reference.clone()]) {
                 let (name, term) = (
                     reference.name.clone(),
                     tracer.resolve(&reference, View::Parameters),
@@ -104,7 +105,8 @@ impl<'a> Tracer<'a> {
         tracer
     }
 
-    pub(super) fn into_program(mut self) -> Program {
+    /// Also tells whether the work stayed within its limit.
+    pub(super) fn into_program(mut self) -> (Program, bool) {
         let mut node_blocks = Vec::new();
         for statement in &self.manifests.main {
             self.context.file = statement.file;
@@ -120,7 +122,8 @@ impl<'a> Tracer<'a> {
             self.context.file = file;
             self.node_block(block, &mut nodes);
         }
-        Program {
+        let is_complete = !self.is_exhausted();
+        let program = Program {
             terms: self.terms,
             top,
             nodes,
@@ -128,7 +131,12 @@ impl<'a> Tracer<'a> {
             assignments: self.assignments,
             unassigned: self.unassigned,
             scopes: self.scopes,
-        }
+        };
+        (program, is_complete)
+    }
+
+    pub(super) fn is_exhausted(&self) -> bool {
+        self.steps + self.terms.size > limits::TRACE_STEPS
     }
 
     fn node_block(&mut self, block: &Branch, nodes: &mut Nodes) {
@@ -183,6 +191,9 @@ impl<'a> Tracer<'a> {
     }
 
     pub(super) fn trace(&mut self, expr: &Expr) -> TermId {
+        if self.is_exhausted() {
+            return TermId::UNDEF;
+        }
         self.steps += 1;
         self.depth += 1;
         let term = match &expr.kind {

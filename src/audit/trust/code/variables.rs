@@ -148,7 +148,11 @@ impl Tracer<'_> {
 
     /// The traced references that code has assigned by now, and their terms.
     pub(super) fn scope(&mut self, view: View) -> (ScopeId, Vec<TermId>) {
-        let positions = self.bound.clone();
+        let positions = if self.is_exhausted() {
+            Vec::new()
+        } else {
+            self.bound.clone()
+        };
         self.steps += positions.len();
         let mut scope = Scope::new();
         for position in positions {
