@@ -221,3 +221,68 @@ a class's variable in data is doubted, not counted:
   secrets: [common.eyaml]
   files: {data/all.yaml: "web::root: '%{web::base}/www'"}
   fires: [interpolation-injection]
+
+nested secrets are obtained:
+  levels: ["r/%{x}.eyaml"]
+  files:
+    data/r/db.eyaml: |
+      users:
+        - name: admin
+          url: "db://admin:@@ENC:in-a-url@@@host"
+        - @@ENC:in-a-list@@
+  exposed: {r/db.eyaml: direct}
+
+a secret that an earlier level holds for one node is another's prize:
+  levels: ["n/%{trusted.certname}.eyaml", "r/%{x}.eyaml"]
+  files:
+    data/n/db1.eyaml: "password: @@ENC:of-db1@@"
+    data/r/db.eyaml: "password: @@ENC:of-the-role@@"
+  exposed: {n/db1.eyaml: traversal, r/db.eyaml: direct}
+
+a JSON level can steer a lookup:
+  levels: ["r/%{role}.eyaml"]
+  site: $role = lookup('site::role', String, 'first', 'base')
+  secrets: [r/db.eyaml, r/vault.eyaml]
+  files:
+    modules/site/hiera.yaml: "{version: 5, hierarchy: [{name: M, path: '%{facts.app}.json', data_hash: json_data}]}"
+    modules/site/data/postgres.json: '{"site::role": "db"}'
+  exposed: {r/db.eyaml: data}
+
+a lookup can go through an alias:
+  levels: ["r/%{role}.eyaml", {path: "os/%{facts.kernel}.yaml", plain: true}, {path: all.yaml, plain: true}]
+  site: $role = lookup('role')
+  secrets: [r/db.eyaml, r/vault.eyaml]
+  files:
+    data/os/AIX.yaml: "kind: db"
+    data/all.yaml: "{role: \"%{alias('kind')}\", kind: base}"
+  exposed: {r/db.eyaml: data}
+
+a lookup can give a hash to dig into:
+  levels: ["r/%{role}.eyaml", {path: "os/%{facts.kernel}.yaml", plain: true}]
+  site: |
+    $host = lookup('host', Hash, 'first', {})
+    $role = $host['role']
+  secrets: [r/db.eyaml, r/vault.eyaml]
+  files: {data/os/AIX.yaml: "host: {role: db}"}
+  exposed: {r/db.eyaml: data}
+
+version 3 asks its plain backend first:
+  files:
+    hiera.yaml: |
+      :backends: [yaml, eyaml]
+      :hierarchy: ["r/%{::role}", common]
+      :yaml:
+        :datadir: /etc/puppetlabs/code/environments/%{::environment}/data
+      :eyaml:
+        :datadir: /etc/puppetlabs/code/environments/%{::environment}/data
+        :pkcs7_private_key: @@KEYS@@/private_key.pkcs7.pem
+        :pkcs7_public_key: @@KEYS@@/public_key.pkcs7.pem
+    data/common.yaml: "r_web::key: none"
+  secrets: [r/db.eyaml, r/web.eyaml, n/db1.eyaml, n/db2.yaml]
+  exposed: {r/db.eyaml: direct, n/db1.eyaml: traversal}
+
+the value can be in a decrypting level that the node steers:
+  levels: ["r/%{facts.role}.eyaml", common.eyaml]
+  secrets: [common.eyaml]
+  files: {data/r/web.eyaml: "banner: '%{facts.hostname}'"}
+  exposed: {common.eyaml: data}

@@ -356,3 +356,50 @@ a key with one value for all is trusted however it is reached:
   site: $role = lookup('role')
   files: {data/all.yaml: "role: base"}
   trust: [trusted, untrusted, static]
+
+a slice of the hostname picks the file:
+  levels: ["s/%{place}.eyaml"]
+  site: $place = $facts['hostname'][0, 3].upcase
+  secrets: [s/AMS.eyaml]
+  exposed: {s/AMS.eyaml: derived}
+
+match gives the groups of a fact:
+  levels: ["%{stage}/%{role}.eyaml"]
+  site: |
+    $parts = $::fqdn.match(/^([a-z]+)-([a-z]+)\d*\./)
+    if $parts { $stage = $parts[1] $role = $parts[2] } else { $stage = 'x' $role = 'x' }
+  secrets: [prod/db.eyaml]
+  exposed: {prod/db.eyaml: derived}
+
+two captures come from one fact:
+  levels: ["%{stage}/%{role}.eyaml"]
+  site: |
+    case $facts['networking']['hostname'] {
+      /^(dev|prod)-(\w+?)\d+$/: { $stage = $1 $role = $2 }
+      default: { $stage = 'none' $role = 'none' }
+    }
+  secrets: [prod/db.eyaml, pci/db.eyaml]
+  fires: [spoofable-level]
+  exposed: {prod/db.eyaml: derived}
+
+an unauthenticated branch is never taken:
+  levels: ["n/%{id}.eyaml"]
+  site: |
+    if $trusted['authenticated'] == 'remote' { $id = $trusted['certname'] }
+    else { $id = $facts['clientcert'] }
+  secrets: [n/db1.eyaml]
+  trust: [untrusted]
+
+a fact must equal the certificate:
+  levels: ["n/%{clientcert}.eyaml"]
+  site: if $facts['clientcert'] != $trusted['certname'] { fail('who are you?') }
+  secrets: [n/db1.example.com.eyaml]
+  quiet: [spoofable-level]
+
+a node block's fact is bounded by a selector:
+  levels: ["t/%{tier}.eyaml"]
+  site: |
+    node 'db1.example.com' { $tier = 'pci' }
+    node default { $tier = $::is_prod ? { true => 'prod', 'yes' => 'prod', default => 'dev' } }
+  secrets: [t/prod.eyaml, t/pci.eyaml]
+  exposed: {t/prod.eyaml: derived}

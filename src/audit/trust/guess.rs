@@ -164,7 +164,7 @@ fn inverse(operation: &Operation, position: usize, inputs: &[Value], wanted: &Va
             let join = |each: String| Operation::Join.apply(&[wanted.clone(), each.into()]);
             separators.filter_map(join).collect()
         }
-        (Operation::Groups(pattern), _) => return with_groups(pattern, now, wanted),
+        (Operation::Groups(pattern), _) => matching(pattern, now, None),
         (
             Operation::Substitute {
                 pattern,
@@ -186,18 +186,4 @@ fn inverse(operation: &Operation, position: usize, inputs: &[Value], wanted: &Va
     let plain = [wanted.clone(), OTHER.into(), "".into(), Value::Null];
     values.extend(plain.into_iter().skip(usize::from(operation.is_a_test())));
     values
-}
-
-fn with_groups(pattern: &Pattern, now: &Value, wanted: &Value) -> Vec<Value> {
-    let Value::List(groups) = wanted else {
-        return matching(pattern, now, None);
-    };
-    let texts = groups
-        .iter()
-        .enumerate()
-        .filter_map(|(at, group)| Some((at, group.as_str()?)));
-    texts
-        .rev()
-        .flat_map(|wanted| matching(pattern, now, Some(wanted)))
-        .collect()
 }

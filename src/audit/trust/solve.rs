@@ -9,13 +9,18 @@ use super::claims::{Claims, OTHER};
 use super::code::operation::{Operation, is_true};
 use super::code::term::{Lookup, Term, TermId};
 use super::guess::guesses;
+use super::influence::expressions;
 use super::model::Model;
 use super::reach::shape::Segment;
+use crate::hiera::Expression;
 use crate::limits;
 use crate::value::Value;
 
 /// The answers kept at each step.
 const ALTERNATIVES: usize = 3;
+
+/// The keys followed from one lookup, where each value names the next.
+const ALIASES: usize = 4;
 
 #[derive(Clone, Debug)]
 pub(super) enum Goal {
@@ -271,33 +276,43 @@ impl<'m> Solver<'m> {
 
     /// Makes a lookup open a file with the wanted value, or fall back on its default.
     fn find(&self, lookup: &Lookup, goal: &Goal, claims: &Claims, freedom: Freedom) -> Vec<Claims> {
+        let key = self.model.program.terms.text(lookup.key).unwrap_or_default();
+        let from_files = self.find_in_files(&[key], lookup, goal, claims, freedom);
+        let from_default = || self.meet(lookup.default, goal, claims, freedom);
+        some(from_files.into_iter().chain(std::iter::once_with(from_default).flatten()))
+    }
+
+    /// `keys` ends with the key to find, after those whose values led to it.
+    fn find_in_files(&self, keys: &[&str], lookup: &Lookup, goal: &Goal, claims: &Claims, freedom: Freedom) -> Vec<Claims> {
         let model = self.model;
-        let key = model.program.terms.text(lookup.key).unwrap_or_default();
+        let Some(key) = keys.last().filter(|_| keys.len() <= ALIASES && self.steps.spend(1).is_some()) else {
+            return Vec::new();
+        };
+        let wanted = goal.example();
+        let with_value = |value: &Value| {
+            let segments = value.as_str().and_then(|text| model.segments(text, lookup.scope));
+            match (segments.zip(wanted.as_str()), &expressions(value)[..]) {
+                (Some((segments, text)), _) => self.spell(&segments, text, claims, freedom),
+                (_, [Expression::Alias(other) | Expression::Lookup(other)]) => {
+                    self.find_in_files(&[keys, &[other]].concat(), lookup, goal, claims, freedom)
+                }
+                _ => Vec::from_iter(goal.is_met_by(value).then(|| claims.clone())),
+            }
+        };
         let answers = model.answers(key, lookup.scope, lookup.merge.is_some());
-        let from_files = answers.found.iter().flat_map(|answer| {
-            let segments = answer
-                .value
-                .as_str()
-                .and_then(|text| model.segments(text, lookup.scope));
-            let with_value = match (segments, goal.example().as_str()) {
-                (Some(segments), Some(text)) => self.spell(&segments, text, claims, freedom),
-                _ => Vec::from_iter(goal.is_met_by(&answer.value).then(|| claims.clone())),
-            };
-            with_value.into_iter().flat_map(|claims| {
+        some(answers.found.iter().flat_map(|answer| {
+            with_value(&answer.value).into_iter().flat_map(|claims| {
                 let node = (freedom == Freedom::Facts).then_some(&claims);
                 let (level, location) = answer.place(model.hiera);
                 let shapes = model.shapes(level, location, lookup.scope, node);
-                let openings = shapes
-                    .iter()
-                    .flat_map(|s| s.openings(model, &answer.target.name));
+                let openings = shapes.iter().flat_map(|each| each.openings(model, &answer.target.name));
                 some(openings.flat_map(|opening| self.meet_all(&opening.goals, &claims, freedom)))
             })
-        });
-        let from_default = || self.meet(lookup.default, goal, claims, freedom);
-        some(from_files.chain(std::iter::once_with(from_default).flatten()))
+        }))
     }
 }
 
+/// The first few distinct answers.
 fn some(found: impl Iterator<Item = Claims>) -> Vec<Claims> {
     let mut kept = Vec::new();
     for claims in found {

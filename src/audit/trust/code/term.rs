@@ -208,6 +208,11 @@ impl Terms {
             {
                 Term::Environment
             }
+            (Term::Apply(Operation::Groups(pattern), subject), Some(Value::Integer(group)))
+                if let (&[subject], Ok(group)) = (&subject[..], usize::try_from(*group)) =>
+            {
+                Term::Capture(subject, pattern.clone(), group)
+            }
             // One entry of a literal does not depend on the others.
             (Term::Apply(Operation::Array, items), Some(Value::Integer(position)))
                 if let Some(item) =
