@@ -286,3 +286,9 @@ the value can be in a decrypting level that the node steers:
   secrets: [common.eyaml]
   files: {data/r/web.eyaml: "banner: '%{facts.hostname}'"}
   exposed: {common.eyaml: data}
+
+a node that can fetch only its own secret exposes nothing:
+  levels: ["n/%{trusted.certname}.eyaml", {path: "n/%{trusted.certname}.yaml", plain: true}]
+  secrets: [n/db1.eyaml]
+  files: {data/n/db1.yaml: "motd: '%{facts.hostname}'"}
+  fires: [interpolation-injection]

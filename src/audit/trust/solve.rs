@@ -9,7 +9,7 @@ use super::claims::{Claims, OTHER};
 use super::code::operation::{Operation, is_true};
 use super::code::term::{Lookup, Term, TermId};
 use super::guess::guesses;
-use super::influence::expressions;
+use super::influence::{Answer, expressions};
 use super::model::Model;
 use super::reach::shape::Segment;
 use crate::hiera::Expression;
@@ -21,6 +21,9 @@ const ALTERNATIVES: usize = 3;
 
 /// The keys followed from one lookup, where each value names the next.
 const ALIASES: usize = 4;
+
+/// Trying a file means whole lookups, which cost far more than other steps.
+const STEPS_PER_FILE: usize = 100;
 
 #[derive(Clone, Debug)]
 pub(super) enum Goal {
@@ -202,7 +205,7 @@ impl<'m> Solver<'m> {
                 some(others.flat_map(|other| self.take(*first, other, claims, freedom)))
             }
             Term::Choice(first, values) => self.choose(*first, values, goal, claims, freedom),
-            Term::Lookup(lookup) => self.find(lookup, goal, claims, freedom),
+            Term::Lookup(lookup) => self.find(term, lookup, goal, claims, freedom),
             _ => {
                 let guesses = guesses(self.model, term, goal, claims, &self.steps).into_iter();
                 some(guesses.flat_map(|(input, value)| {
@@ -275,41 +278,95 @@ impl<'m> Solver<'m> {
     }
 
     /// Makes a lookup open a file with the wanted value, or fall back on its default.
-    fn find(&self, lookup: &Lookup, goal: &Goal, claims: &Claims, freedom: Freedom) -> Vec<Claims> {
-        let key = self.model.program.terms.text(lookup.key).unwrap_or_default();
-        let from_files = self.find_in_files(&[key], lookup, goal, claims, freedom);
+    fn find(
+        &self,
+        term: TermId,
+        lookup: &Lookup,
+        goal: &Goal,
+        claims: &Claims,
+        freedom: Freedom,
+    ) -> Vec<Claims> {
+        let key = self
+            .model
+            .program
+            .terms
+            .text(lookup.key)
+            .unwrap_or_default();
+        let quest = Quest {
+            term,
+            lookup,
+            goal,
+            freedom,
+        };
+        let from_files = self.find_in_files(&quest, key, ALIASES, claims).into_iter();
         let from_default = || self.meet(lookup.default, goal, claims, freedom);
-        some(from_files.into_iter().chain(std::iter::once_with(from_default).flatten()))
+        some(from_files.chain(std::iter::once_with(from_default).flatten()))
     }
 
-    /// `keys` ends with the key to find, after those whose values led to it.
-    fn find_in_files(&self, keys: &[&str], lookup: &Lookup, goal: &Goal, claims: &Claims, freedom: Freedom) -> Vec<Claims> {
-        let model = self.model;
-        let Some(key) = keys.last().filter(|_| keys.len() <= ALIASES && self.steps.spend(1).is_some()) else {
-            return Vec::new();
-        };
-        let wanted = goal.example();
-        let with_value = |value: &Value| {
-            let segments = value.as_str().and_then(|text| model.segments(text, lookup.scope));
-            match (segments.zip(wanted.as_str()), &expressions(value)[..]) {
-                (Some((segments, text)), _) => self.spell(&segments, text, claims, freedom),
-                (_, [Expression::Alias(other) | Expression::Lookup(other)]) => {
-                    self.find_in_files(&[keys, &[other]].concat(), lookup, goal, claims, freedom)
+    fn find_in_files(
+        &self,
+        quest: &Quest,
+        key: &str,
+        aliases_left: usize,
+        claims: &Claims,
+    ) -> Vec<Claims> {
+        let (
+            model,
+            &Quest {
+                term,
+                lookup,
+                goal,
+                freedom,
+            },
+        ) = (self.model, quest);
+        let with_value = |value: &Value, claims: Claims| {
+            let segments = value
+                .as_str()
+                .and_then(|text| model.segments(text, lookup.scope));
+            match (
+                segments.zip(goal.example().as_str()),
+                &expressions(value)[..],
+            ) {
+                (Some((segments, text)), _) => self.spell(&segments, text, &claims, freedom),
+                (_, [Expression::Alias(other) | Expression::Lookup(other)]) if aliases_left > 0 => {
+                    self.find_in_files(quest, other, aliases_left - 1, &claims)
                 }
-                _ => Vec::from_iter(goal.is_met_by(value).then(|| claims.clone())),
+                _ => vec![claims],
             }
         };
+        let with_file = |answer: &Answer| {
+            let node = (freedom == Freedom::Facts).then_some(claims);
+            let (level, location) = answer.place(model.hiera);
+            let shapes = model.shapes(level, location, lookup.scope, node);
+            let openings = shapes
+                .iter()
+                .flat_map(|each| each.openings(model, &answer.target.name));
+            some(openings.flat_map(|opening| self.meet_all(&opening.goals, claims, freedom)))
+        };
+        let could_fit = |answer: &&Answer| {
+            goal.is_met_by(&answer.value)
+                || answer
+                    .value
+                    .as_str()
+                    .is_some_and(|text| text.contains("%{"))
+        };
         let answers = model.answers(key, lookup.scope, lookup.merge.is_some());
-        some(answers.found.iter().flat_map(|answer| {
-            with_value(&answer.value).into_iter().flat_map(|claims| {
-                let node = (freedom == Freedom::Facts).then_some(&claims);
-                let (level, location) = answer.place(model.hiera);
-                let shapes = model.shapes(level, location, lookup.scope, node);
-                let openings = shapes.iter().flat_map(|each| each.openings(model, &answer.target.name));
-                some(openings.flat_map(|opening| self.meet_all(&opening.goals, &claims, freedom)))
-            })
-        }))
+        let fitting = answers.found.iter().filter(could_fit);
+        let affordable = fitting.take_while(|_| self.steps.spend(STEPS_PER_FILE).is_some());
+        let proposals = affordable.flat_map(|answer| {
+            (with_file(answer).into_iter()).flat_map(|claims| with_value(&answer.value, claims))
+        });
+        some(proposals.filter(|each| self.are_met(&[(term, goal.clone())], each)))
     }
+}
+
+/// A lookup, and what it should give.
+#[derive(Clone, Copy)]
+struct Quest<'q> {
+    term: TermId,
+    lookup: &'q Lookup,
+    goal: &'q Goal,
+    freedom: Freedom,
 }
 
 /// The first few distinct answers.

@@ -53,7 +53,7 @@ struct Foothold {
 
 /// A secret, and the facts that put its file in a node's hierarchy.
 struct Prize<'a> {
-    secret: &'a SecretRef,
+    secret: SecretRef,
     claims: Option<&'a Claims>,
 }
 
@@ -132,54 +132,35 @@ pub(in crate::audit::trust) fn search(
         )
     });
 
-    let can_fetch_own_secrets = has_unshielded_secret(model);
     let thief = Thief::new(model);
-    let opened = reaches.iter().flat_map(|reach| &reach.exposures);
     let mut exposures = Vec::new();
     let mut injections = Vec::new();
     for (foothold, carriers) in entries {
-        let given = model.given_to(&foothold.node);
-        let given = given.iter().map(|held| Prize {
-            secret: &held.secret,
-            claims: None,
-        });
-        let opened = opened.clone().map(|each| Prize {
-            secret: &each.secret,
-            claims: Some(&each.proof),
-        });
-        let prizes: Vec<_> = given.chain(opened).collect();
+        let prizes = thief.prizes(&foothold, reaches);
         let is_best = injections.is_empty() && !foothold.is_doubtful;
         if is_best {
             let is_needed = |prize: &&Prize| {
-                let is_asked_for = root_key(prize.secret).is_some_and(|key| classes.consumes(key));
+                let is_asked_for = root_key(&prize.secret).is_some_and(|key| classes.consumes(key));
                 prize.claims.is_none() || classes.consumes(&foothold.key) && !is_asked_for
             };
-            let needed: Vec<_> = prizes.iter().filter(is_needed).collect();
+            let needed = prizes.par_iter().filter(is_needed);
             exposures = needed
-                .par_iter()
                 .filter_map(|prize| thief.steal(&foothold, prize))
                 .collect();
         }
-        let example = exposures.first().filter(|_| is_best).cloned().or_else(|| {
+        let any = || {
             prizes
                 .iter()
-                .take(TRIES * TRIES)
+                .take(TRIES)
                 .find_map(|prize| thief.steal(&foothold, prize))
-        });
+        };
         injections.push(Injection {
             carriers,
-            example,
-            can_fetch_own_secrets,
+            example: exposures.first().filter(|_| is_best).cloned().or_else(any),
+            can_fetch_own_secrets: !thief.unshielded.is_empty(),
         });
     }
     (injections, exposures)
-}
-
-fn has_unshielded_secret(model: &Model) -> bool {
-    let scope = model.final_scope(&model.any_node());
-    let mut session = Session::new(model.hiera, &scope);
-    let mut keys = model.repo.secrets.iter().filter_map(root_key);
-    keys.any(|key| !matches!(session.options_for(key), Ok(Some(options)) if options.is_sensitive()))
 }
 
 /// Finds a value that a node reads, and in which its fact is expanded.
@@ -270,6 +251,8 @@ struct Thief<'m> {
     model: &'m Model<'m>,
     /// Entries of `lookup_options` with no `convert_to`, which replace a later one that has it.
     unmaskers: Vec<(&'m Target, String)>,
+    /// The keys of secrets that are not `Sensitive` for the least particular node.
+    unshielded: HashSet<&'m str>,
 }
 
 impl<'m> Thief<'m> {
@@ -278,11 +261,39 @@ impl<'m> Thief<'m> {
         let plain =
             entries.filter(|(.., options)| !options.contains_key(&Value::from("convert_to")));
         let unmaskers = plain.map(|(target, name, _)| (target, name)).collect();
-        Self { model, unmaskers }
+        let scope = model.final_scope(&model.any_node());
+        let mut session = Session::new(model.hiera, &scope);
+        let mut unshielded: HashSet<_> = model.repo.secrets.iter().filter_map(root_key).collect();
+        unshielded
+            .retain(|key| !matches!(session.options_for(key), Ok(Some(it)) if it.is_sensitive()));
+        Self {
+            model,
+            unmaskers,
+            unshielded,
+        }
+    }
+
+    /// What is worth fetching through a foothold, the likeliest first. A particular node's own
+    /// secrets are not.
+    fn prizes<'a>(&self, foothold: &Foothold, reaches: &'a [Reach]) -> Vec<Prize<'a>> {
+        let mut given = self.model.given_to(&foothold.node);
+        given.retain(|held| foothold.node.is_any_node() || self.model.is_named_outright(held));
+        let given = given.into_iter().map(|held| (held.secret, None));
+        let opened = reaches.iter().flat_map(|reach| &reach.exposures);
+        let opened = opened.map(|each| (each.secret.clone(), Some(&*each.proof)));
+        let all = given
+            .chain(opened)
+            .map(|(secret, claims)| Prize { secret, claims });
+        let is_unshielded = |prize: &Prize| {
+            root_key(&prize.secret).is_some_and(|key| self.unshielded.contains(key))
+        };
+        let (mut likely, shielded): (Vec<_>, Vec<_>) = all.partition(is_unshielded);
+        likely.extend(shielded);
+        likely
     }
 
     fn steal(&self, foothold: &Foothold, prize: &Prize) -> Option<Exposure> {
-        let key = root_key(prize.secret)?;
+        let key = root_key(&prize.secret)?;
         let mut start = prize.claims.unwrap_or(&foothold.node).clone();
         start.node = start.node.or_else(|| foothold.node.node.clone());
         let payload = format!("%{{lookup('{}')}}", written_key(key));
@@ -329,7 +340,7 @@ impl<'m> Thief<'m> {
                 let held = delivery
                     .secrets
                     .into_iter()
-                    .find(|held| held.secret == *prize.secret);
+                    .find(|held| held.secret == prize.secret);
                 exposure = held.map(|held| Exposure {
                     secret: held.secret,
                     level: held.level,
