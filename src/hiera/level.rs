@@ -100,6 +100,12 @@ impl Level {
         self.backend == Backend::Json
     }
 
+    pub(super) fn is_glob(&self) -> bool {
+        self.locations
+            .iter()
+            .any(|location| location.kind == LocationKind::Glob)
+    }
+
     /// Puppet's own functions fail on a level that names no file.
     pub(super) fn lacks_a_path(&self) -> bool {
         let mut kinds = self.locations.iter().map(|location| &location.kind);

@@ -50,6 +50,7 @@ pub(crate) struct Hiera {
     /// Each layer's config, and its stretch of `levels`.
     layers: HashMap<Layer, (Arc<Config>, Range<usize>)>,
     options: lookup::OptionCache,
+    globs: lookup::GlobCache,
     patterns: OnceLock<Vec<Vec<Wildcard>>>,
 }
 
@@ -161,6 +162,7 @@ impl Hiera {
             levels,
             layers: by_layer,
             options: Default::default(),
+            globs: Default::default(),
             patterns: OnceLock::new(),
         })
     }

@@ -7,6 +7,7 @@ use serde::Serialize;
 use super::excerpt::{Excerpt, Quoter};
 use crate::audit::finding::Label;
 use crate::audit::{Raised, Repo, Severity};
+use crate::source::{Position, Span};
 
 #[derive(Serialize)]
 pub(super) struct FindingRow {
@@ -52,7 +53,7 @@ pub(super) fn shown_in_full(severity: Severity) -> usize {
 
 pub(super) fn rows(repo: &Repo, raised: &[Raised]) -> Vec<FindingRow> {
     let mut quoter = Quoter::new(repo);
-    let mut repeats = HashMap::new();
+    let (mut repeats, mut cursor) = (HashMap::new(), Cursor::default());
     let mut rows = Vec::with_capacity(raised.len());
     for run in raised.chunk_by(|a, b| (a.rule.id, a.severity()) == (b.rule.id, b.severity())) {
         let mut quoted = 0;
@@ -60,7 +61,7 @@ pub(super) fn rows(repo: &Repo, raised: &[Raised]) -> Vec<FindingRow> {
             let (finding, severity) = (&raised.finding, raised.severity());
             let is_quoted = raised.ignored.is_none() && quoted < shown_in_full(severity);
             quoted += usize::from(is_quoted);
-            let mut site = |label| Site::new(label, is_quoted.then_some(&mut quoter));
+            let mut site = |label| Site::new(label, &mut cursor, is_quoted.then_some(&mut quoter));
             rows.push(FindingRow {
                 rule: raised.rule.id,
                 severity,
@@ -93,15 +94,43 @@ fn fingerprint(raised: &Raised, repeats: &mut HashMap<String, usize>) -> String 
     format!("{:032x}", u128::from_be_bytes(head))
 }
 
-impl Site {
-    fn new(label: &Label, quoter: Option<&mut Quoter>) -> Self {
+/// The last place worked out. Findings come in the order of the text, so counting on from
+/// there keeps a file that is one long line from costing its length for each of them.
+#[derive(Default)]
+struct Cursor<'r>(Option<(&'r Label, Position)>);
+
+impl<'r> Cursor<'r> {
+    fn position(&mut self, label: &'r Label) -> Position {
         // A finding about a whole file, such as a key, gives no cause to read it.
-        let position =
-            (label.span.start > 0).then(|| label.file.source().position(label.span.start));
+        if label.span.start == 0 {
+            return Position { line: 1, column: 1 };
+        }
+        let (source, offset) = (label.file.source(), label.span.start);
+        let position = match self.0 {
+            Some((last, at))
+                if last.file == label.file
+                    && last.span.start <= offset
+                    && at.line == source.line(offset) =>
+            {
+                let between =
+                    String::from_utf8_lossy(source.slice(Span::new(last.span.start, offset)));
+                let column = at.column + between.chars().count();
+                Position { column, ..at }
+            }
+            _ => source.position(offset),
+        };
+        self.0 = Some((label, position));
+        position
+    }
+}
+
+impl Site {
+    fn new<'r>(label: &'r Label, cursor: &mut Cursor<'r>, quoter: Option<&mut Quoter>) -> Self {
+        let Position { line, column } = cursor.position(label);
         Self {
             file: label.file.name().into(),
-            line: position.map_or(1, |it| it.line),
-            column: position.map_or(1, |it| it.column),
+            line,
+            column,
             label: label.text.clone(),
             excerpt: quoter.and_then(|quoter| quoter.quote(&label.file, label.span)),
         }

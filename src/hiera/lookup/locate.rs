@@ -1,10 +1,10 @@
 //! Turns a level's locations into files, for one node.
 
-use std::rc::Rc;
 use std::sync::Arc;
 
 use super::error::{Cause, LookupError, Warning};
 use super::interpolate::Context;
+use super::places::{Place, Places};
 use super::{Session, Tolerance};
 use crate::hiera::{
     Backend, Effect, File, Layer, Level, Location, LocationKind, Placement, Resolved, escape_glob,
@@ -12,19 +12,12 @@ use crate::hiera::{
 };
 use crate::value::Value;
 
-/// A path that a level tries.
-pub(super) struct Place {
-    /// Absolute, with the node's values in it.
-    pub(super) path: String,
-    pub(super) resolved: Resolved,
-}
-
 impl<'s> Session<'s> {
     /// The files that a level opens for this node, in order.
     pub(crate) fn files(&mut self, level: &'s Level) -> Result<Vec<Arc<File>>, LookupError> {
         self.budget = Default::default();
         let places = self.places(level)?;
-        let files = places.iter().filter_map(|place| match &place.resolved {
+        let files = places.all.iter().filter_map(|place| match &place.resolved {
             Resolved::File(file) => Some(file.clone()),
             _ => None,
         });
@@ -53,18 +46,26 @@ impl<'s> Session<'s> {
         Ok(if is_default { defaults } else { usual })
     }
 
-    pub(super) fn places(&mut self, level: &'s Level) -> Result<Rc<[Place]>, LookupError> {
+    pub(super) fn places(&mut self, level: &'s Level) -> Result<Arc<Places>, LookupError> {
         if let Some(places) = self.places.get(&level.index) {
             return Ok(places.clone());
         }
         let at_level =
             |error: LookupError| error.at(|| level.config.file.place(level.name_span.start));
-        let places = Rc::<[Place]>::from(self.locate(level).map_err(at_level)?);
+        let paths = self.locate(level).map_err(at_level)?;
+        let places = Places::resolve(&self.hiera.checkout, &self.hiera.globs, level, paths);
+        let places = places.map_err(|error| at_level(error.into()))?;
         self.places.insert(level.index, places.clone());
         Ok(places)
     }
 
-    fn locate(&mut self, level: &'s Level) -> Result<Vec<Place>, LookupError> {
+    /// Whether files that lack a key can be passed over: no error or explanation needs them.
+    pub(super) fn may_skip(&self, level: &Level) -> bool {
+        self.tolerance == Tolerance::AsMeant && !level.reads_json()
+    }
+
+    /// A level's absolute paths or patterns.
+    fn locate(&mut self, level: &'s Level) -> Result<Vec<String>, LookupError> {
         if let Backend::Other(backend) = &level.backend {
             self.warnings.insert(Warning::Skipped {
                 level: level.name.clone(),
@@ -82,33 +83,20 @@ impl<'s> Session<'s> {
             self.warnings.insert(Warning::Outside(written));
         }
         let root = self.hiera.checkout.root().to_string_lossy();
-        let anchored = |root: &str| match is_outside {
-            true => datadir.clone(),
+        let datadir = match is_outside {
+            true => datadir,
+            false if level.is_glob() => format!("{}/{datadir}", escape_glob(&root)),
             false => format!("{root}/{datadir}"),
         };
-        let mut places = Vec::new();
+        let mut paths = Vec::new();
         for location in &level.locations {
-            for path in self.paths(level, location)? {
-                if location.kind == LocationKind::Glob {
-                    places.extend(self.matches(&join(&anchored(&escape_glob(&root)), &path))?);
-                } else {
-                    let path = join(&anchored(&root), &path);
-                    let resolved = self.hiera.checkout.resolve(&path);
-                    places.push(Place { path, resolved });
-                }
-            }
+            paths.extend(
+                self.paths(level, location)?
+                    .iter()
+                    .map(|path| join(&datadir, path)),
+            );
         }
-        Ok(places)
-    }
-
-    fn matches(&mut self, pattern: &str) -> Result<Vec<Place>, LookupError> {
-        let files = self.hiera.checkout.glob(pattern)?;
-        self.budget.spend(files.len(), 0)?;
-        let place = |file: Arc<File>| Place {
-            path: file.path().to_string_lossy().into_owned(),
-            resolved: Resolved::File(file),
-        };
-        Ok(files.into_iter().map(place).collect())
+        Ok(paths)
     }
 
     /// A location's text for this node: one path, or one for each element that it maps.

@@ -10,12 +10,12 @@ mod interpolate;
 mod locate;
 mod merge;
 mod options;
+mod places;
 mod read;
 mod search;
 mod stand_in;
 
 use std::collections::HashMap;
-use std::rc::Rc;
 use std::sync::Arc;
 
 use indexmap::IndexSet;
@@ -26,6 +26,7 @@ use explain::Explanation;
 pub(crate) use merge::Merge;
 pub(super) use options::OptionCache;
 pub(crate) use options::{KeyOptions, LOOKUP_OPTIONS, OptionTable};
+pub(super) use places::GlobCache;
 
 use super::{File, Hiera, Layer, Scope, SecretRef};
 use crate::limits;
@@ -41,7 +42,7 @@ pub(crate) struct Session<'s> {
     decrypt: Option<&'s Decrypt<'s>>,
     has_decrypted: bool,
     /// By the level's index.
-    places: HashMap<usize, Rc<[locate::Place]>>,
+    places: HashMap<usize, Arc<places::Places>>,
     /// By layer, and whether they are those of its `default_hierarchy`.
     tables: HashMap<(Layer, bool), Vec<Arc<OptionTable>>>,
     stand_ins: stand_in::StandIns,

@@ -211,7 +211,10 @@ impl<'s> Session<'s> {
         }
         let mut tables = Vec::new();
         for level in self.levels(layer, is_default)? {
-            for place in self.places(level)?.iter() {
+            for place in self
+                .places(level)?
+                .asked_for(LOOKUP_OPTIONS, self.may_skip(level))
+            {
                 let Some(file) = self.open(level, place)? else {
                     continue;
                 };

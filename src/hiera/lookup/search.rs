@@ -1,7 +1,7 @@
 //! The walk for one key: layers, then levels, then files.
 
 use super::error::{Cause, LookupError};
-use super::locate::Place;
+use super::places::Place;
 use super::{Explanation, KeyOptions, LOOKUP_OPTIONS, Merge, OptionTable, Session, convert};
 use crate::hiera::scope::dig;
 use crate::hiera::{Backend, Layer, Level, Resolved, Version};
@@ -92,6 +92,7 @@ impl<'s> Session<'s> {
 
     fn in_level(&mut self, level: &'s Level, key: &str, merge: &Merge) -> Answer {
         let places = self.places(level)?;
+        let places = places.asked_for(key, self.may_skip(level));
         let heading = || format!("Level \"{}\" ({})", level.name, level.backend);
         let outcome = match level.backend {
             Backend::Other(_) => ": skipped, as eyaml can't read it",

@@ -9,12 +9,13 @@ const CONFIG: &str = "{version: 5, hierarchy: [{name: a, paths: [high.yaml, low.
 
 /// Each line is high.yaml, then ` | ` and low.yaml. The key is `k`.
 const DATA: &str = r#"
-{:k: {:a: 1}} |
-{k: :a} |
+:k: {a: 1} |
+k: :a |
+k: 1:30 |
 {k: {yes: 1}} |
 {k: {~: 1}} |
 {k: {1: a, 2.5: b}} |
-{k: [0644, 1_000, 1:30, yes, 0x1f, 1e3]} |
+{k: [0644, 1_000, yes, 0x1f, 1e3]} |
 {k: &a {x: 1}, j: {<<: *a}} |
 {k: "%{alias('j.1')}", j: {1: a}} |
 {k: "%{alias('j.\"1\"')}", j: {1: a}} |

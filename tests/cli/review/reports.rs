@@ -90,6 +90,40 @@ fn json_has_the_fields_of_the_contract() {
 }
 
 #[test]
+fn columns_count_characters() {
+    let report = report(
+        &clean_with(&[(NODE_FILE, "{é_pw: é1, b_pw: x2,\n c_pw: x3}")]),
+        &[],
+    );
+    let findings = report["findings"].as_array().unwrap().iter();
+    let places = Vec::from_iter(findings.map(|it| format!("{}:{}", it["line"], it["column"])));
+    assert_eq!(places, ["1:8", "1:18", "2:8"]);
+}
+
+#[test]
+fn a_large_glob_hides_and_merges_as_a_small_one_does() {
+    let levels = "  - {name: Many, data_hash: yaml_data, glob: 'many/*.yaml'}\n";
+    let sandbox = exposed();
+    sandbox.write(
+        "hiera.yaml",
+        sandbox
+            .read("hiera.yaml")
+            .replace("hierarchy:\n", &format!("hierarchy:\n{levels}")),
+    );
+    for number in 10..60 {
+        sandbox.write(&format!("data/many/{number}.yaml"), format!("k{number}: 1"));
+    }
+    sandbox.write("data/many/55.yaml", "db::password: set here first");
+    let exposed = |sandbox: &Sandbox| report(sandbox, &[])["summary"]["exposed"].clone();
+    assert_eq!(exposed(&sandbox), 1);
+    sandbox.write(
+        "data/many/56.yaml",
+        "lookup_options: {'db::password': {merge: unique}}",
+    );
+    assert_eq!(exposed(&sandbox), 2);
+}
+
+#[test]
 fn every_format_is_the_same_on_each_run_and_gives_the_same_exit_code() {
     let sandbox = exposed();
     for format in FORMATS {

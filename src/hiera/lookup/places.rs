@@ -1,0 +1,100 @@
+//! The paths that one level tries for one node.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+
+use crate::hiera::checkout::TooManyPatterns;
+use crate::hiera::{Checkout, File, Level, Resolved};
+
+/// From this many files on, a glob's matches are kept and indexed. The audit opens a session
+/// for each proof, and would otherwise walk every match each time.
+const MANY: usize = 32;
+
+pub(super) struct Place {
+    /// Absolute, with the node's values in it.
+    pub(super) path: String,
+    pub(super) resolved: Resolved,
+}
+
+pub(super) struct Places {
+    pub(super) all: Vec<Place>,
+    /// For each top-level key, the positions of the YAML files that have it.
+    by_key: OnceLock<HashMap<String, Vec<usize>>>,
+}
+
+/// The matches of large globs, by their patterns.
+#[derive(Default)]
+pub(in crate::hiera) struct GlobCache(Mutex<HashMap<Vec<String>, Arc<Places>>>);
+
+impl Places {
+    /// A level's locations are all of one kind.
+    pub(super) fn resolve(
+        checkout: &Checkout,
+        cache: &GlobCache,
+        level: &Level,
+        paths: Vec<String>,
+    ) -> Result<Arc<Self>, TooManyPatterns> {
+        if !level.is_glob() {
+            let place = |path: String| Place {
+                resolved: checkout.resolve(&path),
+                path,
+            };
+            return Ok(Self::new(paths.into_iter().map(place).collect()));
+        }
+        let known = || cache.0.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(places) = known().get(&paths) {
+            return Ok(places.clone());
+        }
+        let place = |file: Arc<File>| Place {
+            path: file.path().to_string_lossy().into_owned(),
+            resolved: Resolved::File(file),
+        };
+        let mut all = Vec::new();
+        for pattern in &paths {
+            all.extend(checkout.glob(pattern)?.into_iter().map(place));
+        }
+        let places = Self::new(all);
+        if places.all.len() >= MANY {
+            known().insert(paths, places.clone());
+        }
+        Ok(places)
+    }
+
+    fn new(all: Vec<Place>) -> Arc<Self> {
+        let by_key = OnceLock::new();
+        Arc::new(Self { all, by_key })
+    }
+
+    /// The places to ask for a key. With `may_skip`, most of those that lack it are left out.
+    pub(super) fn asked_for(&self, key: &str, may_skip: bool) -> Vec<&Place> {
+        if !may_skip || self.all.len() < MANY {
+            return self.all.iter().collect();
+        }
+        let holders = self.by_key.get_or_init(|| self.index()).get(key);
+        // Two always stay, since Puppet merges differently when there is only one.
+        let later = holders.into_iter().flatten().filter(|&&at| at >= 2);
+        [0, 1]
+            .iter()
+            .chain(later)
+            .filter_map(|&at| self.all.get(at))
+            .collect()
+    }
+
+    fn index(&self) -> HashMap<String, Vec<usize>> {
+        let mut by_key = HashMap::<_, Vec<_>>::new();
+        for (position, place) in self.all.iter().enumerate() {
+            if let Resolved::File(file) = &place.resolved {
+                for key in file.data().keys.keys() {
+                    by_key.entry(key.clone()).or_default().push(position);
+                }
+            }
+        }
+        by_key
+    }
+}
+
+impl std::fmt::Debug for GlobCache {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("GlobCache")
+    }
+}
