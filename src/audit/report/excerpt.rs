@@ -177,7 +177,11 @@ fn assemble(bytes: &[u8], line: Span, marked: Span, stretches: &[Stretch]) -> Ex
         excerpt.push_verbatim(bytes, Span::new(at, span.start), marked);
         match stretch.is_safe {
             true => excerpt.push_verbatim(bytes, span, marked),
-            false => excerpt.push(span, &outline(span.of(bytes)), marked),
+            false => {
+                let value = Span::new(span.end - span.of(bytes).trim_ascii_start().len(), span.end);
+                excerpt.push_verbatim(bytes, Span::new(span.start, value.start), marked);
+                excerpt.push(value, &outline(value.of(bytes)), marked);
+            }
         }
         at = span.end;
     }
@@ -192,9 +196,8 @@ fn assemble(bytes: &[u8], line: Span, marked: Span, stretches: &[Stretch]) -> Ex
 fn outline(written: &[u8]) -> String {
     let text = String::from_utf8_lossy(written);
     let bare = text.trim_start_matches(|c: char| c.is_whitespace() || "\"'".contains(c));
-    let indent = &text[..text.len() - text.trim_start_matches(' ').len()];
     let mut tokens = ["ENC[PKCS7,", "ENC[GPG,", "ENC[", "enc["].into_iter();
-    let shape = if let Some(opening) = tokens.find(|it| bare.starts_with(it)) {
+    if let Some(opening) = tokens.find(|it| bare.starts_with(it)) {
         format!("{opening}{HIDDEN}]")
     } else if clear_text::has_marker(bare) {
         format!("DEC::{HIDDEN}]!")
@@ -213,8 +216,7 @@ fn outline(written: &[u8]) -> String {
                 _ => None,
             });
         format!("{HIDDEN}{}", String::from_iter(variables))
-    };
-    format!("{indent}{shape}")
+    }
 }
 
 fn in_yaml(file: &File, document: &Document, is_config: bool) -> Vec<Stretch> {

@@ -359,6 +359,8 @@ fn a_key_without_conversion_is_noted_once() {
     );
     sandbox.run(&["audit", "--fail-on", "warning"]).ok();
     sandbox.run(&["audit", "--fail-on", "note"]).exits(1);
+    sandbox.write("data/common.yaml", format!("{ALL_SENSITIVE}broken"));
+    assert_eq!(findings(&sandbox).len(), 1);
 }
 
 #[test]

@@ -11,6 +11,13 @@ use crate::hiera::{KeyOptions, OptionTable, SecretRef};
 
 pub(in crate::audit) fn check(cx: &Context) -> Vec<Finding> {
     let repo = cx.repo;
+    // The options may well be in the file that does not parse, which is reported as that.
+    if repo
+        .read_files()
+        .any(|data| data.file.data().document().is_none())
+    {
+        return Vec::new();
+    }
     let shared = repo.shared_options();
     let decrypted = repo
         .data
