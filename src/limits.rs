@@ -18,8 +18,8 @@ pub(crate) const YAML_NODES: usize = 2_000_000;
 /// Tokens in one file, damaged ones included.
 pub(crate) const TOKENS: usize = 500_000;
 
-/// The key paths of one file's tokens, all together.
-pub(crate) const KEY_PATH_BYTES: usize = 128 * 1024 * 1024;
+/// The key paths of one file's values, all together; and likewise of its tokens.
+pub(crate) const KEY_PATH_BYTES: usize = 256 * 1024 * 1024;
 
 /// Nodes that following a file's aliases may add.
 pub(crate) const ALIAS_NODES: u64 = 1_000_000;

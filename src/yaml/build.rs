@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::collections::HashMap;
 
 use super::events::{Event, EventKind, Parser};
-use super::{Document, Entry, Error, Kind, Node, NodeId, Problem};
+use super::{Document, Entry, Error, Kind, Node, NodeId, Problem, Segment};
 use crate::limits;
 use crate::source::{BOM, Encoding, Source, Span};
 
@@ -85,6 +85,8 @@ struct Weight {
     nodes: u64,
     bytes: u64,
     depth: usize,
+    /// The memory that the key paths of all its nodes would take.
+    paths: u64,
 }
 
 impl Weight {
@@ -100,7 +102,8 @@ struct Open {
     id: NodeId,
     anchored: bool,
     weight: Weight,
-    pending_key: Option<NodeId>,
+    /// With the length of its text.
+    pending_key: Option<(NodeId, u64)>,
 }
 
 #[derive(Default)]
@@ -122,8 +125,7 @@ impl Builder {
         let kind = match event.kind {
             EventKind::Start | EventKind::End => return Ok(()),
             EventKind::CollectionEnd => {
-                self.close(event.span.end);
-                return Ok(());
+                return self.close(event.span.end);
             }
             EventKind::Alias(name) => {
                 let target = *self.anchors.get(&name).ok_or(Problem::UnknownAlias)?;
@@ -165,7 +167,7 @@ impl Builder {
         if is_collection {
             self.open.push(node);
         } else {
-            self.finish(&node);
+            self.finish(&node)?;
         }
         Ok(())
     }
@@ -184,8 +186,10 @@ impl Builder {
         }
     }
 
-    fn close(&mut self, event_end: usize) {
-        let Some(open) = self.open.pop() else { return };
+    fn close(&mut self, event_end: usize) -> Result<(), Problem> {
+        let Some(open) = self.open.pop() else {
+            return Ok(());
+        };
         let index = open.id.0 as usize;
         let last = match &self.nodes[index].kind {
             Kind::List { items, flow: false } => items.last().copied(),
@@ -195,28 +199,35 @@ impl Builder {
         // libyaml ends a block at the next token, past comments that belong to that token.
         self.nodes[index].span.end =
             last.map_or(event_end, |id| self.nodes[id.0 as usize].span.end);
-        self.finish(&open);
+        self.finish(&open)
     }
 
-    fn finish(&mut self, child: &Open) {
+    fn finish(&mut self, child: &Open) -> Result<(), Problem> {
         if child.anchored {
             self.weights.insert(child.id, child.weight);
         }
         let Some(parent) = self.open.last_mut() else {
-            return;
+            return Ok(());
         };
         parent.weight.add(child.weight);
+        let segment =
+            size_of::<Segment>() as u64 + parent.pending_key.map_or(0, |(_, bytes)| bytes);
+        parent.weight.paths += child.weight.paths + child.weight.nodes * segment;
+        if parent.weight.paths > limits::KEY_PATH_BYTES as u64 {
+            return Err(Problem::LongKeyPaths);
+        }
         match &mut self.nodes[parent.id.0 as usize].kind {
             Kind::List { items, .. } => items.push(child.id),
             Kind::Map { pairs, .. } => match parent.pending_key.take() {
-                Some(key) => pairs.push(Entry {
+                Some((key, _)) => pairs.push(Entry {
                     key,
                     value: child.id,
                 }),
-                None => parent.pending_key = Some(child.id),
+                None => parent.pending_key = Some((child.id, child.weight.bytes)),
             },
             Kind::Scalar { .. } | Kind::Alias(_) => {}
         }
+        Ok(())
     }
 }
 
@@ -240,6 +251,8 @@ mod tests {
         }
         assert_eq!(problem(&bomb), Problem::AliasExpansion);
         assert_eq!(problem(&"[".repeat(100_000)), Problem::TooDeep);
+        let long_key = format!("? {}\n: [{}]", "k".repeat(1 << 20), "1,".repeat(1000));
+        assert_eq!(problem(&long_key), Problem::LongKeyPaths);
         assert_eq!(problem("a: &a [*a]"), Problem::RecursiveAlias);
     }
 

@@ -56,6 +56,8 @@ pub(crate) enum Problem {
         limits::KEY_PATH_BYTES >> 20
     )]
     TooManyTokens,
+    #[error("the file's key paths add up to more than the limit of {} MiB", limits::KEY_PATH_BYTES >> 20)]
+    LongKeyPaths,
 }
 
 /// An [`Error`] with its file and line.
@@ -76,6 +78,7 @@ impl Error {
                 | Problem::TooManyNodes
                 | Problem::AliasExpansion
                 | Problem::TooManyTokens
+                | Problem::LongKeyPaths
         )
     }
 
