@@ -35,7 +35,15 @@ fn with_common_options(command: clap::Command) -> clap::Command {
         .long("version")
         .action(ArgAction::Version)
         .hide(true);
-    Options::augment_args(command)
+    let own_options = command.get_arguments().count();
+    let command = Options::augment_args(command);
+    let common = Vec::from_iter(
+        command
+            .get_arguments()
+            .skip(own_options)
+            .map(|arg| arg.get_id().clone()),
+    );
+    command
         .about(about.unwrap_or_default())
         .long_about(long_about.map_or(clap::builder::Resettable::Reset, Into::into))
         .version(version::COMPATIBLE_WITH)
@@ -43,11 +51,11 @@ fn with_common_options(command: clap::Command) -> clap::Command {
         .arg(version_flag)
         .mut_args(|arg| {
             let is_for_keys = arg.get_help_heading() == Some(KEY_HEADING);
-            if uses_no_key && is_for_keys {
-                arg.hide(true)
-            } else {
-                arg
-            }
+            let (is_common, is_hidden) = (common.contains(arg.get_id()), arg.is_hide_set());
+            // Global, so that they also follow a command's own subcommand.
+            let is_global = is_common || arg.is_global_set();
+            arg.global(is_global)
+                .hide(is_hidden || uses_no_key && is_for_keys)
         })
 }
 

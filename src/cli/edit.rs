@@ -6,9 +6,9 @@ use super::{App, Outcome, prompt};
 use crate::console::{Console, count};
 use crate::edit::{Edited, Opened, Session};
 use crate::failures::Failures;
-use crate::fs;
 use crate::keyring::Keyring;
 use crate::secret::Plaintext;
+use crate::{fs, token};
 
 /// Edit a file in $EDITOR, with its secrets decrypted
 ///
@@ -81,7 +81,9 @@ fn recover(kept: &Path, keyring: &Keyring, app: &App) -> anyhow::Result<Plaintex
     let opened = Opened::new(&source, keyring, |_| true);
     opened.require_all(&*app.ui)?;
     // Decrypting any other file here would put its secrets in the buffer with no markers.
-    let is_one_token = matches!(&crate::token::scan(source.bytes()).tokens[..], [only] if source.slice(only.span) == source.bytes().trim_ascii());
+    let first = token::scan(source.bytes()).tokens.into_iter().next();
+    let is_one_token =
+        first.is_some_and(|only| source.slice(only.span) == source.bytes().trim_ascii());
     Ok(if is_one_token {
         opened.as_plain_text()
     } else {

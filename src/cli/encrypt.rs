@@ -77,6 +77,11 @@ pub(super) fn run(args: Args, app: &App) -> anyhow::Result<Outcome> {
     let form = args.output.or_else(|| app.config.text("output"));
     let form = form.as_deref().unwrap_or("examples");
 
+    if !["examples", "block", "string"].contains(&form) {
+        app.ui
+            .warn("the output form is not examples, block or string, so the bare token is printed");
+    }
+
     if let Input::Eyaml(path) = &input {
         let draft = Source::new(path, input.read()?.unwrap_or_default().expose().to_vec());
         let mut text = edit::encrypt_markers(&draft, &app.keys.keyring(Some(path)), &*app.ui)?;

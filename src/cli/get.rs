@@ -47,12 +47,15 @@ pub(super) fn run(args: Args, app: &App) -> anyhow::Result<Outcome> {
     match (&value, value.scalar_text(), args.format) {
         (Value::Binary(bytes), ..) if is_bare => app.ui.output(bytes.expose())?,
         (_, Some(text), _) if is_bare => app.ui.output(text.as_bytes())?,
-        (.., Some(Format::Json)) => app.ui.output_json(&value.expose_json().with_context(|| {
-            format!(
-                "{} holds a value that JSON cannot, such as bytes that are not UTF-8\nhelp: use --format yaml, or ask for one key",
-                args.file.display()
-            )
-        })?)?,
+        (.., Some(Format::Json)) => {
+            app.ui.output_json(&value.expose_json().with_context(|| {
+                format!(
+                    "{} holds a value that JSON cannot, such as bytes that are not UTF-8\n\
+                     help: use --format yaml, or ask for one key",
+                    args.file.display()
+                )
+            })?)?
+        }
         _ => app.ui.output(yaml::emit(&value).expose())?,
     }
     Ok(Outcome::Done)

@@ -14,66 +14,67 @@ use crate::token::Method;
 pub(super) const KEY_HEADING: &str = "Keys";
 
 #[derive(clap::Args)]
+#[command(next_help_heading = KEY_HEADING)]
 pub(super) struct Options {
     /// Private key; repeat it to try several
-    #[arg(long, value_name = "FILE", global = true, help_heading = KEY_HEADING)]
+    #[arg(long, value_name = "FILE")]
     pkcs7_private_key: Vec<PathBuf>,
     /// Certificate or public key
-    #[arg(long, value_name = "FILE", global = true, help_heading = KEY_HEADING)]
+    #[arg(long, value_name = "FILE")]
     pkcs7_public_key: Option<PathBuf>,
     /// Method for new values: pkcs7 or gpg
-    #[arg(short = 'n', long, value_name = "METHOD", global = true, help_heading = KEY_HEADING)]
+    #[arg(short = 'n', long, value_name = "METHOD")]
     encrypt_method: Option<String>,
     /// Environment variable that holds the private key
-    #[arg(long, value_name = "NAME", global = true, help_heading = KEY_HEADING, hide_short_help = true)]
+    #[arg(long, value_name = "NAME", hide_short_help = true)]
     pkcs7_private_key_env_var: Option<String>,
     /// Environment variable that holds the public key
-    #[arg(long, value_name = "NAME", global = true, help_heading = KEY_HEADING, hide_short_help = true)]
+    #[arg(long, value_name = "NAME", hide_short_help = true)]
     pkcs7_public_key_env_var: Option<String>,
     /// Environment variable that holds the private key in base64
-    #[arg(long, value_name = "NAME", global = true, help_heading = KEY_HEADING, hide_short_help = true)]
+    #[arg(long, value_name = "NAME", hide_short_help = true)]
     pkcs7_b64_private_key_env_var: Option<String>,
     /// Environment variable that holds the public key in base64
-    #[arg(long, value_name = "NAME", global = true, help_heading = KEY_HEADING, hide_short_help = true)]
+    #[arg(long, value_name = "NAME", hide_short_help = true)]
     pkcs7_b64_public_key_env_var: Option<String>,
     /// Size of a new key [default: 2048]
-    #[arg(long, value_name = "BITS", global = true, help_heading = KEY_HEADING, hide_short_help = true)]
+    #[arg(long, value_name = "BITS", hide_short_help = true)]
     pkcs7_keysize: Option<u32>,
     /// Subject of a new certificate [default: /CN=eyaml]
-    #[arg(long, value_name = "NAME", global = true, help_heading = KEY_HEADING, hide_short_help = true)]
+    #[arg(long, value_name = "NAME", hide_short_help = true)]
     pkcs7_subject: Option<String>,
     /// Digest that signs a new certificate [default: SHA256]
-    #[arg(long, value_name = "NAME", global = true, help_heading = KEY_HEADING, hide_short_help = true)]
+    #[arg(long, value_name = "NAME", hide_short_help = true)]
     pkcs7_digest: Option<String>,
     /// GnuPG's home folder
-    #[arg(long, value_name = "DIR", global = true, help_heading = KEY_HEADING, hide_short_help = true)]
+    #[arg(long, value_name = "DIR", hide_short_help = true)]
     gpg_gnupghome: Option<PathBuf>,
     /// Encrypt for GPG keys that are not fully trusted
-    #[arg(long, global = true, help_heading = KEY_HEADING, hide_short_help = true)]
+    #[arg(long, hide_short_help = true)]
     gpg_always_trust: bool,
     /// GPG recipients, separated by commas
-    #[arg(long, value_name = "LIST", global = true, help_heading = KEY_HEADING, hide_short_help = true)]
+    #[arg(long, value_name = "LIST", hide_short_help = true)]
     gpg_recipients: Option<String>,
     /// File of GPG recipients [default: the nearest hiera-eyaml-gpg.recipients]
-    #[arg(long, value_name = "FILE", global = true, help_heading = KEY_HEADING, hide_short_help = true)]
+    #[arg(long, value_name = "FILE", hide_short_help = true)]
     gpg_recipients_file: Option<PathBuf>,
-    #[arg(long, global = true, hide = true, overrides_with = "gpg_always_trust")]
+    #[arg(long, hide = true, overrides_with = "gpg_always_trust")]
     no_gpg_always_trust: bool,
 
     /// Say which keys and files are used, and why
-    #[arg(short, long, global = true, help_heading = "Messages")]
+    #[arg(short, long, help_heading = "Messages")]
     verbose: bool,
     /// Also list the options and each operation; never a secret
-    #[arg(short, long, global = true, help_heading = "Messages")]
+    #[arg(short, long, help_heading = "Messages")]
     trace: bool,
     /// Show only warnings and errors
-    #[arg(short, long, global = true, help_heading = "Messages")]
+    #[arg(short, long, help_heading = "Messages")]
     quiet: bool,
-    #[arg(long, global = true, hide = true, overrides_with = "verbose")]
+    #[arg(long, hide = true, overrides_with = "verbose")]
     no_verbose: bool,
-    #[arg(long, global = true, hide = true, overrides_with = "trace")]
+    #[arg(long, hide = true, overrides_with = "trace")]
     no_trace: bool,
-    #[arg(long, global = true, hide = true, overrides_with = "quiet")]
+    #[arg(long, hide = true, overrides_with = "quiet")]
     no_quiet: bool,
 }
 

@@ -65,8 +65,7 @@ pub(super) fn run(args: Args, app: &App) -> anyhow::Result<Outcome> {
     };
     if secret.expose().is_empty() {
         app.ui.warn("the secret is empty");
-    } else if matches!(secret.expose().split_last(), Some((b'\n', line)) if !line.contains(&b'\n') && line.len() < 200)
-    {
+    } else if looks_echoed(&secret) {
         app.ui.note(
             "note: the secret ends in a newline, which Puppet will deliver; `printf %s` adds none",
         );
@@ -83,8 +82,15 @@ pub(super) fn run(args: Args, app: &App) -> anyhow::Result<Outcome> {
     Ok(Outcome::Done)
 }
 
+/// One short line with its newline, as `echo` gives.
+fn looks_echoed(secret: &Plaintext) -> bool {
+    let line = secret.expose().strip_suffix(b"\n");
+    line.is_some_and(|line| line.len() < 200 && !line.contains(&b'\n'))
+}
+
 fn ask_twice(key: &KeyPath) -> anyhow::Result<Plaintext> {
-    const NO_ANSWER: &str = "no answer was given, so nothing changed\nhelp: pass --stdin to read the secret from a pipe";
+    const NO_ANSWER: &str = "no answer was given, so nothing changed\n\
+                             help: pass --stdin to read the secret from a pipe";
     let question = format!(
         "Enter password for {}: ",
         crate::printable::printable(&key.to_string())

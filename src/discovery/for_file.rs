@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use super::repo::is_readable;
+use super::repo::{is_readable, varies_by_node};
 use super::{KeyFinder, Repo};
 use crate::fs;
 use crate::gpg::{Gpg, RECIPIENTS_FILE, Recipients};
@@ -37,8 +37,15 @@ impl Chooser for ForFile {
         let is_settled = self.file.is_none() && half == Half::Public && !search.found.is_empty();
         if !is_settled && let Some(repo) = self.finder.repo(self.file.as_deref()) {
             self.search_repo(&repo, half, &mut search);
-            if half == Half::Public {
-                self.settle_public(&repo, &mut search.found);
+            if half == Half::Public
+                && let Some(doubt) = self.settle_public(&repo, &mut search.found)
+            {
+                let key = &mut search.found[0];
+                key.warning = Some(format!(
+                    "using the public key {}, but {doubt}\n\
+                     help: name the right one with --pkcs7-public-key",
+                    key.source
+                ));
             }
         }
         search
@@ -200,69 +207,53 @@ impl ForFile {
     }
 
     /// Any private key may be tried, but only one public key is right. Puts it first, and
-    /// attaches a warning where that is a guess.
-    fn settle_public(&self, repo: &Repo, found: &mut [Chosen]) {
-        let key_of = |chosen: &Chosen| {
-            self.finder
-                .store()
-                .public(&chosen.source)
-                .ok()
-                .map(|loaded| loaded.key.fingerprint())
-        };
-        let paths = |levels: Vec<&Level>| {
-            let written = levels
-                .into_iter()
-                .filter_map(|level| Repo::written(level, Half::Public));
-            BTreeSet::from_iter(written.map(String::from))
-        };
-        let has_level = self.has_level(repo);
-        let Some(first) = found.first().cloned() else {
-            return;
-        };
-        let own = found
+    /// returns the reason if that is a guess.
+    fn settle_public(&self, repo: &Repo, found: &mut [Chosen]) -> Option<String> {
+        let key_at =
+            |source: &KeySource| Some(self.finder.store().public(source).ok()?.key.fingerprint());
+        let first = key_at(&found.first()?.source);
+        let written = |level| Repo::written(level, Half::Public);
+        let paths = |levels| BTreeSet::from_iter(Vec::into_iter(levels).filter_map(written));
+        if !self.has_level(repo) {
+            (paths(repo.decrypting_levels()).len() > 1).then_some(())?;
+            found.sort_by_key(|chosen| chosen.origin == Origin::Level);
+            return Some(
+                "hiera.yaml has several keys, and nothing says which this value is for".into(),
+            );
+        }
+
+        let own_path = written(self.levels(repo).first()?)?;
+        let could_be_anothers = repo.decrypting_levels().into_iter().any(|level| {
+            let is_another =
+                written(level).is_some_and(|path| path != own_path && !varies_by_node(path));
+            is_another
+                && repo
+                    .own_key(level, Half::Public, None)
+                    .is_none_or(|source| key_at(&source) == first)
+        });
+        match found
             .iter()
             .position(|chosen| chosen.origin == Origin::Level)
-            .filter(|_| has_level);
-        let warning = match own {
-            Some(own) if key_of(&found[own]) == key_of(&first) => (paths(self.levels(repo)).len()
+        {
+            None => (could_be_anothers || varies_by_node(own_path)).then(|| {
+                format!(
+                    "hiera.yaml has several keys, and this file's, {own_path}, is not on \
+                     this machine"
+                )
+            }),
+            Some(own) if key_at(&found[own].source) == first => (paths(self.levels(repo)).len()
                 > 1)
             .then(|| "levels with different keys could read this file".into()),
-            Some(own) => {
-                // ./keys then holds another level's key, and is not meant for this file.
-                let serves_another = |level: &Level| match repo.locate(level, Half::Public, None) {
-                    Some(key) => {
-                        key_of(&chosen(key.path, Origin::Level, String::new())) == key_of(&first)
-                    }
-                    None => Repo::written(level, Half::Public)
-                        .is_some_and(|written| !written.contains("%{")),
-                };
-                if repo.decrypting_levels().into_iter().any(serves_another) {
-                    found.swap(0, own);
-                    return;
-                }
-                Some(format!(
-                    "hiera.yaml names another key for this file, {}",
-                    found[own].source
-                ))
+            // ./keys holds another level's key, and is not meant for this file.
+            Some(own) if could_be_anothers => {
+                found.swap(0, own);
+                None
             }
-            None if has_level => {
-                let own = self
-                    .levels(repo)
-                    .first()
-                    .and_then(|level| Repo::written(level, Half::Public));
-                let is_one_of_several = paths(repo.decrypting_levels()).len() > 1
-                    || own.is_some_and(|own| own.contains("%{trusted"));
-                own.filter(|_| is_one_of_several).map(|own| format!("hiera.yaml has several keys, and this file's, {own}, is not on this machine"))
-            }
-            None if paths(repo.decrypting_levels()).len() > 1 => {
-                found.sort_by_key(|chosen| chosen.origin == Origin::Level);
-                Some("the levels of hiera.yaml have different keys, and nothing says which this value is for".into())
-            }
-            None => None,
-        };
-        found[0].warning = warning.map(|doubt| {
-            format!("using the public key {}, but {doubt}\nhelp: name the right one with --pkcs7-public-key", found[0].source)
-        });
+            Some(own) => Some(format!(
+                "hiera.yaml names another key for this file, {}",
+                found[own].source
+            )),
+        }
     }
 
     /// For a value with no file: the list in the levels' datadir, if there is just one.

@@ -7,7 +7,7 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
-pub(crate) use repo::Repo;
+pub(crate) use repo::{Repo, varies_by_node};
 
 use self::for_file::ForFile;
 use crate::console::Console;

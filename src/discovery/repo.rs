@@ -4,7 +4,7 @@ use std::path::{Component, Path, PathBuf};
 use std::sync::OnceLock;
 
 use crate::hiera::{self, Backend, Hiera, Level, LoadError, Overrides};
-use crate::keyring::Half;
+use crate::keyring::{Half, KeySource};
 
 pub(crate) struct Repo {
     root: PathBuf,
@@ -108,6 +108,18 @@ impl Repo {
         level.option(half.option())?.value.as_str()
     }
 
+    /// A level's key, unless all we found is the one in keys/, which could be any level's.
+    pub(crate) fn own_key(
+        &self,
+        level: &Level,
+        half: Half,
+        file: Option<&Path>,
+    ) -> Option<KeySource> {
+        let located = self.locate(level, half, file)?;
+        (located.is_exact || located.path != self.default_key(half))
+            .then_some(KeySource::File(located.path))
+    }
+
     /// Finds a level's key here. A server's path counts if the repository has a file whose
     /// path ends in the same way, such as `keys/team/public.pem`.
     pub(crate) fn locate(&self, level: &Level, half: Half, file: Option<&Path>) -> Option<Located> {
@@ -162,4 +174,11 @@ fn spellings(written: &str, level: &Level, file: Option<&Path>) -> Vec<String> {
 /// A regular file only: a path from a repository must not make us wait on a pipe.
 pub(super) fn is_readable(path: &Path) -> bool {
     path.is_file() && rustix::fs::access(path, rustix::fs::Access::READ_OK).is_ok()
+}
+
+/// Whether a key path could differ between the nodes of one environment.
+pub(crate) fn varies_by_node(written: &str) -> bool {
+    let is_shared =
+        |variable: &str| variable.contains("environment") || variable.contains("settings::");
+    hiera::interpolations(written).any(|(_, variable)| !is_shared(variable))
 }

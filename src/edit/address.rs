@@ -35,11 +35,13 @@ pub(crate) enum Obstacle {
     #[error("the file has a key with dots in its name\nhelp: put that name in quotes: '\"{0}\"'")]
     DottedName(String),
     #[error(
-        "line {0} holds a single value, so there can be nothing under it\nhelp: remove it first with `eyaml unset`"
+        "line {0} holds a single value, so there can be nothing under it\n\
+         help: remove it first with `eyaml unset`"
     )]
     UnderScalar(usize),
     #[error(
-        "line {0} holds a list or hash, which this would destroy\nhelp: name a key under it, or remove it first with `eyaml unset`"
+        "line {0} holds a list or hash, which this would destroy\n\
+         help: name a key under it, or remove it first with `eyaml unset`"
     )]
     NotScalar(usize),
     #[error(
@@ -47,11 +49,13 @@ pub(crate) enum Obstacle {
     )]
     BadIndex(usize, usize),
     #[error(
-        "it comes from the anchor on line {0}, which other keys may share\nhelp: change it there, or use `eyaml edit`"
+        "it comes from the anchor on line {0}, which other keys may share\n\
+         help: change it there, or use `eyaml edit`"
     )]
     Shared(usize),
     #[error(
-        "this change would alter other values in the file, so it was not made\nhelp: use `eyaml edit`"
+        "this change would alter other values in the file, so it was not made\n\
+         help: use `eyaml edit`"
     )]
     Entangled,
 }

@@ -253,7 +253,8 @@ fn same_lines(a: &[u8], b: &[u8]) -> bool {
 fn advice(placed: &Placed<'_>, text: &Plaintext) -> Vec<String> {
     let old = placed.origin.map(|shown| &shown.plaintext);
     if placed.is_unchanged {
-        let advice = "only the secret's line endings differ, so it was kept as it was\nhelp: to change them, use `eyaml set`";
+        let advice = "only the secret's line endings differ, so it was kept as it was\n\
+                      help: to change them, use `eyaml set`";
         return Vec::from_iter((old != Some(text)).then(|| advice.into()));
     }
     let newly_indented = pitfalls::is_indented(text.expose())

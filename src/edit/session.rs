@@ -196,7 +196,10 @@ impl Session<'_> {
     ) -> Result<Edited, EditError> {
         let Some(sealed) = sealed else {
             if view.has_stored_marker {
-                self.console.warn("the file holds a DEC marker in clear; it is encrypted once you change anything");
+                self.console.warn(
+                    "the file holds a DEC marker in clear; it is encrypted once you change \
+                     anything",
+                );
             }
             if !target.exists {
                 target.save(&target.source)?;

@@ -103,7 +103,8 @@ pub(super) fn warn_if_foreign(
         .peekable();
     if verdicts.peek().is_some() && verdicts.all(|verdict| verdict == Addressing::AnotherKey) {
         console.warn(&format!(
-            "{}: its other values name a key other than {}\nhelp: check the key with `eyaml verify -v`",
+            "{}: its other values name a key other than {}\n\
+             help: check the key with `eyaml verify -v`",
             source.path().display(),
             public.source
         ));

@@ -125,7 +125,8 @@ impl<'a> View<'a> {
         }
         if keyless > 0 {
             console.warn(&format!(
-                "no private key is at hand, so {} will stay encrypted; you can still add and replace secrets",
+                "no private key is at hand, so {} will stay encrypted; you can still \
+                 add and replace secrets",
                 count(keyless, "value")
             ));
         }

@@ -105,7 +105,9 @@ impl Recrypt<'_> {
                     && keyring.check_form(&ciphertext).is_ok()
             }) {
                 self.console.warn(&format!(
-                    "{} holds an encrypted value, but is not a YAML file and was skipped\nhelp: to include it, name it on the command line",
+                    "{} holds an encrypted value, but is not a YAML file and was \
+                     skipped\n\
+                     help: to include it, name it on the command line",
                     path.display()
                 ));
             }

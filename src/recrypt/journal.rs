@@ -50,12 +50,17 @@ impl Journal {
     pub(super) fn open(folder: &Path) -> Result<Self, crate::failures::Failures> {
         let path = folder.join(NAME);
         let stored = fs::read_if_present(&path)?;
-        let entries = stored.map(|source| parse(source.bytes())).transpose().map_err(|error| {
-            crate::failures::Failures::of(format!(
-                "cannot read {}: {error}\nhelp: delete it, and give the new private key too, with a second --pkcs7-private-key",
-                path.display()
-            ))
-        })?;
+        let entries = stored
+            .map(|source| parse(source.bytes()))
+            .transpose()
+            .map_err(|error| {
+                crate::failures::Failures::of(format!(
+                    "cannot read {}: {error}\n\
+                     help: delete it, and give the new private key too, with a second \
+                     --pkcs7-private-key",
+                    path.display()
+                ))
+            })?;
         let entries = entries.into_iter().flatten().collect();
         Ok(Self { path, entries })
     }

@@ -223,7 +223,8 @@ impl Plan {
     pub(super) fn take_change(&mut self, key: String) -> Result<Option<Change>, Failures> {
         if self.breaks_yaml {
             return Err(Failures::of(format!(
-                "{}: a token that is used as a key would grow too long for YAML\nhelp: Puppet never decrypts a key; make it a value",
+                "{}: a token that is used as a key would grow too long for YAML\n\
+                 help: Puppet never decrypts a key; make it a value",
                 self.path.display()
             )));
         }

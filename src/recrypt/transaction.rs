@@ -117,7 +117,8 @@ impl Transaction<'_> {
                 .advise("no file was changed; run the same command again once the cause is gone");
         } else {
             failures.advise(format!(
-                "{renamed} of {} files are done, and every file is whole; run the same command again to finish",
+                "{renamed} of {} files are done, and every file is whole; run the same \
+                 command again to finish",
                 self.changes.len()
             ));
         }

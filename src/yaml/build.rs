@@ -61,9 +61,15 @@ fn build(bytes: &[u8], shift: usize) -> Result<Document, Error> {
     let mut parser = Parser::new(bytes);
     let mut builder = Builder::default();
     loop {
-        let mut event = parser
-            .next()
-            .map_err(|error| Error::new(error.offset.min(bytes.len()) + shift, error.problem))?;
+        let mut event = parser.next().map_err(|error| {
+            let problem = match (error.problem, bytes.get(error.offset)) {
+                (Problem::Syntax(_), Some(b'\t')) => {
+                    Problem::Syntax("a tab is used to indent".into())
+                }
+                (problem, _) => problem,
+            };
+            Error::new(error.offset.min(bytes.len()) + shift, problem)
+        })?;
         let place = |at: usize| at.min(bytes.len()) + shift;
         event.span = Span::new(place(event.span.start), place(event.span.end));
         let start = event.span.start;

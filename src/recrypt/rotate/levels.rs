@@ -5,7 +5,7 @@ use std::path::Path;
 
 use crate::discovery::{KeyFinder, Repo};
 use crate::hiera::Level;
-use crate::keyring::{Half, KeySource};
+use crate::keyring::Half;
 use crate::pkcs7::{Addressing, Envelope, Fingerprint};
 use crate::recrypt::plan::Plan;
 use crate::token::{Ciphertext, Method};
@@ -133,11 +133,7 @@ impl<'a> Levels<'a> {
     }
 
     fn fits(&self, level: &Level, file: &Path, envelope: &Envelope) -> Option<bool> {
-        let source = |half| {
-            let located = self.repo.locate(level, half, Some(file))?;
-            (located.is_exact || located.path != self.repo.default_key(half))
-                .then_some(KeySource::File(located.path))
-        };
+        let source = |half| self.repo.own_key(level, half, Some(file));
         if let Some(private) =
             source(Half::Private).and_then(|source| self.keys.store().private(&source).ok())
         {
@@ -163,12 +159,8 @@ impl<'a> Levels<'a> {
 
     fn fingerprint(&self, level: &Level, is_exact: bool) -> Option<Fingerprint> {
         let source = |half| {
-            let located = self
-                .repo
-                .locate(level, half, None)
-                .filter(|located| located.is_exact == is_exact)?;
-            (is_exact || located.path != self.repo.default_key(half))
-                .then_some(KeySource::File(located.path))
+            let is_wanted = self.repo.locate(level, half, None)?.is_exact == is_exact;
+            self.repo.own_key(level, half, None).filter(|_| is_wanted)
         };
         let private = || {
             Some(

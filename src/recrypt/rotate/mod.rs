@@ -1,5 +1,6 @@
 //! `eyaml rotate`: the data, hiera.yaml and the public key move to a new pair in one transaction.
 
+mod error;
 mod levels;
 mod pair;
 mod switch;
@@ -8,6 +9,7 @@ use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 
+use self::error::RotateError;
 use self::levels::Levels;
 use self::pair::NewKeys;
 use self::switch::Switch;
@@ -19,9 +21,9 @@ use crate::console::Console;
 use crate::discovery::{KeyFinder, Repo};
 use crate::failures::Failures;
 use crate::fs::{self, Destination, Lock};
-use crate::hiera::{Hiera, LoadError, Overrides};
+use crate::hiera::{Hiera, Overrides};
 use crate::keyring::{self, Half, Private};
-use crate::pkcs7::{self, Envelope, OpenError, Recipe};
+use crate::pkcs7::{Envelope, OpenError, Recipe};
 use crate::token::{Ciphertext, Method};
 
 pub(crate) struct Rotation<'a> {
@@ -50,60 +52,6 @@ pub(crate) struct Rotated {
     /// Why one commit can't do it all.
     pub(crate) caveats: Vec<String>,
     pub(crate) old_keys: Vec<Private>,
-}
-
-#[derive(Debug, thiserror::Error)]
-pub(crate) enum RotateError {
-    #[error(transparent)]
-    Values(#[from] Failures),
-    #[error(transparent)]
-    File(#[from] fs::Error),
-    #[error(transparent)]
-    Keys(#[from] keyring::Error),
-    #[error(transparent)]
-    Store(#[from] keyring::CreateError),
-    #[error(transparent)]
-    Crypto(#[from] pkcs7::CryptoError),
-    #[error("the new key is not usable: {0}")]
-    NewKey(#[from] pkcs7::KeyError),
-    #[error(
-        "{0}\nhelp: with only a global hiera.yaml, one commit cannot do it: name that file with --global-config, or use `eyaml recrypt`"
-    )]
-    NoConfig(LoadError),
-    #[error("Puppet rejects {}, so its levels are not known for sure\nhelp: `eyaml audit` says what is wrong with it", .0.display())]
-    InvalidConfig(PathBuf),
-    #[error("git would track the new private key, {}\nhelp: give --to a folder outside the repository, or one that .gitignore covers", .0.display())]
-    Tracked(PathBuf),
-    #[error("{} is missing, and each value must be read back with it\nhelp: put both halves of the pair in --to, or neither", .0.display())]
-    NoNewPrivateKey(PathBuf),
-    #[error("the two keys in {} are not a pair", .0.display())]
-    NotAPair(PathBuf),
-    #[error(
-        "found no old private key in ./keys, in keys/ at the root, or where hiera.yaml says\nhelp: name it with --pkcs7-private-key"
-    )]
-    NoOldKey,
-    #[error(
-        "hiera.yaml names several private keys: {0}\nhelp: name the one to rotate with --pkcs7-private-key"
-    )]
-    SeveralOldKeys(String),
-    #[error(
-        "no level of hiera.yaml and no value is under the old key, so nothing was changed\nhelp: check --pkcs7-private-key"
-    )]
-    NothingToRotate,
-    #[error(
-        "the pair in --to is the one in use, and no other private key is at hand\nhelp: give --to a new folder; to finish a rotation, name the old key with --pkcs7-private-key"
-    )]
-    SameKey,
-    #[error(
-        "the level \"{0}\" keeps its key, but shares a key path with one that moves\nhelp: give it paths of its own in hiera.yaml"
-    )]
-    SharedPath(String),
-    #[error(
-        "the key path of the level \"{0}\" depends on the node, so one new pair cannot replace it\nhelp: use `eyaml recrypt` on each key's files"
-    )]
-    KeyPerNode(String),
-    #[error("cannot rewrite the key paths in {} safely\nhelp: write each as a plain string on one line", .0.display())]
-    Unswitchable(PathBuf),
 }
 
 impl Rotation<'_> {
@@ -253,10 +201,15 @@ impl Rotation<'_> {
                 .other_key_for(&plan.path)
                 .filter(|_| plan.opened_live > 0)
             {
-                failures.add(plan.path.display(), format!(
-                    "it holds a value under the key being rotated, but its level, \"{}\", has another key\nhelp: `eyaml verify` names such values",
-                    level.name
-                ));
+                failures.add(
+                    plan.path.display(),
+                    format!(
+                        "it holds a value under the key being rotated, but its level, \
+                         \"{}\", has another key\n\
+                         help: `eyaml verify` names such values",
+                        level.name
+                    ),
+                );
             }
             for stuck in &plan.stuck {
                 let is_foreign = matches!(stuck.error, keyring::Error::WrongKey(_));
@@ -267,7 +220,10 @@ impl Rotation<'_> {
                         &stuck.location,
                         "the old key does not open it, and no level's key accounts for it",
                     );
-                    failures.advise("give its key too, with another --pkcs7-private-key; set the value again; or leave its file out with --exclude");
+                    failures.advise(
+                        "give its key too, with another --pkcs7-private-key; set the value \
+                         again; or leave its file out with --exclude",
+                    );
                 } else {
                     stuck.report(&mut failures, self.console);
                 }
@@ -281,13 +237,24 @@ impl Rotation<'_> {
 
     fn add_caveats(&self, switch: &mut Switch, scope: &Scope, summary: &Summary) {
         for link in &scope.outside {
-            switch.caveats.push(format!("{} links to data outside this repository: run `eyaml recrypt` on it if it holds secrets, and deploy the two together", link.display()));
+            switch.caveats.push(format!(
+                "{} links to data outside this repository: run `eyaml recrypt` on it if it \
+                 holds secrets, and deploy the two together",
+                link.display()
+            ));
         }
         if switch.caveats.is_empty() && switch.paths.is_empty() && summary.resealed() > 0 {
             switch.caveats.push(if switch.has_rotating_level {
-                format!("hiera.yaml names {} already, so the key there must be the new one when this is deployed; a new --server-dir lets both keys stand side by side", self.server_dir)
+                format!(
+                    "hiera.yaml names {} already, so the key there must be the new one \
+                     when this is deployed; a new --server-dir lets both keys stand side \
+                     by side",
+                    self.server_dir
+                )
             } else {
-                "no level of this repository's hiera.yaml names the key: switch the global hiera.yaml, or whatever reads the data, as you deploy".into()
+                "no level of this repository's hiera.yaml names the key: switch the \
+                 global hiera.yaml, or whatever reads the data, as you deploy"
+                    .into()
             });
         }
     }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use super::RotateError;
 use super::levels::{KeyName, Levels, Standing};
 use super::pair::NewKeys;
-use crate::discovery::Repo;
+use crate::discovery::{Repo, varies_by_node};
 use crate::fs::{self, Destination};
 use crate::hiera::{Layer, Level, Placement};
 use crate::keyring::Half;
@@ -65,11 +65,21 @@ impl Switch {
             let is_dragged = switch.changes_a_key_of(level);
             let (name, data) = (&level.name, &level.datadir.written);
             match (standing, level.datadir.placement) {
-                (Standing::Rotating | Standing::Unknown, Placement::Outside) => switch.caveats.push(if is_dragged {
-                    format!("the level \"{name}\" keeps its data outside this repository, in {data}, and shares the key paths that change: run `eyaml recrypt` on that data, and deploy the two together")
-                } else {
-                    format!("the level \"{name}\" keeps its data outside this repository, in {data}, and stays on its key: run `eyaml recrypt` on that data, and switch its key paths as you deploy it")
-                }),
+                (Standing::Rotating | Standing::Unknown, Placement::Outside) => {
+                    switch.caveats.push(if is_dragged {
+                        format!(
+                            "the level \"{name}\" keeps its data outside this repository, in \
+                             {data}, and shares the key paths that change: run `eyaml recrypt` \
+                             on that data, and deploy the two together"
+                        )
+                    } else {
+                        format!(
+                            "the level \"{name}\" keeps its data outside this repository, in \
+                             {data}, and stays on its key: run `eyaml recrypt` on that data, \
+                             and switch its key paths as you deploy it"
+                        )
+                    })
+                }
                 _ if is_dragged => return Err(RotateError::SharedPath(name.clone())),
                 _ => {}
             }
@@ -86,20 +96,23 @@ impl Switch {
         let shown = fs::relative(config, repo.root());
         if !config.starts_with(repo.root()) {
             caveat(format!(
-                "{} is a global hiera.yaml outside this repository: switch its key paths yourself, as the new data is deployed",
+                "{} is a global hiera.yaml outside this repository: switch its key \
+                 paths yourself, as the new data is deployed",
                 config.display()
             ));
             return Ok(());
         }
         if level.config.layer == Layer::Global {
             caveat(format!(
-                "{} is a global hiera.yaml, which every environment shares: rotate every branch, then deploy them all together with it",
+                "{} is a global hiera.yaml, which every environment shares: rotate \
+                 every branch, then deploy them all together with it",
                 shown.display()
             ));
         }
         if let Some(KeyName(key)) = KeyName::of(level).filter(|KeyName(key)| key.starts_with('$')) {
             caveat(format!(
-                "the level \"{name}\" takes its key from the variable {key}: change that on each server as you deploy"
+                "the level \"{name}\" takes its key from the variable {key}: change \
+                 that on each server as you deploy"
             ));
         }
         for half in Half::BOTH {
@@ -107,10 +120,7 @@ impl Switch {
                 continue;
             };
             let written = option.value.as_str().unwrap_or_default();
-            let varies_by_node = |(_, inside): (_, &str)| {
-                !inside.contains("environment") && !inside.contains("settings::")
-            };
-            if crate::hiera::interpolations(written).any(varies_by_node) {
+            if varies_by_node(written) {
                 return Err(RotateError::KeyPerNode(name.clone()));
             }
             let new = format!("{}/{}", server_dir.trim_end_matches('/'), half.file_name());

@@ -84,9 +84,10 @@ fn each_file_gets_the_key_of_its_level() {
             &format!("{prefix}hosts/db1.example.com.eyaml"),
             "pkcs8",
         );
-        set_from(&sandbox, folder, &format!("{prefix}web1.eyaml"), "eyaml5")
-            .says("is not on this machine");
+        set_from(&sandbox, folder, &format!("{prefix}web1.eyaml"), "eyaml5").hides("warning");
     }
+    std::fs::remove_dir_all(sandbox.path("keys/team")).unwrap();
+    set_from(&sandbox, "", "data/team.eyaml", "eyaml5").says("is not on this machine");
 }
 
 #[test]

@@ -48,6 +48,28 @@ fn each_value_must_open_with_its_own_levels_key() {
 }
 
 #[test]
+fn a_stray_is_caught_even_where_the_levels_key_is_unknown() {
+    let sandbox = Sandbox::new();
+    sandbox.hierarchy(&[("a", "a.eyaml", "/srv/a"), ("b", "b.eyaml", "/srv/b")]);
+    sandbox.write(
+        "keys/public_key.pkcs7.pem",
+        std::fs::read(public_key("eyaml5")).unwrap(),
+    );
+    let theirs = token_for("eyaml3", "x");
+    sandbox.write(
+        "data/a.eyaml",
+        format!("k: {}\nstray: {theirs}\n", token("x")),
+    );
+    sandbox.write("data/b.eyaml", format!("k: {theirs}\n"));
+    let output = sandbox
+        .run(&["verify", "--pkcs7-private-key", &private_key("eyaml5")])
+        .exits(1);
+    output
+        .prints("(stray): wrong key")
+        .prints("1 opened, 1 of unknown key, 1 failed");
+}
+
+#[test]
 fn the_public_key_alone_catches_an_old_key_value() {
     let sandbox = Sandbox::new();
     sandbox.hierarchy(&[("common", "common.eyaml", "/srv/keys")]);

@@ -1,18 +1,20 @@
 //! `eyaml verify`: checks that each value is whole, and under the key of its level.
 
+mod pkcs7;
+
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 
+use self::pkcs7::Expected;
 use super::scope::Scope;
 use crate::console::Console;
 use crate::discovery::KeyFinder;
 use crate::failures::Failures;
 use crate::gpg::{self, KeyId};
 use crate::inventory::{Inventory, Location, Place, Secret};
-use crate::keyring::{self, Half, KeySource, Keyring, Origin, Public};
-use crate::pkcs7::{Addressing, Envelope, Fingerprint};
+use crate::keyring::Keyring;
 use crate::source::Source;
 use crate::token::{Ciphertext, Method, marker};
 use crate::{fs, token};
@@ -104,11 +106,9 @@ fn check_file(path: &Path, keys: &KeyFinder) -> Result<(Vec<Checked>, Vec<String
         let ciphertext = secret.token.ciphertext(source.bytes());
         let method = keyring.method_of(&ciphertext).clone();
         let status = match &method {
-            Method::Pkcs7 => check_pkcs7(
-                &ciphertext,
-                &keyring,
-                expected.get_or_init(|| Expected::of(path, keys, &keyring)),
-            ),
+            Method::Pkcs7 => expected
+                .get_or_init(|| Expected::of(path, keys, &keyring))
+                .check(&ciphertext, &keyring),
             Method::Gpg => check_gpg(&ciphertext, &keyring),
             Method::Other(tag) => {
                 Status::Unknown(format!("this program does not have the method {tag}"))
@@ -126,6 +126,7 @@ fn check_file(path: &Path, keys: &KeyFinder) -> Result<(Vec<Checked>, Vec<String
         .par_iter()
         .filter(|secret| secret.place != Place::Comment);
     let mut values: Vec<_> = live.map(check).collect();
+    pkcs7::fail_strays(&mut values);
     let warnings = check_text(&source, &inventory, &mut values);
     values.sort_by_key(|value| value.location.line);
     Ok((values, warnings))
@@ -172,7 +173,9 @@ fn check_text(source: &Source, inventory: &Inventory, values: &mut Vec<Checked>)
             };
             fail(
                 location,
-                "a DEC marker holds a secret in clear\nhelp: encrypt it with `eyaml edit`, and change the secret if it was ever pushed",
+                "a DEC marker holds a secret in clear\n\
+                 help: encrypt it with `eyaml edit`, and change the secret if it was \
+                 ever pushed",
             );
         }
     }
@@ -191,129 +194,6 @@ fn check_text(source: &Source, inventory: &Inventory, values: &mut Vec<Checked>)
         }
     }
     warnings
-}
-
-/// The key that a file's values should be under.
-struct Expected {
-    /// With the key's name, where we know it for sure.
-    key: Option<(Fingerprint, String)>,
-    /// It is the level's own, so a private key that is not its twin may just be another level's.
-    is_of_level: bool,
-    /// The key to look for in envelopes, or why there is none.
-    public: Result<Public, Status>,
-}
-
-impl Expected {
-    fn of(file: &Path, keys: &KeyFinder, keyring: &Keyring) -> Self {
-        let of_level = |half| {
-            let repo = keys
-                .repo(Some(file))
-                .filter(|_| keys.options().public.is_none())?;
-            let located =
-                repo.locate(repo.decrypting_levels_for(file).first()?, half, Some(file))?;
-            (located.is_exact || located.path != repo.default_key(half))
-                .then_some(KeySource::File(located.path))
-        };
-        let chosen = keyring.search(Half::Public).found.into_iter().next();
-        let public = match (of_level(Half::Public), &chosen) {
-            (Some(source), _) => keys.store().public(&source).map_err(keyring::Error::from),
-            (None, Some(guess)) if guess.warning.is_some() && guess.origin != Origin::Given => {
-                let status = Status::Unknown("hiera.yaml has several keys, and the one for these files is not on this machine".into());
-                let key =
-                    of_level(Half::Private).and_then(|source| keys.store().private(&source).ok());
-                return Self {
-                    key: key.map(|loaded| (loaded.key.fingerprint(), loaded.source.to_string())),
-                    is_of_level: true,
-                    public: Err(status),
-                };
-            }
-            (None, _) => keyring.public_key().cloned(),
-        };
-        let level_private =
-            of_level(Half::Private).and_then(|source| keys.store().private(&source).ok());
-        let is_of_level = level_private.is_some() || of_level(Half::Public).is_some();
-        // A public key that merely lay in keys/ does not overrule a private key that was named.
-        let is_binding =
-            is_of_level || keys.options().public.is_some() || keys.options().private.is_empty();
-        let from_public = || {
-            public
-                .as_ref()
-                .ok()
-                .filter(|_| is_binding)
-                .map(|loaded| (loaded.key.fingerprint(), loaded.source.to_string()))
-        };
-        Self {
-            key: level_private
-                .map(|loaded| (loaded.key.fingerprint(), loaded.source.to_string()))
-                .or_else(from_public),
-            is_of_level,
-            public: public.map_err(|error| Status::Unchecked(error.to_string())),
-        }
-    }
-}
-
-fn check_pkcs7(ciphertext: &Ciphertext, keyring: &Keyring, expected: &Expected) -> Status {
-    let envelope = match Envelope::parse(&ciphertext.bytes) {
-        Ok(envelope) => envelope,
-        Err(error) => {
-            return Status::Failed(format!(
-                "{error}\nhelp: restore it from git, or set the value again"
-            ));
-        }
-    };
-    const MOVE_IT: &str = "help: move it with `eyaml recrypt`, giving the private key that it is under, or set the value again";
-    let lacks_level_key = || {
-        let held = keyring.private_keys().unwrap_or_default();
-        expected.is_of_level
-            && !held.iter().any(|loaded| {
-                expected
-                    .key
-                    .as_ref()
-                    .is_some_and(|(key, _)| *key == loaded.key.fingerprint())
-            })
-    };
-    match (keyring.open_envelope(&envelope), &expected.key) {
-        (Ok((_, opener)), Some((key, name))) if opener.key.fingerprint() != *key => {
-            Status::Failed(format!(
-                "wrong key: it opens with {}, but its file's key is {name}\n{MOVE_IT}",
-                opener.source
-            ))
-        }
-        (Ok(_), _) => Status::Opens,
-        (Err(keyring::Error::NoKey { .. }), _) => check_address(&envelope, expected, MOVE_IT),
-        (Err(keyring::Error::WrongKey(_)), _) if lacks_level_key() => {
-            check_address(&envelope, expected, MOVE_IT)
-        }
-        (Err(keyring::Error::WrongKey(tried)), _) => Status::Failed(format!(
-            "wrong key: it was not encrypted for {tried}\n{MOVE_IT}"
-        )),
-        (Err(error @ keyring::Error::Load(_)), _) => Status::Unchecked(error.to_string()),
-        (Err(error), _) => Status::Failed(error.to_string()),
-    }
-}
-
-fn check_address(envelope: &Envelope, expected: &Expected, help: &str) -> Status {
-    let public = match &expected.public {
-        Ok(public) => public,
-        Err(status) => return status.clone(),
-    };
-    match public.key.addressing(envelope) {
-        Addressing::ThisKey => Status::Addressed,
-        Addressing::AnotherKey => Status::Failed(format!(
-            "wrong key: it names a key other than {}\n{help}",
-            public.source
-        )),
-        Addressing::Unknowable => Status::Unknown(format!(
-            "{} is a nameless {}, so which key a value is under cannot be known without the private key\n\
-             help: `eyaml rotate` makes a certificate that each value names",
-            public.source,
-            if public.key.is_bare() {
-                "key"
-            } else {
-                "certificate"
-            }
-        )),
-    }
 }
 
 fn check_gpg(ciphertext: &Ciphertext, keyring: &Keyring) -> Status {
@@ -337,7 +217,8 @@ fn check_gpg(ciphertext: &Ciphertext, keyring: &Keyring) -> Status {
     if !differences.is_empty() {
         let differences = differences.join("; ");
         Status::Failed(format!(
-            "its recipients differ from {origin}: {differences}\nhelp: `eyaml recrypt` encrypts it for the listed recipients"
+            "its recipients differ from {origin}: {differences}\n\
+             help: `eyaml recrypt` encrypts it for the listed recipients"
         ))
     } else if comparison.unknown.is_empty() {
         Status::Addressed
