@@ -21,7 +21,7 @@ impl Preamble {
             "This is eyaml edit. These lines will not be saved.",
             "",
             "Change a secret between the brackets of its marker, and leave its number as it is.",
-            "To add a secret, or to replace an encrypted value, fill in a new marker:",
+            "To add a secret, or to replace an encrypted value, write a marker of this form below:",
             &format!("  DEC::{method}[]!"),
             "All that is between the brackets is the secret, indentation included.",
         ];
