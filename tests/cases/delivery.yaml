@@ -292,3 +292,12 @@ a node that can fetch only its own secret exposes nothing:
   secrets: [n/db1.eyaml]
   files: {data/n/db1.yaml: "motd: '%{facts.hostname}'"}
   fires: [interpolation-injection]
+
+a file that does not parse may hold the conversion:
+  levels: ["r/%{trusted.extensions.pp_role}.eyaml", {path: all.yaml, plain: true}]
+  secrets: [r/db.eyaml]
+  files:
+    data/all.yaml: "lookup_options: {r_db::key: {convert_to: Sensitive}"
+    modules/r_db/manifests/init.pp: "class r_db (Sensitive $key) { }"
+  fires: [invalid-data]
+  quiet: [sensitive-mismatch]

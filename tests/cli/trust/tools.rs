@@ -41,7 +41,11 @@ fn the_example_fails_until_its_level_uses_the_certificate() {
 fn each_replay_command_delivers_its_secret() {
     let repo = Layout::from_yaml(
         r#"
-        levels: ["r/%{role}.eyaml", {glob: "g/%{facts.x}.eyaml"}, common.eyaml, {path: "p/%{trusted.extensions.pp_role}.yaml", plain: true}]
+        levels:
+          - r/%{role}.eyaml
+          - glob: g/%{facts.x}.eyaml
+          - common.eyaml
+          - {path: "p/%{trusted.extensions.pp_role}.yaml", plain: true}
         site: $role = $facts['app']
         secrets: [r/db.eyaml, "n/it's [a].eyaml", g/.keep, common.eyaml]
         files: {data/p/web.yaml: "motd: '%{facts.hostname}'"}
@@ -59,10 +63,33 @@ fn each_replay_command_delivers_its_secret() {
 }
 
 #[test]
+fn the_replay_of_a_sensitive_key_unwraps_it() {
+    let sandbox = example();
+    let config = sandbox.read("hiera.yaml");
+    let keys = project("testkeys/eyaml5").display().to_string();
+    sandbox.write(
+        "hiera.yaml",
+        config.replace("/etc/puppetlabs/puppet/eyaml", &keys),
+    );
+    let report = sandbox.run(&["audit", ".", "--format", "json"]).json();
+    let replay = report["exposures"][0]["replay"].as_str().unwrap();
+    sandbox
+        .command("sh")
+        .args(["-c", replay])
+        .run()
+        .ok()
+        .prints("example-backup-token");
+}
+
+#[test]
 fn the_blast_radius_parts_the_certificate_from_lying() {
     let sandbox = Layout::from_yaml(
         r#"
-        levels: ["n/%{trusted.certname}.eyaml", "r/%{trusted.extensions.pp_role}.eyaml", "dc/%{facts.dc}/%{trusted.certname}.yaml", common.eyaml]
+        levels:
+          - n/%{trusted.certname}.eyaml
+          - r/%{trusted.extensions.pp_role}.eyaml
+          - dc/%{facts.dc}/%{trusted.certname}.yaml
+          - common.eyaml
         secrets: [n/db1.eyaml, n/web1.eyaml, r/db.eyaml, r/web.eyaml, dc/ams/db1.yaml, dc/ams/web1.yaml, common.eyaml]
         "#,
     )

@@ -35,6 +35,11 @@ pub(in crate::audit) fn check(cx: &Context) -> Vec<Finding> {
     let files = cx.repo.read_files();
     let tables = files.filter_map(|data| cx.repo.hiera.option_table(&data.file)?.ok());
     let tables: Vec<_> = tables.collect();
+    // The conversion may be in a file that does not parse, which has its own finding.
+    let may_miss_some = cx
+        .repo
+        .read_files()
+        .any(|data| data.file.data().document().is_none());
     let mut parameters = Vec::from_iter(model.manifests.classes.parameters());
     parameters.retain(|(key, _)| model.setters(key).next().is_some());
     let finding = |(key, parameter): (String, Written<&Parameter>)| {
@@ -47,7 +52,7 @@ pub(in crate::audit) fn check(cx: &Context) -> Vec<Finding> {
             .chunks(1)
             .any(|table| OptionTable::select(table, &key).is_some_and(KeyOptions::is_sensitive));
         // Which files a node reads together is not known, so one conversion anywhere will do.
-        if wants == is_converted_somewhere {
+        if wants == is_converted_somewhere || wants && may_miss_some {
             return None;
         }
         let mut setters = model.setters(&key).take(TRIES);
