@@ -41,6 +41,7 @@ pub(super) fn convert(value: Value, written: &Value) -> Result<Value, Cause> {
             Value::Float(number) => format!("{number:.6}").into(),
             _ => Value::String(value.interpolated_text()),
         }),
+        ("String", []) if let Some(code) = as_code(&value) => Some(code.into()),
         ("Integer", []) => integer(&value, None),
         ("Integer", [Value::Integer(radix @ (2 | 8 | 10 | 16))]) => {
             integer(&value, u32::try_from(*radix).ok())
@@ -55,6 +56,25 @@ pub(super) fn convert(value: Value, written: &Value) -> Result<Value, Cause> {
         }
     };
     converted.ok_or_else(|| Cause::Convert(format!("the value can't become `{name}`")))
+}
+
+/// A list or hash as Puppet code. None if it holds text that would need escapes.
+fn as_code(value: &Value) -> Option<String> {
+    let joined = |parts: Option<Vec<String>>| Some(parts?.join(", "));
+    Some(match value {
+        Value::Null => "undef".into(),
+        Value::String(text) if text.contains(|c: char| c.is_control() || "'\\".contains(c)) => {
+            return None;
+        }
+        Value::String(text) => format!("'{}'", &**text),
+        Value::List(items) => format!("[{}]", joined(items.iter().map(as_code).collect())?),
+        Value::Map(map) => {
+            let entry = |(key, value)| Some(format!("{} => {}", as_code(key)?, as_code(value)?));
+            format!("{{{}}}", joined(map.iter().map(entry).collect())?)
+        }
+        Value::Bool(_) | Value::Integer(_) | Value::Float(_) => value.scalar_text()?.to_string(),
+        _ => return None,
+    })
 }
 
 fn sensitive(value: Value, name: &str) -> Option<Value> {

@@ -74,9 +74,6 @@ impl<'s> Session<'s> {
         let Some(config) = levels.first().map(|level| &level.config) else {
             return Ok(None);
         };
-        // In version 3, the levels of one backend merge as the paths of one level do.
-        let is_v3 = config.version == Version::V3;
-        let groups = Vec::from_iter(levels.chunk_by(|a, b| is_v3 && a.backend == b.backend));
         let part = if is_default {
             ", default_hierarchy"
         } else {
@@ -84,8 +81,13 @@ impl<'s> Session<'s> {
         };
         let heading = || format!("Layer: {layer} ({}{part})", config.file.name());
         self.step(heading, ("", ""), |session| {
-            merge.over(&groups, |&group| {
-                merge.over(group, |level| session.in_level(level, key, merge))
+            if config.version != Version::V3 {
+                return merge.over(levels, |level| session.in_level(level, key, merge));
+            }
+            // The levels of one backend merge as the paths of one level do.
+            let backends = Vec::from_iter(levels.chunk_by(|a, b| a.backend == b.backend));
+            merge.over(&backends, |&paths| {
+                merge.over(paths, |path| session.in_level(path, key, &Merge::First))
             })
         })
     }

@@ -50,6 +50,7 @@ k: 1:30 |
 {k: '012', lookup_options: {k: {convert_to: Float}}} |
 {k: '1.5', lookup_options: {k: {convert_to: Numeric}}} |
 {k: true, lookup_options: {k: {convert_to: Numeric}}} |
+{k: {a: [1.5, ~, b, {}]}, lookup_options: {k: {convert_to: String}}} |
 {k: 2.5, lookup_options: {k: {convert_to: String}}} |
 {k: 1, lookup_options: {k: {convert_to: 'Sensitive[String]'}}} |
 {k: ~, lookup_options: {k: {convert_to: Sensitive}}} |

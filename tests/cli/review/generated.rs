@@ -22,12 +22,16 @@ const FILES: [&str; 9] = [
     "tags/b",
 ];
 
+/// A list converted to a string, and duplicates that a unique merge of one answer keeps.
+const ONCE_DIFFERED: [u64; 2] = [48, 107];
+
 #[test]
 fn generated_lookups_agree_with_puppet() {
     // A wider search: EYAML_TEST_SEEDS=1000 cargo test generated_lookups
     let seeds = std::env::var("EYAML_TEST_SEEDS").map_or(40, |count| count.parse().unwrap());
     let sandbox = Sandbox::new();
-    let jobs = Vec::from_iter((0..seeds).map(|seed| Generator::job(&sandbox, seed)));
+    let seeds = (0..seeds).chain(ONCE_DIFFERED.into_iter().filter(|&seed| seed >= seeds));
+    let jobs = Vec::from_iter(seeds.map(|seed| Generator::job(&sandbox, seed)));
     let answers = assert_agreement(&sandbox, &jobs);
 
     let share = |test: fn(&Answer) -> bool| {
