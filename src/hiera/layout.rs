@@ -73,7 +73,7 @@ fn module_name(metadata: &File) -> Option<String> {
 /// The modules in the checkout, along the environment's module path. The first of a name wins.
 pub(super) fn modules(checkout: &Checkout, environment: &str) -> Vec<Module> {
     let path = match checkout.file(format!("{environment}/environment.conf")) {
-        Some(conf) => module_path(&conf).unwrap_or_else(|| "modules".into()),
+        Some(conf) => conf_setting(&conf, "modulepath").unwrap_or_else(|| "modules".into()),
         // The server's own settings may name any of the usual folders.
         None => MODULE_FOLDERS.join(":"),
     };
@@ -96,14 +96,15 @@ pub(super) fn modules(checkout: &Checkout, environment: &str) -> Vec<Module> {
     modules
 }
 
-fn module_path(conf: &File) -> Option<String> {
+/// One setting of an environment.conf. The last wins.
+pub(crate) fn conf_setting(conf: &File, setting: &str) -> Option<String> {
     let text = String::from_utf8_lossy(conf.source().bytes());
     text.trim_start_matches('\u{feff}')
         .lines()
         .rev()
         .find_map(|line| {
             let (name, value) = line.split_once('=')?;
-            (name.trim() == "modulepath").then(|| value.trim().trim_matches(['"', '\'']).to_owned())
+            (name.trim() == setting).then(|| value.trim().trim_matches(['"', '\'']).to_owned())
         })
 }
 

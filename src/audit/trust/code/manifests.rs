@@ -7,7 +7,7 @@ use rayon::prelude::*;
 
 use super::Place;
 use super::classes::{Classes, LookupCall};
-use crate::hiera::{Checkout, File, Hiera, Resolved};
+use crate::hiera::{Checkout, File, Hiera, Resolved, conf_setting};
 use crate::limits;
 use crate::puppet::{self, Definition, DefinitionKind, Expr, ExprKind};
 use crate::source::Span;
@@ -163,12 +163,7 @@ fn main_manifest(hiera: &Hiera) -> Vec<Arc<File>> {
     let conf = hiera
         .checkout
         .file(format!("{}/environment.conf", hiera.environment));
-    let setting = conf.and_then(|conf| {
-        let text = String::from_utf8_lossy(conf.source().bytes());
-        let mut pairs = text.lines().rev().filter_map(|line| line.split_once('='));
-        let (_, value) = pairs.find(|(name, _)| name.trim() == "manifest")?;
-        Some(value.trim().trim_matches(['"', '\'']).to_owned())
-    });
+    let setting = conf.and_then(|conf| conf_setting(&conf, "manifest"));
     let path = format!(
         "{}/{}",
         hiera.environment,
