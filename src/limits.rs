@@ -15,6 +15,9 @@ pub(crate) const DEPTH: usize = 256;
 /// Scalars, lists and maps written in one YAML file.
 pub(crate) const YAML_NODES: usize = 2_000_000;
 
+/// Lines in one data file. Each copy of the file has an index of them.
+pub(crate) const LINES: usize = 10_000_000;
+
 /// Tokens in one file, damaged ones included.
 pub(crate) const TOKENS: usize = 500_000;
 

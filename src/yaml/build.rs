@@ -58,6 +58,10 @@ fn mask_invalid_utf8(bytes: &[u8]) -> (Cow<'_, [u8]>, Vec<usize>) {
 
 /// `shift` is where `bytes` start in their file.
 fn build(bytes: &[u8], shift: usize) -> Result<Document, Error> {
+    let is_past_limit = |ending| memchr::memchr_iter(ending, bytes).count() > limits::LINES;
+    if bytes.len() > limits::LINES && (is_past_limit(b'\n') || is_past_limit(b'\r')) {
+        return Err(Error::new(0, Problem::TooManyLines));
+    }
     let mut parser = Parser::new(bytes);
     let mut builder = Builder::default();
     loop {
@@ -257,6 +261,10 @@ mod tests {
         }
         assert_eq!(problem(&bomb), Problem::AliasExpansion);
         assert_eq!(problem(&"[".repeat(100_000)), Problem::TooDeep);
+        assert_eq!(
+            problem(&"\n".repeat(limits::LINES + 1)),
+            Problem::TooManyLines
+        );
         let long_key = format!("? {}\n: [{}]", "k".repeat(1 << 20), "1,".repeat(1000));
         assert_eq!(problem(&long_key), Problem::LongKeyPaths);
         assert_eq!(problem("a: &a [*a]"), Problem::RecursiveAlias);

@@ -58,6 +58,8 @@ pub(crate) enum Problem {
     TooManyTokens,
     #[error("the file's key paths add up to more than the limit of {} MiB", limits::KEY_PATH_BYTES >> 20)]
     LongKeyPaths,
+    #[error("the file has more than the limit of {} lines", limits::LINES)]
+    TooManyLines,
 }
 
 /// An [`Error`] with its file and line.
@@ -79,6 +81,7 @@ impl Error {
                 | Problem::AliasExpansion
                 | Problem::TooManyTokens
                 | Problem::LongKeyPaths
+                | Problem::TooManyLines
         )
     }
 

@@ -29,6 +29,24 @@ fn each_shell_gets_completions_and_each_command_a_man_page() {
 }
 
 #[test]
+fn the_finding_in_the_readme_is_what_the_example_gives() {
+    let readme = std::fs::read_to_string(project("README.md")).unwrap();
+    let (_, shown) = readme
+        .split_once("$ eyaml audit examples/control-repo\n")
+        .unwrap();
+    let example = project("examples/control-repo");
+    let report = Sandbox::new()
+        .eyaml(&["audit"])
+        .arg(example)
+        .run()
+        .exits(1)
+        .stdout();
+    for line in shown.lines().take_while(|line| *line != "```") {
+        assert!(report.lines().any(|actual| actual == line), "{line}");
+    }
+}
+
+#[test]
 fn every_link_in_the_manual_leads_to_a_file() {
     let link = regex::Regex::new(r"\]\(([^):#]+)[#)]").unwrap();
     let docs = walkdir::WalkDir::new(project("docs"))
