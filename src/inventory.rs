@@ -97,6 +97,19 @@ impl Inventory {
         }
     }
 
+    /// Why the file's tokens have no key paths, if it has any tokens.
+    pub(crate) fn yaml_warning(&self, source: &Source) -> Option<String> {
+        let error = self
+            .document
+            .as_ref()
+            .err()
+            .filter(|_| !self.secrets.is_empty())?;
+        Some(format!(
+            "{}; treating the file as plain text",
+            error.located(source)
+        ))
+    }
+
     /// For each secret, whether a decrypting level would replace it by its plaintext. One
     /// that is wrapped in a `|` block, or used as a key, reaches the node as ciphertext.
     pub(crate) fn served(&self, source: &Source) -> Vec<bool> {

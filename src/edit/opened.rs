@@ -79,11 +79,8 @@ impl<'a> Opened<'a> {
     }
 
     pub(crate) fn warn_if_not_yaml(&self, console: &dyn Console) {
-        if let Err(error) = &self.inventory.document {
-            console.warn(&format!(
-                "{}; treating the file as plain text",
-                error.located(self.source)
-            ));
+        if let Some(warning) = self.inventory.yaml_warning(self.source) {
+            console.warn(&warning);
         }
     }
 

@@ -15,7 +15,7 @@ use crate::keyring::{self, Keyring};
 use crate::secret::Plaintext;
 use crate::signals::{self, Deferred};
 use crate::source::{BOM, Source, Span};
-use crate::token::Method;
+use crate::token::{Method, marker};
 use crate::{fs, limits, yaml};
 
 pub(crate) struct Session<'a> {
@@ -147,7 +147,12 @@ impl Session<'_> {
                     .warn(&format!("changes to secrets cannot be saved: {error}"));
             }
         }
-        opened.warn_if_not_yaml(self.console);
+        if let Err(error) = &opened.inventory.document {
+            self.console.warn(&format!(
+                "{}; the edit will not be checked as YAML",
+                error.located(source)
+            ));
+        }
         Ok(View::new(opened, self.console))
     }
 
@@ -195,7 +200,7 @@ impl Session<'_> {
         sealed: Option<Sealed>,
     ) -> Result<Edited, EditError> {
         let Some(sealed) = sealed else {
-            if view.has_stored_marker {
+            if !marker::stored(&target.source).is_empty() {
                 self.console.warn(
                     "the file holds a DEC marker in clear; it is encrypted once you change \
                      anything",

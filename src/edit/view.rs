@@ -29,8 +29,6 @@ pub(super) struct View<'a> {
     pub(super) shown: HashMap<usize, Shown>,
     /// Text that looked like a marker before the edit, and so is not the user's slip.
     lookalikes: HashSet<Vec<u8>>,
-    /// Whether the stored file holds a marker as a value, that is, a secret in clear.
-    pub(super) has_stored_marker: bool,
 }
 
 impl<'a> View<'a> {
@@ -73,7 +71,6 @@ impl<'a> View<'a> {
             text,
             shown,
             lookalikes: HashSet::new(),
-            has_stored_marker: false,
         };
         view.note_lookalikes();
         view.warn_of_unopened(console);
@@ -94,7 +91,6 @@ impl<'a> View<'a> {
             let next = markers.partition_point(|span| span.end <= at);
             markers.get(next).is_some_and(|span| span.start <= at)
         };
-        self.has_stored_marker = !markers.is_empty();
         self.lookalikes = starts
             .into_iter()
             .filter(|&at| !in_marker(at))

@@ -32,7 +32,8 @@ pub(crate) enum Error {
     )]
     HardLinked { path: PathBuf, count: u64 },
     #[error(
-        "cannot replace {} and keep its owner\nhelp: run this as the file's owner, or as root",
+        "cannot replace {} and keep its owner and group\n\
+         help: run this as its owner and a member of its group, or as root",
         path.display()
     )]
     Owner { path: PathBuf },

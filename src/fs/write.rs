@@ -130,10 +130,16 @@ impl Destination {
         file.write_all(bytes).map_err(&failed)?;
         if let Some(old) = &self.old {
             let new = file.metadata().map_err(&failed)?;
-            if (new.uid(), new.gid()) != (old.uid(), old.gid()) {
-                let path = self.named.clone();
-                std::os::unix::fs::fchown(file, Some(old.uid()), Some(old.gid()))
-                    .or(Err(Error::Owner { path }))?;
+            // A group that we are not in can't be kept. That is harmless if the mode treats the
+            // group like everyone else.
+            let group_matters = (old.mode() >> 3) & 0o7 != old.mode() & 0o7;
+            if (new.uid(), new.gid()) != (old.uid(), old.gid())
+                && std::os::unix::fs::fchown(file, Some(old.uid()), Some(old.gid())).is_err()
+                && (new.uid() != old.uid() || group_matters)
+            {
+                return Err(Error::Owner {
+                    path: self.named.clone(),
+                });
             }
             if mode == Mode::Kept {
                 copy_attributes(&self.real, file);

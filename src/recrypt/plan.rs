@@ -11,7 +11,7 @@ use crate::fs::{self, Destination};
 use crate::inventory::{Inventory, Location, Place, Secret};
 use crate::keyring;
 use crate::source::Source;
-use crate::token::{self, Ciphertext, Method};
+use crate::token::{self, Ciphertext, Method, marker};
 use crate::yaml::Document;
 
 /// Told how many values there are, then of each one that is done.
@@ -52,12 +52,14 @@ pub(super) fn read_data(paths: &[PathBuf], console: &dyn Console) -> Result<Vec<
                 None => {}
             }
         }
-        if let (Err(error), [_, ..]) = (&inventory.document, &inventory.secrets[..]) {
-            warnings.push(format!(
-                "{}; treating the file as plain text",
-                error.located(&source)
-            ));
-        }
+        warnings.extend(inventory.yaml_warning(&source));
+        warnings.extend(marker::stored(&source).first().map(|&at| {
+            format!(
+                "{}:{}: a DEC marker holds a secret in clear; `eyaml edit` encrypts it",
+                path.display(),
+                source.line(at)
+            )
+        }));
         failures
             .into_result()
             .map(|()| (Input::new(source, inventory), warnings))

@@ -9,7 +9,7 @@ use regex::bytes::Regex;
 
 use super::Method;
 use crate::secret::Plaintext;
-use crate::source::Span;
+use crate::source::{Source, Span};
 
 const CLOSING: &[u8] = b"]!";
 
@@ -110,6 +110,22 @@ pub(crate) fn scan(
         found.push(item);
     }
     found
+}
+
+/// Where a stored file has markers outside its comments, whole or not: secrets left in clear.
+pub(crate) fn stored(file: &Source) -> Vec<usize> {
+    let text = file.bytes();
+    // Base64 often spells DEC, so this looks further before it pays for the patterns.
+    let may_open = |at: usize| matches!(text.get(at + 3), Some(b':' | b'(' | b'[' | b' '));
+    if !memchr::memmem::find_iter(text, b"DEC").any(may_open) {
+        return Vec::new();
+    }
+    let found = scan(text, |at| file.is_in_comment(at)).into_iter();
+    let starts =
+        found.map(|item| item.map_or_else(|fault| fault.offset, |marker| marker.span.start));
+    starts
+        .filter(|&at| text[at..].starts_with(b"DEC"))
+        .collect()
 }
 
 /// Whether a `]!` after this text ends something like `Hello [world]!`.

@@ -159,32 +159,20 @@ fn check_text(source: &Source, inventory: &Inventory, values: &mut Vec<Checked>)
             None => {}
         }
     }
-    if memchr::memmem::find(source.bytes(), b"DEC").is_some() {
-        for found in marker::scan(source.bytes(), |at| source.is_in_comment(at)) {
-            let at = match found {
-                Ok(marker) => marker.span.start,
-                Err(fault) if source.bytes()[fault.offset..].starts_with(b"DEC") => fault.offset,
-                Err(_) => continue,
-            };
-            let location = Location {
-                file: source.path().into(),
-                line: source.line(at),
-                key: None,
-            };
-            fail(
-                location,
-                "a DEC marker holds a secret in clear\n\
-                 help: encrypt it with `eyaml edit`, and change the secret if it was \
-                 ever pushed",
-            );
-        }
+    for at in marker::stored(source) {
+        let location = Location {
+            file: source.path().into(),
+            line: source.line(at),
+            key: None,
+        };
+        fail(
+            location,
+            "a DEC marker holds a secret in clear\n\
+             help: encrypt it with `eyaml edit`, and change the secret if it was \
+             ever pushed",
+        );
     }
-    if let (Err(error), [_, ..]) = (&inventory.document, &inventory.secrets[..]) {
-        warnings.push(format!(
-            "{}; treating the file as plain text",
-            error.located(source)
-        ));
-    }
+    warnings.extend(inventory.yaml_warning(source));
     for (secret, is_served) in inventory.secrets.iter().zip(inventory.served(source)) {
         if !is_served && matches!(secret.place, Place::Value { .. } | Place::Key(_)) {
             warnings.push(format!(

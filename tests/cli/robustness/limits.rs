@@ -127,22 +127,39 @@ fn an_unreadable_file_or_folder_is_an_error_and_never_skipped() {
         .args(["-ec", &set_up, EYAML])
         .run()
         .ok();
-    for (arguments, code, name) in [
-        (["recrypt", "data"], 1, "data/shut"),
-        (["verify", "data"], 2, "closed.eyaml"),
-        (["edit", "data/closed.eyaml"], 1, "closed.eyaml"),
-    ] {
+    let unprivileged = || {
         let mut command = sandbox.command(sandbox.path("../eyaml"));
         if is_root {
             command.uid(NOBODY).gid(NOBODY);
         }
         command
+    };
+    for (arguments, code, name) in [
+        (["recrypt", "data"], 1, "data/shut"),
+        (["verify", "data"], 2, "closed.eyaml"),
+        (["edit", "data/closed.eyaml"], 1, "closed.eyaml"),
+    ] {
+        unprivileged()
             .args(arguments)
             .run()
             .exits(code)
             .says(&format!("{name}: Permission denied"));
     }
     assert_eq!(sandbox.read("data/fine.eyaml"), original);
+    // Under root, the file's group is still root's, which that user can't give to a new file.
+    for (mode, code) in [("644", 0), ("640", i32::from(is_root))] {
+        let group = if is_root {
+            "chgrp 0 data/fine.eyaml"
+        } else {
+            ":"
+        };
+        let set_up = format!("{group}; chmod {mode} data/fine.eyaml");
+        sandbox.command("sh").args(["-ec", &set_up]).run().ok();
+        unprivileged()
+            .args(["recrypt", "data/fine.eyaml"])
+            .run()
+            .exits(code);
+    }
     sandbox
         .command("chmod")
         .args(["700", "data/shut"])

@@ -127,12 +127,13 @@ fn if_any_value_fails_no_file_changes_and_each_is_named() {
         .says("(hidden)");
     sandbox.write(
         "data/b.eyaml",
-        "cloud: ENC[KMS,AAAA]\nexample: ENC[PKCS7,...]\n",
+        "cloud: ENC[KMS,AAAA]\nexample: ENC[PKCS7,...]\nslip: DEC::PKCS7[x]!\n",
     );
     recrypt(&sandbox, &["data", "--skip-method", "kms"])
         .ok()
         .says("Left alone: 1 value of KMS")
-        .says("(example): a placeholder");
+        .says("(example): a placeholder")
+        .says("b.eyaml:3: a DEC marker");
 }
 
 #[test]
