@@ -3,6 +3,7 @@
 use std::path::{Component, Path, PathBuf};
 use std::sync::OnceLock;
 
+use crate::fs;
 use crate::hiera::{self, Backend, Hiera, Level, LoadError, Overrides};
 use crate::keyring::{Half, KeySource};
 
@@ -39,9 +40,16 @@ impl Repo {
         self.hiera.get_or_init(load).as_ref().ok()
     }
 
-    /// Where the repository keeps its own copy of a key.
+    /// Where the repository keeps its own copy of a key: in keys/ beside hiera.yaml, or else at
+    /// the top of the git work tree round it.
     pub(crate) fn default_key(&self, half: Half) -> PathBuf {
-        self.root.join("keys").join(half.file_name())
+        let under = |folder: &Path| folder.join("keys").join(half.file_name());
+        let top = || fs::trusted_ancestors(&self.root).find(|folder| folder.join(".git").exists());
+        let own = under(&self.root);
+        if own.exists() {
+            return own;
+        }
+        top().map(under).filter(|key| key.exists()).unwrap_or(own)
     }
 
     pub(crate) fn decrypting_levels(&self) -> Vec<&Level> {

@@ -94,7 +94,8 @@ impl Rotation<'_> {
             changes.extend(plan.take_change(new.public.fingerprint().to_string())?);
         }
         self.add_caveats(&mut switch, &scope, &summary);
-        let copies = switch::public_copies(&repo, &scope.others, &old_prints, &new)?;
+        let mut copies = switch::public_copies(&repo, &scope.others, &old_prints, &new)?;
+        copies.retain(|copy| !self.is_live_key(&repo, copy.destination.real_path()));
         let public_copies =
             Vec::from_iter(copies.iter().map(|change| change.after.path().to_owned()));
         changes.extend(copies);
@@ -257,6 +258,28 @@ impl Rotation<'_> {
                     .into()
             });
         }
+    }
+
+    /// A key file that hiera.yaml names and git ignores is no copy: every branch uses that very
+    /// file, and those still on the old key need it as it is.
+    fn is_live_key(&self, repo: &Repo, file: &Path) -> bool {
+        let names_it = |level| {
+            let key = repo
+                .locate(level, Half::Public, None)
+                .filter(|key| key.is_exact);
+            key.is_some_and(|key| key.path.canonicalize().is_ok_and(|path| path == file))
+        };
+        let is_ignored =
+            || (self.would_track)(&repo.root().join("hiera.yaml")) && !(self.would_track)(file);
+        let is_live = repo.decrypting_levels().into_iter().any(names_it) && is_ignored();
+        if is_live {
+            self.console.warn(&format!(
+                "{} stays, since git ignores it and older branches need it\n\
+                 help: until you move it away, name the new public key when you encrypt",
+                fs::relative(file, repo.root()).display()
+            ));
+        }
+        is_live
     }
 
     /// hiera-eyaml 3 needs the old certificate to use the old key, and git may not have it.

@@ -61,6 +61,15 @@ fn a_clone_with_only_the_public_key_works_from_any_folder() {
 }
 
 #[test]
+fn the_environment_may_be_a_folder_of_the_clone() {
+    let sandbox = Sandbox::new();
+    sandbox.git(&["init", "-q"]);
+    sandbox.write("puppet/hiera.yaml", "version: 5\n");
+    put_public(&sandbox, "eyaml5", "keys");
+    set_from(&sandbox, "puppet", "data/common.yaml", "eyaml5");
+}
+
+#[test]
 fn each_file_gets_the_key_of_its_level() {
     let sandbox = repo(&[
         ("any", "%{trusted.certname}.eyaml", "/etc/nowhere"),

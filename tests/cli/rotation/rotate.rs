@@ -206,6 +206,19 @@ fn a_private_key_never_goes_where_git_would_track_it() {
 }
 
 #[test]
+fn an_ignored_pair_that_hiera_yaml_names_stays_whole_for_older_branches() {
+    let sandbox = clone(&[("common", "common.eyaml", "./keys")]);
+    sandbox.copy_keys("eyaml5", "keys");
+    sandbox.git(&["init", "-q"]);
+    sandbox.write(".gitignore", "/keys\n");
+    let before = sandbox.snapshot("keys");
+    rotate(&sandbox, &[])
+        .ok()
+        .says("keys/public_key.pkcs7.pem stays");
+    assert_eq!(sandbox.snapshot("keys"), before);
+}
+
+#[test]
 fn it_says_when_one_commit_cannot_do_it() {
     let sandbox = clone(&[COMMON]);
     let level = "  - {name: vault, datadir: /opt/secrets, path: all.eyaml, lookup_key: eyaml_lookup_key, options: {pkcs7_private_key: /srv/old/private_key.pkcs7.pem}}\n";
