@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 pub(crate) use lock::Lock;
 pub(crate) use read::{read, read_all, read_if_present, read_named};
 pub(crate) use walk::{Link, current_repo, is_yaml, relative, repo_root, trusted_ancestors, walk};
-pub(crate) use write::{Destination, Mode, create_parent, sync_folder};
+pub(crate) use write::{Destination, Mode, create_parent, remove_prepared, sync_folder};
 
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum Error {

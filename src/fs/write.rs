@@ -11,6 +11,9 @@ use tempfile::NamedTempFile;
 use super::Error;
 use super::read::not_a_file;
 
+/// How the name of a prepared file starts and ends.
+const PREPARED: (&str, &str) = (".eyaml-", ".tmp");
+
 /// Who may read what is written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Mode {
@@ -85,12 +88,17 @@ impl Destination {
     /// Writes and syncs the next content beside the file. It is removed unless committed.
     pub(crate) fn prepare(&self, bytes: &[u8], mode: Mode) -> Result<NamedTempFile, Error> {
         let staged = tempfile::Builder::new()
-            .prefix(".eyaml-")
-            .suffix(".tmp")
+            .prefix(PREPARED.0)
+            .suffix(PREPARED.1)
             .make_in(self.folder(), |path| self.create(path, mode))
             .map_err(Error::io("write", &self.named))?;
         self.fill(staged.as_file(), bytes, mode)?;
         Ok(staged)
+    }
+
+    /// Writes a file that must not exist yet. It takes no lock, so the caller may hold one.
+    pub(crate) fn write_new(&self, bytes: &[u8]) -> Result<(), Error> {
+        self.commit_new(self.prepare(bytes, Mode::Kept)?)
     }
 
     /// Fails if the file has come to exist meanwhile.
@@ -148,6 +156,19 @@ impl Destination {
             }
         }
         file.sync_all().map_err(&failed)
+    }
+}
+
+/// Removes the files that a killed run had prepared in a folder and not committed.
+pub(crate) fn remove_prepared(folder: &Path) {
+    for entry in folder.read_dir().into_iter().flatten().flatten() {
+        let name = entry.file_name();
+        if name
+            .to_str()
+            .is_some_and(|name| name.starts_with(PREPARED.0) && name.ends_with(PREPARED.1))
+        {
+            let _ = std::fs::remove_file(entry.path());
+        }
     }
 }
 

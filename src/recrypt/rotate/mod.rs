@@ -290,7 +290,7 @@ impl Rotation<'_> {
         {
             let (old, backup) = (fs::read(file)?, self.to.join("previous_certificate.pem"));
             if !backup.exists() {
-                Destination::new(&backup)?.replace(None, &old.encode())?;
+                Destination::new(&backup)?.write_new(&old.encode())?;
                 self.console
                     .note(&format!("Kept the old certificate as {}", backup.display()));
             }

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use super::RotateError;
 use crate::console::Console;
 use crate::discovery::{KeyFinder, Repo};
+use crate::fs;
 use crate::keyring::{self, Half, KeySource, Loaded, Private};
 use crate::pkcs7::{Fingerprint, NewPair, PrivateKey, PublicKey, Recipe};
 
@@ -40,7 +41,7 @@ impl NewKeys {
                     .map_err(keyring::Error::from)?;
                 (
                     stored_private()?,
-                    crate::fs::read(&public_path)?.encode().into_owned(),
+                    fs::read(&public_path)?.encode().into_owned(),
                     Missing::Nothing,
                 )
             }
@@ -80,10 +81,11 @@ impl NewKeys {
 
     pub(super) fn store(&self, console: &dyn Console) -> Result<(), RotateError> {
         let [private, public] = Half::BOTH.map(|half| self.folder.join(half.file_name()));
+        fs::remove_prepared(&self.folder);
         match &self.missing {
             Missing::Nothing => Ok(()),
             Missing::Certificate => {
-                Ok(crate::fs::Destination::new(&public)?.replace(None, &self.certificate)?)
+                Ok(fs::Destination::new(&public)?.write_new(&self.certificate)?)
             }
             Missing::Both(pair) => Ok(keyring::store_pair(
                 pair,

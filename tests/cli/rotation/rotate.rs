@@ -219,6 +219,25 @@ fn an_ignored_pair_that_hiera_yaml_names_stays_whole_for_older_branches() {
 }
 
 #[test]
+fn a_half_made_pair_inside_the_repository_is_completed() {
+    let sandbox = clone(&[COMMON]);
+    sandbox.copy_keys("eyaml5", "keys");
+    sandbox.write(
+        &format!("keys/next/{PRIVATE}"),
+        std::fs::read(private_key("eyaml3")).unwrap(),
+    );
+    sandbox.write("keys/next/.eyaml-killed.tmp", "");
+    sandbox
+        .run(&["rotate", "--to", "keys/next"])
+        .ok()
+        .says("Kept the old certificate");
+    let kept = Vec::from_iter(sandbox.snapshot("keys/next").into_keys());
+    let names = ["previous_certificate.pem", PRIVATE, PUBLIC];
+    assert_eq!(kept, names.map(|name| sandbox.path("keys/next").join(name)));
+    sandbox.run(&["verify"]).ok().prints("1 opened");
+}
+
+#[test]
 fn it_says_when_one_commit_cannot_do_it() {
     let sandbox = clone(&[COMMON]);
     let level = "  - {name: vault, datadir: /opt/secrets, path: all.eyaml, lookup_key: eyaml_lookup_key, options: {pkcs7_private_key: /srv/old/private_key.pkcs7.pem}}\n";
