@@ -39,7 +39,8 @@ impl Token {
             cut.is_some()
         };
 
-        let (runs, last_run) = runs(Span::new(self.body, self.span.end).of(text));
+        let body = Span::new(self.body, self.span.end).of(text);
+        let (runs, last_run) = runs(body);
         if runs.iter().all(|&(run, gap)| put(run, gap))
             && let [(first_run, _), later @ ..] = &runs[..]
             && let Some((_, gap)) = runs.iter().rfind(|(_, gap)| ends_a_line(gap))
@@ -49,8 +50,25 @@ impl Token {
             while last_run <= width && put(width, gap) {}
         }
         out.extend_from_slice(rest);
+
+        // With fewer lines, what follows the token must not move into a comment, or out of one.
+        if let Some((is_comment, gap)) = last_line(body)
+            && last_line(&out[head..]).is_none_or(|(is_now, _)| is_now != is_comment)
+        {
+            out.splice(out.len() - 1..out.len() - 1, gap);
+        }
         out
     }
+}
+
+/// The gap that starts a wrapped token's last line, and whether that line is a comment.
+fn last_line(body: &[u8]) -> Option<(bool, Vec<u8>)> {
+    memchr::memchr2(b'\n', b'\r', body)?;
+    let (_, gap) = runs(body)
+        .0
+        .into_iter()
+        .rfind(|(_, gap)| ends_a_line(gap))?;
+    Some((gap.contains(&b'#'), gap.to_vec()))
 }
 
 fn ends_a_line(gap: &[u8]) -> bool {
@@ -96,6 +114,7 @@ mod tests {
             "ENC[pkcs7,AA\r\n  AAAAAAAA\r\n  AAAAAAAA\r\n  AA]"
         );
         assert_eq!(respelt("ENC[PKCS7, BB]", 8), "ENC[PKCS7, AAAAAAAA]");
+        assert_eq!(respelt("ENC[PKCS7,BBBBBBBB\n BB]", 4), "ENC[PKCS7,AAAA\n ]");
         assert_eq!(respelt("ENC[GPG,BBBB]", 4), "ENC[PKCS7,AAAA]");
     }
 }
