@@ -65,20 +65,21 @@ pub(super) fn parse(mut arguments: Vec<OsString>) -> Result<(Command, Options), 
     let takes_secrets = name
         .as_deref()
         .is_some_and(|name| TAKE_SECRETS.contains(&name));
-    let refuse = |message: &str| {
+    let refuse = |root: &clap::Command, message: &str| {
         let command = name.as_ref().and_then(|name| root.find_subcommand(name));
         let mut command = command
-            .unwrap_or(&root)
+            .unwrap_or(root)
             .clone()
             .bin_name(format!("eyaml {}", name.as_deref().unwrap_or_default()));
         command.error(ErrorKind::UnknownArgument, message)
     };
     if takes_secrets && let Some(slip) = string_slip(&arguments) {
-        return Err(refuse(slip));
+        return Err(refuse(&root, slip));
     }
-    let matches = match definition().try_get_matches_from(&arguments) {
+    let matches = match root.try_get_matches_from_mut(&arguments) {
         Err(error) if takes_secrets && may_quote_a_secret(&error) => {
             return Err(refuse(
+                &root,
                 "unexpected argument, not shown in case it is part of a secret\n\n  \
                  tip: put a secret that has spaces in quotes",
             ));
