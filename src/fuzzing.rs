@@ -4,20 +4,22 @@
 use std::convert::Infallible;
 use std::sync::LazyLock;
 
+use crate::base::secret::Plaintext;
+use crate::base::source::Source;
+use crate::gpg;
 use crate::hiera::{self, Expression, Template};
-use crate::inventory::Inventory;
 use crate::pkcs7::{Envelope, PrivateKey};
-use crate::secret::Plaintext;
-use crate::source::Source;
+use crate::puppet;
+use crate::recrypt;
+use crate::token::SecretFile;
 use crate::token::{self, Ciphertext, Method, marker};
 use crate::yaml::{self, Document, KeyPath};
-use crate::{gpg, puppet, recrypt};
 
 /// Respelling every token leaves the same number of tokens, each with its new ciphertext.
 pub fn tokens(data: &[u8]) {
     let source = Source::new("f", data.to_vec());
     let text = source.bytes();
-    let inventory = Inventory::of(&source);
+    let inventory = SecretFile::of(&source);
     assert_eq!(inventory.served(&source).len(), inventory.secrets.len());
     let new = |method: &Method| Ciphertext {
         method: method.clone(),
@@ -137,7 +139,7 @@ mod tests {
             ("journal", journal),
         ];
         for (name, target) in targets {
-            let seeds = crate::fs::walk(
+            let seeds = crate::sys::fs::walk(
                 &std::path::Path::new(env!("CARGO_MANIFEST_DIR"))
                     .join("fuzz/seeds")
                     .join(name),

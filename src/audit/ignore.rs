@@ -6,9 +6,9 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use super::rules::{Context, Rule};
-use super::{Finding, Raised, Repo};
+use super::{Finding, Project, Raised};
+use crate::base::source::{Source, Span};
 use crate::hiera::{File, IgnoreEntry, Wildcard};
-use crate::source::{Source, Span};
 use crate::yaml::{Document, Kind};
 
 const OPENING: &str = "eyaml: ignore";
@@ -39,7 +39,7 @@ pub(super) struct Ignores {
 }
 
 impl Ignores {
-    pub(super) fn find(repo: &Repo) -> Self {
+    pub(super) fn find(repo: &Project) -> Self {
         let settings = &repo.hiera.settings;
         let entries = settings.file.iter().flat_map(|file| {
             settings
@@ -49,9 +49,9 @@ impl Ignores {
         });
         let is_code =
             |file: &&Arc<File>| [".pp", ".conf"].iter().any(|it| file.name().ends_with(it));
-        let code = repo.contents.files.par_iter().filter(is_code);
+        let code = repo.contents().files.par_iter().filter(is_code);
         let in_data = repo
-            .data
+            .data()
             .par_iter()
             .map(|it| comments(&it.file, it.file.data().document()));
         let comments: Vec<_> = in_data

@@ -3,12 +3,14 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use super::Repo;
+use super::Project;
+use crate::base::lenient_base64;
+use crate::base::limits;
+use crate::base::secret::Plaintext;
+use crate::base::source::Source;
 use crate::hiera::File;
 use crate::pkcs7::{Fingerprint, PublicKey};
-use crate::secret::Plaintext;
-use crate::source::Source;
-use crate::{fs, lenient_base64, limits};
+use crate::sys::fs;
 
 #[derive(Default)]
 pub(super) struct KeyFiles {
@@ -19,14 +21,14 @@ pub(super) struct KeyFiles {
 impl KeyFiles {
     /// A repository may hold TLS and SSH keys too. A key is eyaml's if its name or hiera.yaml
     /// says so, or if it is the other half of such a key.
-    pub(super) fn find(repo: &Repo) -> Self {
+    pub(super) fn find(repo: &Project) -> Self {
         let options = repo.hiera.levels.iter().flat_map(|level| &level.options);
         let configured: HashSet<_> = options
             .filter(|option| option.name.starts_with("pkcs7_"))
             .filter_map(|option| option.value.as_str()?.rsplit('/').next())
             .collect();
         let (mut keys, mut unnamed) = (Self::default(), Vec::new());
-        for file in &repo.contents.files {
+        for file in &repo.contents().files {
             let path = file.name();
             let name = path.rsplit('/').next().unwrap_or_default();
             let is_named = configured.contains(name)

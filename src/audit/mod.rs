@@ -1,6 +1,6 @@
 //! Finds the secrets that a node can obtain by lying, and other faults of a Hiera repository.
 //!
-//! [`Repo`] reads the files, `trust` works out what a node can reach, each of the `rules` turns
+//! [`Project`] reads the files, `trust` works out what a node can reach, each of the `rules` turns
 //! that into findings, and `report` renders them. No private key is ever loaded.
 
 mod clear_text;
@@ -8,25 +8,23 @@ mod finding;
 mod gitignore;
 mod ignore;
 mod keys;
-mod repo;
 mod report;
 mod rules;
-pub(crate) mod trust;
 
 use std::cmp::Reverse;
 use std::path::Path;
 
 use rayon::prelude::*;
 
+use crate::project::DataFile;
+pub(crate) use crate::project::Project;
 use finding::Finding;
 pub(crate) use finding::Severity;
-use repo::DataFile;
-pub(crate) use repo::Repo;
 pub(crate) use report::Report;
 pub(crate) use rules::{RULES, Rule};
 
 use self::rules::Context;
-use self::trust::Analysis;
+use crate::access::Analysis;
 
 pub(crate) struct Options {
     /// Asks git whether it tracks a file, or would. None outside a clone.
@@ -58,7 +56,7 @@ impl Raised {
 }
 
 /// Runs every rule.
-pub(crate) fn run(repo: &Repo, analysis: &Analysis, options: &Options) -> Report {
+pub(crate) fn run(repo: &Project, analysis: &Analysis, options: &Options) -> Report {
     let context = Context {
         repo,
         analysis,

@@ -7,12 +7,11 @@ use anyhow::bail;
 
 use super::review::{self, Configs};
 use super::{App, Outcome, Usage};
-use crate::audit::trust::{Analysis, Patch};
-use crate::audit::{self, RULES, Repo, Rule, Severity};
-use crate::console::Console;
+use crate::access::{Analysis, Patch};
+use crate::audit::{self, Project, RULES, Rule, Severity};
+use crate::base::console::Console;
+use crate::base::printable::printable;
 use crate::hiera::Fence;
-use crate::history;
-use crate::printable::printable;
 
 /// Find the secrets that a node can obtain by lying about its facts
 ///
@@ -73,10 +72,10 @@ pub(super) fn run(args: Args, app: &App) -> anyhow::Result<Outcome> {
         app.ui.output(explanation(rule)?)?;
         return Ok(Outcome::Done);
     }
-    let repo = Repo::load(args.configs.load(args.repo, Fence::Repository)?);
+    let repo = Project::load(args.configs.load(args.repo, Fence::Repository)?);
     let analysis = Analysis::of(&repo);
     let options = audit::Options {
-        would_track: is_in_a_clone(&repo).then_some(history::would_track as fn(&Path) -> bool),
+        would_track: is_in_a_clone(&repo).then_some(crate::git::would_track as fn(&Path) -> bool),
         honour_ignores: !args.no_ignores,
     };
     let mut report = audit::run(&repo, &analysis, &options);
@@ -103,7 +102,7 @@ pub(super) fn run(args: Args, app: &App) -> anyhow::Result<Outcome> {
 }
 
 /// A repository unpacked inside some other work tree is not a clone.
-fn is_in_a_clone(repo: &Repo) -> bool {
+fn is_in_a_clone(repo: &Project) -> bool {
     let mut folders = repo.hiera.checkout.root().ancestors();
     folders.any(|folder| folder.join(".git").exists())
 }

@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{anyhow, bail};
 use serde_yaml::Value;
 
-use crate::fs;
-use crate::source::Span;
+use crate::base::source::Span;
+use crate::sys::fs;
 use crate::yaml::Document;
 
 #[derive(Clone, Copy)]

@@ -5,8 +5,8 @@ use std::path::{Component, PathBuf};
 use anyhow::bail;
 
 use super::{App, Outcome, Usage, prompt};
-use crate::console::Console;
-use crate::keyring::{self, Existing, Half};
+use crate::base::console::Console;
+use crate::keys::keyring::{self, Existing, Half};
 use crate::pkcs7::Recipe;
 use crate::token::Method;
 

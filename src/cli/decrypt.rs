@@ -6,8 +6,8 @@ use anyhow::bail;
 
 use super::input::{Input, Sources};
 use super::{App, Outcome, Usage};
+use crate::base::source::Source;
 use crate::edit::Opened;
-use crate::source::Source;
 use crate::token::Method;
 
 /// Print text or a file with its values decrypted

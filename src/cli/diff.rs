@@ -9,7 +9,7 @@ use serde_json::json;
 
 use super::listing::{Format, code, file_name, first_few, key_name};
 use super::{App, Outcome, Usage};
-use crate::console::{Console, count};
+use crate::base::console::{Console, count};
 use crate::history::Workspace;
 use crate::history::diff::{
     self, Change, FileChanges, KeySwitch, Note, Report, Request, Switched, Verdict,

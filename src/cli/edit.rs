@@ -3,12 +3,13 @@
 use std::path::{Path, PathBuf};
 
 use super::{App, Outcome, prompt};
-use crate::console::{Console, count};
+use crate::base::console::{Console, count};
+use crate::base::secret::Plaintext;
 use crate::edit::{Edited, Opened, Session};
-use crate::failures::Failures;
-use crate::keyring::Keyring;
-use crate::secret::Plaintext;
-use crate::{fs, token};
+use crate::keys::failures::Failures;
+use crate::keys::keyring::Keyring;
+use crate::sys::fs;
+use crate::token;
 
 /// Edit a file in $EDITOR, with its secrets decrypted
 ///

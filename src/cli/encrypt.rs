@@ -7,10 +7,10 @@ use std::path::PathBuf;
 use super::input::{Input, Sources};
 use super::prompt::{self, Echo};
 use super::{App, Outcome};
-use crate::console::Console;
+use crate::base::console::Console;
+use crate::base::secret::Plaintext;
+use crate::base::source::Source;
 use crate::edit::{self, Encoding};
-use crate::secret::Plaintext;
-use crate::source::Source;
 use crate::token::{self, Ciphertext, Method};
 
 /// Encrypt a value and print it, ready to paste

@@ -5,10 +5,12 @@ use std::path::PathBuf;
 use anyhow::Context;
 
 use super::{App, Outcome};
-use crate::source::Source;
-use crate::value::Value;
+use crate::base::limits;
+use crate::base::source::Source;
+use crate::base::value::Value;
+use crate::edit;
+use crate::sys::fs;
 use crate::yaml::{self, KeyPath};
-use crate::{edit, fs, limits};
 
 /// Print one value's exact bytes, or a file as valid YAML or JSON
 ///

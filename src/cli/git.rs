@@ -8,14 +8,14 @@ use anyhow::{Context, anyhow};
 
 use super::config::Config;
 use super::{App, Outcome};
-use crate::console::Console;
-use crate::discovery::{KeyFinder, KeyOptions};
-use crate::fs;
+use crate::base::console::Console;
+use crate::base::secret::Plaintext;
 use crate::history::install::{self, Drivers};
 use crate::history::merge::{self, Merged, Three};
 use crate::history::{Workspace, textconv};
-use crate::keyring::{Half, KeySource};
-use crate::secret::Plaintext;
+use crate::keys::discovery::{KeyFinder, KeyOptions};
+use crate::keys::keyring::{Half, KeySource};
+use crate::sys::fs;
 
 /// Make git diff and git merge understand secrets
 #[derive(clap::Args)]

@@ -8,9 +8,10 @@ use anyhow::bail;
 
 use super::config::Config;
 use super::{App, Usage};
-use crate::console::Console;
-use crate::secret::Plaintext;
-use crate::{fs, limits};
+use crate::base::console::Console;
+use crate::base::limits;
+use crate::base::secret::Plaintext;
+use crate::sys::fs;
 
 pub(super) enum Input {
     Prompt,

@@ -8,11 +8,11 @@ use serde_json::json;
 
 use super::listing::{Format, code, file_name, first_few, key_name};
 use super::{App, Outcome};
-use crate::console::{Console, count};
+use crate::base::console::{Console, count};
+use crate::base::printable::printable;
 use crate::history::Workspace;
 use crate::history::leak::{self, Report, Request, Secret, Site, Status};
-use crate::keyring::KeySource;
-use crate::printable::printable;
+use crate::keys::keyring::KeySource;
 
 /// List every secret in git history that a leaked key opens
 ///
@@ -137,7 +137,7 @@ fn caveats(report: &Report, quote: impl Fn(&str) -> String) -> Vec<String> {
             "the list is incomplete: versions of {} are larger than the limit of {} MiB\n\
              help: make sure that they hold no secret",
             first_few(files.iter().map(|file| quote(&file_name(file)))),
-            crate::limits::FILE_BYTES >> 20
+            crate::base::limits::FILE_BYTES >> 20
         ),
     });
     let mut caveats = Vec::from_iter(gaps);

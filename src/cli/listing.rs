@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use crate::printable::printable;
+use crate::base::printable::printable;
 use crate::yaml::KeyPath;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]

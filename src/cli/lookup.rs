@@ -6,17 +6,18 @@ use anyhow::{Context, bail};
 
 use super::review::{self, Configs};
 use super::{App, Outcome, Usage};
-use crate::audit::trust::scope_for;
-use crate::console::Console;
+use crate::base::console::Console;
+use crate::base::limits;
+use crate::base::printable::printable;
+use crate::base::secret::Plaintext;
+use crate::base::source::Source;
+use crate::base::value::{Map, Value};
+use crate::compile::scope_for;
 use crate::hiera::{self, Fence, Found, Hiera, Merge, Request, Scope, Session};
-use crate::keyring::{self, KeySource};
+use crate::keys::keyring::{self, KeySource};
 use crate::pkcs7::Envelope;
-use crate::printable::printable;
-use crate::secret::Plaintext;
-use crate::source::Source;
-use crate::value::{Map, Value};
+use crate::sys::fs;
 use crate::yaml::{self, KeyPath};
-use crate::{fs, limits};
 
 /// Look up a key as Puppet would for a node
 ///

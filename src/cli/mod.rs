@@ -35,8 +35,8 @@ use clap::error::ErrorKind;
 use self::config::Config;
 use self::options::Options;
 use self::ui::{Ui, Verbosity};
-use crate::console::Console;
-use crate::discovery::KeyFinder;
+use crate::base::console::Console;
+use crate::keys::discovery::KeyFinder;
 
 #[derive(clap::Subcommand)]
 enum Command {
@@ -143,7 +143,7 @@ impl App {
 }
 
 pub(crate) fn run() -> ExitCode {
-    crate::platform::forbid_core_dumps();
+    crate::sys::platform::forbid_core_dumps();
     let outcome = match argv::parse(std::env::args_os().collect()) {
         Ok((command, options)) => execute(command, options),
         Err(error) if error.kind() == ErrorKind::DisplayVersion => {
@@ -159,7 +159,7 @@ pub(crate) fn run() -> ExitCode {
             }
         }
     };
-    crate::signals::deliver();
+    crate::sys::signals::deliver();
     ExitCode::from(outcome as u8)
 }
 

@@ -4,10 +4,10 @@ use std::path::PathBuf;
 
 use super::config::Config;
 use super::ui::Verbosity;
-use crate::console::Console;
-use crate::discovery::KeyOptions;
+use crate::base::console::Console;
 use crate::gpg::Gpg;
-use crate::keyring::{Chosen, Half, KeySource, Origin};
+use crate::keys::discovery::KeyOptions;
+use crate::keys::keyring::{Chosen, Half, KeySource, Origin};
 use crate::pkcs7::Recipe;
 use crate::token::Method;
 

@@ -3,8 +3,9 @@
 use std::fs::File;
 use std::io::{self, IsTerminal, Read, Write};
 
-use crate::secret::Plaintext;
-use crate::{limits, signals};
+use crate::base::limits;
+use crate::base::secret::Plaintext;
+use crate::sys::signals;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Echo {
@@ -37,7 +38,7 @@ pub(super) fn passphrase(question: &str) -> Option<Plaintext> {
 /// The end of the input means no, whatever the default.
 pub(super) fn confirm(question: &str, default: bool) -> io::Result<bool> {
     let choices = if default { "(Y/n)" } else { "(y/N)" };
-    let question = format!("{} {choices}", crate::printable::printable(question));
+    let question = format!("{} {choices}", crate::base::printable::printable(question));
     // dialoguer would sit through a signal that is being held back.
     let answer = if is_interactive() && io::stderr().is_terminal() && !signals::are_held_back() {
         let input = dialoguer::Input::<String>::new()

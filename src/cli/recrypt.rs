@@ -6,8 +6,8 @@ use std::sync::OnceLock;
 
 use super::ui::Ui;
 use super::{App, Outcome};
-use crate::console::{Console, count};
-use crate::printable::printable;
+use crate::base::console::{Console, count};
+use crate::base::printable::printable;
 use crate::recrypt::{Progress, Recrypt, Summary};
 use crate::token::Method;
 
@@ -130,7 +130,7 @@ pub(super) fn run(args: Args, app: &App) -> anyhow::Result<Outcome> {
         .change_encryption
         .or_else(|| Some(app.config.text("change_encryption")?.as_str().into()));
     if let Some(unknown @ Method::Other(_)) = method {
-        anyhow::bail!(crate::keyring::Error::UnknownMethod(unknown));
+        anyhow::bail!(crate::keys::keyring::Error::UnknownMethod(unknown));
     }
     let job = Recrypt {
         paths: &args.paths,

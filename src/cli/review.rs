@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::fs;
 use crate::hiera::{Fence, Hiera, Overrides};
+use crate::sys::fs;
 
 #[derive(clap::Args)]
 pub(super) struct Configs {

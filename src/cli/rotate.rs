@@ -7,14 +7,15 @@ use anyhow::{Context, bail};
 
 use super::recrypt::{Bar, BulkArgs};
 use super::{App, Outcome, Usage};
-use crate::console::Console;
+use crate::base::console::Console;
+use crate::base::printable::printable;
 use crate::hiera::Overrides;
-use crate::keyring::Half;
+use crate::history;
+use crate::keys::keyring::Half;
 use crate::pkcs7::Envelope;
-use crate::printable::printable;
 use crate::recrypt::{Rotated, Rotation};
+use crate::sys::fs;
 use crate::token::Ciphertext;
-use crate::{fs, history};
 
 /// Move a repository to a new key: its data and hiera.yaml, in one commit
 ///
@@ -71,7 +72,7 @@ pub(super) fn run(args: Args, app: &App) -> anyhow::Result<Outcome> {
         skip_methods: &args.bulk.skip_method,
         excluded: &args.exclude,
         is_dry_run: args.bulk.dry_run,
-        would_track: &history::would_track,
+        would_track: &crate::git::would_track,
         keys: &app.keys,
         console: &*app.ui,
         progress: &Bar::new(&app.ui),

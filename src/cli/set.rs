@@ -8,9 +8,9 @@ use super::encrypt::EncodingArgs;
 use super::input::Sources;
 use super::prompt::{self, Echo};
 use super::{App, Outcome};
-use crate::console::Console;
+use crate::base::console::Console;
+use crate::base::secret::Plaintext;
 use crate::edit::{Assignment, Stored};
-use crate::secret::Plaintext;
 use crate::yaml::KeyPath;
 
 /// Add or replace one secret; needs only the public key
@@ -93,7 +93,7 @@ fn ask_twice(key: &KeyPath) -> anyhow::Result<Plaintext> {
                              help: pass --stdin to read the secret from a pipe";
     let question = format!(
         "Enter password for {}: ",
-        crate::printable::printable(&key.to_string())
+        crate::base::printable::printable(&key.to_string())
     );
     let first = prompt::secret(&question, Echo::Nothing)?.context(NO_ANSWER)?;
     if first.expose().is_empty() {

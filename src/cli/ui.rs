@@ -9,9 +9,9 @@ use anyhow::Context;
 use indicatif::{ProgressBar, ProgressStyle};
 
 use super::prompt;
-use crate::console::Console;
-use crate::printable::printable;
-use crate::secret::Plaintext;
+use crate::base::console::Console;
+use crate::base::printable::printable;
+use crate::base::secret::Plaintext;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Verbosity {

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::{App, Outcome};
-use crate::console::Console;
+use crate::base::console::Console;
 use crate::edit;
 use crate::yaml::KeyPath;
 

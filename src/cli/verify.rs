@@ -7,11 +7,11 @@ use anyhow::bail;
 use serde_json::json;
 
 use super::{App, Outcome};
-use crate::console::{Console, count};
-use crate::failures::Failures;
-use crate::fs;
-use crate::printable::printable;
+use crate::base::console::{Console, count};
+use crate::base::printable::printable;
+use crate::keys::failures::Failures;
 use crate::recrypt::{self, Report, Status};
+use crate::sys::fs;
 
 /// Check that every value is whole and under the right key
 ///

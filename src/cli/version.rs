@@ -1,7 +1,7 @@
 //! `eyaml version`.
 
 use super::{App, Outcome};
-use crate::console::Console;
+use crate::base::console::Console;
 
 /// Editor plugins read hiera-eyaml's version lines to learn which flags they may use.
 pub(super) const COMPATIBLE_WITH: &str = "5.0.1";

@@ -3,10 +3,11 @@
 use std::path::PathBuf;
 
 use super::target::MismatchedPair;
-use crate::source::Source;
-use crate::value::Value;
+use crate::base::source::Source;
+use crate::base::value::Value;
+use crate::keys::keyring;
+use crate::sys::fs;
 use crate::yaml::{self, Document, KeyPath, Kind, NodeId, Segment};
-use crate::{fs, keyring};
 
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum PathError {
@@ -19,7 +20,7 @@ pub(crate) enum PathError {
     #[error(transparent)]
     Pair(#[from] MismatchedPair),
     #[error(transparent)]
-    Values(#[from] crate::failures::Failures),
+    Values(#[from] crate::keys::failures::Failures),
     #[error("{}: {key}: {obstacle}", file.display())]
     Blocked {
         file: PathBuf,

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Signal, kill_process};
 
-use crate::signals::Keyboard;
+use crate::sys::signals::Keyboard;
 
 pub(super) struct Editor {
     words: Vec<OsString>,

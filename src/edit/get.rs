@@ -5,14 +5,15 @@ use std::collections::{HashMap, HashSet};
 use rayon::prelude::*;
 
 use super::address::{self, Address, Obstacle, PathError};
-use crate::console::Console;
-use crate::failures::Failures;
-use crate::inventory::{Inventory, Location};
-use crate::keyring::{self, Keyring};
-use crate::secret::Plaintext;
-use crate::source::Source;
+use crate::base::console::Console;
+use crate::base::diagnostic::Location;
+use crate::base::secret::Plaintext;
+use crate::base::source::Source;
+use crate::base::value::Value;
+use crate::keys::failures::Failures;
+use crate::keys::keyring::{self, Keyring};
+use crate::token::SecretFile;
 use crate::token::{self, Ciphertext};
-use crate::value::Value;
 use crate::yaml::KeyPath;
 
 /// Only the values under `key` are decrypted, so the rest may be under other keys.
@@ -22,7 +23,7 @@ pub(crate) fn get(
     keyring: &Keyring,
     console: &dyn Console,
 ) -> Result<Value, PathError> {
-    let inventory = Inventory::of(source);
+    let inventory = SecretFile::of(source);
     let document = inventory
         .document
         .as_ref()
@@ -89,7 +90,7 @@ fn collect_strings<'a>(value: &'a mut Value, strings: &mut Vec<&'a mut Value>) {
 /// Names the values that did not open, and those that Puppet would pass on as ciphertext.
 fn report(
     source: &Source,
-    inventory: &Inventory,
+    inventory: &SecretFile,
     key: Option<&KeyPath>,
     opened: &Opened<'_>,
     console: &dyn Console,
@@ -115,7 +116,7 @@ fn report(
     for flaw in &inventory.flaws {
         let location = flaw.location(source);
         if let Some(problem) = flaw.problem().filter(|_| {
-            is_wanted(&location) && matches!(flaw.kind, crate::inventory::FlawKind::Damaged(_))
+            is_wanted(&location) && matches!(flaw.kind, crate::token::FlawKind::Damaged(_))
         }) {
             failures.add(location, problem);
         }

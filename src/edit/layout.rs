@@ -2,9 +2,9 @@
 
 use super::seal::Draft;
 use super::view::{Shown, View};
-use crate::inventory::{Inventory, Place};
-use crate::source::{Source, Span};
+use crate::base::source::{Source, Span};
 use crate::token::{self, Ciphertext};
+use crate::token::{Place, SecretFile};
 use crate::yaml::Style;
 
 /// The ciphertext that takes a marker's place.
@@ -153,7 +153,7 @@ struct Survey {
 
 impl Survey {
     fn of(file: &Source, spans: &[Span]) -> Self {
-        let inventory = Inventory::of(file);
+        let inventory = SecretFile::of(file);
         let served = inventory.served(file);
         let standing = |span: &Span| {
             let index = inventory

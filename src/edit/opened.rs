@@ -2,17 +2,17 @@
 
 use rayon::prelude::*;
 
-use crate::console::Console;
-use crate::failures::Failures;
-use crate::inventory::{Inventory, Place, Secret};
-use crate::keyring::{self, Keyring};
-use crate::secret::Plaintext;
-use crate::source::{Source, Span};
+use crate::base::console::Console;
+use crate::base::secret::Plaintext;
+use crate::base::source::{Source, Span};
+use crate::keys::failures::Failures;
+use crate::keys::keyring::{self, Keyring};
 use crate::token::{Method, marker};
+use crate::token::{Place, Secret, SecretFile};
 
 pub(crate) struct Opened<'a> {
     pub(super) source: &'a Source,
-    pub(super) inventory: Inventory,
+    pub(super) inventory: SecretFile,
     /// One for each secret. None where it was not tried.
     pub(super) results: Vec<Option<Result<Plaintext, keyring::Error>>>,
 }
@@ -23,7 +23,7 @@ impl<'a> Opened<'a> {
         keyring: &Keyring,
         wanted: impl Fn(&Method) -> bool + Sync,
     ) -> Self {
-        let inventory = Inventory::of(source);
+        let inventory = SecretFile::of(source);
         let open = |secret: &Secret| {
             wanted(&secret.token.method)
                 .then(|| keyring.open(&secret.token.ciphertext(source.bytes())))

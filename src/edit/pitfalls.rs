@@ -3,7 +3,7 @@
 use base64::prelude::{BASE64_STANDARD, Engine};
 use memchr::memmem;
 
-use crate::secret::Plaintext;
+use crate::base::secret::Plaintext;
 
 const ESCAPED_PERCENT: &[u8] = b"%{literal('%')}";
 

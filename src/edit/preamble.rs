@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use crate::source::{Source, Span};
+use crate::base::source::{Source, Span};
 use crate::token::Method;
 
 const PREFIX: &[u8] = b"# |";

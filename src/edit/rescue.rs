@@ -3,8 +3,8 @@
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use crate::keyring::Keyring;
-use crate::secret::Plaintext;
+use crate::base::secret::Plaintext;
+use crate::keys::keyring::Keyring;
 use crate::token::{Ciphertext, Method};
 
 /// The finished file, whose secrets are encrypted already. Returns what to tell the user.
@@ -39,7 +39,7 @@ pub(super) fn seal(buffer: &Plaintext, keyring: &Keyring) -> Option<Ciphertext> 
             bytes,
         })
     };
-    let is_pair = |public: &crate::keyring::Public| {
+    let is_pair = |public: &crate::keys::keyring::Public| {
         held.iter()
             .any(|private| private.key.fingerprint() == public.key.fingerprint())
     };

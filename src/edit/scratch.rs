@@ -9,7 +9,7 @@ use std::process::{Child, Command, Stdio};
 
 use tempfile::TempDir;
 
-use crate::platform;
+use crate::sys::platform;
 
 const PREFIX: &str = "eyaml_edit";
 
@@ -97,7 +97,7 @@ fn start_sweeper(folder: &Path) -> io::Result<Child> {
 /// For a folder on a disk, where removing a file leaves its bytes.
 fn overwrite_files(folder: &Path) {
     use std::os::unix::fs::MetadataExt;
-    for path in crate::fs::walk(folder).files {
+    for path in crate::sys::fs::walk(folder).files {
         let _ = File::options().write(true).open(path).and_then(|mut file| {
             let metadata = file.metadata()?;
             // A file with another name is one that the user chose to keep.

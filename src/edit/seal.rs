@@ -7,14 +7,14 @@ use rayon::prelude::*;
 use super::layout::{self, Placed};
 use super::pitfalls::{self, Pitfall};
 use super::view::{Shown, View};
-use crate::console::Console;
-use crate::failures::Failures;
-use crate::inventory::{Inventory, Place};
-use crate::keyring::Keyring;
-use crate::secret::Plaintext;
-use crate::source::{Source, Span};
+use crate::base::console::Console;
+use crate::base::secret::Plaintext;
+use crate::base::source::{Source, Span};
+use crate::keys::failures::Failures;
+use crate::keys::keyring::Keyring;
 use crate::token::marker::{self, Marker};
 use crate::token::{self, Ciphertext};
+use crate::token::{Place, SecretFile};
 use crate::yaml::Document;
 
 /// Text with markers in it. Its spans and lines are those that the user sees.
@@ -156,7 +156,7 @@ impl Draft<'_> {
                 is_unchanged: kept.is_some(),
             })
         };
-        let results: Vec<Result<_, crate::keyring::Error>> =
+        let results: Vec<Result<_, crate::keys::keyring::Error>> =
             markers.par_iter().zip(origins).map(place).collect();
 
         let (mut all, mut failures) = (Vec::new(), Failures::default());
@@ -187,7 +187,7 @@ impl Draft<'_> {
     ) -> Result<(), Failures> {
         let (before, mut failures) = (&view.opened, Failures::default());
         let at = |offset: usize| self.at(result.draft_offset(offset, &self.omitted));
-        let after = Inventory::of(result.file);
+        let after = SecretFile::of(result.file);
         let broken = match &after.document {
             Err(error) => before.inventory.document.is_ok().then(|| error.clone()),
             Ok(_) => Document::load(result.file)

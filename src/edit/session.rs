@@ -9,14 +9,16 @@ use super::seal::{Draft, Sealed};
 use super::target::{self, MismatchedPair, Target};
 use super::view::View;
 use super::{Opened, rescue};
-use crate::console::Console;
-use crate::failures::Failures;
-use crate::keyring::{self, Keyring};
-use crate::secret::Plaintext;
-use crate::signals::{self, Deferred};
-use crate::source::{BOM, Source, Span};
+use crate::base::console::Console;
+use crate::base::limits;
+use crate::base::secret::Plaintext;
+use crate::base::source::{BOM, Source, Span};
+use crate::keys::failures::Failures;
+use crate::keys::keyring::{self, Keyring};
+use crate::sys::fs;
+use crate::sys::signals::{self, Deferred};
 use crate::token::{Method, marker};
-use crate::{fs, limits, yaml};
+use crate::yaml;
 
 pub(crate) struct Session<'a> {
     pub(crate) file: &'a Path,

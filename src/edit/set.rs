@@ -6,13 +6,13 @@ use std::path::Path;
 use super::address::{self, Address, Obstacle, PathError};
 use super::spelling::Speller;
 use super::target::{self, Target};
-use crate::console::Console;
-use crate::fs;
-use crate::inventory::{Inventory, Place};
-use crate::keyring::{Half, Keyring};
-use crate::secret::Plaintext;
-use crate::source::Source;
+use crate::base::console::Console;
+use crate::base::secret::Plaintext;
+use crate::base::source::Source;
+use crate::keys::keyring::{Half, Keyring};
+use crate::sys::fs;
 use crate::token::{self, Ciphertext, Method};
+use crate::token::{Place, SecretFile};
 use crate::yaml::{Document, KeyPath};
 
 /// A place that has been checked, before the user is asked for the secret.
@@ -43,7 +43,7 @@ impl<'a> Assignment<'a> {
     ) -> Result<Self, PathError> {
         let target = Target::read(file)?;
         let source = &target.source;
-        let inventory = Inventory::of(source);
+        let inventory = SecretFile::of(source);
         let document = inventory
             .document
             .clone()

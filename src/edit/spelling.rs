@@ -3,9 +3,9 @@
 //! These are proposals. The caller parses each and takes the first that means what it should.
 
 use super::address::{Address, Obstacle, PathError, starts_a_list};
-use crate::source::{Source, Span};
+use crate::base::source::{Source, Span};
+use crate::base::value::Value;
 use crate::token::{self, Ciphertext};
-use crate::value::Value;
 use crate::yaml::{self, Kind, NodeId, Segment, Style};
 
 pub(super) type Edits = Vec<(Span, Vec<u8>)>;

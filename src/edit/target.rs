@@ -2,14 +2,14 @@
 
 use std::path::Path;
 
-use crate::console::Console;
-use crate::fs::{self, Destination};
-use crate::inventory::{Inventory, Place};
-use crate::keyring::{Half, Keyring, Origin};
+use crate::base::console::Console;
+use crate::base::source::Source;
+use crate::keys::keyring::{Half, Keyring, Origin};
 use crate::pkcs7::{Addressing, Envelope};
-use crate::signals::Deferred;
-use crate::source::Source;
+use crate::sys::fs::{self, Destination};
+use crate::sys::signals::Deferred;
 use crate::token::Method;
+use crate::token::{Place, SecretFile};
 
 pub(super) struct Target {
     /// What the file holds now, or what a new one starts with.
@@ -85,7 +85,7 @@ pub(super) fn check_pair(
 /// With no private key, the envelopes are the only sign that the public key is the wrong one.
 pub(super) fn warn_if_foreign(
     source: &Source,
-    inventory: &Inventory,
+    inventory: &SecretFile,
     keyring: &Keyring,
     console: &dyn Console,
 ) {

@@ -5,13 +5,13 @@ use std::path::Path;
 use super::address::{self, Address, Obstacle, PathError, Step};
 use super::spelling::{Edits, line_end};
 use super::target::Target;
-use crate::source::{Source, Span};
+use crate::base::source::{Source, Span};
 use crate::yaml::{Document, KeyPath, Kind};
 
 pub(crate) fn unset(file: &Path, key: &KeyPath) -> Result<(), PathError> {
     let target = Target::read(file)?;
     if !target.exists {
-        crate::fs::read(file)?;
+        crate::sys::fs::read(file)?;
     }
     let source = &target.source;
     let document = Document::read(source).map_err(|error| error.in_file(source))?;

@@ -4,10 +4,11 @@ use std::collections::{HashMap, HashSet};
 
 use super::Opened;
 use super::layout::Setting;
-use crate::console::{Console, count};
-use crate::inventory::{Location, Place};
-use crate::secret::Plaintext;
-use crate::source::{Source, Span};
+use crate::base::console::{Console, count};
+use crate::base::diagnostic::Location;
+use crate::base::secret::Plaintext;
+use crate::base::source::{Source, Span};
+use crate::token::Place;
 use crate::token::{Ciphertext, Token, marker};
 
 /// A value that is shown as a numbered marker.

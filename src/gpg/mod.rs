@@ -11,8 +11,9 @@ use std::process::{Command, Stdio};
 pub(crate) use packets::{KeyId, addressees};
 pub(crate) use recipients::{Comparison, RECIPIENTS_FILE, Recipients};
 
-use crate::secret::Plaintext;
-use crate::{fs, limits};
+use crate::base::limits;
+use crate::base::secret::Plaintext;
+use crate::sys::fs;
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub(crate) enum Error {

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::KeyId;
-use crate::source::{BOM, Source};
+use crate::base::source::{BOM, Source};
 
 pub(crate) const RECIPIENTS_FILE: &str = "hiera-eyaml-gpg.recipients";
 

@@ -1,7 +1,7 @@
 //! Reads a file of facts, in YAML or JSON.
 
-use crate::source::{BOM, Source};
-use crate::value::{Map, Value};
+use crate::base::source::{BOM, Source};
+use crate::base::value::{Map, Value};
 use crate::yaml::Document;
 
 #[derive(Debug, thiserror::Error)]

@@ -3,8 +3,8 @@
 use indexmap::IndexMap;
 
 use super::Template;
-use crate::source::Span;
-use crate::value::Value;
+use crate::base::source::Span;
+use crate::base::value::Value;
 use crate::yaml::{Document, Entry, NodeId};
 
 /// A mistake in a config file.

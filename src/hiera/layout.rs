@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::checkout::Wildcard;
 use super::{Checkout, File, Layer, Version};
-use crate::value::Value;
+use crate::base::value::Value;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Module {
@@ -26,7 +26,7 @@ pub(super) fn config_candidates(checkout: &Checkout) -> Vec<Arc<File>> {
             && (checkout.file(format!("{folder}/metadata.json")).is_some()
                 || MODULE_FOLDERS.contains(&folder.rsplit('/').nth(1).unwrap_or_default()));
         name.contains("hiera")
-            && crate::fs::is_yaml(file.path())
+            && crate::sys::fs::is_yaml(file.path())
             && !is_module
             && !folder.split('/').any(|name| NOT_LIVE.contains(&name))
             && file.data().keys.contains_key("hierarchy")
@@ -118,7 +118,7 @@ fn folders(checkout: &Checkout, environment: &str, entry: &str) -> Vec<String> {
             let names = names.filter(|name| pattern.matches(name, false));
             names.map(move |name| format!("{folder}/{name}"))
         });
-        found = children.take(crate::limits::GLOB_PATTERNS).collect();
+        found = children.take(crate::base::limits::GLOB_PATTERNS).collect();
     }
     found
 }

@@ -4,8 +4,8 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::{Config, Template, Variable, Version};
-use crate::source::Span;
-use crate::value::Value;
+use crate::base::source::Span;
+use crate::base::value::Value;
 use crate::yaml::NodeId;
 
 /// Its spans are in the file of its `config`.

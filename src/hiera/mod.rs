@@ -33,7 +33,7 @@ pub(crate) use scope::Scope;
 pub(crate) use settings::{IgnoreEntry, SETTINGS_FILE, Settings};
 pub(crate) use template::{Expression, Part, Template, Variable, interpolations};
 
-use crate::fs;
+use crate::sys::fs;
 
 /// A repository's Hiera configuration. Data files are read when they are first needed.
 #[derive(Debug)]

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use super::{Variable, Version};
-use crate::value::{Map, Value};
+use crate::base::value::{Map, Value};
 use crate::yaml::Segment;
 
 #[derive(Clone, Debug, Default)]

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::source::Span;
+use crate::base::source::Span;
 use crate::yaml::{KeyPath, Segment};
 
 /// A variable and the keys that dig into it.

@@ -5,8 +5,8 @@ use std::collections::{HashMap, HashSet};
 use rayon::prelude::*;
 
 use super::Error;
-use super::git::{FileKind, ObjectId, Repo, Snapshot};
-use crate::fs;
+use crate::git::{FileKind, ObjectId, Repo, Snapshot};
+use crate::sys::fs;
 use crate::token::{self, Ciphertext};
 
 /// The local and remote-tracking branches, other than the current one, whose tip holds a value

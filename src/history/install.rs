@@ -4,11 +4,11 @@ use std::collections::BTreeSet;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use super::git::FileKind;
 use super::textconv::{SALT_BYTES, SALT_FILE};
 use super::{Error, Workspace, sighting};
-use crate::fs::{self, Destination, Mode};
+use crate::git::FileKind;
 use crate::hiera::Placement;
+use crate::sys::fs::{self, Destination, Mode};
 
 const ATTRIBUTES: &str = " diff=eyaml merge=eyaml";
 const HEADING: &str = "# Added by `eyaml git install`";

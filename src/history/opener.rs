@@ -8,9 +8,9 @@ use indexmap::IndexSet;
 use rayon::prelude::*;
 
 use super::Workspace;
-use crate::keyring::{Error, Keyring, Private};
+use crate::base::secret::Plaintext;
+use crate::keys::keyring::{Error, Keyring, Private};
 use crate::pkcs7::{Envelope, OpenError};
-use crate::secret::Plaintext;
 use crate::token::{Ciphertext, Method};
 
 pub(super) struct Opened {

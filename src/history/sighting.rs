@@ -4,11 +4,12 @@ use std::sync::LazyLock;
 
 use regex::bytes::Regex;
 
-use crate::inventory::{FlawKind, Inventory, Place};
-use crate::source::{Source, Span};
+use crate::base::lenient_base64;
+use crate::base::limits;
+use crate::base::source::{Source, Span};
 use crate::token::{self, Ciphertext, Damage, Method};
+use crate::token::{FlawKind, Place, SecretFile};
 use crate::yaml::{KeyPath, Segment};
-use crate::{lenient_base64, limits};
 
 #[derive(Clone, Debug)]
 pub(super) struct Sighting {
@@ -43,7 +44,7 @@ pub(super) fn is_real(ciphertext: &Ciphertext) -> bool {
 
 /// In the order of the text. It includes what a thief could still use: tokens hidden in
 /// `!!binary` values, and the base64 of damaged ones.
-pub(super) fn sightings(source: &Source, inventory: &Inventory) -> Vec<Sighting> {
+pub(super) fn sightings(source: &Source, inventory: &SecretFile) -> Vec<Sighting> {
     let whole = inventory.secrets.iter().map(|secret| {
         (
             secret.token.span,
@@ -91,7 +92,7 @@ fn salvage(damaged: &[u8]) -> Ciphertext {
     }
 }
 
-fn hidden_in(inventory: &Inventory, place: &Place) -> Option<Vec<Ciphertext>> {
+fn hidden_in(inventory: &SecretFile, place: &Place) -> Option<Vec<Ciphertext>> {
     let Place::Value { node, .. } = place else {
         return None;
     };
@@ -166,7 +167,7 @@ mod tests {
     fn keys_are_named_by_indentation_where_the_yaml_is_broken() {
         let text = "db:\n\tuser: x\n\tpass: >\n\t\tENC[AAAA]\n# ENC[AAAA]\nlist:\n- ENC[AAAA]\nb: ENC[AAAA]\nTEXT=ENC[AAAA]";
         let source = Source::new("f", text.into());
-        let found = sightings(&source, &Inventory::of(&source));
+        let found = sightings(&source, &SecretFile::of(&source));
         let keys = found
             .iter()
             .map(|seen| seen.key.as_ref().map_or("-".into(), KeyPath::to_string));

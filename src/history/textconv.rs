@@ -11,10 +11,11 @@ use openssl::sign::Signer;
 use super::Workspace;
 use super::opener::Opener;
 use super::sighting::is_real;
-use crate::inventory::{Inventory, Secret};
-use crate::source::{Source, Span};
+use crate::base::limits;
+use crate::base::source::{Source, Span};
+use crate::sys::fs;
+use crate::token::{Secret, SecretFile};
 use crate::yaml::{KeyPath, Segment};
-use crate::{fs, limits};
 
 /// Among git's own files.
 pub(super) const SALT_FILE: &str = "eyaml-diff-salt";
@@ -25,7 +26,7 @@ const LABEL_BYTES: usize = 6;
 /// None if there is nothing to label, or no salt to do it with: the file is then shown as it is.
 pub(crate) fn convert(workspace: &Workspace, source: &Source) -> Option<Source> {
     let mut secrets = Vec::new();
-    for secret in Inventory::of(source).secrets {
+    for secret in SecretFile::of(source).secrets {
         let value = secret.token.ciphertext(source.bytes());
         secrets.extend(is_real(&value).then_some((secret, value)));
     }

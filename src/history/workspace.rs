@@ -6,12 +6,12 @@ use std::sync::{Arc, OnceLock};
 use indexmap::IndexSet;
 
 use super::Error;
-use super::git::{ObjectId, Repo, Snapshot};
-use crate::discovery::{self, KeyFinder};
-use crate::fs;
+use crate::base::source::Source;
+use crate::git::{ObjectId, Repo, Snapshot};
 use crate::hiera::Hiera;
-use crate::keyring::{Half, KeySource, Private};
-use crate::source::Source;
+use crate::keys::discovery::{self, KeyFinder};
+use crate::keys::keyring::{Half, KeySource, Private};
+use crate::sys::fs;
 use crate::yaml::{Document, Role, Segment};
 
 pub(crate) struct Workspace<'a> {
@@ -49,7 +49,10 @@ impl<'a> Workspace<'a> {
     /// Fails if the user named a private key that can't be read, which is not the same as none.
     pub(super) fn check_named_keys(&self) -> Result<(), Error> {
         for named in &self.keys.options().private {
-            self.keys.store().private(&named.source)?;
+            self.keys
+                .store()
+                .private(&named.source)
+                .map_err(|error| Error::Key(error.to_string()))?;
         }
         Ok(())
     }

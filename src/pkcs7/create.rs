@@ -9,8 +9,8 @@ use openssl::rsa::Rsa;
 use openssl::x509::{X509, X509Name};
 
 use super::{CryptoError, Fingerprint, PrivateKey};
-use crate::limits;
-use crate::secret::Plaintext;
+use crate::base::limits;
+use crate::base::secret::Plaintext;
 
 const LIFETIME_DAYS: u32 = 50 * 365;
 

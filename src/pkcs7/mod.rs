@@ -13,7 +13,7 @@ pub(crate) use public_key::{Addressing, Fingerprint, PublicKey};
 
 use openssl::error::ErrorStack;
 
-use crate::limits;
+use crate::base::limits;
 
 /// Why a value did not open. "Not my key" is kept apart from "broken".
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -57,14 +57,14 @@ fn contains(bytes: &[u8], text: &str) -> bool {
 }
 
 /// A key file as OpenSSL wants it, however an editor saved it.
-fn normalise(stored: &[u8]) -> crate::secret::Plaintext {
-    let source = crate::source::Source::new("", stored.to_vec());
+fn normalise(stored: &[u8]) -> crate::base::secret::Plaintext {
+    let source = crate::base::source::Source::new("", stored.to_vec());
     let text = source.bytes();
     if !contains(text, "-----BEGIN ") {
         return stored.into();
     }
-    let mut pem = crate::secret::Plaintext::default();
-    let text = text.strip_prefix(crate::source::BOM).unwrap_or(text);
+    let mut pem = crate::base::secret::Plaintext::default();
+    let text = text.strip_prefix(crate::base::source::BOM).unwrap_or(text);
     let separator = if text.contains(&b'\n') { b'\n' } else { b'\r' };
     for line in text.split(|&byte| byte == separator) {
         pem.push(line.trim_ascii());

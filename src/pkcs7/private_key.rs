@@ -11,7 +11,7 @@ use zeroize::Zeroizing;
 use super::{
     Envelope, Fingerprint, KeyError, OpenError, PublicKey, check_size, contains, normalise,
 };
-use crate::secret::Plaintext;
+use crate::base::secret::Plaintext;
 
 /// OpenSSL wipes the numbers when it frees them.
 pub(crate) struct PrivateKey {

@@ -15,7 +15,7 @@ use openssl::x509::X509;
 
 use super::envelope::RecipientName;
 use super::{CryptoError, Envelope, KeyError, check_size, contains, normalise};
-use crate::secret::Plaintext;
+use crate::base::secret::Plaintext;
 
 /// Identifies a key pair: the SHA-256 of its modulus.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

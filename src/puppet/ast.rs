@@ -1,6 +1,6 @@
 //! The tree of a manifest. In the Puppet language every statement is an expression.
 
-use crate::source::Span;
+use crate::base::source::Span;
 
 #[derive(Debug)]
 pub(crate) struct Expr {

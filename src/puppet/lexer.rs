@@ -1,8 +1,8 @@
 //! Splits a manifest into tokens. Quoted text is read in `strings`.
 
 use super::{Problem, Result};
-use crate::limits;
-use crate::source::Span;
+use crate::base::limits;
+use crate::base::source::Span;
 
 #[derive(Debug)]
 pub(super) struct Token {

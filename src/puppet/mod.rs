@@ -13,8 +13,8 @@ pub(crate) use ast::{
     Parameter, UnaryOp,
 };
 
-use crate::limits;
-use crate::source::{BOM, Span};
+use crate::base::limits;
+use crate::base::source::{BOM, Span};
 
 /// Why a manifest could not be read, and where.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

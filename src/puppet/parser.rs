@@ -3,8 +3,8 @@
 use super::ast::{BinaryOp, Branch, Call, Expr, ExprKind, Lambda, UnaryOp};
 use super::lexer::{GROUP_START, LIST_START, Token, TokenKind};
 use super::{Problem, Result, SyntaxError};
-use crate::limits;
-use crate::source::Span;
+use crate::base::limits;
+use crate::base::source::Span;
 
 /// How tightly an operator binds.
 type Power = u8;

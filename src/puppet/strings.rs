@@ -2,7 +2,7 @@
 
 use super::lexer::{KEYWORDS, Lexer, Token, TokenKind};
 use super::{Problem, Result};
-use crate::source::Span;
+use crate::base::source::Span;
 
 /// How one kind of string is written.
 struct Quoting<'a> {

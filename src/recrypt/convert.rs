@@ -10,12 +10,12 @@ use super::journal::Journal;
 use super::plan::{self, Fate, Input, Plan, Progress, Summary};
 use super::scope::{self, Scope};
 use super::transaction::{Transaction, stop_on_signal};
-use crate::console::{Console, count};
-use crate::discovery::KeyFinder;
-use crate::failures::Failures;
-use crate::fs::Lock;
-use crate::keyring::{self, Half, KeySource, Keyring, Public};
+use crate::base::console::{Console, count};
+use crate::keys::discovery::KeyFinder;
+use crate::keys::failures::Failures;
+use crate::keys::keyring::{self, Half, KeySource, Keyring, Public};
 use crate::pkcs7::{Addressing, Envelope, PrivateKey};
+use crate::sys::fs::Lock;
 use crate::token::{Ciphertext, Method};
 
 pub(crate) struct Recrypt<'a> {

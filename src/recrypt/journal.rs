@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::transaction::Digest;
-use crate::fs;
+use crate::sys::fs;
 
 pub(super) const NAME: &str = ".eyaml-journal";
 const FORMAT: u32 = 1;
@@ -47,14 +47,14 @@ pub(super) struct Journal {
 
 impl Journal {
     /// `folder` is canonical.
-    pub(super) fn open(folder: &Path) -> Result<Self, crate::failures::Failures> {
+    pub(super) fn open(folder: &Path) -> Result<Self, crate::keys::failures::Failures> {
         let path = folder.join(NAME);
         let stored = fs::read_if_present(&path)?;
         let entries = stored
             .map(|source| parse(source.bytes()))
             .transpose()
             .map_err(|error| {
-                crate::failures::Failures::of(format!(
+                crate::keys::failures::Failures::of(format!(
                     "cannot read {}: {error}\n\
                      help: delete it, and give the new private key too, with a second \
                      --pkcs7-private-key",

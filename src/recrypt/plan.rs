@@ -5,13 +5,14 @@ use std::path::{Path, PathBuf};
 use rayon::prelude::*;
 
 use super::transaction::{Change, Digest};
-use crate::console::Console;
-use crate::failures::Failures;
-use crate::fs::{self, Destination};
-use crate::inventory::{Inventory, Location, Place, Secret};
-use crate::keyring;
-use crate::source::Source;
+use crate::base::console::Console;
+use crate::base::diagnostic::Location;
+use crate::base::source::Source;
+use crate::keys::failures::Failures;
+use crate::keys::keyring;
+use crate::sys::fs::{self, Destination};
 use crate::token::{self, Ciphertext, Method, marker};
+use crate::token::{Place, Secret, SecretFile};
 use crate::yaml::Document;
 
 /// Told how many values there are, then of each one that is done.
@@ -33,7 +34,7 @@ pub(super) struct Input {
 pub(super) fn read_data(paths: &[PathBuf], console: &dyn Console) -> Result<Vec<Input>, Failures> {
     let read = |path: &PathBuf| {
         let source = fs::read(path)?;
-        let inventory = Inventory::of(&source);
+        let inventory = SecretFile::of(&source);
         inventory.check_limits(&source)?;
         let (mut failures, mut warnings) = (Failures::default(), Vec::new());
         for flaw in inventory
@@ -86,7 +87,7 @@ pub(super) fn read_others(paths: &[PathBuf]) -> Vec<Input> {
             .filter(|metadata| metadata.len() <= LARGEST)?;
         let source = fs::read(path).ok()?;
         memchr::memmem::find(source.bytes(), b"ENC[")?;
-        let inventory = Inventory::with_document(&source, Ok(Document::default()));
+        let inventory = SecretFile::with_document(&source, Ok(Document::default()));
         Input::new(source, inventory).map(|input| Input {
             is_yaml: false,
             ..input
@@ -127,7 +128,7 @@ pub(super) struct Plan {
 }
 
 impl Input {
-    fn new(source: Source, inventory: Inventory) -> Option<Self> {
+    fn new(source: Source, inventory: SecretFile) -> Option<Self> {
         (!inventory.secrets.is_empty()).then(|| Self {
             digest: Digest::of(&source),
             source,

@@ -4,10 +4,10 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use super::{journal, transaction};
-use crate::console::Console;
-use crate::discovery::KeyFinder;
-use crate::failures::Failures;
-use crate::fs::{self, Link};
+use crate::base::console::Console;
+use crate::keys::discovery::KeyFinder;
+use crate::keys::failures::Failures;
+use crate::sys::fs::{self, Link};
 
 #[derive(Debug, Default)]
 pub(super) struct Scope {

@@ -8,9 +8,9 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 
 use super::journal::Journal;
-use crate::failures::Failures;
-use crate::fs::{self, Destination, Mode};
-use crate::source::Source;
+use crate::base::source::Source;
+use crate::keys::failures::Failures;
+use crate::sys::fs::{self, Destination, Mode};
 
 const STAGED_SUFFIX: &str = ".eyaml-staged";
 
@@ -89,7 +89,7 @@ pub(super) struct Transaction<'a> {
 
 /// The checkpoint of a real run.
 pub(super) fn stop_on_signal() -> Result<(), fs::Error> {
-    if crate::signals::is_pending() {
+    if crate::sys::signals::is_pending() {
         Err(fs::Error::Interrupted)
     } else {
         Ok(())
@@ -98,7 +98,7 @@ pub(super) fn stop_on_signal() -> Result<(), fs::Error> {
 
 impl Transaction<'_> {
     pub(super) fn commit(&self) -> Result<(), Failures> {
-        let _held_back = crate::signals::Deferred::new();
+        let _held_back = crate::sys::signals::Deferred::new();
         self.leftovers.iter().for_each(|leftover| remove(leftover));
         let mut renamed = 0;
         let Err(error) = self.attempt(&mut renamed) else {

@@ -4,7 +4,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 
 use super::unit::{Unit, units};
 use super::{Ciphertext, Token};
-use crate::source::Span;
+use crate::base::source::Span;
 
 /// Where hiera-eyaml cuts the lines of a block.
 const BLOCK_WIDTH: usize = 60;

@@ -8,8 +8,8 @@ use std::sync::LazyLock;
 use regex::bytes::Regex;
 
 use super::Method;
-use crate::secret::Plaintext;
-use crate::source::{Source, Span};
+use crate::base::secret::Plaintext;
+use crate::base::source::{Source, Span};
 
 const CLOSING: &[u8] = b"]!";
 

@@ -3,6 +3,7 @@
 mod layout;
 pub(crate) mod marker;
 mod scan;
+mod secret_file;
 mod served;
 mod unit;
 
@@ -12,10 +13,11 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 
 pub(crate) use layout::wrap;
 pub(crate) use scan::{Damage, Scan, scan};
+pub(crate) use secret_file::{Flaw, FlawKind, Place, Secret, SecretFile};
 pub(crate) use served::{deliver, served, without_block_header};
 
-use crate::lenient_base64;
-use crate::source::Span;
+use crate::base::lenient_base64;
+use crate::base::source::Span;
 
 /// Whether damaged text starts with the tag of a method that we have.
 pub(crate) fn has_tag(text: &[u8]) -> bool {

@@ -2,9 +2,9 @@
 
 use super::unit::{self, Unit};
 use super::{Method, Token};
-use crate::lenient_base64::is_digit;
-use crate::limits;
-use crate::source::Span;
+use crate::base::lenient_base64::is_digit;
+use crate::base::limits;
+use crate::base::source::Span;
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Scan {

@@ -1,9 +1,9 @@
 //! Which tokens Puppet decrypts in a parsed string. It is stricter than our scanner.
 
 use super::{Ciphertext, Token};
-use crate::lenient_base64::is_digit;
-use crate::secret::Plaintext;
-use crate::source::Span;
+use crate::base::lenient_base64::is_digit;
+use crate::base::secret::Plaintext;
+use crate::base::source::Span;
 
 /// The tokens that Puppet replaces, or None if it leaves the string alone.
 pub(crate) fn served(text: &str) -> Option<Vec<Token>> {

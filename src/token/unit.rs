@@ -1,6 +1,6 @@
 //! Reads a token's text through whatever YAML spelling surrounds it.
 
-use crate::source::Span;
+use crate::base::source::Span;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Unit {

@@ -5,8 +5,8 @@ use std::collections::HashMap;
 
 use super::events::{Event, EventKind, Parser};
 use super::{Document, Entry, Error, Kind, Node, NodeId, Problem, Segment};
-use crate::limits;
-use crate::source::{BOM, Encoding, Source, Span};
+use crate::base::limits;
+use crate::base::source::{BOM, Encoding, Source, Span};
 
 impl Document {
     /// Loads a file exactly as Puppet does, and fails where Puppet fails.

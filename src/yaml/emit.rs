@@ -8,8 +8,8 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use zeroize::Zeroizing;
 
 use super::{Style, scalar};
-use crate::secret::{Plaintext, Text};
-use crate::value::{REDACTED, Value};
+use crate::base::secret::{Plaintext, Text};
+use crate::base::value::{REDACTED, Value};
 
 /// A whole document, which shows every string in the value.
 pub(crate) fn emit(value: &Value) -> Plaintext {

@@ -8,7 +8,7 @@ use std::mem::MaybeUninit;
 use libyaml_rs as ffi;
 
 use super::{Error, Problem, Style};
-use crate::source::Span;
+use crate::base::source::Span;
 
 pub(super) struct Event {
     pub(super) span: Span,

@@ -3,7 +3,7 @@
 use indexmap::IndexMap;
 
 use super::{Document, Entry, Error, KeyPath, Kind, NodeId, Problem, Segment, scalar};
-use crate::value::Value;
+use crate::base::value::Value;
 
 /// What a scalar is to the data round it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -3,20 +3,19 @@
 mod build;
 mod emit;
 mod events;
-mod key_path;
 mod load;
 #[cfg(test)]
 mod psych_agreement;
 mod scalar;
 mod tree;
 
+pub(crate) use crate::base::key_path::{KeyPath, Segment};
 pub(crate) use emit::{emit, inline_text};
-pub(crate) use key_path::{KeyPath, Segment};
 pub(crate) use load::Role;
 pub(crate) use tree::{Document, Entry, Kind, Node, NodeId, Style};
 
-use crate::limits;
-use crate::source::Source;
+use crate::base::limits;
+use crate::base::source::Source;
 
 /// Why a file does not load. It never quotes a value.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

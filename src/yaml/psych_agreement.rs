@@ -10,8 +10,8 @@ use proptest::test_runner::TestRunner;
 use serde_json::{Value as Json, json};
 
 use super::{Document, Problem, emit};
-use crate::source::Source;
-use crate::value::Value;
+use crate::base::source::Source;
+use crate::base::value::Value;
 
 /// Loads each text as Hiera does, and describes the result in the form of [`describe`].
 const ORACLE: &str = r#"

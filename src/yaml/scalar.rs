@@ -1,8 +1,8 @@
 //! The type that Ruby's YAML library gives a scalar: `no`, `0644` and `1:30` are not strings.
 
 use super::Style;
-use crate::lenient_base64;
-use crate::value::Value;
+use crate::base::lenient_base64;
+use crate::base::value::Value;
 
 /// Fails with a description of what Puppet's safe loading forbids.
 pub(super) fn resolve(text: &str, style: Style, tag: Option<&str>) -> Result<Value, &'static str> {

@@ -1,6 +1,6 @@
 //! The nodes of a document, as they were written.
 
-use crate::source::Span;
+use crate::base::source::Span;
 
 /// A node's place in its [`Document`]. Ids rise in the order of the text.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

@@ -7,5 +7,6 @@ mod history;
 mod review;
 mod robustness;
 mod rotation;
+#[path = "../support/mod.rs"]
 mod support;
 mod trust;

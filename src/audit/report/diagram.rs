@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{LevelRow, Report};
-use crate::audit::trust::Via;
+use crate::access::Via;
 
 /// The height of a row in pixels, which the style sheet shares.
 pub(super) const ROW: usize = 60;

@@ -5,10 +5,10 @@
 
 use std::collections::HashMap;
 
-use crate::audit::{Repo, clear_text};
+use crate::audit::{Project, clear_text};
+use crate::base::printable::printable;
+use crate::base::source::{BOM, Span};
 use crate::hiera::{Expression, File, LOOKUP_OPTIONS, SETTINGS_FILE, interpolations};
-use crate::printable::printable;
-use crate::source::{BOM, Span};
 use crate::yaml::{Document, KeyPath, Role, Segment};
 
 const HIDDEN: &str = "…";
@@ -53,13 +53,13 @@ struct Stretch {
 }
 
 pub(super) struct Quoter<'r> {
-    repo: &'r Repo,
+    repo: &'r Project,
     /// Each YAML file's scalars, in order.
     scalars: HashMap<String, Vec<Stretch>>,
 }
 
 impl<'r> Quoter<'r> {
-    pub(super) fn new(repo: &'r Repo) -> Self {
+    pub(super) fn new(repo: &'r Project) -> Self {
         let scalars = HashMap::new();
         Self { repo, scalars }
     }

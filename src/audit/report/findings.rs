@@ -6,8 +6,8 @@ use serde::Serialize;
 
 use super::excerpt::{Excerpt, Quoter};
 use crate::audit::finding::Label;
-use crate::audit::{Raised, Repo, Severity};
-use crate::source::{Position, Span};
+use crate::audit::{Project, Raised, Severity};
+use crate::base::source::{Position, Span};
 
 #[derive(Serialize)]
 pub(super) struct FindingRow {
@@ -51,7 +51,7 @@ pub(super) fn shown_in_full(severity: Severity) -> usize {
     }
 }
 
-pub(super) fn rows(repo: &Repo, raised: &[Raised]) -> Vec<FindingRow> {
+pub(super) fn rows(repo: &Project, raised: &[Raised]) -> Vec<FindingRow> {
     let mut quoter = Quoter::new(repo);
     let (mut repeats, mut cursor) = (HashMap::new(), Cursor::default());
     let mut rows = Vec::with_capacity(raised.len());

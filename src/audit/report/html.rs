@@ -6,8 +6,8 @@ use askama::Template;
 use super::diagram::{Diagram, ROW};
 use super::findings::{FindingRow, shown_in_full};
 use super::{ExposureRow, Report};
-use crate::console::count;
-use crate::printable::printable;
+use crate::base::console::count;
+use crate::base::printable::printable;
 
 /// A page with more rows than this helps nobody; JSON has them all.
 const MOST_ROWS: usize = 500;

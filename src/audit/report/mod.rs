@@ -13,9 +13,9 @@ use rayon::prelude::*;
 use serde::Serialize;
 
 use self::findings::FindingRow;
-use super::trust::{Analysis, BlastRadius, Exposure, LevelTrust, Trust, Via};
-use super::{Raised, Repo, Severity};
-use crate::console::count;
+use super::{Project, Raised, Severity};
+use crate::access::{Analysis, BlastRadius, Exposure, LevelTrust, Trust, Via};
+use crate::base::console::count;
 use crate::hiera::{Backend, Level, Location, LocationKind, Placement, SecretRef};
 
 #[derive(Serialize)]
@@ -112,7 +112,7 @@ struct NodeRow {
 }
 
 impl Report {
-    pub(super) fn new(repo: &Repo, analysis: &Analysis, raised: &[Raised]) -> Self {
+    pub(super) fn new(repo: &Project, analysis: &Analysis, raised: &[Raised]) -> Self {
         let rows = findings::rows(repo, raised).into_iter();
         let (ignored, findings): (Vec<_>, Vec<_>) = rows.partition(|row| row.reason.is_some());
         let with_severity = |severity| findings.iter().filter(|it| it.severity == severity).count();
@@ -134,7 +134,7 @@ impl Report {
             },
             levels: level_rows(repo, analysis),
             secrets: repo
-                .secrets
+                .secrets()
                 .par_iter()
                 .map(|it| SecretRow::new(repo, it))
                 .collect(),
@@ -149,7 +149,7 @@ impl Report {
         }
     }
 
-    pub(crate) fn add_node(&mut self, repo: &Repo, radius: BlastRadius) {
+    pub(crate) fn add_node(&mut self, repo: &Project, radius: BlastRadius) {
         let given = radius.by_certificate.iter();
         self.node = Some(NodeRow {
             by_certificate: given.map(|it| SecretRow::new(repo, &it.secret)).collect(),
@@ -217,7 +217,7 @@ impl Report {
     }
 }
 
-fn level_rows(repo: &Repo, analysis: &Analysis) -> Vec<LevelRow> {
+fn level_rows(repo: &Project, analysis: &Analysis) -> Vec<LevelRow> {
     let levels = repo.hiera.levels.iter().zip(&analysis.levels);
     let mut rows = Vec::from_iter(levels.map(|(level, trust)| LevelRow::new(repo, level, trust)));
     for data in repo.read_files() {
@@ -234,7 +234,7 @@ fn level_rows(repo: &Repo, analysis: &Analysis) -> Vec<LevelRow> {
 }
 
 impl LevelRow {
-    fn new(repo: &Repo, level: &Level, trust: &LevelTrust) -> Self {
+    fn new(repo: &Project, level: &Level, trust: &LevelTrust) -> Self {
         let variables = trust.variables.iter().map(|it| VariableRow {
             name: it.name.clone(),
             trust: it.trust,
@@ -285,7 +285,7 @@ fn shown_path(location: &Location) -> String {
 }
 
 impl SecretRow {
-    fn new(repo: &Repo, secret: &SecretRef) -> Self {
+    fn new(repo: &Project, secret: &SecretRef) -> Self {
         let readers = repo
             .data_file(&secret.file)
             .into_iter()
@@ -304,7 +304,7 @@ impl SecretRow {
 }
 
 impl ExposureRow {
-    fn new(repo: &Repo, exposure: &Exposure) -> Self {
+    fn new(repo: &Project, exposure: &Exposure) -> Self {
         let Exposure { secret, proof, .. } = exposure;
         Self {
             file: secret.file.name().into(),
@@ -327,7 +327,7 @@ fn json_text(value: &impl Serialize) -> serde_json::Result<String> {
     if text.is_ascii() && !text.contains('\x7f') {
         return Ok(text);
     }
-    let escape = |c: char| match c != '\n' && crate::printable::is_unprintable(c) {
+    let escape = |c: char| match c != '\n' && crate::base::printable::is_unprintable(c) {
         true => format!("\\u{:04x}", u32::from(c)),
         false => c.to_string(),
     };

@@ -5,10 +5,10 @@ use anstyle::{AnsiColor, Style};
 
 use super::findings::{FindingRow, Site, shown_in_full};
 use super::{LevelRow, NodeRow, Report};
+use crate::access::Trust;
 use crate::audit::Severity;
-use crate::audit::trust::Trust;
-use crate::console::count;
-use crate::printable::printable;
+use crate::base::console::count;
+use crate::base::printable::printable;
 
 const BOLD: Style = Style::new().bold();
 const DIM: Style = Style::new().dimmed();

@@ -7,8 +7,8 @@ use std::path::Path;
 
 use super::ignore::{self, Ignores};
 use super::keys::KeyFiles;
-use super::trust::Analysis;
-use super::{Finding, Repo, Severity};
+use super::{Finding, Project, Severity};
+use crate::access::Analysis;
 
 pub(crate) struct Rule {
     pub(crate) id: &'static str,
@@ -20,7 +20,7 @@ pub(crate) struct Rule {
 
 /// What every rule is given.
 pub(super) struct Context<'c> {
-    pub(super) repo: &'c Repo,
+    pub(super) repo: &'c Project,
     pub(super) analysis: &'c Analysis<'c>,
     pub(super) keys: KeyFiles,
     pub(super) ignores: Ignores,

@@ -3,14 +3,14 @@
 use indexmap::IndexMap;
 
 use super::File;
-use crate::inventory::Inventory;
-use crate::source::{BOM, Encoding, Span};
-use crate::value::{Map, Value};
+use crate::base::source::{BOM, Encoding, Span};
+use crate::base::value::{Map, Value};
+use crate::token::SecretFile;
 use crate::yaml::{self, Document, Entry, Problem};
 
 /// A YAML file as its author meant it.
 pub(crate) struct Data {
-    pub(crate) inventory: Inventory,
+    pub(crate) inventory: SecretFile,
     /// The top-level keys that a lookup can name.
     pub(crate) keys: IndexMap<String, Entry>,
     pub(crate) fault: Option<Fault>,
@@ -96,7 +96,7 @@ impl Data {
         }
         let unreadable = file.unreadable().map(|why| Fault::Unreadable(why.into()));
         Self {
-            inventory: Inventory::with_document(source, document),
+            inventory: SecretFile::with_document(source, document),
             keys,
             fault: unreadable.or(fault),
         }

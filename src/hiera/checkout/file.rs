@@ -6,11 +6,11 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use super::data::{self, Data, Fault};
-use crate::fs;
-use crate::inventory::Secret;
-use crate::source::{Source, Span};
+use crate::base::source::{Source, Span};
+use crate::base::value::Map;
+use crate::sys::fs;
 use crate::token::Ciphertext;
-use crate::value::Map;
+use crate::token::Secret;
 use crate::yaml::KeyPath;
 
 /// Read and parsed at most once. Files are equal, and sort, by name.

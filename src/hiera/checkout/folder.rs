@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
 use super::File;
-use crate::fs;
+use crate::sys::fs;
 
 #[derive(Debug)]
 pub(super) struct Folder {

@@ -19,7 +19,7 @@ pub(super) use wildcard::VARIABLE;
 pub(crate) use wildcard::Wildcard;
 
 use self::folder::{Folder, Kind};
-use crate::fs;
+use crate::sys::fs;
 
 /// Which files may be read.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -12,8 +12,8 @@ use super::fields::{Effect, Fields, Problem, Reader, Spanned};
 use super::{
     Backend, Datadir, Fault, File, Level, LevelOption, Location, LocationKind, Placement, Template,
 };
-use crate::source::Span;
-use crate::value::Value;
+use crate::base::source::Span;
+use crate::base::value::Value;
 use crate::yaml::{Document, NodeId};
 
 #[derive(Debug)]

@@ -1,11 +1,12 @@
 //! Version 3 of hiera.yaml, in which each backend walks the whole hierarchy.
 
 use super::Draft;
+use crate::base::limits;
+use crate::base::source::Span;
+use crate::base::value::Value;
 use crate::hiera::Backend;
 use crate::hiera::fields::{Fields, Reader, Spanned};
-use crate::source::Span;
-use crate::value::Value;
-use crate::{limits, yaml};
+use crate::yaml;
 
 const TOP: [&str; 6] = [
     "version",

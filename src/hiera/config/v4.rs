@@ -1,9 +1,9 @@
 //! Version 4 of hiera.yaml.
 
 use super::Draft;
+use crate::base::source::Span;
 use crate::hiera::fields::{Fields, Reader, Spanned};
 use crate::hiera::{Backend, Datadir, Placement, Template};
-use crate::source::Span;
 use crate::yaml::NodeId;
 
 pub(super) fn read(reader: &mut Reader, mut top: Fields) -> Vec<Draft> {

@@ -1,9 +1,9 @@
 //! Version 5 of hiera.yaml.
 
 use super::{Draft, Layer};
+use crate::base::source::Span;
 use crate::hiera::fields::{Fields, Reader, Spanned};
 use crate::hiera::{Backend, LevelOption, Location, LocationKind, Variable};
-use crate::source::Span;
 use crate::yaml::NodeId;
 
 const TOP: [&str; 5] = [

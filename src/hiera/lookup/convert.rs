@@ -2,7 +2,7 @@
 
 use super::error::Cause;
 use super::stand_in;
-use crate::value::{Map, Value};
+use crate::base::value::{Map, Value};
 
 /// The type that `convert_to` names, and the arguments after it.
 pub(super) fn split(written: &Value) -> (&str, &[Value]) {

@@ -7,8 +7,8 @@ use fancy_regex::Regex;
 
 use super::error::Cause;
 use super::merge::union;
-use crate::ruby_regex;
-use crate::value::{Map, Value};
+use crate::base::ruby_regex;
+use crate::base::value::{Map, Value};
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Deep {

@@ -2,10 +2,10 @@
 
 use std::fmt;
 
+use crate::base::limits;
 use crate::hiera::checkout::TooManyPatterns;
 use crate::hiera::scope::NotDiggable;
 use crate::hiera::template::SyntaxError;
-use crate::limits;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct LookupError {

@@ -2,10 +2,10 @@
 
 use super::Session;
 use super::error::{Cause, LookupError, Warning};
+use crate::base::secret::Plaintext;
+use crate::base::value::{Map, Value};
 use crate::hiera::scope::dig;
 use crate::hiera::{Expression, Level, Part, Template, Variable, Version, interpolations};
-use crate::secret::Plaintext;
-use crate::value::{Map, Value};
 
 /// Where some text is, which decides what it may refer to.
 #[derive(Clone, Copy)]

@@ -6,11 +6,11 @@ use super::error::{Cause, LookupError, Warning};
 use super::interpolate::Context;
 use super::places::{Place, Places};
 use super::{Session, Tolerance};
+use crate::base::value::Value;
 use crate::hiera::{
     Backend, Effect, File, Layer, Level, Location, LocationKind, Placement, Resolved, escape_glob,
     join,
 };
-use crate::value::Value;
 
 impl<'s> Session<'s> {
     /// The files that a level opens for this node, in order.

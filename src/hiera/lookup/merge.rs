@@ -6,7 +6,7 @@ use indexmap::IndexSet;
 
 use super::deep::Deep;
 use super::error::Cause;
-use crate::value::{Map, Value};
+use crate::base::value::{Map, Value};
 
 #[derive(Clone, Debug)]
 pub(crate) enum Merge {

@@ -29,10 +29,10 @@ pub(crate) use options::{KeyOptions, LOOKUP_OPTIONS, OptionTable};
 pub(super) use places::GlobCache;
 
 use super::{File, Hiera, Layer, Scope, SecretRef};
-use crate::limits;
-use crate::secret::Plaintext;
+use crate::base::limits;
+use crate::base::secret::Plaintext;
+use crate::base::value::{Map, Value};
 use crate::token::Ciphertext;
-use crate::value::{Map, Value};
 
 /// One node's lookups. It resolves each level once, and shares parsed files with all others.
 pub(crate) struct Session<'s> {

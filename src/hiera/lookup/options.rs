@@ -8,10 +8,10 @@ use indexmap::IndexMap;
 
 use super::error::{Cause, LookupError};
 use super::{Merge, Session, Tolerance, convert};
+use crate::base::ruby_regex;
+use crate::base::source::Span;
+use crate::base::value::{Map, Value};
 use crate::hiera::{File, Hiera, Layer, Level};
-use crate::ruby_regex;
-use crate::source::Span;
-use crate::value::{Map, Value};
 
 pub(crate) const LOOKUP_OPTIONS: &str = "lookup_options";
 

@@ -5,10 +5,10 @@ use std::sync::Arc;
 use super::error::{Cause, LookupError};
 use super::interpolate::Context;
 use super::{Delivered, Request, Session};
+use crate::base::secret::Plaintext;
+use crate::base::value::{Map, Value};
 use crate::hiera::{File, Level};
-use crate::secret::Plaintext;
 use crate::token::{self, Ciphertext};
-use crate::value::{Map, Value};
 use crate::yaml::{Document, NodeId};
 
 /// A YAML file, as one level reads it.

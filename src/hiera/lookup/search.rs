@@ -3,9 +3,9 @@
 use super::error::{Cause, LookupError};
 use super::places::Place;
 use super::{Explanation, KeyOptions, LOOKUP_OPTIONS, Merge, OptionTable, Session, convert};
+use crate::base::value::Value;
 use crate::hiera::scope::dig;
 use crate::hiera::{Backend, Layer, Level, Resolved, Version};
-use crate::value::Value;
 use crate::yaml::KeyPath;
 
 type Answer = Result<Option<Value>, LookupError>;

@@ -6,8 +6,8 @@
 use indexmap::IndexSet;
 
 use super::{Delivered, Found};
-use crate::secret::Plaintext;
-use crate::value::Value;
+use crate::base::secret::Plaintext;
+use crate::base::value::Value;
 
 /// Unicode never gives these two a meaning, and YAML can't hold them unescaped.
 const OPEN: char = '\u{FFFE}';

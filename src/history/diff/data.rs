@@ -4,8 +4,8 @@ use indexmap::{IndexMap, IndexSet};
 
 use super::strings::Judge;
 use super::{Change, Note, Verdict};
+use crate::base::value::{Map, Value};
 use crate::token::{self, Damage};
-use crate::value::{Map, Value};
 use crate::yaml::{KeyPath, Segment};
 
 /// Collects the changes under one key path after another.

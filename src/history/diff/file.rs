@@ -7,14 +7,14 @@ use indexmap::IndexMap;
 use super::data::Walk;
 use super::strings::{Judge, Template};
 use super::{Change, KeySwitch, Note, Pair, Switched, Verdict, key_switch};
+use crate::base::source::{BOM, Source};
+use crate::base::value::Value;
 use crate::history::opener::Opener;
 use crate::history::sighting::{Sighting, is_real, sightings};
 use crate::history::workspace::is_json;
 use crate::history::{Error, Workspace};
-use crate::inventory::Inventory;
-use crate::source::{BOM, Source};
 use crate::token::Ciphertext;
-use crate::value::Value;
+use crate::token::SecretFile;
 use crate::yaml::{Document, KeyPath, Role};
 
 /// One side of a file. An absent one is like an empty one.
@@ -47,7 +47,7 @@ impl<'a> Side<'a> {
         {
             return Err(Error::Limit(error.located(source)));
         }
-        let inventory = Inventory::with_document(source, document);
+        let inventory = SecretFile::with_document(source, document);
         let mut side = Self {
             sightings: sightings(source, &inventory),
             unparsed: source.bytes(),

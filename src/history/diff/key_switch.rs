@@ -3,15 +3,15 @@
 use std::path::{Path, PathBuf};
 
 use super::Pair;
+use crate::base::limits;
+use crate::base::source::Source;
+use crate::base::value::Value;
 use crate::gpg::RECIPIENTS_FILE;
 use crate::hiera::interpolations;
 use crate::history::Workspace;
 use crate::history::opener::Opener;
-use crate::keyring::Half;
-use crate::limits;
+use crate::keys::keyring::Half;
 use crate::pkcs7::PublicKey;
-use crate::source::Source;
-use crate::value::Value;
 use crate::yaml::{KeyPath, Segment};
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -12,10 +12,10 @@ use rayon::prelude::*;
 
 pub(crate) use key_switch::{KeySwitch, Switched};
 
-use super::git::{Entry, FileKind, Objects, Snapshot};
 use super::{Error, Workspace, sighting};
-use crate::fs;
-use crate::source::Source;
+use crate::base::source::Source;
+use crate::git::{Entry, FileKind, Objects, Snapshot};
+use crate::sys::fs;
 use crate::yaml::KeyPath;
 
 /// Text held in memory at once, on its way to the other cores.

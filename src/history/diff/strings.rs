@@ -3,10 +3,10 @@
 use std::collections::HashSet;
 
 use super::{Note, Verdict};
+use crate::base::secret::Plaintext;
+use crate::base::source::Span;
 use crate::history::opener::{Opener, Openings};
-use crate::keyring;
-use crate::secret::Plaintext;
-use crate::source::Span;
+use crate::keys::keyring;
 use crate::token::{self, Ciphertext};
 
 /// A verdict and its note. None where nothing changed.

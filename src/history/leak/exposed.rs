@@ -8,16 +8,16 @@ use openssl::sha::Sha256;
 use rayon::prelude::*;
 
 use super::Request;
-use crate::fs;
+use crate::base::secret::Plaintext;
+use crate::base::source::Source;
+use crate::git::{Commit, FileKind, ObjectId, Repo, Version};
 use crate::history::Error;
-use crate::history::git::{Commit, FileKind, ObjectId, Repo, Version};
 use crate::history::sighting::{self, Sighting};
-use crate::inventory::Inventory;
-use crate::keyring::Private;
+use crate::keys::keyring::Private;
 use crate::pkcs7::Envelope;
-use crate::secret::Plaintext;
-use crate::source::Source;
+use crate::sys::fs;
 use crate::token::Ciphertext;
+use crate::token::SecretFile;
 use crate::yaml::KeyPath;
 
 /// Text held in memory at once, on its way to the other cores.
@@ -224,7 +224,7 @@ fn digested(source: &Source) -> Vec<(Digest, Sighting)> {
     if !sighting::may_hold_secrets(source) {
         return Vec::new();
     }
-    let sightings = sighting::sightings(source, &Inventory::of(source)).into_iter();
+    let sightings = sighting::sightings(source, &SecretFile::of(source)).into_iter();
     sightings
         .map(|seen| (Digest::of(&seen.ciphertext), seen))
         .collect()

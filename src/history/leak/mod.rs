@@ -8,9 +8,9 @@ use std::path::PathBuf;
 
 use self::exposed::{Exposed, Exposure};
 use self::today::Today;
-use super::git::Commit;
 use super::{Error, Workspace};
-use crate::keyring::Private;
+use crate::git::Commit;
+use crate::keys::keyring::Private;
 use crate::yaml::KeyPath;
 
 /// Worst first.

@@ -9,14 +9,14 @@ use std::path::{Path, PathBuf};
 
 use super::exposed::{Digest, Exposed, Exposure, PlaintextId};
 use super::{Site, Status};
-use crate::fs;
-use crate::history::git::{Branch, FileKind, ObjectId, Objects, Repo, Snapshot};
+use crate::base::secret::Plaintext;
+use crate::base::source::Source;
+use crate::git::{Branch, FileKind, ObjectId, Objects, Repo, Snapshot};
 use crate::history::opener::Opener;
 use crate::history::sighting::{self, Sighting};
 use crate::history::{Error, Workspace};
-use crate::inventory::Inventory;
-use crate::secret::Plaintext;
-use crate::source::Source;
+use crate::sys::fs;
+use crate::token::SecretFile;
 use crate::yaml::{Document, KeyPath, Role};
 
 /// Puppet's default environment.
@@ -185,7 +185,7 @@ impl Reader<'_> {
         if !reads_clear_values && !sighting::may_hold_secrets(source) {
             return false;
         }
-        let inventory = Inventory::of(source);
+        let inventory = SecretFile::of(source);
         if let (true, Ok(document)) = (reads_clear_values, &inventory.document) {
             self.clear_values(path, document, branch);
         }

@@ -4,9 +4,9 @@ use std::collections::{BTreeSet, HashSet};
 
 use super::Three;
 use super::values::{Readers, Values, values_in};
-use crate::inventory::{Inventory, Place};
-use crate::source::Source;
+use crate::base::source::Source;
 use crate::token::{Ciphertext, Method};
+use crate::token::{Place, SecretFile};
 use crate::yaml::KeyPath;
 
 #[derive(Debug, thiserror::Error)]
@@ -32,7 +32,7 @@ pub(super) fn doubts(merged: &Source, sides: &Three<Source>, values: &Values) ->
 }
 
 fn shadowed(source: &Source) -> BTreeSet<KeyPath> {
-    let places = Inventory::of(source)
+    let places = SecretFile::of(source)
         .secrets
         .into_iter()
         .map(|secret| secret.place);

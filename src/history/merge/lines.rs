@@ -8,7 +8,7 @@ use similar::{MergeResolution, TextMerge};
 
 use super::values::{Meaning, Values};
 use super::{Merged, Request, Three};
-use crate::source::{Source, Span};
+use crate::base::source::{Source, Span};
 use crate::token;
 
 /// Part of a line, as the merge compares it.

@@ -16,9 +16,10 @@ use self::rekey::Rekeying;
 use self::values::{Values, values_in};
 use super::opener::Opener;
 use super::{Error, Workspace};
-use crate::console::{Console, count};
-use crate::source::Source;
-use crate::{fs, token};
+use crate::base::console::{Console, count};
+use crate::base::source::Source;
+use crate::sys::fs;
+use crate::token;
 
 /// One thing for each input of a merge.
 #[derive(Clone, Copy, Debug)]

@@ -7,12 +7,12 @@ use rayon::prelude::*;
 
 use super::current_key::Move;
 use super::values::{Readers, Values};
+use crate::base::secret::Plaintext;
+use crate::base::source::Source;
 use crate::gpg::{KeyId, RECIPIENTS_FILE, Recipients};
 use crate::history::opener::Opener;
-use crate::keyring::{self, Half, KeySource};
+use crate::keys::keyring::{self, Half, KeySource};
 use crate::pkcs7::{Addressing, Envelope, Fingerprint, PublicKey};
-use crate::secret::Plaintext;
-use crate::source::Source;
 use crate::token::{self, Ciphertext, Method};
 
 #[derive(Debug, thiserror::Error)]

@@ -4,9 +4,9 @@ use std::collections::HashMap;
 
 use super::Three;
 use super::values::Values;
-use crate::inventory::{Inventory, Place};
-use crate::source::Source;
+use crate::base::source::Source;
 use crate::token::{Ciphertext, Token};
+use crate::token::{Place, SecretFile};
 use crate::yaml::{KeyPath, Segment};
 
 /// Names one secret in all three inputs.
@@ -50,7 +50,7 @@ pub(super) fn settle(sides: &Three<Source>, values: &Values) -> Three<Source> {
 
 /// The secrets that a key path names surely. A place in a list does not: the items may move.
 fn slots(source: &Source) -> HashMap<Slot, (Token, Ciphertext)> {
-    let inventory = Inventory::of(source);
+    let inventory = SecretFile::of(source);
     let mut slots = HashMap::new();
     for group in inventory.secrets.chunk_by(|a, b| a.place == b.place) {
         if let ([secret], Ok(document)) = (group, &inventory.document)

@@ -5,11 +5,11 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use indexmap::IndexSet;
 
 use super::Three;
+use crate::base::source::Source;
 use crate::gpg::{self, KeyId};
 use crate::history::opener::{Opened, Opener, Openings};
 use crate::history::sighting::is_real;
 use crate::pkcs7::Fingerprint;
-use crate::source::Source;
 use crate::token::{self, Ciphertext};
 
 /// Equal for ciphertexts of one plaintext. One that does not open equals only itself.

@@ -2,9 +2,11 @@
 
 use std::path::PathBuf;
 
-use crate::failures::Failures;
 use crate::hiera::LoadError;
-use crate::{fs, keyring, pkcs7};
+use crate::keys::failures::Failures;
+use crate::keys::keyring;
+use crate::pkcs7;
+use crate::sys::fs;
 
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum RotateError {

@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use crate::discovery::{KeyFinder, Repo};
 use crate::hiera::Level;
-use crate::keyring::Half;
+use crate::keys::discovery::{KeyFinder, Repo};
+use crate::keys::keyring::Half;
 use crate::pkcs7::{Addressing, Envelope, Fingerprint};
 use crate::recrypt::plan::Plan;
 use crate::token::{Ciphertext, Method};

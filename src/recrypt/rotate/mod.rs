@@ -17,13 +17,13 @@ use super::journal::Journal;
 use super::plan::{self, Fate, Input, Plan, Progress, Summary};
 use super::scope::Scope;
 use super::transaction::{Change, Digest, Transaction, stop_on_signal};
-use crate::console::Console;
-use crate::discovery::{KeyFinder, Repo};
-use crate::failures::Failures;
-use crate::fs::{self, Destination, Lock};
+use crate::base::console::Console;
 use crate::hiera::{Hiera, Overrides};
-use crate::keyring::{self, Half, Private};
+use crate::keys::discovery::{KeyFinder, Repo};
+use crate::keys::failures::Failures;
+use crate::keys::keyring::{self, Half, Private};
 use crate::pkcs7::{Envelope, OpenError, Recipe};
+use crate::sys::fs::{self, Destination, Lock};
 use crate::token::{Ciphertext, Method};
 
 pub(crate) struct Rotation<'a> {

@@ -3,11 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use super::RotateError;
-use crate::console::Console;
-use crate::discovery::{KeyFinder, Repo};
-use crate::fs;
-use crate::keyring::{self, Half, KeySource, Loaded, Private};
+use crate::base::console::Console;
+use crate::keys::discovery::{KeyFinder, Repo};
+use crate::keys::keyring::{self, Half, KeySource, Loaded, Private};
 use crate::pkcs7::{Fingerprint, NewPair, PrivateKey, PublicKey, Recipe};
+use crate::sys::fs;
 
 pub(super) struct NewKeys {
     pub(super) private: Private,

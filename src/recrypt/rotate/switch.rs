@@ -6,13 +6,13 @@ use std::path::{Path, PathBuf};
 use super::RotateError;
 use super::levels::{KeyName, Levels, Standing};
 use super::pair::NewKeys;
-use crate::discovery::{Repo, varies_by_node};
-use crate::fs::{self, Destination};
+use crate::base::source::Source;
 use crate::hiera::{Layer, Level, Placement};
-use crate::keyring::Half;
+use crate::keys::discovery::{Repo, varies_by_node};
+use crate::keys::keyring::Half;
 use crate::pkcs7::{Fingerprint, PublicKey};
 use crate::recrypt::transaction::{Change, Digest};
-use crate::source::Source;
+use crate::sys::fs::{self, Destination};
 use crate::yaml::{self, Document, Kind, NodeId, Style};
 
 #[derive(Default)]

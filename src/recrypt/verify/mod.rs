@@ -9,15 +9,17 @@ use rayon::prelude::*;
 
 use self::pkcs7::Expected;
 use super::scope::Scope;
-use crate::console::Console;
-use crate::discovery::KeyFinder;
-use crate::failures::Failures;
+use crate::base::console::Console;
+use crate::base::diagnostic::Location;
+use crate::base::source::Source;
 use crate::gpg::{self, KeyId};
-use crate::inventory::{Inventory, Location, Place, Secret};
-use crate::keyring::Keyring;
-use crate::source::Source;
+use crate::keys::discovery::KeyFinder;
+use crate::keys::failures::Failures;
+use crate::keys::keyring::Keyring;
+use crate::sys::fs;
+use crate::token;
 use crate::token::{Ciphertext, Method, marker};
-use crate::{fs, token};
+use crate::token::{Place, Secret, SecretFile};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Status {
@@ -98,7 +100,7 @@ pub(crate) fn verify(paths: &[PathBuf], keys: &KeyFinder, console: &dyn Console)
 
 fn check_file(path: &Path, keys: &KeyFinder) -> Result<(Vec<Checked>, Vec<String>), Failures> {
     let source = fs::read(path)?;
-    let inventory = Inventory::of(&source);
+    let inventory = SecretFile::of(&source);
     inventory.check_limits(&source)?;
     let keyring = keys.keyring(Some(path));
     let expected = std::sync::OnceLock::new();
@@ -133,7 +135,7 @@ fn check_file(path: &Path, keys: &KeyFinder) -> Result<(Vec<Checked>, Vec<String
 }
 
 /// Finds what needs no key: damage, and secrets left in clear. Returns warnings.
-fn check_text(source: &Source, inventory: &Inventory, values: &mut Vec<Checked>) -> Vec<String> {
+fn check_text(source: &Source, inventory: &SecretFile, values: &mut Vec<Checked>) -> Vec<String> {
     let mut warnings = Vec::new();
     let mut fail = |location, problem: &str| {
         values.push(Checked {

@@ -3,8 +3,8 @@
 use std::path::Path;
 
 use super::{Checked, Status};
-use crate::discovery::KeyFinder;
-use crate::keyring::{self, Half, Keyring, Loaded, Origin, Public};
+use crate::keys::discovery::KeyFinder;
+use crate::keys::keyring::{self, Half, Keyring, Loaded, Origin, Public};
 use crate::pkcs7::{Addressing, Envelope, Fingerprint};
 use crate::token::{Ciphertext, Method};
 

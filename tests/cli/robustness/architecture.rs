@@ -85,16 +85,12 @@ fn a_module_uses_only_lower_rows() {
 
 #[test]
 fn the_audit_has_no_way_to_decrypt() {
-    for (_, path, code) in sources()
-        .into_iter()
-        .filter(|(module, ..)| module == "audit" || module == "hiera")
-    {
+    for (_, path, code) in sources().into_iter().filter(|(module, ..)| {
+        ["audit", "access", "compile", "project", "hiera"].contains(&module.as_str())
+    }) {
         let used = modules_used(&code);
         assert!(
-            !used
-                .iter()
-                .any(|used| used == "keyring" || used == "discovery")
-                && !code.contains("PrivateKey::parse"),
+            !used.iter().any(|used| used == "keys") && !code.contains("PrivateKey::parse"),
             "{path}"
         );
     }

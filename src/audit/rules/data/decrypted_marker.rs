@@ -3,8 +3,8 @@
 use super::each_file;
 use crate::audit::rules::Context;
 use crate::audit::{DataFile, Finding};
-use crate::console::count;
-use crate::source::Span;
+use crate::base::console::count;
+use crate::base::source::Span;
 use crate::token::marker::{self, Slip};
 
 pub(in crate::audit) fn check(cx: &Context) -> Vec<Finding> {

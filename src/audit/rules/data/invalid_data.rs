@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use super::{each_file, subject};
 use crate::audit::rules::Context;
-use crate::audit::{DataFile, Finding, Repo, Severity};
+use crate::audit::{DataFile, Finding, Project, Severity};
+use crate::base::source::Span;
+use crate::base::value::Value;
 use crate::hiera::{Cause, Expression, LOOKUP_OPTIONS, Layer, interpolations};
-use crate::source::Span;
-use crate::value::Value;
 use crate::yaml::{Document, Kind, NodeId, Role};
 
 pub(in crate::audit) fn check(cx: &Context) -> Vec<Finding> {
@@ -76,7 +76,7 @@ fn fault(document: &Document, id: NodeId) -> Option<Cause> {
     })
 }
 
-fn options(repo: &Repo, data: &DataFile, layer: &Layer) -> Vec<Finding> {
+fn options(repo: &Project, data: &DataFile, layer: &Layer) -> Vec<Finding> {
     let Some(table) = repo.hiera.option_table(&data.file) else {
         return Vec::new();
     };

@@ -8,10 +8,10 @@ use rayon::prelude::*;
 
 use crate::audit::Finding;
 use crate::audit::rules::Context;
-use crate::console::count;
+use crate::base::console::count;
+use crate::base::source::Span;
 use crate::hiera::{Level, LevelOption, SecretRef};
 use crate::pkcs7::Envelope;
-use crate::source::Span;
 
 const SAFE_BITS: u32 = 2048;
 const ROTATE: &str = "move to a new key with `eyaml rotate --to DIR`";
@@ -48,7 +48,7 @@ fn sealed_for_small_key(cx: &Context) -> Option<Finding> {
             .key_bits()?;
         (bits < SAFE_BITS as usize).then(|| (secret.clone(), bits))
     };
-    let weak: Vec<_> = cx.repo.secrets.par_iter().filter_map(small).collect();
+    let weak: Vec<_> = cx.repo.secrets().par_iter().filter_map(small).collect();
     let (first, bits) = weak.first()?;
     let message = format!(
         "a key of only {bits} bits protects {}",

@@ -5,8 +5,8 @@ use crate::audit::rules::Context;
 use crate::audit::{DataFile, Finding};
 use crate::gpg;
 use crate::hiera::SecretRef;
-use crate::inventory::FlawKind;
 use crate::pkcs7::Envelope;
+use crate::token::FlawKind;
 use crate::token::{Damage, Method};
 
 const RESTORE: &str = "restore it from git's history, or store it again with `eyaml set`";

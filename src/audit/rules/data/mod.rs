@@ -15,15 +15,18 @@ pub(super) mod unread_data;
 
 use rayon::prelude::*;
 
-use crate::audit::{DataFile, Finding, Repo};
+use crate::audit::{DataFile, Finding, Project};
 use crate::hiera::SecretRef;
-use crate::inventory::{Flaw, Place};
 use crate::token;
+use crate::token::{Flaw, Place};
 use crate::yaml::KeyPath;
 
 /// Runs a check over every data file, on all cores.
-fn each_file(repo: &Repo, check: impl Fn(&DataFile) -> Vec<Finding> + Sync + Send) -> Vec<Finding> {
-    repo.data.par_iter().flat_map_iter(check).collect()
+fn each_file(
+    repo: &Project,
+    check: impl Fn(&DataFile) -> Vec<Finding> + Sync + Send,
+) -> Vec<Finding> {
+    repo.data().par_iter().flat_map_iter(check).collect()
 }
 
 /// "`db::password`", or "a value" where the file gives no key.

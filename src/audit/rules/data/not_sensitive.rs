@@ -6,7 +6,7 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use crate::audit::rules::Context;
-use crate::audit::{DataFile, Finding, Repo};
+use crate::audit::{DataFile, Finding, Project};
 use crate::hiera::{KeyOptions, OptionTable, SecretRef};
 
 pub(in crate::audit) fn check(cx: &Context) -> Vec<Finding> {
@@ -20,7 +20,7 @@ pub(in crate::audit) fn check(cx: &Context) -> Vec<Finding> {
     }
     let shared = repo.shared_options();
     let decrypted = repo
-        .data
+        .data()
         .par_iter()
         .filter(|data| repo.readers(data).any(|it| it.decrypts()));
     let undecided: Vec<_> = decrypted
@@ -54,7 +54,7 @@ pub(in crate::audit) fn check(cx: &Context) -> Vec<Finding> {
 /// The secrets that the options seen by every reader of their file leave as they are, each
 /// with whether those options have an entry for it.
 fn unconverted(
-    repo: &Repo,
+    repo: &Project,
     data: &DataFile,
     shared: &[Arc<OptionTable>],
 ) -> Vec<(SecretRef, bool)> {
@@ -77,7 +77,7 @@ struct Elsewhere {
 }
 
 impl Elsewhere {
-    fn new(repo: &Repo) -> Self {
+    fn new(repo: &Project) -> Self {
         let (mut keys, mut with_patterns) = (HashSet::new(), Vec::new());
         for data in repo.read_files() {
             let Some(Ok(table)) = repo.hiera.option_table(&data.file) else {

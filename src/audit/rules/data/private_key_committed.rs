@@ -2,7 +2,7 @@
 
 use crate::audit::rules::Context;
 use crate::audit::{Finding, gitignore};
-use crate::source::Span;
+use crate::base::source::Span;
 
 pub(in crate::audit) fn check(cx: &Context) -> Vec<Finding> {
     let checkout = &cx.repo.hiera.checkout;

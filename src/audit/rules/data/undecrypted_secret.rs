@@ -2,10 +2,10 @@
 
 use super::{each_file, flaws, skipped_spelling, subject};
 use crate::audit::rules::Context;
-use crate::audit::{DataFile, Finding, Repo};
-use crate::console::count;
+use crate::audit::{DataFile, Finding, Project};
+use crate::base::console::count;
 use crate::hiera::{Level, Location};
-use crate::inventory::Place;
+use crate::token::Place;
 use crate::yaml::Style;
 
 pub(in crate::audit) fn check(cx: &Context) -> Vec<Finding> {
@@ -16,7 +16,7 @@ pub(in crate::audit) fn check(cx: &Context) -> Vec<Finding> {
     })
 }
 
-fn wrong_backend(repo: &Repo, data: &DataFile) -> Option<Finding> {
+fn wrong_backend(repo: &Project, data: &DataFile) -> Option<Finding> {
     let first = data.live_secrets().next()?;
     let mut plain = repo.readers(data).take_while(|level| !level.decrypts());
     let (level, help) = match repo.readers(data).find(|level| level.decrypts()) {
@@ -47,7 +47,7 @@ fn wrong_backend(repo: &Repo, data: &DataFile) -> Option<Finding> {
 
 /// Whether a node that reads the file at `later` has read it at `plain` already. A wildcard
 /// that merely could match the file's name is not enough.
-fn comes_first(repo: &Repo, plain: &Level, later: &Level, data: &DataFile) -> bool {
+fn comes_first(repo: &Project, plain: &Level, later: &Level, data: &DataFile) -> bool {
     let is_shared = |own: &Location| later.locations.iter().any(|it| it.template == own.template);
     let mut certain = plain.clone();
     certain

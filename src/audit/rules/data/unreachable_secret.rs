@@ -2,10 +2,10 @@
 
 use super::{each_file, subject};
 use crate::audit::rules::Context;
-use crate::audit::{DataFile, Finding, Repo};
-use crate::console::count;
+use crate::audit::{DataFile, Finding, Project};
+use crate::base::console::count;
 use crate::hiera::{Placement, SETTINGS_FILE, SecretRef};
-use crate::inventory::Place;
+use crate::token::Place;
 
 pub(in crate::audit) fn check(cx: &Context) -> Vec<Finding> {
     let repo = cx.repo;
@@ -18,7 +18,7 @@ pub(in crate::audit) fn check(cx: &Context) -> Vec<Finding> {
     })
 }
 
-fn unread_file(repo: &Repo, data: &DataFile) -> Option<Finding> {
+fn unread_file(repo: &Project, data: &DataFile) -> Option<Finding> {
     let first = data.secrets().next()?;
     let is_fixture = data.file.name().split('/').any(|name| name == "spec");
     // A backend that we can't read may still name the file.
@@ -43,7 +43,7 @@ fn unread_file(repo: &Repo, data: &DataFile) -> Option<Finding> {
     Some(Finding::new(&data.file, first.span(), message).help(help))
 }
 
-fn hidden_in_file(repo: &Repo, data: &DataFile) -> Vec<Finding> {
+fn hidden_in_file(repo: &Project, data: &DataFile) -> Vec<Finding> {
     let Some(document) = data.file.data().document() else {
         return Vec::new();
     };
@@ -59,7 +59,7 @@ fn hidden_in_file(repo: &Repo, data: &DataFile) -> Vec<Finding> {
     findings
 }
 
-fn hidden(repo: &Repo, data: &DataFile, secret: &SecretRef) -> Option<Finding> {
+fn hidden(repo: &Project, data: &DataFile, secret: &SecretRef) -> Option<Finding> {
     let Place::Value { key, shadowed, .. } = &secret.secret().place else {
         return None;
     };

@@ -4,9 +4,9 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use crate::audit::rules::Context;
-use crate::audit::{Finding, Repo, Severity};
+use crate::audit::{Finding, Project, Severity};
+use crate::base::source::Span;
 use crate::hiera::{Backend, File, Layer, Level, Placement, Resolved, SETTINGS_FILE};
-use crate::source::Span;
 
 pub(in crate::audit) fn check(cx: &Context) -> Vec<Finding> {
     let repo = cx.repo;
@@ -25,7 +25,7 @@ pub(in crate::audit) fn check(cx: &Context) -> Vec<Finding> {
     findings
 }
 
-fn datadirs(repo: &Repo) -> Vec<Finding> {
+fn datadirs(repo: &Project) -> Vec<Finding> {
     let mut seen = HashSet::new();
     let mut findings = Vec::new();
     for level in &repo.hiera.levels {
@@ -58,7 +58,7 @@ fn datadirs(repo: &Repo) -> Vec<Finding> {
     findings
 }
 
-fn nothing_found(repo: &Repo) -> Option<Finding> {
+fn nothing_found(repo: &Project) -> Option<Finding> {
     let config = repo.hiera.configs.first()?;
     let finding = Finding::new(
         &config.file,
@@ -72,7 +72,7 @@ fn nothing_found(repo: &Repo) -> Option<Finding> {
     )
 }
 
-fn backends(repo: &Repo) -> impl Iterator<Item = Finding> {
+fn backends(repo: &Project) -> impl Iterator<Item = Finding> {
     let mut seen = HashSet::new();
     let finding = move |level: &Level| {
         let Backend::Other(name) = &level.backend else {
@@ -90,14 +90,14 @@ fn backends(repo: &Repo) -> impl Iterator<Item = Finding> {
     repo.hiera.levels.iter().filter_map(finding)
 }
 
-fn files(repo: &Repo) -> Vec<Finding> {
+fn files(repo: &Project) -> Vec<Finding> {
     let root = repo.hiera.checkout.root();
     let at = |name: &str, message: String, help: &str| {
         let file = Arc::new(File::unopened(name));
         Finding::new(&file, Span::default(), message).help(help)
     };
     let mut findings = Vec::new();
-    for (name, why) in &repo.contents.unlisted {
+    for (name, why) in &repo.contents().unlisted {
         findings.push(at(
             name,
             why.clone(),
@@ -110,7 +110,7 @@ fn files(repo: &Repo) -> Vec<Finding> {
         .iter()
         .map(|it| format!("{}/", it.datadir.template));
     let datadirs: HashSet<_> = datadirs.collect();
-    for (name, target) in &repo.contents.links {
+    for (name, target) in &repo.contents().links {
         let is_data = || {
             datadirs.iter().any(|folder| name.starts_with(folder))
                 || !repo.hiera.levels_naming(&[root.join(name)]).is_empty()
@@ -126,7 +126,7 @@ fn files(repo: &Repo) -> Vec<Finding> {
         }
     }
     for data in repo
-        .data
+        .data()
         .iter()
         .filter(|data| !data.is_read() && !repo.hiera.is_config(&data.file))
     {

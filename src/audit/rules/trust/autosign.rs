@@ -5,11 +5,11 @@ use std::sync::{Arc, LazyLock};
 use regex::bytes::Regex;
 
 use super::listed;
+use crate::access::model::{reference, variables};
 use crate::audit::Finding;
 use crate::audit::rules::Context;
-use crate::audit::trust::model::{reference, variables};
+use crate::base::source::Span;
 use crate::hiera::{File, Level};
-use crate::source::Span;
 
 /// The setting as puppet.conf, a class parameter, Hiera data or an `ini_setting` spells it, and
 /// a list of names with a wildcard in it.
@@ -56,7 +56,7 @@ pub(in crate::audit) fn check(cx: &Context) -> Vec<Finding> {
         .note(format!("levels keyed on the certificate: {names}"))
         .help("sign by hand, or with a policy executable that checks the name and the extensions")
     };
-    let files = cx.repo.contents.files.iter();
+    let files = cx.repo.contents().files.iter();
     files
         .filter_map(|file| Some((file, blind_signing(cx, file)?)))
         .map(finding)

@@ -4,14 +4,14 @@ use std::cell::LazyCell;
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use super::listed;
+use crate::access::reach::root_key;
 use crate::audit::Finding;
 use crate::audit::rules::Context;
-use crate::audit::trust::code::{Request, Site};
-use crate::audit::trust::reach::root_key;
+use crate::compile::trace::{Request, Site};
 
 pub(in crate::audit) fn check(cx: &Context) -> Vec<Finding> {
     let model = &cx.analysis.model;
-    let keys: BTreeSet<_> = cx.repo.secrets.iter().filter_map(root_key).collect();
+    let keys: BTreeSet<_> = cx.repo.secrets().iter().filter_map(root_key).collect();
     let consumers = LazyCell::new(|| {
         let askers = keys
             .iter()

@@ -1,10 +1,10 @@
 //! A decrypting level is the node's to steer, and reaches no secret only as things stand.
 
 use super::{at_location, key_it_on_the_certificate, reaches, spoofable_level, steering_variables};
+use crate::access::Trust;
+use crate::access::model::plain_reference;
 use crate::audit::Finding;
 use crate::audit::rules::Context;
-use crate::audit::trust::Trust;
-use crate::audit::trust::model::plain_reference;
 use crate::hiera::{Level, Location, LocationKind, Part, Placement};
 
 pub(in crate::audit) fn check(cx: &Context) -> Vec<Finding> {

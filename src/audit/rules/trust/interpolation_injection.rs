@@ -1,10 +1,10 @@
 //! A fact in a data value is expanded again, and so lets the node look up secrets.
 
 use super::{count, listed, with_proof};
+use crate::access::advice::trusted_twin;
+use crate::access::model::plain_reference;
+use crate::access::reach::injection::Injection;
 use crate::audit::rules::Context;
-use crate::audit::trust::advice::trusted_twin;
-use crate::audit::trust::model::plain_reference;
-use crate::audit::trust::reach::injection::Injection;
 use crate::audit::{Finding, Severity};
 
 pub(in crate::audit) fn check(cx: &Context) -> Vec<Finding> {

@@ -14,14 +14,14 @@ pub(super) mod widening_merge;
 use indexmap::IndexSet;
 
 use super::Context;
+use crate::access::advice::{trusted_twin, uses};
+use crate::access::model::reference;
+use crate::access::reach::Reach;
+use crate::access::{Exposure, Trust};
 use crate::audit::Finding;
-use crate::audit::trust::advice::{trusted_twin, uses};
-use crate::audit::trust::model::reference;
-use crate::audit::trust::reach::Reach;
-use crate::audit::trust::{Exposure, Trust};
-use crate::console::count;
+use crate::base::console::count;
+use crate::base::source::Span;
 use crate::hiera::{Level, Location, Variable};
-use crate::source::Span;
 
 /// How many names a note lists before it only counts.
 const LISTED: usize = 5;

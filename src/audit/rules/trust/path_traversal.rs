@@ -1,9 +1,9 @@
 //! A level that the node steers can be led into the secrets of other levels.
 
 use super::{at_location, count, key_it_on_the_certificate, liar, reaches, with_proof};
+use crate::access::Via;
 use crate::audit::Finding;
 use crate::audit::rules::Context;
-use crate::audit::trust::Via;
 use crate::hiera::Level;
 
 pub(in crate::audit) fn check(cx: &Context) -> Vec<Finding> {

@@ -1,13 +1,13 @@
 //! `convert_to` and the type of a class parameter disagree, so compiling fails.
 
+use crate::access::model::{Model, Target};
 use crate::audit::Finding;
 use crate::audit::rules::Context;
-use crate::audit::trust::code::as_type;
-use crate::audit::trust::code::manifests::{Manifests, Written};
-use crate::audit::trust::model::{Model, Target};
+use crate::base::value::Value;
+use crate::compile::trace::as_type;
+use crate::compile::trace::manifests::{Manifests, Written};
 use crate::hiera::{KeyOptions, OptionTable, Session};
 use crate::puppet::{Expr, Parameter};
-use crate::value::Value;
 
 /// How many of the files that set a key are checked, and how many aliases are followed.
 const TRIES: usize = 8;

@@ -1,9 +1,9 @@
 //! A level whose files hold secrets is keyed on something that the node controls.
 
 use super::{at_location, count, key_it_on_the_certificate, liar, listed, reaches, with_proof};
+use crate::access::Via;
 use crate::audit::Finding;
 use crate::audit::rules::Context;
-use crate::audit::trust::Via;
 use crate::hiera::{Level, SETTINGS_FILE};
 
 pub(in crate::audit) fn check(cx: &Context) -> Vec<Finding> {

@@ -3,12 +3,12 @@
 use std::collections::HashSet;
 
 use super::span_of;
+use crate::access::Trust;
+use crate::access::model::{reference, variables};
 use crate::audit::rules::Context;
-use crate::audit::trust::Trust;
-use crate::audit::trust::code::builtin::{EXTENSIONS, TRUSTED_KEYS};
-use crate::audit::trust::code::manifests::Unreadable;
-use crate::audit::trust::model::{reference, variables};
 use crate::audit::{Finding, Severity};
+use crate::compile::trace::builtin::{EXTENSIONS, TRUSTED_KEYS};
+use crate::compile::trace::manifests::Unreadable;
 use crate::hiera::{SETTINGS_FILE, Variable};
 use crate::yaml::Segment;
 

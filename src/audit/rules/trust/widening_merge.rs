@@ -5,8 +5,8 @@ use indexmap::IndexMap;
 use super::{at_location, listed};
 use crate::audit::Finding;
 use crate::audit::rules::Context;
+use crate::base::value::{Map, Value};
 use crate::hiera::{KeyOptions, Level, Session};
-use crate::value::{Map, Value};
 
 pub(in crate::audit) fn check(cx: &Context) -> Vec<Finding> {
     let model = &cx.analysis.model;

@@ -1,0 +1,178 @@
+//! Lists the files of a commit, the index or the work tree.
+
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::{self, ErrorKind};
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Component, Path, PathBuf};
+
+use rayon::prelude::*;
+
+use super::{Error, ObjectId, Repo, path_from, records};
+use crate::sys::fs;
+
+/// One state of a repository's files.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Snapshot {
+    /// Before the first commit.
+    Empty,
+    Commit(ObjectId),
+    Index,
+    /// The tracked files, as they are on disk.
+    WorkTree,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum FileKind {
+    Regular,
+    Link,
+    Submodule,
+}
+
+impl FileKind {
+    pub(crate) fn of_mode(mode: &[u8]) -> Self {
+        match mode {
+            b"120000" => Self::Link,
+            b"160000" => Self::Submodule,
+            _ => Self::Regular,
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Entry {
+    pub(crate) kind: FileKind,
+    pub(crate) id: ObjectId,
+    /// The content is in the work tree, and git may not have it.
+    pub(crate) is_on_disk: bool,
+}
+
+/// By path from the root.
+pub(crate) type Files = BTreeMap<PathBuf, Entry>;
+
+impl Repo {
+    pub(crate) fn files(&self, snapshot: &Snapshot) -> Result<Files, Error> {
+        match snapshot {
+            Snapshot::Empty => Ok(Files::new()),
+            Snapshot::Commit(id) => self.committed(id),
+            _ if !self.has_work_tree => Err(Error::NoWorkTree),
+            Snapshot::Index => self.indexed(false),
+            Snapshot::WorkTree => self.indexed(true),
+        }
+    }
+
+    /// What a user would call the present: the work tree, or HEAD in a bare clone.
+    pub(crate) fn present(&self) -> Snapshot {
+        if self.has_work_tree {
+            Snapshot::WorkTree
+        } else {
+            self.head()
+        }
+    }
+
+    /// Regular files that git neither tracks nor ignores.
+    pub(crate) fn untracked(&self) -> Result<Vec<PathBuf>, Error> {
+        if !self.has_work_tree {
+            return Ok(Vec::new());
+        }
+        let listing = self.run(&["ls-files", "-z", "--others", "--exclude-standard"])?;
+        let is_regular = |path: &PathBuf| {
+            self.root
+                .join(path)
+                .symlink_metadata()
+                .is_ok_and(|found| found.is_file())
+        };
+        Ok(records(&listing)
+            .map(path_from)
+            .filter(is_regular)
+            .collect())
+    }
+
+    fn committed(&self, commit: &ObjectId) -> Result<Files, Error> {
+        let listing = self.run(&["ls-tree", "-r", "-z", "--full-tree", commit.as_str()])?;
+        let file = |record| {
+            let ([mode, _, id], path) = split(record)?;
+            Some((path, stored(mode, id)?))
+        };
+        Ok(records(&listing).filter_map(file).collect())
+    }
+
+    fn indexed(&self, from_disk: bool) -> Result<Files, Error> {
+        let listing = self.run(&["ls-files", "-z", "-t", "--stage"])?;
+        let mut files = BTreeMap::new();
+        for ([tag, mode, id, stage], path) in records(&listing).filter_map(split) {
+            // Of a file in conflict, our side counts.
+            if let Some(entry) = stored(mode, id)
+                && (stage == b"2" || !files.contains_key(&path))
+            {
+                let is_outside_sparse_checkout = tag == b"S";
+                files.insert(path, (entry, from_disk && !is_outside_sparse_checkout));
+            }
+        }
+        let refresh = |(path, (entry, from_disk)): (PathBuf, (Entry, bool))| {
+            if !from_disk || entry.kind == FileKind::Submodule {
+                return Some(Ok((path, entry)));
+            }
+            match on_disk(&self.root.join(&path), &entry.id) {
+                Ok(entry) => Some(Ok((path, entry?))),
+                Err(cause)
+                    if matches!(cause.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) =>
+                {
+                    None
+                }
+                Err(cause) => Some(Err(fs::Error::io("read", &path)(cause).into())),
+            }
+        };
+        files.into_par_iter().filter_map(refresh).collect()
+    }
+}
+
+/// A listing's fields and its path. A forged index or tree can hold a path that leaves the root.
+fn split<const N: usize>(record: &[u8]) -> Option<([&[u8]; N], PathBuf)> {
+    let (fields, path) = record.split_at(memchr::memchr(b'\t', record)?);
+    let fields = Vec::from_iter(fields.split(|&byte| byte == b' '))
+        .try_into()
+        .ok()?;
+    let path = path_from(path.get(1..)?);
+    let stays_inside = path
+        .components()
+        .all(|part| matches!(part, Component::Normal(_)));
+    stays_inside.then_some((fields, path))
+}
+
+fn stored(mode: &[u8], id: &[u8]) -> Option<Entry> {
+    Some(Entry {
+        kind: FileKind::of_mode(mode),
+        id: ObjectId::parse(id)?,
+        is_on_disk: false,
+    })
+}
+
+/// We hash the file ourselves, since git would pass it through the repository's filters.
+fn on_disk(path: &Path, indexed: &ObjectId) -> io::Result<Option<Entry>> {
+    // As in git, a file behind a linked folder counts as deleted.
+    if path.ancestors().skip(1).any(Path::is_symlink) {
+        return Ok(None);
+    }
+    let found = path.symlink_metadata()?;
+    let (kind, id) = if found.is_symlink() {
+        let target = path.read_link()?;
+        let target = target.as_os_str().as_bytes();
+        (
+            FileKind::Link,
+            indexed.of_blob(target.len() as u64, target)?,
+        )
+    } else if found.is_file() {
+        (
+            FileKind::Regular,
+            indexed.of_blob(found.len(), File::open(path)?)?,
+        )
+    } else {
+        return Ok(None);
+    };
+    Ok(Some(Entry {
+        kind,
+        id,
+        is_on_disk: true,
+    }))
+}
