@@ -13,12 +13,16 @@ mod gpg;
 mod hiera;
 mod history;
 mod keys;
+mod method;
 mod pkcs7;
+mod plugin;
 mod project;
 mod puppet;
 mod recrypt;
+mod scan;
 mod sys;
 mod token;
+mod tree;
 mod yaml;
 
 /// Runs the program with this process's arguments, and returns its exit code.

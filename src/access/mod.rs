@@ -5,8 +5,10 @@
 //! `evaluate` replays the lookup. Only what the replay delivers is reported as an exposure.
 
 pub(crate) mod advice;
+pub(crate) mod grants;
 mod guess;
 mod influence;
+pub(crate) mod inventory;
 mod levels;
 pub(crate) mod model;
 mod patch;

@@ -1,0 +1,1 @@
+//! Which node gets which secret, with honest facts.

@@ -1,0 +1,1 @@
+//! The nodes of a real estate: their certificates, facts and classification.

@@ -1,0 +1,1 @@
+//! What every encryption method can do.

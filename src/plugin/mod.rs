@@ -1,0 +1,1 @@
+//! hiera-eyaml's plugins, served by one Ruby process.

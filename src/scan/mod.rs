@@ -1,0 +1,1 @@
+//! Finds the repository's secrets in catalogs, reports and logs.

@@ -1,0 +1,1 @@
+//! Files to read: the disk, or a commit.
