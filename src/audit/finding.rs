@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use crate::base::source::Span;
-use crate::hiera::{File, Level};
+use crate::hiera::{File, Level, SecretRef};
 
 /// Ordered from least to most severe.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
@@ -23,13 +23,21 @@ pub(crate) struct Finding {
     pub(super) message: String,
     pub(super) primary: Label,
     pub(super) related: Vec<Label>,
+    /// The way that a secret takes to the main place, in order.
+    pub(super) trail: Vec<Label>,
     pub(super) notes: Vec<String>,
+    /// A shell command that shows the finding to be true.
+    pub(super) replay: Option<String>,
     pub(super) help: String,
     /// In place of the rule's usual one.
     pub(super) severity: Option<Severity>,
     /// With the file, these two identify the finding to ignores and across runs.
     pub(super) level: Option<String>,
     pub(super) key: Option<String>,
+    /// The one secret whose whereabouts the finding is about.
+    pub(super) secret: Option<SecretRef>,
+    /// The secrets that a node can obtain through this cause.
+    pub(super) exposes: Vec<SecretRef>,
 }
 
 #[derive(Clone, Debug)]
@@ -48,11 +56,15 @@ impl Finding {
             message: message.into(),
             primary: Label::new(file, span, String::new()),
             related: Vec::new(),
+            trail: Vec::new(),
             notes: Vec::new(),
+            replay: None,
             help: String::new(),
             severity: None,
             level: None,
             key: None,
+            secret: None,
+            exposes: Vec::new(),
         }
     }
 
@@ -73,6 +85,30 @@ impl Finding {
     /// Another place that is part of the cause.
     pub(super) fn related(mut self, file: &Arc<File>, span: Span, text: impl Into<String>) -> Self {
         self.related.push(Label::new(file, span, text.into()));
+        self
+    }
+
+    /// The next place on a secret's way from its data file to the main place.
+    pub(super) fn step(mut self, file: &Arc<File>, span: Span, text: impl Into<String>) -> Self {
+        self.trail.push(Label::new(file, span, text.into()));
+        self
+    }
+
+    /// Says which secret the finding follows. That is part of its identity.
+    pub(super) fn secret(mut self, secret: &SecretRef) -> Self {
+        self.secret = Some(secret.clone());
+        self
+    }
+
+    /// Reports rank the changes to make by how many exposed secrets each one protects.
+    pub(super) fn exposes(mut self, secrets: impl IntoIterator<Item = SecretRef>) -> Self {
+        self.exposes.extend(secrets);
+        self
+    }
+
+    /// Unlike a note, it is never wrapped, so that it can be pasted.
+    pub(super) fn replay(mut self, command: impl Into<String>) -> Self {
+        self.replay = Some(command.into());
         self
     }
 
