@@ -15,6 +15,7 @@ mod patch;
 pub(crate) mod reach;
 mod replay;
 mod solve;
+mod verdict;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
@@ -22,6 +23,7 @@ use std::sync::Arc;
 
 pub(crate) use crate::compile::trace::claims::Claims;
 pub(crate) use patch::Patch;
+pub(crate) use verdict::{Status, Undecided, Verdict};
 
 use self::model::Model;
 use self::reach::injection::{self, Injection};
@@ -74,6 +76,8 @@ pub(crate) enum Via {
     Derived,
     /// A fact works through a value of data.
     Data,
+    /// A fact decides whether a secret that the node's hierarchy holds is asked for.
+    Request,
 }
 
 /// A secret that a node can obtain by choosing its facts.
@@ -83,6 +87,7 @@ pub(crate) struct Exposure {
     /// The index of the level that decrypts it.
     pub(crate) level: usize,
     pub(crate) via: Via,
+    pub(crate) status: Status,
     pub(crate) proof: Arc<Claims>,
     request: Request,
 }
@@ -115,6 +120,9 @@ pub(crate) struct Analysis<'r> {
     pub(crate) levels: Vec<LevelTrust>,
     /// Sorted, with one for each secret and each level that gives it away.
     pub(crate) exposures: Vec<Exposure>,
+    /// Sorted by place.
+    pub(crate) undecided: Vec<Undecided>,
+    replay_flags: Vec<String>,
     pub(crate) model: Model<'r>,
     pub(crate) reaches: Vec<Reach<'r>>,
     pub(crate) injections: Vec<Injection>,
@@ -133,10 +141,33 @@ impl<'r> Analysis<'r> {
                 .map(|level| model.level_trust(level))
                 .collect(),
             exposures: merged(injected, &reaches),
+            undecided: Vec::new(),
+            replay_flags: Vec::new(),
             model,
             reaches,
             injections,
         }
+    }
+
+    /// Sets the words that `lookup` needs to see the repository as this audit does, such as
+    /// `--hiera-config` and its file.
+    pub(crate) fn with_replay_flags(mut self, words: Vec<String>) -> Self {
+        self.replay_flags = words;
+        self
+    }
+
+    pub(crate) fn verdict(&self) -> Verdict {
+        match (self.exposures.is_empty(), self.undecided.is_empty()) {
+            (false, _) => Verdict::Exposed,
+            (true, false) => Verdict::Undecided,
+            (true, true) => Verdict::Safe,
+        }
+    }
+
+    /// The shell command that replays an exposure.
+    pub(crate) fn replay(&self, exposure: &Exposure) -> String {
+        let flags = self.replay_flags.iter();
+        flags.fold(exposure.command(), |all, word| all + " " + &quoted(word))
     }
 
     pub(crate) fn blast_radius(

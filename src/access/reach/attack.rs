@@ -203,6 +203,7 @@ impl Search<'_, '_> {
                             secret: held.secret,
                             level: held.level,
                             via,
+                            status: crate::access::Status::InReach,
                             proof: proof.clone(),
                             request: request.clone(),
                         });

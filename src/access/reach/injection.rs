@@ -345,6 +345,7 @@ impl<'m> Thief<'m> {
                     secret: held.secret,
                     level: held.level,
                     via: Via::Data,
+                    status: crate::access::Status::InReach,
                     proof: proof.clone(),
                     request: request.clone(),
                 });

@@ -1,0 +1,67 @@
+//! The answer of an audit, and what stands in the way of one.
+
+use std::fmt;
+use std::sync::Arc;
+
+use crate::base::source::Span;
+use crate::hiera::File;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Verdict {
+    /// The bound rules out every lie.
+    Safe,
+    /// Something was neither proved nor ruled out.
+    Undecided,
+    /// A compiled node obtained a secret.
+    Exposed,
+}
+
+/// Something that was neither proved nor ruled out, with secrets in range.
+#[derive(Clone, Debug)]
+pub(crate) struct Undecided {
+    /// The index of the level, if it is about one.
+    pub(crate) level: Option<usize>,
+    /// The place that could not be followed.
+    pub(crate) file: Arc<File>,
+    pub(crate) span: Span,
+    /// One line, in lower case and without a full stop.
+    pub(crate) reason: String,
+    /// How to settle it.
+    pub(crate) help: String,
+}
+
+/// How far an exposed secret gets.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Status {
+    /// The catalog compiled with the proof's facts holds it.
+    Delivered,
+    /// A lookup would return it, but no class of such a node was seen to ask.
+    InReach,
+}
+
+impl Undecided {
+    pub(crate) fn line(&self) -> usize {
+        self.file.source().line(self.span.start)
+    }
+}
+
+impl fmt::Display for Verdict {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Safe => "safe",
+            Self::Undecided => "undecided",
+            Self::Exposed => "exposed",
+        })
+    }
+}
+
+impl fmt::Display for Status {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Delivered => "delivered",
+            Self::InReach => "in reach",
+        })
+    }
+}
