@@ -36,6 +36,7 @@ use self::config::Config;
 use self::options::Options;
 use self::ui::{Ui, Verbosity};
 use crate::base::console::Console;
+use crate::base::diagnostic::Diagnostic;
 use crate::keys::discovery::KeyFinder;
 
 #[derive(clap::Subcommand)]
@@ -117,6 +118,15 @@ enum Outcome {
 #[error("{0}")]
 struct Usage(String);
 
+/// The error for wrong usage that the argument parser can't see. It exits with 2.
+fn usage(error: impl Into<Diagnostic>) -> anyhow::Error {
+    Misuse(error.into()).into()
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+struct Misuse(Diagnostic);
+
 /// What every command is given.
 struct App {
     ui: Arc<Ui>,
@@ -170,14 +180,20 @@ fn execute(command: Command, options: Options) -> Outcome {
     } else {
         Ok(Config::default())
     };
-    let result = config.and_then(|config| {
-        let app = App::new(options, config);
-        let result = command.run(&app);
-        app.ui.end_progress();
-        result
-    });
+    let (ui, result) = match config {
+        Ok(config) => {
+            let app = App::new(options, config);
+            (Arc::clone(&app.ui), command.run(&app))
+        }
+        Err(error) => (Arc::new(Ui::new(Verbosity::Normal)), Err(error)),
+    };
+    ui.end_progress();
     result.unwrap_or_else(|error| {
-        Ui::new(Verbosity::Normal).error(&format!("{error:#}"));
+        if let Some(Misuse(misuse)) = error.downcast_ref() {
+            ui.report(&misuse.clone().into());
+            return Outcome::Unable;
+        }
+        ui.fail(&error);
         if is_check || error.is::<Usage>() {
             Outcome::Unable
         } else {

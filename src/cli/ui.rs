@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 use std::io::{self, IsTerminal, Write};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use anstyle::{AnsiColor, Style};
 use anyhow::Context;
@@ -10,6 +10,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 
 use super::prompt;
 use crate::base::console::Console;
+use crate::base::diagnostic::{Diagnostic, Diagnostics};
 use crate::base::printable::printable;
 use crate::base::secret::Plaintext;
 
@@ -28,10 +29,15 @@ pub(super) struct Ui {
     progress: Mutex<Option<ProgressBar>>,
 }
 
-const ERROR: Style = AnsiColor::Red.on_default().bold();
-const WARNING: Style = AnsiColor::Yellow.on_default().bold();
-const HELP: Style = AnsiColor::Cyan.on_default().bold();
-const QUIET: Style = Style::new().dimmed();
+/// The coloured word that starts a message.
+#[derive(Clone, Copy)]
+struct Label(&'static str, Style);
+
+const ERROR: Label = Label("error", AnsiColor::Red.on_default().bold());
+const WARNING: Label = Label("warning", AnsiColor::Yellow.on_default().bold());
+const HELP: Label = Label("help", AnsiColor::Cyan.on_default().bold());
+const DEBUG: Label = Label("debug", Style::new().dimmed());
+const TRACE: Label = Label("trace", Style::new().dimmed());
 
 impl Ui {
     pub(super) fn new(verbosity: Verbosity) -> Self {
@@ -60,9 +66,25 @@ impl Ui {
         self.output(serde_json::to_string_pretty(value)? + "\n")
     }
 
-    /// Lines after the first may start with `help: ` or `error: `.
+    /// For an error that still carries its help inside its text.
     pub(super) fn error(&self, message: &str) {
-        self.say(Some(("error", ERROR)), message);
+        let text = message.split("\nerror: ");
+        self.report(&Diagnostics::from_iter(text.map(Diagnostic::from_legacy)));
+    }
+
+    /// Prints the error that ended a command. Any context goes before its message.
+    pub(super) fn fail(&self, error: &anyhow::Error) {
+        let mut context = String::new();
+        for cause in error.chain() {
+            if let Some(errors) = cause.downcast_ref::<Diagnostics>() {
+                return self.say_all(ERROR, &context, errors);
+            }
+            if let Some(error) = cause.downcast_ref::<Diagnostic>() {
+                return self.say_all(ERROR, &context, &error.clone().into());
+            }
+            context += &format!("{cause}: ");
+        }
+        self.error(&format!("{error:#}"));
     }
 
     /// A bar on stderr, shown only on a terminal. Messages appear above it.
@@ -76,28 +98,16 @@ impl Ui {
             .with_style(style.progress_chars("=> "))
             .with_message(action.to_owned())
             .with_finish(indicatif::ProgressFinish::AndClear);
-        *self.progress.lock().unwrap_or_else(PoisonError::into_inner) = Some(bar.clone());
+        *self.bar() = Some(bar.clone());
         bar
     }
 
-    /// Takes the bar off the screen for good.
-    pub(super) fn end_progress(&self) {
-        if let Some(bar) = self
-            .progress
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .take()
-        {
-            bar.finish_and_clear();
-        }
+    fn bar(&self) -> MutexGuard<'_, Option<ProgressBar>> {
+        self.progress.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     fn without_bar<T>(&self, act: impl FnOnce() -> T) -> T {
-        let bar = self
-            .progress
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .clone();
+        let bar = self.bar().clone();
         match bar {
             Some(bar) => bar.suspend(act),
             None => act(),
@@ -109,51 +119,60 @@ impl Ui {
         said.insert(message.into())
     }
 
-    fn say(&self, label: Option<(&str, Style)>, message: &str) {
-        let mut text = String::new();
-        for (index, line) in message.split('\n').enumerate() {
-            let own_label = [("help", HELP), ("error", ERROR)]
-                .into_iter()
-                .find_map(|label| {
-                    Some((Some(label), line.strip_prefix(label.0)?.strip_prefix(": ")?))
-                });
-            let (label, line) = match index {
-                0 => (label, line),
-                _ => own_label.unwrap_or((None, line)),
-            };
-            if let Some((word, style)) = label {
-                text += &format!("{style}{word}:{style:#} ");
-            }
-            text += &printable(line);
-            text.push('\n');
-        }
+    fn say_all(&self, label: Label, context: &str, all: &Diagnostics) {
+        let most_places = if self.verbosity >= Verbosity::Verbose {
+            usize::MAX
+        } else {
+            Diagnostics::PLACES_SHOWN
+        };
+        let causes = all.causes(most_places);
+        let causes = causes.map(|cause| labelled(Some(label), &format!("{context}{cause}")));
+        let help = all.help().map(|help| labelled(Some(HELP), help));
+        self.write(&String::from_iter(causes.chain(help)));
+    }
+
+    fn write(&self, text: &str) {
         // With stderr gone there is nobody left to tell.
         let _ = self.without_bar(|| anstream::stderr().lock().write_all(text.as_bytes()));
     }
 }
 
 impl Console for Ui {
-    fn warn(&self, message: &str) {
-        if self.is_new(message) {
-            self.say(Some(("warning", WARNING)), message);
+    fn report(&self, errors: &Diagnostics) {
+        self.say_all(ERROR, "", errors);
+    }
+
+    fn warn_of(&self, warning: &Diagnostic) {
+        self.warn_of_all(&warning.clone().into());
+    }
+
+    fn warn_of_all(&self, warnings: &Diagnostics) {
+        if !warnings.is_empty() && self.is_new(&warnings.to_string()) {
+            self.say_all(WARNING, "", warnings);
+        }
+    }
+
+    fn advise(&self, advice: &Diagnostic) {
+        if io::stderr().is_terminal() {
+            self.warn_of(advice);
         }
     }
 
     fn note(&self, message: &str) {
         if self.verbosity >= Verbosity::Normal {
-            self.say(None, message);
+            self.write(&labelled(None, message));
         }
     }
 
     fn debug(&self, message: &str) {
         if self.verbosity >= Verbosity::Verbose && self.is_new(message) {
-            self.say(Some(("debug", QUIET)), message);
+            self.write(&labelled(Some(DEBUG), message));
         }
     }
 
     fn trace(&self, message: &str) {
         if self.verbosity >= Verbosity::Trace {
-            self.say(Some(("trace", QUIET)), message);
+            self.write(&labelled(Some(TRACE), message));
         }
     }
 
@@ -161,6 +180,44 @@ impl Console for Ui {
         let question = format!("Enter PEM pass phrase for {}: ", printable(key_name));
         self.without_bar(|| prompt::passphrase(&question))
     }
+
+    fn confirm(&self, question: &str, default: bool) -> bool {
+        self.without_bar(|| prompt::confirm(question, default).unwrap_or(false))
+    }
+
+    fn is_interactive(&self) -> bool {
+        prompt::is_interactive()
+    }
+
+    fn start_progress(&self, action: &str, steps: usize) {
+        self.end_progress();
+        self.progress(action, steps as u64);
+    }
+
+    fn advance(&self, steps: usize) {
+        if let Some(bar) = &*self.bar() {
+            bar.inc(steps as u64);
+        }
+    }
+
+    fn end_progress(&self) {
+        if let Some(bar) = self.bar().take() {
+            bar.finish_and_clear();
+        }
+    }
+}
+
+/// The message as lines that can't drive a terminal.
+fn labelled(label: Option<Label>, message: &str) -> String {
+    let mut text = match label {
+        Some(Label(word, style)) => format!("{style}{word}:{style:#} "),
+        None => String::new(),
+    };
+    for line in message.split('\n') {
+        text += &printable(line);
+        text.push('\n');
+    }
+    text
 }
 
 /// A reader such as `head` may stop listening, which is no failure.
