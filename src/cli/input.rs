@@ -1,7 +1,6 @@
 //! Where a command's text comes from: an argument, a file or stdin.
 
 use std::ffi::OsString;
-use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::bail;
@@ -47,7 +46,9 @@ pub(super) struct Sources {
 
 impl Sources {
     pub(super) fn given(self) -> Option<Input> {
-        let text = self.string.map(|text| Input::Text(text.into_vec().into()));
+        let text = self
+            .string
+            .map(|text| Input::Text(text.into_encoded_bytes().into()));
         text.or(self.file.map(Input::File))
             .or(self.stdin.then_some(Input::Stdin))
     }

@@ -8,7 +8,6 @@ mod opened;
 mod pitfalls;
 mod preamble;
 mod rescue;
-mod scratch;
 mod seal;
 mod session;
 mod set;

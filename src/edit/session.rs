@@ -4,7 +4,6 @@ use std::path::Path;
 
 use super::editor::{Editor, EditorError};
 use super::preamble::Preamble;
-use super::scratch::Scratch;
 use super::seal::{Draft, Sealed};
 use super::target::{self, MismatchedPair, Target};
 use super::view::View;
@@ -16,6 +15,7 @@ use crate::base::source::{BOM, Source, Span};
 use crate::keys::failures::Failures;
 use crate::keys::keyring::{self, Keyring};
 use crate::sys::fs;
+use crate::sys::scratch::Scratch;
 use crate::sys::signals::{self, Deferred};
 use crate::token::{Method, marker};
 use crate::yaml;

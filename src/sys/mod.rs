@@ -1,5 +1,9 @@
 //! Every call that differs by platform: files, locks, signals, the terminal and subprocesses.
 
+pub(crate) mod bytes;
 pub(crate) mod fs;
 pub(crate) mod platform;
+pub(crate) mod process;
+pub(crate) mod scratch;
 pub(crate) mod signals;
+pub(crate) mod terminal;

@@ -1,5 +1,6 @@
 //! Finds and writes `ENC[...]` tokens. There is no cryptography here.
 
+mod defect;
 mod layout;
 pub(crate) mod marker;
 mod scan;
@@ -11,6 +12,7 @@ use std::fmt;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 
+pub(crate) use defect::{Defect, DefectKind, conflict, defects, has_known_tag as has_tag};
 pub(crate) use layout::wrap;
 pub(crate) use scan::{Damage, Scan, scan};
 pub(crate) use secret_file::{Flaw, FlawKind, Place, Secret, SecretFile};
@@ -18,15 +20,6 @@ pub(crate) use served::{deliver, served, without_block_header};
 
 use crate::base::lenient_base64;
 use crate::base::source::Span;
-
-/// Whether damaged text starts with the tag of a method that we have.
-pub(crate) fn has_tag(text: &[u8]) -> bool {
-    let starts_with = |head: &str| {
-        text.get(..head.len())
-            .is_some_and(|start| start.eq_ignore_ascii_case(head.as_bytes()))
-    };
-    starts_with("ENC[PKCS7") || starts_with("ENC[GPG")
-}
 
 /// How a value was encrypted: its tag, in any case.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]

@@ -14,6 +14,7 @@ pub(crate) use emit::{emit, inline_text};
 pub(crate) use load::Role;
 pub(crate) use tree::{Document, Entry, Kind, Node, NodeId, Style};
 
+use crate::base::diagnostic::{Diagnostic, Location};
 use crate::base::limits;
 use crate::base::source::Source;
 
@@ -61,10 +62,8 @@ pub(crate) enum Problem {
     TooManyLines,
 }
 
-/// An [`Error`] with its file and line.
-#[derive(Clone, Debug, thiserror::Error)]
-#[error("{0}")]
-pub(crate) struct LocatedError(String);
+/// What [`Error::in_file`] used to return.
+pub(crate) type LocatedError = Diagnostic;
 
 impl Error {
     pub(crate) fn new(offset: usize, problem: Problem) -> Self {
@@ -84,8 +83,12 @@ impl Error {
         )
     }
 
-    pub(crate) fn in_file(&self, source: &Source) -> LocatedError {
-        LocatedError(self.located(source))
+    pub(crate) fn in_file(&self, source: &Source) -> Diagnostic {
+        Diagnostic::new(self.to_string()).at(Location {
+            file: source.path().into(),
+            line: source.line(self.offset),
+            key: None,
+        })
     }
 
     /// The cause, after the file and line.

@@ -1,6 +1,9 @@
 //! Bounded reads, atomic writes and finding files.
 
+pub(super) mod access;
+mod link;
 mod lock;
+pub(super) mod own_name;
 mod read;
 mod walk;
 mod write;
@@ -8,40 +11,50 @@ mod write;
 use std::io;
 use std::path::{Path, PathBuf};
 
+pub(crate) use access::{is_executable, is_own_folder, is_readable, is_readable_by_all};
+#[cfg(test)]
+pub(crate) use link::symlink;
+pub(crate) use link::{is_inside, resolve};
 pub(crate) use lock::Lock;
 pub(crate) use read::{read, read_all, read_if_present, read_named};
-pub(crate) use walk::{Link, current_repo, is_yaml, relative, repo_root, trusted_ancestors, walk};
+pub(crate) use walk::{
+    Link, current_repo, is_json, is_yaml, relative, repo_root, trusted_ancestors, walk,
+};
 pub(crate) use write::{Destination, Mode, create_parent, remove_prepared, sync_folder};
 
-#[derive(Debug, thiserror::Error)]
+use crate::base::diagnostic::Diagnostic;
+
+/// A file that is always empty.
+pub(crate) const NULL_DEVICE: &str = "/dev/null";
+
+#[derive(Debug)]
 pub(crate) enum Error {
-    #[error("cannot {action} {}: {}", path.display(), describe(cause))]
     Io {
         action: &'static str,
         path: PathBuf,
         cause: io::Error,
     },
-    #[error("{} is {what}, not a regular file", path.display())]
-    NotAFile { path: PathBuf, what: &'static str },
-    #[error("{} is larger than the limit of {} MiB", path.display(), limit >> 20)]
-    TooLarge { path: PathBuf, limit: u64 },
-    #[error(
-        "{} has {count} hard links, and replacing it safely would leave the others with the old content\n\
-         help: make the other names symbolic links or separate copies, then try again",
-        path.display()
-    )]
-    HardLinked { path: PathBuf, count: u64 },
-    #[error(
-        "cannot replace {} and keep its owner and group\n\
-         help: run this as its owner and a member of its group, or as root",
-        path.display()
-    )]
-    Owner { path: PathBuf },
-    #[error("{} was changed by something else meanwhile, and was left as it is", path.display())]
-    Changed { path: PathBuf },
-    #[error("another eyaml run is still changing files in {}\nhelp: try again when it has ended", path.display())]
-    Busy { path: PathBuf },
-    #[error("interrupted")]
+    NotAFile {
+        path: PathBuf,
+        what: &'static str,
+    },
+    TooLarge {
+        path: PathBuf,
+        limit: u64,
+    },
+    HardLinked {
+        path: PathBuf,
+        count: u64,
+    },
+    Owner {
+        path: PathBuf,
+    },
+    Changed {
+        path: PathBuf,
+    },
+    Busy {
+        path: PathBuf,
+    },
     Interrupted,
 }
 
@@ -59,6 +72,65 @@ impl Error {
         matches!(self, Self::Io { cause, .. } if cause.kind() == io::ErrorKind::NotFound)
     }
 }
+
+impl From<&Error> for Diagnostic {
+    fn from(error: &Error) -> Self {
+        match error {
+            Error::Io {
+                action,
+                path,
+                cause,
+            } => Self::new(format!(
+                "cannot {action} {}: {}",
+                path.display(),
+                describe(cause)
+            )),
+            Error::NotAFile { path, what } => {
+                Self::new(format!("{} is {what}, not a regular file", path.display()))
+            }
+            Error::TooLarge { path, limit } => Self::new(format!(
+                "{} is larger than the limit of {} MiB",
+                path.display(),
+                limit >> 20
+            )),
+            Error::HardLinked { path, count } => Self::new(format!(
+                "{} has {count} hard links, and replacing it safely would leave the others with \
+                 the old content",
+                path.display()
+            ))
+            .help("make the other names symbolic links or separate copies, then try again"),
+            Error::Owner { path } => Self::new(format!(
+                "cannot replace {} and keep its owner and group",
+                path.display()
+            ))
+            .help("run this as its owner and a member of its group, or as root"),
+            Error::Changed { path } => Self::new(format!(
+                "{} was changed by something else meanwhile, and was left as it is",
+                path.display()
+            )),
+            Error::Busy { path } => Self::new(format!(
+                "another eyaml run is still changing files in {}",
+                path.display()
+            ))
+            .help("try again when it has ended"),
+            Error::Interrupted => Self::new("interrupted"),
+        }
+    }
+}
+
+impl From<Error> for Diagnostic {
+    fn from(error: Error) -> Self {
+        Self::from(&error)
+    }
+}
+
+impl std::fmt::Display for Error {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        Diagnostic::from(self).fmt(f)
+    }
+}
+
+impl std::error::Error for Error {}
 
 /// The system's words without its error number.
 fn describe(cause: &io::Error) -> String {

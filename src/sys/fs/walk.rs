@@ -63,6 +63,11 @@ pub(crate) fn is_yaml(path: &Path) -> bool {
     })
 }
 
+pub(crate) fn is_json(path: &Path) -> bool {
+    path.extension()
+        .is_some_and(|extension| extension.eq_ignore_ascii_case("json"))
+}
+
 /// The nearest folder at or above `start` that is a git work tree or holds an environment's
 /// hiera.yaml. A module's own hiera.yaml counts only when there is nothing above it.
 pub(crate) fn repo_root(start: &Path) -> Option<PathBuf> {

@@ -9,10 +9,13 @@ use rustix::fs::Access;
 use tempfile::NamedTempFile;
 
 use super::Error;
+use super::own_name::OwnName;
 use super::read::not_a_file;
 
-/// How the name of a prepared file starts and ends.
-const PREPARED: (&str, &str) = (".eyaml-", ".tmp");
+const PREPARED: OwnName = OwnName {
+    prefix: ".eyaml-",
+    suffix: ".tmp",
+};
 
 /// Who may read what is written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -36,7 +39,7 @@ pub(crate) struct Destination {
 impl Destination {
     pub(crate) fn new(path: &Path) -> Result<Self, Error> {
         let failed = Error::io("write", path);
-        let real = resolve(path).map_err(&failed)?;
+        let real = super::resolve(path)?;
         let old = match real.metadata() {
             Err(error) if error.kind() == io::ErrorKind::NotFound => None,
             other => Some(other.map_err(&failed)?),
@@ -88,10 +91,12 @@ impl Destination {
     /// Writes and syncs the next content beside the file. It is removed unless committed.
     pub(crate) fn prepare(&self, bytes: &[u8], mode: Mode) -> Result<NamedTempFile, Error> {
         let staged = tempfile::Builder::new()
-            .prefix(PREPARED.0)
-            .suffix(PREPARED.1)
+            .prefix(&PREPARED.random())
+            .rand_bytes(0)
             .make_in(self.folder(), |path| self.create(path, mode))
             .map_err(Error::io("write", &self.named))?;
+        // Tells `remove_prepared` in another run that this one is alive.
+        let _ = staged.as_file().try_lock();
         self.fill(staged.as_file(), bytes, mode)?;
         Ok(staged)
     }
@@ -159,17 +164,26 @@ impl Destination {
     }
 }
 
-/// Removes the files that a killed run had prepared in a folder and not committed.
-pub(crate) fn remove_prepared(folder: &Path) {
+/// Removes the files that a killed run had prepared in a folder and not committed. Returns
+/// those that only look like such files, which it leaves.
+pub(crate) fn remove_prepared(folder: &Path) -> Vec<PathBuf> {
+    let mut doubtful = Vec::new();
     for entry in folder.read_dir().into_iter().flatten().flatten() {
-        let name = entry.file_name();
-        if name
-            .to_str()
-            .is_some_and(|name| name.starts_with(PREPARED.0) && name.ends_with(PREPARED.1))
-        {
-            let _ = std::fs::remove_file(entry.path());
+        let (name, path) = (entry.file_name(), entry.path());
+        if !PREPARED.resembles(&name) || !entry.file_type().is_ok_and(|kind| kind.is_file()) {
+            continue;
+        }
+        let is_in_use = || {
+            let locked = File::open(&path).map(|file| file.try_lock());
+            matches!(locked, Ok(Err(std::fs::TryLockError::WouldBlock)))
+        };
+        if !PREPARED.matches(&name) {
+            doubtful.push(path);
+        } else if !is_in_use() {
+            let _ = std::fs::remove_file(path);
         }
     }
+    doubtful
 }
 
 /// Creates the folder that a file is to be in, and names it if it was missing.
@@ -191,30 +205,11 @@ pub(crate) fn sync_folder(folder: &Path) -> Result<(), Error> {
     }
 }
 
-/// Follows symlinks, the last of which may name a file that does not exist yet.
-fn resolve(path: &Path) -> io::Result<PathBuf> {
-    let mut path = std::path::absolute(path)?;
-    loop {
-        // A loop of links is an error of another kind, so this ends.
-        match path.canonicalize() {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => {
-                let (Some(folder), Some(name)) = (path.parent(), path.file_name()) else {
-                    return Err(error);
-                };
-                let folder = folder.canonicalize()?;
-                match path.read_link() {
-                    Ok(target) => path = folder.join(target),
-                    Err(_) => return Ok(folder.join(name)),
-                }
-            }
-            other => return other,
-        }
-    }
-}
-
 /// Extended attributes carry access lists and SELinux labels. Not all can be set by everyone.
 fn copy_attributes(from: &Path, to: &File) {
     const LONGEST: usize = 64 * 1024;
+    // A new file inherits its folder's default access list, which the old one may not have had.
+    let _ = rustix::fs::fremovexattr(to, "system.posix_acl_access");
     let mut names = vec![0_u8; LONGEST];
     let length = rustix::fs::listxattr(from, &mut names[..]).unwrap_or(0);
     for name in names[..length]

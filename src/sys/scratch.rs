@@ -2,19 +2,24 @@
 
 use std::fs::{File, Permissions};
 use std::io::{self, Write};
-use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 
 use tempfile::TempDir;
 
-use crate::sys::platform;
+use super::fs::own_name::OwnName;
+use super::{fs, platform};
 
 const PREFIX: &str = "eyaml_edit";
+const FOLDER: OwnName = OwnName {
+    prefix: PREFIX,
+    suffix: "",
+};
 
 /// Editors keep swap and backup files beside the buffer, so those go with the folder.
-pub(super) struct Scratch {
+pub(crate) struct Scratch {
     folder: TempDir,
     buffer: PathBuf,
     /// Tells a later run that this folder is still in use.
@@ -24,12 +29,14 @@ pub(super) struct Scratch {
 
 impl Scratch {
     /// `name` is the data file's, for the editor's title bar.
-    pub(super) fn new(name: &Path) -> io::Result<Self> {
+    pub(crate) fn new(name: &Path) -> io::Result<Self> {
         let parents = platform::scratch_folders();
         parents.iter().for_each(|parent| remove_abandoned(parent));
+        let own_name = FOLDER.random();
         let mut builder = tempfile::Builder::new();
         builder
-            .prefix(PREFIX)
+            .prefix(&own_name)
+            .rand_bytes(0)
             .permissions(Permissions::from_mode(0o700));
         let mut attempts = parents.iter().map(|parent| builder.tempdir_in(parent));
         let folder = attempts
@@ -55,11 +62,11 @@ impl Scratch {
         })
     }
 
-    pub(super) fn buffer(&self) -> &Path {
+    pub(crate) fn buffer(&self) -> &Path {
         &self.buffer
     }
 
-    pub(super) fn fill(&self, text: &[u8]) -> io::Result<()> {
+    pub(crate) fn fill(&self, text: &[u8]) -> io::Result<()> {
         File::options()
             .write(true)
             .create_new(true)
@@ -79,7 +86,7 @@ impl Drop for Scratch {
 
 /// No handler runs on SIGKILL. This process outlives us, and acts when our end of its pipe closes.
 fn start_sweeper(folder: &Path) -> io::Result<Child> {
-    Command::new("/bin/sh")
+    Command::new(super::process::SHELL)
         .args([
             "-c",
             "trap '' HUP INT QUIT TERM; read _; rm -rf -- \"$SWEEP\"",
@@ -96,8 +103,7 @@ fn start_sweeper(folder: &Path) -> io::Result<Child> {
 
 /// For a folder on a disk, where removing a file leaves its bytes.
 fn overwrite_files(folder: &Path) {
-    use std::os::unix::fs::MetadataExt;
-    for path in crate::sys::fs::walk(folder).files {
+    for path in fs::walk(folder).files {
         let _ = File::options().write(true).open(path).and_then(|mut file| {
             let metadata = file.metadata()?;
             // A file with another name is one that the user chose to keep.
@@ -114,12 +120,11 @@ fn overwrite_files(folder: &Path) {
 
 /// Removes what a power cut, or a kill of both us and the sweeper, left behind.
 fn remove_abandoned(parent: &Path) {
-    use std::os::unix::fs::MetadataExt;
     for entry in parent.read_dir().into_iter().flatten().flatten() {
-        let is_ours = entry.file_name().to_string_lossy().starts_with(PREFIX)
-            && entry.metadata().is_ok_and(|found| {
-                found.is_dir() && found.uid() == rustix::process::geteuid().as_raw()
-            });
+        let is_ours = FOLDER.matches(&entry.file_name())
+            && entry
+                .metadata()
+                .is_ok_and(|found| found.is_dir() && fs::access::is_own(&found));
         // A folder is locked before anything is written in it.
         let is_abandoned = |path: &Path| {
             path.read_dir()
