@@ -2,11 +2,11 @@
 
 use super::{Run, Sandbox};
 
-pub(crate) struct GpgHome<'a>(&'a Sandbox);
+pub struct GpgHome<'a>(&'a Sandbox);
 
 impl<'a> GpgHome<'a> {
     /// With a key pair, free of any passphrase, for each name.
-    pub(crate) fn new(sandbox: &'a Sandbox, names: &[&str]) -> Self {
+    pub fn new(sandbox: &'a Sandbox, names: &[&str]) -> Self {
         for name in names {
             let arguments = [
                 "--batch",
@@ -22,7 +22,7 @@ impl<'a> GpgHome<'a> {
     }
 
     /// A token as hiera-eyaml-gpg writes it.
-    pub(crate) fn token(&self, recipients: &[&str], plaintext: &str) -> String {
+    pub fn token(&self, recipients: &[&str], plaintext: &str) -> String {
         let mut command = self.0.command("gpg");
         command
             .args(["--batch", "--no-auto-key-locate", "--encrypt"])
@@ -34,7 +34,7 @@ impl<'a> GpgHome<'a> {
     }
 
     /// Decrypts the one token in some text with gpg itself.
-    pub(crate) fn decrypt(&self, text: &str) -> String {
+    pub fn decrypt(&self, text: &str) -> String {
         let base64 = text.split_once("ENC[GPG,").unwrap().1.trim_end_matches(']');
         self.0
             .command("gpg")

@@ -1,8 +1,10 @@
 //! A scratch folder to run the program in, and the oracles to judge it by.
 
+pub mod fixtures;
 mod gpg;
 mod oracle;
 mod output;
+mod snapshot;
 mod terminal;
 mod text;
 
@@ -12,34 +14,45 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-pub(crate) use gpg::GpgHome;
-pub(crate) use output::{Output, Run};
-pub(crate) use text::{folded, mask, seeded, utf16};
+pub use gpg::GpgHome;
+pub use output::{Output, Run};
+pub use text::{folded, mask, seeded, utf16};
 
-pub(crate) const EYAML: &str = env!("CARGO_BIN_EXE_eyaml");
-pub(crate) const PRIVATE: &str = "private_key.pkcs7.pem";
-pub(crate) const PUBLIC: &str = "public_key.pkcs7.pem";
+pub const EYAML: &str = env!("CARGO_BIN_EXE_eyaml");
+pub const PRIVATE: &str = "private_key.pkcs7.pem";
+pub const PUBLIC: &str = "public_key.pkcs7.pem";
+
+const ORACLES: [&str; 5] = ["ruby", "gpg", "chromium", "openssl", "jq"];
+
+/// Keeps the quick suite free of programs that a new machine lacks.
+fn require_oracle_suite() {
+    assert_eq!(
+        module_path!(),
+        "oracle::support",
+        "this test belongs in tests/oracle"
+    );
+}
 
 /// A path in the project.
-pub(crate) fn project(path: &str) -> PathBuf {
+pub fn project(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
 }
 
 /// The private key of a pair in testkeys/.
-pub(crate) fn private_key(pair: &str) -> String {
+pub fn private_key(pair: &str) -> String {
     project(&format!("testkeys/{pair}/{PRIVATE}"))
         .display()
         .to_string()
 }
 
-pub(crate) fn public_key(pair: &str) -> String {
+pub fn public_key(pair: &str) -> String {
     project(&format!("testkeys/{pair}/{PUBLIC}"))
         .display()
         .to_string()
 }
 
 /// A token for a pair in testkeys/, made by OpenSSL and not by the program under test.
-pub(crate) fn token_for(pair: &str, plaintext: impl AsRef<[u8]>) -> String {
+pub fn token_for(pair: &str, plaintext: impl AsRef<[u8]>) -> String {
     use openssl::pkcs7::{Pkcs7, Pkcs7Flags};
     let certificate = openssl::x509::X509::from_pem(&fs::read(public_key(pair)).unwrap()).unwrap();
     let mut recipients = openssl::stack::Stack::new().unwrap();
@@ -54,13 +67,13 @@ pub(crate) fn token_for(pair: &str, plaintext: impl AsRef<[u8]>) -> String {
 }
 
 /// A token for the usual pair, `eyaml5`.
-pub(crate) fn token(plaintext: impl AsRef<[u8]>) -> String {
+pub fn token(plaintext: impl AsRef<[u8]>) -> String {
     token_for("eyaml5", plaintext)
 }
 
 /// Waits for another process. The limit bounds only a failing test.
 #[track_caller]
-pub(crate) fn wait_for(condition: impl Fn() -> bool) {
+pub fn wait_for(condition: impl Fn() -> bool) {
     let started = std::time::Instant::now();
     while !condition() {
         assert!(started.elapsed().as_secs() < 120, "it never happened");
@@ -70,13 +83,19 @@ pub(crate) fn wait_for(condition: impl Fn() -> bool) {
 }
 
 /// Every command runs in `work/`, with its own home and temporary folder beside it.
-pub(crate) struct Sandbox {
+pub struct Sandbox {
     _folder: tempfile::TempDir,
     base: PathBuf,
 }
 
+impl Default for Sandbox {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
 impl Sandbox {
-    pub(crate) fn new() -> Self {
+    pub fn new() -> Self {
         let folder = tempfile::tempdir().unwrap();
         let base = folder.path().canonicalize().unwrap();
         for name in ["work", "home", "tmp"] {
@@ -89,13 +108,13 @@ impl Sandbox {
     }
 
     /// With the `eyaml5` pair in ./keys.
-    pub(crate) fn with_keys() -> Self {
+    pub fn with_keys() -> Self {
         let sandbox = Self::new();
         sandbox.copy_keys("eyaml5", "keys");
         sandbox
     }
 
-    pub(crate) fn copy_keys(&self, pair: &str, folder: &str) {
+    pub fn copy_keys(&self, pair: &str, folder: &str) {
         self.write(
             &format!("{folder}/{PUBLIC}"),
             fs::read(public_key(pair)).unwrap(),
@@ -108,14 +127,14 @@ impl Sandbox {
     }
 
     /// The absolute form of a path under `work/`. `../name` is outside the repository.
-    pub(crate) fn path(&self, path: &str) -> PathBuf {
+    pub fn path(&self, path: &str) -> PathBuf {
         match path.strip_prefix("../") {
             Some(outside) => self.base.join(outside),
             None => self.base.join("work").join(path).components().collect(),
         }
     }
 
-    pub(crate) fn write(&self, path: &str, content: impl AsRef<[u8]>) -> PathBuf {
+    pub fn write(&self, path: &str, content: impl AsRef<[u8]>) -> PathBuf {
         let path = self.path(path);
         fs::create_dir_all(path.parent().unwrap()).unwrap();
         fs::write(&path, content).unwrap();
@@ -124,7 +143,7 @@ impl Sandbox {
 
     /// A shell script. A child writes it: a file that this process held open while another
     /// test forked would be "busy" to run.
-    pub(crate) fn script(&self, path: &str, body: &str) -> PathBuf {
+    pub fn script(&self, path: &str, body: &str) -> PathBuf {
         let path = self.path(path);
         fs::create_dir_all(path.parent().unwrap()).unwrap();
         let mut write = self.command("sh");
@@ -135,16 +154,16 @@ impl Sandbox {
         path
     }
 
-    pub(crate) fn read(&self, path: &str) -> String {
+    pub fn read(&self, path: &str) -> String {
         String::from_utf8(self.read_bytes(path)).unwrap()
     }
 
-    pub(crate) fn read_bytes(&self, path: &str) -> Vec<u8> {
+    pub fn read_bytes(&self, path: &str) -> Vec<u8> {
         fs::read(self.path(path)).unwrap_or_else(|error| panic!("{path}: {error}"))
     }
 
     /// Copies a folder's content into `work/`.
-    pub(crate) fn copy_tree(&self, from: &Path) {
+    pub fn copy_tree(&self, from: &Path) {
         self.command("cp")
             .arg("-R")
             .arg(from.join("."))
@@ -154,7 +173,7 @@ impl Sandbox {
     }
 
     /// Every regular file under a folder, with its content.
-    pub(crate) fn snapshot(&self, folder: &str) -> std::collections::BTreeMap<PathBuf, Vec<u8>> {
+    pub fn snapshot(&self, folder: &str) -> std::collections::BTreeMap<PathBuf, Vec<u8>> {
         let entries = walkdir::WalkDir::new(self.path(folder))
             .into_iter()
             .map(Result::unwrap);
@@ -165,7 +184,10 @@ impl Sandbox {
     }
 
     /// Any program, with nothing of the developer's own settings. Our binary is first on the PATH.
-    pub(crate) fn command(&self, program: impl AsRef<OsStr>) -> Command {
+    pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
+        if ORACLES.iter().any(|oracle| program.as_ref() == *oracle) {
+            require_oracle_suite();
+        }
         let ours = Path::new(EYAML).parent().unwrap().display();
         let mut command = Command::new(program);
         command
@@ -184,18 +206,18 @@ impl Sandbox {
     }
 
     /// The program under test, for when its environment or input must be set.
-    pub(crate) fn eyaml(&self, arguments: &[&str]) -> Command {
+    pub fn eyaml(&self, arguments: &[&str]) -> Command {
         let mut command = self.command(EYAML);
         command.args(arguments);
         command
     }
 
-    pub(crate) fn run(&self, arguments: &[&str]) -> Output {
+    pub fn run(&self, arguments: &[&str]) -> Output {
         self.eyaml(arguments).run()
     }
 
     /// `eyaml edit`, with a shell script as the editor.
-    pub(crate) fn edit(&self, file: &str, editor: &str) -> Command {
+    pub fn edit(&self, file: &str, editor: &str) -> Command {
         let mut command = self.eyaml(&["edit", file]);
         command.env("EDITOR", self.script("../editor", editor));
         command
@@ -203,12 +225,12 @@ impl Sandbox {
 
     /// The text with its tokens decrypted by the keys that the program finds.
     #[track_caller]
-    pub(crate) fn decrypt(&self, text: &str) -> String {
+    pub fn decrypt(&self, text: &str) -> String {
         self.eyaml(&["decrypt", "--stdin"]).feed(text).ok().stdout()
     }
 
     /// Runs git, which must succeed, and returns its stdout.
-    pub(crate) fn git(&self, arguments: &[&str]) -> String {
+    pub fn git(&self, arguments: &[&str]) -> String {
         self.command("git").args(arguments).run().ok().stdout()
     }
 }

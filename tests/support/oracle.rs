@@ -2,11 +2,36 @@
 
 use std::process::Command;
 
-use super::{PRIVATE, PUBLIC, Run, Sandbox};
+use super::{PRIVATE, PUBLIC, Run, Sandbox, project, require_oracle_suite};
 
 impl Sandbox {
+    /// Ruby, with Puppet's library on its load path and Facter stubbed.
+    pub fn puppet_ruby(&self) -> Command {
+        self.with_puppet(&["ruby"])
+    }
+
+    /// The same with no network, which other people's modules always need.
+    pub fn puppet_ruby_offline(&self) -> Command {
+        self.with_puppet(&["--offline", "ruby"])
+    }
+
+    /// The major version of the Puppet that judges: 7 or 8.
+    pub fn puppet_version(&self) -> u32 {
+        let mut ruby = self.puppet_ruby();
+        ruby.args(["-rpuppet/version", "-e", "print Puppet.version.to_i"]);
+        ruby.run().ok().stdout().parse().unwrap()
+    }
+
+    fn with_puppet(&self, arguments: &[&str]) -> Command {
+        require_oracle_suite();
+        let mut command = self.command(project("scripts/with-puppet"));
+        command.args(arguments);
+        command.envs(std::env::var_os("UNPACKED_PUPPET").map(|it| ("UNPACKED_PUPPET", it)));
+        command
+    }
+
     /// hiera-eyaml's own command, found through RubyGems since ours has the same name.
-    pub(crate) fn ruby_eyaml(&self, arguments: &[&str]) -> Command {
+    pub fn ruby_eyaml(&self, arguments: &[&str]) -> Command {
         let mut command = self.command("ruby");
         command
             .args(["-e", "load Gem.bin_path('hiera-eyaml', 'eyaml')", "--"])
@@ -15,7 +40,7 @@ impl Sandbox {
     }
 
     /// Writes a hiera.yaml whose one level decrypts `data/*.eyaml` with the pair in a folder.
-    pub(crate) fn simple_hierarchy(&self, key_folder: &str) {
+    pub fn simple_hierarchy(&self, key_folder: &str) {
         let keys = self.path(key_folder).display().to_string();
         let config = format!(
             "version: 5\nhierarchy:\n  - name: secrets\n    lookup_key: eyaml_lookup_key\n    glob: '*.eyaml'\n    \
@@ -25,7 +50,7 @@ impl Sandbox {
     }
 
     /// Writes a hiera.yaml of decrypting levels, each a name, a path and the folder of its keys.
-    pub(crate) fn hierarchy(&self, levels: &[(&str, &str, &str)]) {
+    pub fn hierarchy(&self, levels: &[(&str, &str, &str)]) {
         let level = |(name, path, keys): &(&str, &str, &str)| {
             format!(
                 "  - name: {name}\n    lookup_key: eyaml_lookup_key\n    path: \"{path}\"\n    options:\n      \
@@ -43,14 +68,14 @@ impl Sandbox {
 
     /// `puppet lookup` for web1.example.com, with `work/` as its environment. Given a node and
     /// a facts file, Puppet collects no facts and opens no connection.
-    pub(crate) fn puppet(&self, key: &str, facts: &serde_json::Value) -> Command {
+    pub fn puppet(&self, key: &str, facts: &serde_json::Value) -> Command {
         let mut all_facts = serde_json::json!({"kernel": "Linux"});
         all_facts
             .as_object_mut()
             .unwrap()
             .extend(facts.as_object().unwrap().clone());
         let facts_file = self.write("../puppet/facts.json", all_facts.to_string());
-        let mut command = self.command("puppet");
+        let mut command = self.with_puppet(&["puppet"]);
         command
             .args(["lookup", key, "--node", "web1.example.com", "--facts"])
             .arg(facts_file);
@@ -67,7 +92,7 @@ impl Sandbox {
 
     /// What Puppet delivers for each key, as a JSON object, at the cost of one start. It needs
     /// [`Self::simple_hierarchy`] or another level that reads `data/*.eyaml`.
-    pub(crate) fn puppet_values(&self, keys: &[&str]) -> serde_json::Value {
+    pub fn puppet_values(&self, keys: &[&str]) -> serde_json::Value {
         // An alias interpolates the value again only if `%{` is left in it after the first time.
         let aliases = keys
             .iter()

@@ -3,7 +3,7 @@
 use std::io::Write;
 use std::process::{Command, Stdio};
 
-pub(crate) trait Run {
+pub trait Run {
     /// With empty input.
     fn run(&mut self) -> Output {
         self.feed("")
@@ -42,36 +42,36 @@ impl Run for Command {
     }
 }
 
-pub(crate) struct Output {
+pub struct Output {
     command: String,
     /// None if a signal ended it.
-    pub(crate) code: Option<i32>,
-    pub(crate) stdout_bytes: Vec<u8>,
-    pub(crate) stderr: String,
+    pub code: Option<i32>,
+    pub stdout_bytes: Vec<u8>,
+    pub stderr: String,
 }
 
 impl Output {
     #[track_caller]
-    pub(crate) fn ok(self) -> Self {
+    pub fn ok(self) -> Self {
         self.exits(0)
     }
 
     #[track_caller]
-    pub(crate) fn exits(self, code: i32) -> Self {
+    pub fn exits(self, code: i32) -> Self {
         assert_eq!(self.code, Some(code), "{self}");
         self
     }
 
     /// Asserts that stderr holds the text.
     #[track_caller]
-    pub(crate) fn says(self, text: &str) -> Self {
+    pub fn says(self, text: &str) -> Self {
         assert!(self.stderr.contains(text), "stderr lacks {text:?}: {self}");
         self
     }
 
     /// Asserts that stdout holds the text.
     #[track_caller]
-    pub(crate) fn prints(self, text: &str) -> Self {
+    pub fn prints(self, text: &str) -> Self {
         assert!(
             self.stdout().contains(text),
             "stdout lacks {text:?}: {self}"
@@ -81,7 +81,7 @@ impl Output {
 
     /// Asserts that neither stream holds the text.
     #[track_caller]
-    pub(crate) fn hides(self, text: &str) -> Self {
+    pub fn hides(self, text: &str) -> Self {
         assert!(
             !self.stdout().contains(text) && !self.stderr.contains(text),
             "{text:?} shows: {self}"
@@ -89,12 +89,12 @@ impl Output {
         self
     }
 
-    pub(crate) fn stdout(&self) -> String {
+    pub fn stdout(&self) -> String {
         String::from_utf8_lossy(&self.stdout_bytes).into_owned()
     }
 
     #[track_caller]
-    pub(crate) fn json(&self) -> serde_json::Value {
+    pub fn json(&self) -> serde_json::Value {
         serde_json::from_slice(&self.stdout_bytes).unwrap_or_else(|error| panic!("{error}: {self}"))
     }
 }

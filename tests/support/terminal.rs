@@ -9,7 +9,7 @@ use super::Sandbox;
 
 impl Sandbox {
     /// The wait is long because it bounds only a failing test.
-    pub(crate) fn on_terminal(mut template: impl BorrowMut<Command>) -> PtySession {
+    pub fn on_terminal(mut template: impl BorrowMut<Command>) -> PtySession {
         let template = template.borrow_mut();
         let mut command = Command::new(template.get_program());
         command

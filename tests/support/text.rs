@@ -4,7 +4,7 @@ use proptest::strategy::{Strategy, ValueTree};
 use proptest::test_runner::TestRunner;
 
 /// The text with each token, however it is wrapped, as `ENC`.
-pub(crate) fn mask(text: &str) -> String {
+pub fn mask(text: &str) -> String {
     let mut pieces = text.split("ENC[");
     let first = pieces.next().unwrap().to_owned();
     pieces.fold(first, |masked, piece| {
@@ -13,7 +13,7 @@ pub(crate) fn mask(text: &str) -> String {
 }
 
 /// The lines of a token in block form.
-pub(crate) fn folded(token: &str, indent: usize) -> String {
+pub fn folded(token: &str, indent: usize) -> String {
     let lines = token
         .as_bytes()
         .chunks(60)
@@ -23,12 +23,12 @@ pub(crate) fn folded(token: &str, indent: usize) -> String {
         .collect()
 }
 
-pub(crate) fn utf16(text: &str) -> Vec<u8> {
+pub fn utf16(text: &str) -> Vec<u8> {
     text.encode_utf16().flat_map(u16::to_le_bytes).collect()
 }
 
 /// The same cases on every run.
-pub(crate) fn seeded<T>(count: usize, strategy: impl Strategy<Value = T>) -> Vec<T> {
+pub fn seeded<T>(count: usize, strategy: impl Strategy<Value = T>) -> Vec<T> {
     let mut runner = TestRunner::deterministic();
     (0..count)
         .map(|_| strategy.new_tree(&mut runner).unwrap().current())

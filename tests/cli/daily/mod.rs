@@ -1,7 +1,5 @@
 //! An engineer's commands.
 
-mod discovery;
 mod get;
-mod gpg;
 mod set;
 mod unset;

@@ -1,6 +1,8 @@
 //! `eyaml diff`.
 
-use super::{FILE, NEW, NEWEST, OLD, block, new, old, repo, rows, secrets};
+use crate::support::fixtures::history::{
+    FILE, NEW, NEWEST, OLD, block, new, old, repo, rows, secrets,
+};
 use crate::support::{Output, Run, Sandbox, project, public_key, token_for};
 
 const CHECK: [&str; 6] = ["diff", "HEAD~", "HEAD", "--check", "--format", "json"];

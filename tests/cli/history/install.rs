@@ -1,6 +1,6 @@
 //! `eyaml git install`, and what `git diff` shows afterwards.
 
-use super::{FILE, NEW, OLD, block, new, old, repo, secrets};
+use crate::support::fixtures::history::{FILE, NEW, OLD, block, new, old, repo, secrets};
 use crate::support::{Run, Sandbox, private_key};
 
 fn changed_lines(patch: &str) -> Vec<&str> {

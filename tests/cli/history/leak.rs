@@ -1,6 +1,8 @@
 //! `eyaml leak`.
 
-use super::{FILE, NEW, NEWEST, OLD, block, new, old, repo, rows, secrets};
+use crate::support::fixtures::history::{
+    FILE, NEW, NEWEST, OLD, block, new, old, repo, rows, secrets,
+};
 use crate::support::{Output, Run, Sandbox, private_key};
 
 fn leak(repo: &Sandbox, leaked: &str, held: &[&str], more: &[&str]) -> Output {

@@ -1,28 +1,8 @@
 //! Real merges, rebases and cherry-picks through the driver.
 
-use super::{FILE, NEW, OLD, block, new, old, repo, secrets};
-use crate::support::{Run, Sandbox, private_key, public_key};
-
-/// Adjacent values, the second of them wrapped.
-fn file(seal: fn(&str) -> String, [a, b, c]: [&str; 3]) -> String {
-    format!("a: {}\nb: {}\nc: {}\n", seal(a), block(&seal(b)), seal(c))
-}
-
-/// `main` and `side` each change the file once; `main` is checked out.
-fn forked(base: &str, main: &str, side: &str, rotates: bool) -> Sandbox {
-    let repo = repo();
-    repo.use_pair(OLD);
-    repo.commit_files(&[(FILE, base)]);
-    repo.run(&["git", "install"]).ok();
-    repo.git(&["switch", "--quiet", "--create", "side"]);
-    repo.commit_files(&[(FILE, side)]);
-    repo.git(&["switch", "--quiet", "main"]);
-    if rotates {
-        repo.use_pair(NEW);
-    }
-    repo.commit_files(&[(FILE, main)]);
-    repo
-}
+use crate::support::fixtures::history::{FILE, NEW, OLD, block, new, old, repo, secrets};
+use crate::support::fixtures::merge::{file, forked, with};
+use crate::support::{Sandbox, private_key};
 
 /// The file with its values in clear. All must open with the one key.
 #[track_caller]
@@ -32,13 +12,6 @@ fn opened(repo: &Sandbox, pair: &str) -> String {
         .ok()
         .stdout();
     text.replace("DEC::PKCS7[", "").replace("]!", "")
-}
-
-/// Gives one key of a file another token, and keeps all other bytes.
-fn with(file: &str, key: &str, value: &str) -> String {
-    let start = file.find(&format!("{key}: ")).unwrap();
-    let end = start + file[start..].find(']').unwrap() + 1;
-    format!("{}{key}: {value}{}", &file[..start], &file[end..])
 }
 
 #[test]
@@ -70,28 +43,6 @@ fn a_rotation_and_a_changed_secret_merge_under_the_new_key_in_every_direction() 
             "{command:?} on {branch}"
         );
     }
-}
-
-#[test]
-fn the_certificate_may_come_from_the_other_branch_and_ruby_reads_the_result() {
-    let base = file(old, ["1", "2", "3"]);
-    let repo = forked(
-        &base,
-        &file(new, ["1", "2", "3"]),
-        &with(&base, "a", &old("4")),
-        true,
-    );
-    std::fs::remove_file(repo.path(&format!("../server/{NEW}/public_key.pkcs7.pem"))).unwrap();
-    repo.git(&["switch", "--quiet", "side"]);
-    repo.git(&["merge", "main"]);
-    let keys = [
-        "--pkcs7-private-key",
-        &private_key(NEW),
-        "--pkcs7-public-key",
-        &public_key(NEW),
-    ];
-    let ruby = repo.ruby_eyaml(&["decrypt", "-f", FILE]).args(keys).run();
-    assert_eq!(ruby.ok().stdout(), "a: 4\nb: 2\nc: 3\n");
 }
 
 #[test]
@@ -223,22 +174,6 @@ fn a_value_under_a_stale_key_is_brought_to_the_current_one() {
     repo.run_holding(&[OLD, NEW], &["git", "install"]).ok();
     repo.git(&["merge", "side"]);
     assert_eq!(opened(&repo, OLD), "# note\na: 1\nb: 2\nc: 3\n");
-}
-
-#[test]
-fn edit_resolves_a_conflict() {
-    let base = file(old, ["1", "2", "3"]);
-    let side = with(&base, "b", &block(&old("from side")));
-    let repo = forked(&base, &file(new, ["1", "from main", "3"]), &side, true);
-    repo.try_git(&["merge", "side"]).exits(1);
-    let keep_theirs =
-        "grep -v -e '^[<=>]\\{7\\}' -e 'from main' \"$1\" > \"$1.new\"; mv \"$1.new\" \"$1\"";
-    let editor = repo.script("../editor", keep_theirs);
-    repo.eyaml(&["edit", FILE]).env("EDITOR", editor).run().ok();
-    assert_eq!(
-        repo.puppet_values(&["a", "b", "c"]),
-        serde_json::json!({"a": "1", "b": "from side", "c": "3"})
-    );
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{FILE, NEW, OLD, repo, secrets};
+use crate::support::fixtures::history::{FILE, NEW, OLD, repo, secrets};
 use crate::support::{Run, Sandbox, project};
 
 fn read(path: &str) -> String {

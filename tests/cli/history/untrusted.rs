@@ -2,7 +2,7 @@
 
 use std::os::unix::fs::symlink;
 
-use super::{FILE, NEW, OLD, old, repo, rows, secrets};
+use crate::support::fixtures::history::{FILE, NEW, OLD, old, repo, rows, secrets};
 use crate::support::{Run, Sandbox, private_key};
 
 fn run_every_command(repo: &Sandbox) {

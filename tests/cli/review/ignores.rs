@@ -1,6 +1,8 @@
 //! Ignore comments and `.eyaml/audit.yaml`.
 
-use super::{HIERARCHY, NODE_FILE, NONE, clean_with, findings, listed, report};
+use crate::support::fixtures::review::{
+    HIERARCHY, NODE_FILE, NONE, clean_with, findings, listed, report,
+};
 
 const SETTINGS: &str = ".eyaml/audit.yaml";
 

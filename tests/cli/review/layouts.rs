@@ -1,6 +1,8 @@
 //! Finding the live config, the modules, and the checkout's copy of a server's datadir.
 
-use super::{HIERARCHY, NONE, clean_with, findings, repo, report, text};
+use crate::support::fixtures::review::{
+    ALL_SENSITIVE, HIERARCHY, NODE_FILE, NONE, clean_with, findings, repo, report, text,
+};
 use crate::support::{Run, Sandbox};
 
 fn with_datadir(datadir: &str) -> String {
@@ -144,7 +146,7 @@ fn the_repository_is_found_from_a_folder_inside_it() {
         .run()
         .ok()
         .json();
-    assert_eq!(report["secrets"][0]["file"], super::NODE_FILE);
+    assert_eq!(report["secrets"][0]["file"], NODE_FILE);
 }
 
 #[test]
@@ -204,7 +206,7 @@ fn links_inside_the_repository_and_odd_folder_names_are_followed() {
             &HIERARCHY.replace("path: nodes", "glob: nodes"),
         ),
         ("é [1]/real/nodes/a b.eyaml", "db::a: @ENC"),
-        ("é [1]/shared.txt", super::ALL_SENSITIVE),
+        ("é [1]/shared.txt", ALL_SENSITIVE),
     ]);
     std::os::unix::fs::symlink("real", sandbox.path("é [1]/data")).unwrap();
     std::os::unix::fs::symlink("../shared.txt", sandbox.path("é [1]/real/common.yaml")).unwrap();

@@ -2,8 +2,8 @@
 
 use std::os::unix::fs::PermissionsExt;
 
-use super::{
-    ALL_SENSITIVE, HIERARCHY, NODE_FILE, NONE, clean_with, findings, listed, repo, report,
+use crate::support::fixtures::review::{
+    ALL_SENSITIVE, HIERARCHY, NODE_FILE, NONE, clean_with, findings, listed, repo, report, text,
 };
 use crate::support::{PRIVATE, Sandbox, private_key, token};
 
@@ -264,7 +264,7 @@ fn files_in_other_encodings_are_named_and_still_audited() {
             assert_eq!(report["findings"].as_array().unwrap().len(), 1, "{report}");
             assert_eq!(report["findings"][0]["rule"], rule);
             assert!(
-                super::text(&report["findings"][0]["message"]).contains(cause),
+                text(&report["findings"][0]["message"]).contains(cause),
                 "{report}"
             );
             assert_eq!(report["secrets"][0]["key"], "db::password");

@@ -2,7 +2,7 @@
 
 use std::os::unix::fs::symlink;
 
-use super::{FORMATS, HIERARCHY, NODE_FILE, clean_with, findings};
+use crate::support::fixtures::review::{FORMATS, HIERARCHY, NODE_FILE, clean_with, findings};
 use crate::support::{Run, private_key};
 
 #[test]

@@ -3,5 +3,4 @@
 mod interruption;
 mod recrypt;
 mod rotate;
-mod runbook;
 mod verify;

@@ -3,54 +3,8 @@
 use std::fs::{self, Permissions};
 use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
 
-use crate::support::{
-    Output, Run, Sandbox, folded, mask, private_key, project, public_key, token, token_for,
-};
-
-const NEW: &str = "openssl-req";
-
-fn recrypt(sandbox: &Sandbox, arguments: &[&str]) -> Output {
-    sandbox
-        .eyaml(&["recrypt", "--pkcs7-public-key", &public_key(NEW)])
-        .args(arguments)
-        .run()
-}
-
-#[track_caller]
-fn under_new_key(sandbox: &Sandbox, file: &str) -> String {
-    sandbox
-        .run(&[
-            "decrypt",
-            "-f",
-            file,
-            "--pkcs7-private-key",
-            &private_key(NEW),
-        ])
-        .ok()
-        .stdout()
-}
-
-#[test]
-fn every_spelling_moves_and_puppet_returns_the_same_values() {
-    let read = |name: &str| fs::read_to_string(project(&format!("tests/vectors/{name}"))).unwrap();
-    let expected: serde_json::Value = serde_json::from_str(&read("spellings.json")).unwrap();
-    let keys = Vec::from_iter(expected.as_object().unwrap().keys().map(String::as_str));
-    for name in ["spellings.eyaml", "spellings-crlf.eyaml"] {
-        let sandbox = Sandbox::with_keys();
-        sandbox.write("data/f.eyaml", read(name));
-        recrypt(&sandbox, &["data"])
-            .ok()
-            .says("45 values in 1 file");
-        assert_eq!(mask(&sandbox.read("data/f.eyaml")), mask(&read(name)));
-        assert!(!under_new_key(&sandbox, "data/f.eyaml").contains("ENC["));
-        sandbox.copy_keys(NEW, "new");
-        sandbox.simple_hierarchy("new");
-        assert_eq!(
-            mask(&sandbox.puppet_values(&keys).to_string()),
-            mask(&expected.to_string())
-        );
-    }
-}
+use crate::support::fixtures::recrypt::{recrypt, under_new_key};
+use crate::support::{Run, Sandbox, folded, token, token_for};
 
 #[test]
 fn every_named_file_and_awkward_secret_is_converted() {

@@ -1,6 +1,6 @@
 //! Manifests and hierarchies built to exhaust the audit. Each must end, and fail closed.
 
-use super::control_repo::Layout;
+use crate::support::fixtures::control_repo::Layout;
 
 fn trust_of_role(site: String) -> String {
     let mut layout = Layout::from_yaml("{levels: ['r/%{role}.eyaml'], secrets: [r/db.eyaml]}");

@@ -1,8 +1,4 @@
-//! Who controls each level and what a lying node obtains, checked against real Puppet.
+//! Who controls each level, and what a lying node obtains.
 
-mod cases;
-mod control_repo;
-mod generated;
 mod limits;
-mod oracle;
 mod tools;

@@ -1,6 +1,6 @@
 //! The example, replay commands, `--node`, `--patch`, and site.pp's variables in `lookup`.
 
-use super::control_repo::Layout;
+use crate::support::fixtures::control_repo::Layout;
 use crate::support::{Run, Sandbox, project};
 
 fn example() -> Sandbox {

@@ -1,0 +1,3 @@
+//! `eyaml lookup`, and the evaluation of Puppet code.
+
+mod lookup;

@@ -1,0 +1,1 @@
+//! `eyaml scan` and `eyaml list`.

@@ -1,0 +1,1 @@
+//! `eyaml access`, and the rules about where secrets go.

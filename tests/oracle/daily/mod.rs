@@ -1,0 +1,4 @@
+//! An engineer's commands.
+
+mod get;
+mod set;

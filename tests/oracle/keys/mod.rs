@@ -1,0 +1,3 @@
+//! Which key serves a file, and the methods.
+
+mod gpg;

@@ -1,0 +1,4 @@
+//! `eyaml audit`, apart from the analysis of trust.
+
+mod configs;
+mod reports;

@@ -1,0 +1,5 @@
+//! An operator's commands.
+
+mod recrypt;
+mod rotate;
+mod runbook;

@@ -1,0 +1,5 @@
+//! Who controls each level, and what a lying node obtains.
+
+mod cases;
+mod generated;
+mod oracle;
