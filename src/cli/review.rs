@@ -1,9 +1,10 @@
-//! The arguments that `audit` and `lookup` share.
+//! The arguments that `audit`, `access` and `lookup` share.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
+use crate::base::diagnostic::Diagnostic;
 use crate::hiera::{Fence, Hiera, Overrides};
-use crate::sys::fs;
+use crate::project::Project;
 
 #[derive(clap::Args)]
 pub(super) struct Configs {
@@ -13,41 +14,27 @@ pub(super) struct Configs {
     /// The server's global hiera.yaml, which Puppet asks first
     #[arg(long, value_name = "FILE")]
     global_config: Option<PathBuf>,
+    /// Folders of installed modules, such as those that a Puppetfile fetches
+    #[arg(long, value_name = "DIR[:DIR]", value_delimiter = ':')]
+    modulepath: Vec<PathBuf>,
 }
 
 impl Configs {
     /// `repo` is a folder or its hiera.yaml. Without it, the repository is the one round the
     /// config that was named, or round the current folder.
-    pub(super) fn load(self, repo: Option<PathBuf>, fence: Fence) -> anyhow::Result<Hiera> {
-        let (root, config) = match (repo, self.hiera_config) {
-            (Some(file), None) if file.is_file() => (root_of_config(&file), Some(file)),
-            (Some(folder), config) => (folder, config),
-            (None, config) => {
-                let here = fs::repo_root(Path::new("."));
-                let holds = |root: &PathBuf, file: &Path| {
-                    file.canonicalize().is_ok_and(|file| file.starts_with(root))
-                };
-                let root = match &config {
-                    Some(file) => here
-                        .filter(|it| holds(it, file))
-                        .unwrap_or_else(|| root_of_config(file)),
-                    None => here.unwrap_or_else(|| ".".into()),
-                };
-                (root, config)
-            }
-        };
+    pub(super) fn open(self, repo: Option<PathBuf>, fence: Fence) -> Result<Project, Diagnostic> {
         let overrides = Overrides {
-            config,
+            config: self.hiera_config,
             global_config: self.global_config,
+            modulepath: self.modulepath,
             fence,
         };
-        Ok(Hiera::load(&root, &overrides)?)
+        Project::open(repo.as_deref(), &overrides)
     }
-}
 
-fn root_of_config(file: &Path) -> PathBuf {
-    let folder = file.parent().filter(|it| !it.as_os_str().is_empty());
-    folder.unwrap_or(Path::new(".")).into()
+    pub(super) fn load(self, repo: Option<PathBuf>, fence: Fence) -> anyhow::Result<Hiera> {
+        Ok(self.open(repo, fence)?.hiera)
+    }
 }
 
 /// Reads `--extension NAME=VALUE`.

@@ -45,6 +45,8 @@ pub(crate) struct Entry {
     pub(crate) id: ObjectId,
     /// The content is in the work tree, and git may not have it.
     pub(crate) is_on_disk: bool,
+    /// A sparse checkout leaves it out.
+    pub(crate) is_sparse: bool,
 }
 
 /// By path from the root.
@@ -88,6 +90,16 @@ impl Repo {
             .collect())
     }
 
+    /// What git ignores in the work tree. A folder stands for all that it holds.
+    pub(crate) fn ignored(&self) -> Result<Vec<PathBuf>, Error> {
+        if !self.has_work_tree {
+            return Ok(Vec::new());
+        }
+        let options = ["--others", "--ignored", "--exclude-standard", "--directory"];
+        let listing = self.run(&[&["ls-files", "-z"], &options[..]].concat())?;
+        Ok(records(&listing).map(path_from).collect())
+    }
+
     fn committed(&self, commit: &ObjectId) -> Result<Files, Error> {
         let listing = self.run(&["ls-tree", "-r", "-z", "--full-tree", commit.as_str()])?;
         let file = |record| {
@@ -102,15 +114,15 @@ impl Repo {
         let mut files = BTreeMap::new();
         for ([tag, mode, id, stage], path) in records(&listing).filter_map(split) {
             // Of a file in conflict, our side counts.
-            if let Some(entry) = stored(mode, id)
+            if let Some(mut entry) = stored(mode, id)
                 && (stage == b"2" || !files.contains_key(&path))
             {
-                let is_outside_sparse_checkout = tag == b"S";
-                files.insert(path, (entry, from_disk && !is_outside_sparse_checkout));
+                entry.is_sparse = tag == b"S";
+                files.insert(path, entry);
             }
         }
-        let refresh = |(path, (entry, from_disk)): (PathBuf, (Entry, bool))| {
-            if !from_disk || entry.kind == FileKind::Submodule {
+        let refresh = |(path, entry): (PathBuf, Entry)| {
+            if !from_disk || entry.is_sparse || entry.kind == FileKind::Submodule {
                 return Some(Ok((path, entry)));
             }
             match on_disk(&self.root.join(&path), &entry.id) {
@@ -145,6 +157,7 @@ fn stored(mode: &[u8], id: &[u8]) -> Option<Entry> {
         kind: FileKind::of_mode(mode),
         id: ObjectId::parse(id)?,
         is_on_disk: false,
+        is_sparse: false,
     })
 }
 
@@ -174,5 +187,6 @@ fn on_disk(path: &Path, indexed: &ObjectId) -> io::Result<Option<Entry>> {
         kind,
         id,
         is_on_disk: true,
+        is_sparse: false,
     }))
 }

@@ -63,6 +63,14 @@ impl Repo {
         }
     }
 
+    /// The repository whose work tree starts at exactly this folder, such as a submodule.
+    pub(crate) fn at_top(top: &Path) -> Result<Self, Error> {
+        match Self::discover(top)? {
+            repo if repo.root == top => Ok(repo),
+            _ => Err(Error::NotARepository),
+        }
+    }
+
     pub(crate) fn root(&self) -> &Path {
         &self.root
     }
@@ -180,7 +188,7 @@ fn without_newline(line: &[u8]) -> &[u8] {
     line.strip_suffix(b"\n").unwrap_or(line)
 }
 
-fn path_from(bytes: &[u8]) -> PathBuf {
+pub(crate) fn path_from(bytes: &[u8]) -> PathBuf {
     OsStr::from_bytes(bytes).into()
 }
 

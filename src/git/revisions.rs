@@ -54,6 +54,19 @@ impl Repo {
             .ok_or(Error::UnknownRevision(revision.into()))
     }
 
+    /// The one commit that a revision names.
+    pub(crate) fn commit(&self, revision: &str) -> Result<ObjectId, Error> {
+        let unknown = || Error::UnknownRevision(revision.into());
+        let named = Vec::from_iter(ids(&self.resolve(revision)?));
+        let [only] = &named[..] else {
+            return Err(unknown());
+        };
+        let peeled = self.resolve(&format!("{only}^{{commit}}"));
+        let is_range = revision.contains("..") && !revision.contains(":/");
+        let commit = ids(&peeled.unwrap_or_default()).next();
+        commit.filter(|_| !is_range).ok_or_else(unknown)
+    }
+
     /// The old and the new side that `git diff [--cached] REVISIONS` compares.
     pub(crate) fn sides(&self, revisions: &[String], cached: bool) -> Result<[Snapshot; 2], Error> {
         let (mut included, mut excluded) = (Vec::new(), Vec::new());

@@ -1,10 +1,11 @@
 //! Where a repository keeps its configs and modules.
 
 use std::collections::HashSet;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::checkout::Wildcard;
-use super::{Checkout, File, Layer, Version};
+use super::{Checkout, EnvironmentConf, File, Layer, Version};
 use crate::base::value::Value;
 
 #[derive(Clone, Debug)]
@@ -12,6 +13,8 @@ pub(crate) struct Module {
     pub(crate) name: String,
     /// Relative to the repository's root.
     pub(crate) folder: String,
+    /// It comes from `--modulepath`, and is not the repository's own code.
+    pub(crate) is_installed: bool,
 }
 
 /// The files that may be the live config of a repository with no hiera.yaml at its root.
@@ -19,16 +22,26 @@ pub(super) fn config_candidates(checkout: &Checkout) -> Vec<Arc<File>> {
     const NOT_LIVE: [&str; 7] = [
         "spec", "test", "tests", "fixtures", "examples", "vagrant", "vendor",
     ];
-    let mut files = checkout.contents().files;
+    let enters = |folder: &Path, names: &[&str]| {
+        let is_named = |name: &&str| folder.ends_with(name);
+        let is_other_checkout = names.contains(&".git")
+            && checkout
+                .name_of(folder)
+                .split('/')
+                .any(|name| name.starts_with('.'));
+        !is_other_checkout && !NOT_LIVE.iter().any(is_named)
+    };
+    let mut files = checkout.contents(enters).files;
     files.retain(|file| {
         let (folder, name) = file.name().rsplit_once('/').unwrap_or((".", file.name()));
-        let is_module = folder != "."
-            && (checkout.file(format!("{folder}/metadata.json")).is_some()
-                || MODULE_FOLDERS.contains(&folder.rsplit('/').nth(1).unwrap_or_default()));
+        let is_module = || {
+            folder != "."
+                && (checkout.file(format!("{folder}/metadata.json")).is_some()
+                    || MODULE_FOLDERS.contains(&folder.rsplit('/').nth(1).unwrap_or_default()))
+        };
         name.contains("hiera")
             && crate::sys::fs::is_yaml(file.path())
-            && !is_module
-            && !folder.split('/').any(|name| NOT_LIVE.contains(&name))
+            && !is_module()
             && file.data().keys.contains_key("hierarchy")
     });
     files
@@ -70,25 +83,37 @@ fn module_name(metadata: &File) -> Option<String> {
     name.rsplit(['-', '/']).next().map(str::to_owned)
 }
 
-/// The modules in the checkout, along the environment's module path. The first of a name wins.
-pub(super) fn modules(checkout: &Checkout, environment: &str) -> Vec<Module> {
-    let path = match checkout.file(format!("{environment}/environment.conf")) {
-        Some(conf) => conf_setting(&conf, "modulepath").unwrap_or_else(|| "modules".into()),
+/// The modules along the environment's module path, then those in the `installed` folders. The
+/// first of a name wins.
+pub(super) fn modules(
+    checkout: &Checkout,
+    environment: &str,
+    conf: Option<&EnvironmentConf>,
+    installed: &[PathBuf],
+) -> Vec<Module> {
+    let entries = match conf {
+        Some(conf) => Vec::from_iter(conf.setting("modulepath").unwrap_or("modules").split(':')),
         // The server's own settings may name any of the usual folders.
-        None => MODULE_FOLDERS.join(":"),
+        None => MODULE_FOLDERS.into(),
     };
-    let inside = path
-        .split(':')
-        .filter(|entry| !entry.starts_with(['/', '$']));
+    let own = entries
+        .into_iter()
+        .filter(|entry| !entry.starts_with(['/', '$']))
+        .flat_map(|entry| folders(checkout, environment, entry.trim()));
+    let installed = Vec::from_iter(installed.iter().map(|folder| checkout.name_of(folder)));
     let mut seen = HashSet::new();
     let mut modules = Vec::new();
-    for parent in inside.flat_map(|entry| folders(checkout, environment, entry.trim())) {
+    for (parent, is_installed) in own
+        .map(|parent| (parent, false))
+        .chain(installed.into_iter().map(|parent| (parent, true)))
+    {
         for name in checkout.names(&parent) {
             let folder = format!("{parent}/{name}");
             if is_module_name(name) && checkout.is_folder(&folder) && seen.insert(name) {
                 modules.push(Module {
                     name: name.into(),
                     folder: folder.trim_start_matches("./").into(),
+                    is_installed,
                 });
             }
         }
@@ -96,26 +121,23 @@ pub(super) fn modules(checkout: &Checkout, environment: &str) -> Vec<Module> {
     modules
 }
 
-/// One setting of an environment.conf. The last wins.
-pub(crate) fn conf_setting(conf: &File, setting: &str) -> Option<String> {
-    let text = String::from_utf8_lossy(conf.source().bytes());
-    text.trim_start_matches('\u{feff}')
-        .lines()
-        .rev()
-        .find_map(|line| {
-            let (name, value) = line.split_once('=')?;
-            (name.trim() == setting).then(|| value.trim().trim_matches(['"', '\'']).to_owned())
-        })
+/// One setting of an environment.conf.
+pub(crate) fn conf_setting(conf: &Arc<File>, setting: &str) -> Option<String> {
+    Some(EnvironmentConf::read(conf.clone()).setting(setting)?.into())
 }
 
 /// The folders that an entry of the module path names. It may hold wildcards.
 fn folders(checkout: &Checkout, environment: &str, entry: &str) -> Vec<String> {
     let mut found = vec![environment.to_owned()];
     for step in entry.split('/').filter(|step| !["", "."].contains(step)) {
-        let pattern = Wildcard::glob(step);
+        if step == ".." {
+            found.iter_mut().for_each(|folder| folder.push_str("/.."));
+            continue;
+        }
+        let patterns = Wildcard::globs(step);
         let children = found.iter().flat_map(|folder| {
             let names = checkout.names(folder).into_iter();
-            let names = names.filter(|name| pattern.matches(name, false));
+            let names = names.filter(|name| patterns.iter().any(|it| it.matches_name(name)));
             names.map(move |name| format!("{folder}/{name}"))
         });
         found = children.take(crate::base::limits::GLOB_PATTERNS).collect();

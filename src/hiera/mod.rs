@@ -3,13 +3,14 @@
 mod checkout;
 mod config;
 mod datadir;
-mod facts;
+mod environment_conf;
+pub(crate) mod facts;
 mod fields;
 mod layout;
 mod level;
-mod lookup;
+pub(crate) mod lookup;
 mod readers;
-mod scope;
+pub(crate) mod scope;
 mod settings;
 mod template;
 
@@ -22,6 +23,7 @@ pub(crate) use checkout::{
     Checkout, Contents, Fault, Fence, File, Resolved, SecretRef, Wildcard, escape_glob, join,
 };
 pub(crate) use config::{Config, Layer, Version};
+pub(crate) use environment_conf::EnvironmentConf;
 pub(crate) use facts::parse_facts;
 pub(crate) use fields::{Effect, Problem};
 pub(crate) use layout::{Module, conf_setting};
@@ -29,11 +31,13 @@ pub(crate) use level::{Backend, Datadir, Level, LevelOption, Location, LocationK
 pub(crate) use lookup::{
     Cause, Delivered, Found, KeyOptions, LOOKUP_OPTIONS, Merge, OptionTable, Request, Session,
 };
+pub(crate) use readers::in_canonical_folder;
 pub(crate) use scope::Scope;
-pub(crate) use settings::{IgnoreEntry, SETTINGS_FILE, Settings};
+pub(crate) use settings::{AUDIT_SETTINGS_FILE, IgnoreEntry, KeyEntry, SETTINGS_FILE, Settings};
 pub(crate) use template::{Expression, Part, Template, Variable, interpolations};
 
 use crate::sys::fs;
+use crate::tree::Tree;
 
 /// A repository's Hiera configuration. Data files are read when they are first needed.
 #[derive(Debug)]
@@ -42,7 +46,12 @@ pub(crate) struct Hiera {
     pub(crate) settings: Settings,
     /// The folder with `manifests` and environment.conf, relative to the root: usually `.`.
     pub(crate) environment: String,
+    pub(crate) environment_conf: Option<EnvironmentConf>,
+    /// Along the module path. No two have the same name.
     pub(crate) modules: Vec<Module>,
+    /// With no hiera.yaml at the root and none named: the files that could each be the live one,
+    /// if there are several.
+    pub(crate) rival_configs: Vec<Arc<File>>,
     /// In lookup order: global, environment, then the modules.
     pub(crate) configs: Vec<Arc<Config>>,
     /// In lookup order.
@@ -59,6 +68,8 @@ pub(crate) struct Hiera {
 pub(crate) struct Overrides {
     pub(crate) config: Option<PathBuf>,
     pub(crate) global_config: Option<PathBuf>,
+    /// Folders of installed modules, which come after the environment's own.
+    pub(crate) modulepath: Vec<PathBuf>,
     pub(crate) fence: Fence,
 }
 
@@ -84,87 +95,182 @@ pub(crate) enum LoadError {
     },
 }
 
-impl Hiera {
-    /// Loads the configs of the repository at `root`. One that Puppet would reject still
-    /// loads, with its [`Config::problems`].
-    pub(crate) fn load(root: &Path, overrides: &Overrides) -> Result<Self, LoadError> {
-        let canonical = |path: &Path| path.canonicalize().map_err(fs::Error::io("read", path));
-        let config = overrides.config.as_deref().map(canonical).transpose()?;
-        let global = overrides
-            .global_config
-            .as_deref()
-            .map(canonical)
-            .transpose()?;
-        let named = config.iter().chain(&global);
-        let homes = Vec::from_iter(named.filter_map(|path| Some(path.parent()?.to_owned())));
-        let checkout = Checkout::new(canonical(root)?, &homes, overrides.fence);
-        let settings = Settings::read(&checkout);
-
-        let open = |path: PathBuf| {
-            let what = "a folder";
-            checkout
-                .file(&path)
-                .ok_or(fs::Error::NotAFile { path, what })
+impl Overrides {
+    /// The same with every path canonical. Fails if one of them is not there.
+    pub(crate) fn canonical(&self) -> Result<Self, fs::Error> {
+        let real = |path: &PathBuf| path.canonicalize().map_err(fs::Error::io("read", path));
+        let file = |path: &PathBuf| match real(path)? {
+            path if path.is_dir() => Err(fs::Error::NotAFile {
+                path,
+                what: "a folder",
+            }),
+            file => Ok(file),
         };
-        let global = global.map(open).transpose()?;
-        let global = global.or_else(|| settings.global_config.clone());
-        let config = config.map(open).transpose()?;
-        let main = match config.or_else(|| settings.config.clone()) {
-            Some(file) => file,
-            None => find_config(&checkout, global.as_ref())?,
+        let folder = |path: &PathBuf| {
+            path.read_dir().map_err(fs::Error::io("list", path))?;
+            real(path)
         };
-
-        let environment = layout::environment_folder(&checkout, &main);
-        let mut layers = Vec::from_iter(global.clone().map(|file| (file, Layer::Global)));
-        let mut modules = layout::modules(&checkout, &environment);
-        if global.as_ref() != Some(&main) {
-            let layer = match layout::layer_of(&checkout, &environment, &main) {
-                Layer::Global if global.is_some() => Layer::Environment,
-                layer => layer,
-            };
-            if let Layer::Module(name) = &layer {
-                let (name, folder) = (name.clone(), environment.clone());
-                modules = vec![Module { name, folder }];
-            }
-            layers.push((main.clone(), layer));
-        }
-        for module in &modules {
-            let file = checkout.file(format!("{}/hiera.yaml", module.folder));
-            let file = file.filter(|file| *file != main);
-            layers.extend(file.map(|file| (file, Layer::Module(module.name.clone()))));
-        }
-
-        let mapper = datadir::Mapper {
-            checkout: &checkout,
-            main: &main,
-            environment: &environment,
-            declared: &settings.datadirs,
-        };
-        let (mut configs, mut levels) = (Vec::new(), Vec::new());
-        let mut by_layer = HashMap::new();
-        for (file, layer) in layers {
-            let (config, mut own) = Config::read(file, layer.clone());
-            let stretch = levels.len()..levels.len() + own.len();
-            by_layer.insert(layer, (config.clone(), stretch));
-            mapper.place(&mut own);
-            configs.push(config);
-            levels.extend(own);
-        }
-        for (index, level) in levels.iter_mut().enumerate() {
-            level.index = index;
-        }
         Ok(Self {
+            config: self.config.as_ref().map(file).transpose()?,
+            global_config: self.global_config.as_ref().map(file).transpose()?,
+            modulepath: self
+                .modulepath
+                .iter()
+                .map(folder)
+                .collect::<Result<_, _>>()?,
+            fence: self.fence,
+        })
+    }
+
+    /// The folders that the user has pointed to, which may be read although they are outside.
+    fn folders(&self, root: &Path) -> Vec<PathBuf> {
+        let configs = self.config.iter().chain(&self.global_config);
+        let mut folders = Vec::from_iter(configs.filter_map(|it| Some(it.parent()?.to_owned())));
+        for folder in self.modulepath.iter().filter(|it| !it.starts_with(root)) {
+            // Distributions install each module as a link.
+            let entries = folder.read_dir().into_iter().flatten().flatten();
+            let targets = entries.filter_map(|entry| entry.path().canonicalize().ok());
+            folders.extend(targets.filter(|it| !it.starts_with(folder) && it.is_dir()));
+            folders.push(folder.clone());
+        }
+        folders
+    }
+}
+
+impl Hiera {
+    pub(crate) fn load(root: &Path, overrides: &Overrides) -> Result<Self, LoadError> {
+        let root = root.canonicalize().map_err(fs::Error::io("read", root))?;
+        let hiera = Self::read(Tree::Disk, root.clone(), &overrides.canonical()?, None);
+        let candidates = Vec::from_iter(hiera.rival_configs.iter().map(|it| it.name().into()));
+        match hiera.has_config() {
+            true => Ok(hiera),
+            false if candidates.is_empty() => Err(LoadError::NoConfig { root }),
+            false => Err(LoadError::Ambiguous { root, candidates }),
+        }
+    }
+
+    /// Reads the configs of the repository at `root`. One that Puppet would reject still loads,
+    /// with its [`Config::problems`]. Where there is none, there are no levels.
+    ///
+    /// Every path is canonical. The main config is the first of: the one in `overrides`, the one
+    /// that the settings name, `nearest`, the root's hiera.yaml, and the only likely file.
+    pub(crate) fn read(
+        tree: Tree,
+        root: PathBuf,
+        overrides: &Overrides,
+        nearest: Option<&Path>,
+    ) -> Self {
+        let outside = overrides.folders(&root);
+        let checkout = Checkout::new(tree, root, &outside, overrides.fence);
+        let settings = Settings::read(&checkout);
+        let named = |path: &Option<PathBuf>| checkout.file(path.as_ref()?);
+        let global = named(&overrides.global_config).or_else(|| settings.global_config.clone());
+        let mut main = named(&overrides.config)
+            .or_else(|| settings.config.clone())
+            .or_else(|| checkout.file(nearest?))
+            .or_else(|| checkout.file("hiera.yaml"))
+            .or_else(|| global.clone());
+        let mut rival_configs = Vec::new();
+        if main.is_none() {
+            rival_configs = layout::config_candidates(&checkout);
+            if rival_configs.len() == 1 {
+                main = rival_configs.pop();
+            }
+        }
+        let mut hiera = Self {
             checkout,
             settings,
-            environment,
-            modules,
-            configs,
-            levels,
-            layers: by_layer,
+            environment: ".".into(),
+            environment_conf: None,
+            modules: Vec::new(),
+            rival_configs,
+            configs: Vec::new(),
+            levels: Vec::new(),
+            layers: HashMap::new(),
             options: Default::default(),
             globs: Default::default(),
             patterns: OnceLock::new(),
-        })
+        };
+        if let Some(main) = main {
+            hiera.read_environment(&main, &overrides.modulepath);
+            let layers = hiera.find_layers(&main, global);
+            hiera.read_layers(&main, layers);
+        }
+        hiera
+    }
+
+    fn read_environment(&mut self, main: &File, installed: &[PathBuf]) {
+        self.environment = layout::environment_folder(&self.checkout, main);
+        let conf = self
+            .checkout
+            .file(format!("{}/environment.conf", self.environment));
+        self.environment_conf = conf.map(EnvironmentConf::read);
+        let conf = self.environment_conf.as_ref();
+        self.modules = layout::modules(&self.checkout, &self.environment, conf, installed);
+    }
+
+    /// Each config with its layer, in lookup order.
+    fn find_layers(
+        &mut self,
+        main: &Arc<File>,
+        global: Option<Arc<File>>,
+    ) -> Vec<(Arc<File>, Layer)> {
+        let mut layers = Vec::from_iter(global.clone().map(|file| (file, Layer::Global)));
+        if global.as_ref() != Some(main) {
+            let layer = match layout::layer_of(&self.checkout, &self.environment, main) {
+                Layer::Global if global.is_some() => Layer::Environment,
+                layer => layer,
+            };
+            // The repository is one module, and not an environment.
+            if let Layer::Module(name) = &layer {
+                self.modules
+                    .retain(|it| it.is_installed && it.name != *name);
+                let module = Module {
+                    name: name.clone(),
+                    folder: self.environment.clone(),
+                    is_installed: false,
+                };
+                self.modules.insert(0, module);
+            }
+            layers.push((main.clone(), layer));
+        }
+        for module in &self.modules {
+            let file = self.checkout.file(format!("{}/hiera.yaml", module.folder));
+            let file = file.filter(|file| file != main);
+            layers.extend(file.map(|file| (file, Layer::Module(module.name.clone()))));
+        }
+        layers
+    }
+
+    fn read_layers(&mut self, main: &File, layers: Vec<(Arc<File>, Layer)>) {
+        let mapper = datadir::Mapper {
+            checkout: &self.checkout,
+            main,
+            environment: &self.environment,
+            declared: &self.settings.datadirs,
+        };
+        for (file, layer) in layers {
+            let (config, mut own) = Config::read(file, layer.clone());
+            let stretch = self.levels.len()..self.levels.len() + own.len();
+            self.layers.insert(layer, (config.clone(), stretch));
+            mapper.place(&mut own);
+            self.configs.push(config);
+            self.levels.extend(own);
+        }
+        for (index, level) in self.levels.iter_mut().enumerate() {
+            level.index = index;
+        }
+    }
+
+    pub(crate) fn has_config(&self) -> bool {
+        !self.configs.is_empty()
+    }
+
+    /// The main manifest, a file or a folder, relative to the root.
+    pub(crate) fn manifest(&self) -> String {
+        let conf = self.environment_conf.as_ref();
+        let setting = conf.and_then(|conf| conf.setting("manifest"));
+        format!("{}/{}", self.environment, setting.unwrap_or("manifests"))
     }
 
     pub(crate) fn is_config(&self, file: &File) -> bool {
@@ -180,20 +286,5 @@ impl Hiera {
     pub(crate) fn layer(&self, layer: &Layer) -> Option<(&Config, &[Level])> {
         let (config, stretch) = self.layers.get(layer)?;
         Some((config, self.levels.get(stretch.clone())?))
-    }
-}
-
-fn find_config(checkout: &Checkout, global: Option<&Arc<File>>) -> Result<Arc<File>, LoadError> {
-    if let Some(file) = checkout.file("hiera.yaml").or_else(|| global.cloned()) {
-        return Ok(file);
-    }
-    let root = checkout.root().to_owned();
-    match layout::config_candidates(checkout).as_slice() {
-        [] => Err(LoadError::NoConfig { root }),
-        [only] => Ok(only.clone()),
-        several => {
-            let candidates = several.iter().map(|file| file.name().into()).collect();
-            Err(LoadError::Ambiguous { root, candidates })
-        }
     }
 }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::checkout::{VARIABLE, Wildcard, escape_glob, join, normalise};
 use super::{Checkout, File, Hiera, Level, Location, LocationKind, Resolved, Template};
+use crate::sys::fs;
 
 impl Hiera {
     /// The levels, in lookup order, that name a file for some honest value of their variables.
@@ -19,13 +20,7 @@ impl Hiera {
 
     /// As [`Self::levels_reading`], for a file's absolute names, with no link among their folders.
     pub(crate) fn levels_naming(&self, names: &[PathBuf]) -> Vec<&Level> {
-        let patterns = self.patterns.get_or_init(|| {
-            let of_level = |level: &Level| {
-                let patterns = |location| patterns(&self.checkout, level, location);
-                level.locations.iter().flat_map(patterns).collect()
-            };
-            self.levels.iter().map(of_level).collect()
-        });
+        let patterns = self.patterns();
         let names = Vec::from_iter(names.iter().map(|name| name.to_string_lossy()));
         let matching = |deep| {
             let fits = |pattern: &Wildcard| names.iter().any(|name| pattern.matches(name, deep));
@@ -49,13 +44,36 @@ impl Hiera {
 
     /// Whether a level's datadir can be read, as far as its first variable.
     pub(crate) fn has_datadir(&self, level: &Level) -> bool {
+        let fixed = self.fixed_datadir(level);
+        self.checkout.admits(&fixed) && self.checkout.is_folder(&fixed)
+    }
+
+    /// The absolute path of a level's datadir, as far as its first variable.
+    pub(crate) fn fixed_datadir(&self, level: &Level) -> PathBuf {
         let datadir = level.datadir.template.filled_with(VARIABLE);
         let fixed = match datadir.split_once(VARIABLE) {
             Some((before, _)) => before.rsplit_once('/').unwrap_or_default().0,
             None => &datadir,
         };
-        let fixed = self.checkout.root().join(fixed);
-        self.checkout.admits(&fixed) && self.checkout.is_folder(&fixed)
+        self.checkout.root().join(fixed)
+    }
+
+    /// Whether some level could name a file at any depth under a canonical folder.
+    pub(crate) fn reads_under(&self, folder: &Path) -> bool {
+        let start = format!("{}/", folder.to_string_lossy());
+        let mut patterns = self.patterns().iter().flatten();
+        patterns.any(|pattern| pattern.matches_start(&start))
+    }
+
+    /// For each level, the absolute paths that it names.
+    fn patterns(&self) -> &[Vec<Wildcard>] {
+        self.patterns.get_or_init(|| {
+            let of_level = |level: &Level| {
+                let patterns = |location| patterns(&self.checkout, level, location);
+                level.locations.iter().flat_map(patterns).collect()
+            };
+            self.levels.iter().map(of_level).collect()
+        })
     }
 
     /// The files that a level names, for values of its variables that hold no slash.
@@ -106,12 +124,11 @@ fn patterns(checkout: &Checkout, level: &Level, location: &Location) -> Vec<Wild
     }
 }
 
-/// The absolute path with its folders resolved, as far as they exist.
-fn in_canonical_folder(path: &Path) -> Option<PathBuf> {
+/// The absolute path with its folders resolved, as far as they exist. The last name stays.
+pub(crate) fn in_canonical_folder(path: &Path) -> Option<PathBuf> {
     let absolute = std::path::absolute(path).ok()?;
-    absolute.ancestors().skip(1).find_map(|folder| {
-        let rest = absolute.strip_prefix(folder).ok()?;
-        let whole = folder.canonicalize().ok()?.join(rest);
-        Some(normalise(&whole.to_string_lossy()).into())
-    })
+    match (absolute.parent(), absolute.file_name()) {
+        (Some(folder), Some(name)) => Some(fs::resolve(folder).ok()?.join(name)),
+        _ => fs::resolve(&absolute).ok(),
+    }
 }

@@ -1,88 +1,274 @@
-//! A whole repository, read once and on all cores.
+//! One repository: where it starts, what it says about itself, which of its files are data,
+//! and what of it is not here.
+//!
+//! In a clone at `/src/infra` with `puppet/hiera.yaml`, the file `puppet/data/db.eyaml` belongs
+//! to the [`Project`] whose root is `/src/infra/puppet` and whose git root is `/src/infra`.
+//! Reports call it `data/db.eyaml`.
+//!
+//! Opening a project reads only its settings and Hiera configs. [`Project::contents`] and
+//! [`Project::gaps`] list every folder, and [`Project::data`] parses every data file, each on
+//! first use. Only `gaps` and [`Project::at`] start git.
 
-use std::collections::HashMap;
-use std::path::PathBuf;
+mod cache;
+mod gaps;
+mod nested;
+mod root;
+mod selection;
+mod survey;
+
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
-use rayon::prelude::*;
+pub(crate) use cache::Projects;
+pub(crate) use gaps::{Gap, GapKind};
+pub(crate) use root::{Root, git_root};
+pub(crate) use selection::Selection;
+pub(crate) use survey::DataFile;
 
-use crate::hiera::{Backend, Contents, File, Hiera, Level, OptionTable, Resolved, SecretRef};
+use self::survey::Survey;
+use crate::base::diagnostic::Diagnostic;
+use crate::git::{ObjectId, Repo};
+use crate::hiera::{
+    Backend, Contents, File, Hiera, KeyEntry, Level, OptionTable, Overrides, SETTINGS_FILE,
+    SecretRef, Settings, in_canonical_folder,
+};
 use crate::sys::fs;
-use crate::token::Place;
+use crate::tree::Tree;
 
 #[derive(Debug)]
 pub(crate) struct Project {
+    /// It has no levels if the repository has no Hiera config.
     pub(crate) hiera: Hiera,
+    /// How it was opened, so that it can be opened in the same way at a commit.
+    opened_as: (Root, Overrides),
+    contents: OnceLock<Contents>,
     survey: OnceLock<Survey>,
+    gaps: OnceLock<Vec<Gap>>,
 }
 
-/// What reading the whole repository finds.
+/// The public key that an entry of `keys:` gives a file.
 #[derive(Debug)]
-struct Survey {
-    contents: Contents,
-    data: Vec<DataFile>,
-    secrets: Vec<SecretRef>,
-}
-
-#[derive(Debug)]
-pub(crate) struct DataFile {
-    pub(crate) file: Arc<File>,
-    /// The indexes, ascending, of the levels that name it for some honest value of their variables.
-    readers: Vec<usize>,
-}
-
-impl Survey {
-    fn of(hiera: &Hiera) -> Self {
-        let contents = hiera.checkout.contents();
-        let mut link_names = HashMap::<&str, Vec<PathBuf>>::new();
-        for (name, target) in &contents.links {
-            if let Resolved::File(file) = target {
-                let names = link_names.entry(file.name()).or_default();
-                names.push(hiera.checkout.root().join(name));
-            }
-        }
-        let beside_configs = files_outside(hiera);
-        let files = contents.files.par_iter().chain(&beside_configs);
-        let classify = |file: &Arc<File>| {
-            let mut names = vec![file.path().to_owned()];
-            names.extend(link_names.get(file.name()).into_iter().flatten().cloned());
-            let is_config = hiera.is_config(file);
-            let mut levels = hiera.levels_naming(&names);
-            levels.retain(|level| !is_config && !matches!(level.backend, Backend::Other(_)));
-            let readers = Vec::from_iter(levels.iter().map(|level| level.index));
-            let is_data =
-                is_config || !readers.is_empty() || names.iter().any(|name| fs::is_yaml(name));
-            is_data.then(|| {
-                file.data();
-                let file = file.clone();
-                DataFile { file, readers }
-            })
-        };
-        let mut data: Vec<DataFile> = files.filter_map(classify).collect();
-        data.sort_by(|a, b| a.file.cmp(&b.file));
-        let secrets = data.iter().flat_map(DataFile::secrets).collect();
-        Self {
-            contents,
-            data,
-            secrets,
-        }
-    }
+pub(crate) struct MappedKey<'p> {
+    /// Absolute. The file may be missing.
+    pub(crate) path: PathBuf,
+    pub(crate) entry: &'p KeyEntry,
 }
 
 impl Project {
+    /// The project that the user named: a folder, or its hiera.yaml. With no name, it is the one
+    /// round the config in `overrides`, or round the current folder. Fails if it has no config.
+    pub(crate) fn open(named: Option<&Path>, overrides: &Overrides) -> Result<Self, Diagnostic> {
+        let mut overrides = overrides.canonical()?;
+        let real = |path: &Path| path.canonicalize().map_err(fs::Error::io("read", path));
+        let here = || Projects::default().root_round(Path::new("."));
+        let root = match (named.map(real).transpose()?, &overrides.config) {
+            (Some(file), None) if file.is_file() => {
+                let root = Root::beside(&file);
+                overrides.config = Some(file);
+                root
+            }
+            (Some(folder), _) => Root::named(folder),
+            (None, Some(config)) => here()
+                .filter(|root| config.starts_with(&root.folder))
+                .unwrap_or_else(|| Root::beside(config)),
+            (None, None) => match here() {
+                Some(root) => root,
+                None => Root::named(real(Path::new("."))?),
+            },
+        };
+        let project = Self::read(Tree::Disk, root, overrides);
+        match project.missing_config() {
+            Some(error) => Err(error),
+            None => Ok(project),
+        }
+    }
+
+    /// The same project as a revision has it. Its files have the same names and paths as on
+    /// disk. If the revision has no Hiera config, there are no levels.
+    pub(crate) fn at(&self, revision: &str) -> Result<Self, Diagnostic> {
+        let repo = Repo::discover(self.root()).map_err(Diagnostic::from_legacy)?;
+        let commit = repo.commit(revision).map_err(Diagnostic::from_legacy)?;
+        self.at_commit(&repo, &commit)
+    }
+
+    pub(crate) fn at_commit(&self, repo: &Repo, commit: &ObjectId) -> Result<Self, Diagnostic> {
+        let tree = Tree::at(repo, commit).map_err(Diagnostic::from_legacy)?;
+        let (root, overrides) = self.opened_as.clone();
+        Ok(Self::read(tree, root, overrides))
+    }
+
+    fn read(tree: Tree, root: Root, overrides: Overrides) -> Self {
+        let nearest = root.nearest_config.as_deref();
+        Self {
+            hiera: Hiera::read(tree, root.folder.clone(), &overrides, nearest),
+            opened_as: (root, overrides),
+            contents: OnceLock::new(),
+            survey: OnceLock::new(),
+            gaps: OnceLock::new(),
+        }
+    }
+
     pub(crate) fn load(hiera: Hiera) -> Self {
-        let survey = OnceLock::new();
-        Self { hiera, survey }
+        Self {
+            opened_as: (
+                Root::named(hiera.checkout.root().into()),
+                Overrides::default(),
+            ),
+            hiera,
+            contents: OnceLock::new(),
+            survey: OnceLock::new(),
+            gaps: OnceLock::new(),
+        }
+    }
+
+    /// Hiera's root, canonical. The names of files start here.
+    pub(crate) fn root(&self) -> &Path {
+        self.hiera.checkout.root()
+    }
+
+    /// The top of the git work tree: the root, or in a monorepo a folder above it.
+    pub(crate) fn git_root(&self) -> Option<&Path> {
+        git_root(self.root())
+    }
+
+    pub(crate) fn settings(&self) -> &Settings {
+        &self.hiera.settings
+    }
+
+    /// Why there are no levels, if that is for want of a config.
+    pub(crate) fn missing_config(&self) -> Option<Diagnostic> {
+        if self.hiera.has_config() {
+            return None;
+        }
+        let root = self.root().display();
+        let rivals = Vec::from_iter(self.hiera.rival_configs.iter().map(|file| file.name()));
+        Some(if rivals.is_empty() {
+            Diagnostic::new(format!("found no hiera.yaml in {root}"))
+                .help("run this in a control repository, or name the file with --hiera-config")
+        } else {
+            Diagnostic::new(format!(
+                "there is no hiera.yaml at the root of {root}, and these could each be the live \
+                 one: {}",
+                rivals.join(", ")
+            ))
+            .help(format!(
+                "name it with --hiera-config, or under `config:` in {SETTINGS_FILE}"
+            ))
+        })
+    }
+
+    /// A path from the root, for one that is absolute or starts at the current folder. The file
+    /// need not exist. None if it is outside.
+    pub(crate) fn name_of(&self, path: &Path) -> Option<String> {
+        let path = in_canonical_folder(path)?;
+        let is_inside = path.starts_with(self.root());
+        is_inside.then(|| self.hiera.checkout.name_of(&path))
+    }
+
+    /// Whether a file may hold Hiera data: it is YAML, or a level names it, as one may name JSON
+    /// or a file with an extension of its own. The file need not exist.
+    pub(crate) fn is_data(&self, path: &Path) -> bool {
+        let is_readable = |level: &&Level| !matches!(level.backend, Backend::Other(_));
+        fs::is_yaml(path) || self.hiera.levels_reading(path).iter().any(is_readable)
+    }
+
+    /// The levels that read a file, in lookup order. A decrypting level that names it outright
+    /// hides those that could reach it only through a variable. The file need not exist.
+    pub(crate) fn levels_for(&self, path: &Path) -> Vec<&Level> {
+        let mut levels = self.hiera.levels_reading(path);
+        let path = std::path::absolute(path).unwrap_or_default();
+        let names_it = |level: &&Level| {
+            let mut locations = level.locations.iter();
+            locations.any(|location| path.ends_with(&location.written))
+        };
+        if levels.iter().any(|it| it.decrypts() && names_it(it)) {
+            levels.retain(names_it);
+        }
+        levels
+    }
+
+    /// Why Puppet would not decrypt a secret in this file, if it would not. None also where the
+    /// configs can't tell.
+    pub(crate) fn why_not_decrypted(&self, path: &Path) -> Option<Diagnostic> {
+        let is_broken = self.hiera.configs.iter().any(|it| it.rejection().is_some());
+        if !self.hiera.has_config() || is_broken {
+            return None;
+        }
+        let levels = self.levels_for(path);
+        let may_decrypt =
+            |level: &&Level| matches!(level.backend, Backend::Eyaml | Backend::Other(_));
+        let (message, help) = match levels.first() {
+            None => (
+                "no level of hiera.yaml reads this file, so Puppet will not find its secrets"
+                    .into(),
+                "check the file's name and folder against the levels that `eyaml audit` lists",
+            ),
+            Some(first) if !levels.iter().any(may_decrypt) => (
+                format!(
+                    "no decrypting level reads this file: \"{}\" would deliver its secrets as \
+                     ciphertext",
+                    first.name
+                ),
+                "use a file of a level with `lookup_key: eyaml_lookup_key`",
+            ),
+            Some(first) if !may_decrypt(first) => (
+                format!(
+                    "the level \"{}\" reads this file first and does not decrypt, so Puppet may \
+                     deliver ciphertext",
+                    first.name
+                ),
+                "put the decrypting level above it",
+            ),
+            Some(_) => return None,
+        };
+        Some(Diagnostic::new(format!("{}: {message}", path.display())).help(help))
+    }
+
+    /// The key that `keys:` gives a file, under its own name or that of the file it links to.
+    pub(crate) fn mapped_key(&self, path: &Path) -> Option<MappedKey<'_>> {
+        let entries = &self.settings().keys;
+        if entries.is_empty() {
+            return None;
+        }
+        let paths = path.canonicalize().into_iter().chain([path.to_owned()]);
+        paths.filter_map(|it| self.name_of(&it)).find_map(|name| {
+            entries.iter().find_map(|entry| {
+                let path = self.root().join(entry.public_key_for(&name)?);
+                Some(MappedKey { path, entry })
+            })
+        })
+    }
+
+    /// Whether a canonical folder is the top of a repository that only happens to be inside this
+    /// one, such as another branch's worktree. No command reads or writes there unasked.
+    pub(crate) fn is_foreign(&self, folder: &Path) -> bool {
+        nested::is_foreign(self, folder)
+    }
+
+    /// Everything that keeps a command from seeing the whole repository, or from changing it in
+    /// one commit.
+    pub(crate) fn gaps(&self) -> &[Gap] {
+        self.gaps.get_or_init(|| gaps::find(self))
+    }
+
+    /// The mistakes in the settings, and what makes Puppet refuse a hiera.yaml or
+    /// environment.conf. While there is one, the levels and the key map may be incomplete.
+    pub(crate) fn config_errors(&self) -> Vec<Diagnostic> {
+        Vec::from_iter(gaps::broken_configs(&self.hiera).map(|gap| gap.diagnostic))
+    }
+
+    /// Every file, folder and link, apart from what is foreign.
+    pub(crate) fn contents(&self) -> &Contents {
+        let enters =
+            |folder: &Path, names: &[&str]| !names.contains(&".git") || !self.is_foreign(folder);
+        self.contents
+            .get_or_init(|| self.hiera.checkout.contents(enters))
     }
 
     /// The first call reads every file on all cores, so make it outside any parallel loop.
     fn survey(&self) -> &Survey {
-        self.survey.get_or_init(|| Survey::of(&self.hiera))
-    }
-
-    /// Every file, folder and link.
-    pub(crate) fn contents(&self) -> &Contents {
-        &self.survey().contents
+        self.survey
+            .get_or_init(|| Survey::of(&self.hiera, self.contents()))
     }
 
     /// Every YAML file, and every other file that a level names, sorted by name.
@@ -133,43 +319,4 @@ impl Project {
             .filter_map(|file| self.hiera.option_table(&file)?.ok())
             .collect()
     }
-}
-
-impl DataFile {
-    pub(crate) fn is_read(&self) -> bool {
-        !self.readers.is_empty()
-    }
-
-    /// Its tokens in values that Puppet loads.
-    pub(crate) fn live_secrets(&self) -> impl Iterator<Item = SecretRef> {
-        let all = self.file.secrets();
-        all.filter(|it| {
-            matches!(
-                it.secret().place,
-                Place::Value {
-                    shadowed: false,
-                    ..
-                }
-            )
-        })
-    }
-
-    /// Its tokens outside comments.
-    pub(crate) fn secrets(&self) -> impl Iterator<Item = SecretRef> {
-        let all = self.file.secrets();
-        all.filter(|secret| secret.secret().place != Place::Comment)
-    }
-}
-
-/// The data beside a config that the user named outside the repository.
-fn files_outside(hiera: &Hiera) -> Vec<Arc<File>> {
-    let outside = hiera
-        .levels
-        .iter()
-        .filter(|level| !level.config.file.path().starts_with(hiera.checkout.root()));
-    let mut files = Vec::from_iter(outside.flat_map(|level| hiera.files_of(level)));
-    files.retain(|file| !file.path().starts_with(hiera.checkout.root()));
-    files.sort();
-    files.dedup();
-    files
 }

@@ -1,1 +1,131 @@
-//! Files to read: the disk, or a commit.
+//! Files to read: those on disk, or those of a commit.
+//!
+//! Both go by the same absolute paths, so code that reads a repository can't tell them apart,
+//! and comparing two revisions is two loads.
+
+mod commit;
+
+use std::ffi::OsString;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use self::commit::Commit;
+use crate::base::diagnostic::Diagnostic;
+use crate::base::source::Source;
+use crate::git::{self, ObjectId, Repo};
+use crate::sys::fs;
+
+#[derive(Clone, Debug, Default)]
+pub(crate) enum Tree {
+    #[default]
+    Disk,
+    /// The work tree as it would be after checking the commit out. What git ignores, and
+    /// whatever is outside the clone, still comes from the disk.
+    Commit(Arc<Commit>),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Kind {
+    /// Anything that is neither of the others, so on disk also a pipe or a device.
+    File,
+    Folder,
+    Link,
+}
+
+impl Tree {
+    pub(crate) fn at(repo: &Repo, commit: &ObjectId) -> Result<Self, git::Error> {
+        Ok(Self::Commit(Arc::new(Commit::load(repo, commit)?)))
+    }
+
+    /// What is at a path, if anything. Only its last name may be a link.
+    pub(crate) fn kind(&self, path: &Path) -> Option<Kind> {
+        match self.commit_with(path) {
+            Some(commit) => commit.kind(path),
+            None => Some(Kind::of(path.symlink_metadata().ok()?.file_type())),
+        }
+    }
+
+    /// The names in a folder whose path is canonical, in no order.
+    pub(crate) fn list(&self, folder: &Path) -> io::Result<Vec<(OsString, Kind)>> {
+        if let Some(commit) = self.commit_with(folder) {
+            let names = commit.names(folder).into_iter();
+            return Ok(names
+                .filter_map(|name| Some((name.to_owned(), self.kind(&folder.join(name))?)))
+                .collect());
+        }
+        let named = |entry: io::Result<std::fs::DirEntry>| {
+            let entry = entry?;
+            Ok((entry.file_name(), Kind::of(entry.file_type()?)))
+        };
+        folder.read_dir()?.map(named).collect()
+    }
+
+    /// A regular file whose path is canonical.
+    pub(crate) fn read(&self, path: &Path) -> Result<Source, Diagnostic> {
+        match self.commit_with(path) {
+            Some(commit) => commit.read(path).map_err(Diagnostic::from_legacy),
+            None => Ok(fs::read(path)?),
+        }
+    }
+
+    /// An absolute path with its links followed. None if it leads nowhere, or in a circle.
+    pub(crate) fn canonicalize(&self, path: &Path) -> Option<PathBuf> {
+        /// Linux gives up after as many.
+        const MOST_LINKS: usize = 40;
+        if matches!(self, Self::Disk) {
+            return path.canonicalize().ok();
+        }
+        let (mut real, mut links) = (PathBuf::new(), 0);
+        let mut names = Vec::from_iter(path.iter().rev().map(OsString::from));
+        while let Some(name) = names.pop() {
+            if name == ".." {
+                real.pop();
+            } else if name != "." {
+                real.push(name);
+            }
+            if self.kind(&real)? == Kind::Link {
+                links += 1;
+                let target = self.read_link(&real).filter(|_| links <= MOST_LINKS)?;
+                names.extend(target.iter().rev().map(OsString::from));
+                real.pop();
+            }
+        }
+        Some(real)
+    }
+
+    /// The submodules whose commit this clone does not have, and which therefore look empty.
+    pub(crate) fn absent_submodules(&self) -> &[PathBuf] {
+        match self {
+            Self::Disk => &[],
+            Self::Commit(commit) => commit.absent_submodules(),
+        }
+    }
+
+    fn read_link(&self, link: &Path) -> Option<PathBuf> {
+        match self.commit_with(link) {
+            Some(commit) => Some(git::path_from(commit.read(link).ok()?.bytes())),
+            None => link.read_link().ok(),
+        }
+    }
+
+    /// The commit, unless the path is one for the disk to answer.
+    fn commit_with(&self, path: &Path) -> Option<&Commit> {
+        match self {
+            Self::Commit(commit) if commit.covers(path) => Some(commit),
+            _ => None,
+        }
+    }
+}
+
+impl Kind {
+    fn of(found: std::fs::FileType) -> Self {
+        if found.is_dir() {
+            Self::Folder
+        } else if found.is_symlink() {
+            Self::Link
+        } else {
+            Self::File
+        }
+    }
+}

@@ -6,17 +6,19 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use super::data::{self, Data, Fault};
+use crate::base::diagnostic::Location;
 use crate::base::source::{Source, Span};
 use crate::base::value::Map;
-use crate::sys::fs;
 use crate::token::Ciphertext;
 use crate::token::Secret;
+use crate::tree::Tree;
 use crate::yaml::KeyPath;
 
 /// Read and parsed at most once. Files are equal, and sort, by name.
 pub(crate) struct File {
     name: String,
     path: PathBuf,
+    tree: Tree,
     content: OnceLock<Content>,
     data: OnceLock<Data>,
     json: OnceLock<Result<Map, Fault>>,
@@ -28,10 +30,11 @@ struct Content {
 }
 
 impl File {
-    pub(super) fn new(name: String, path: PathBuf) -> Self {
+    pub(super) fn new(name: String, path: PathBuf, tree: Tree) -> Self {
         Self {
             name,
             path,
+            tree,
             content: OnceLock::new(),
             data: OnceLock::new(),
             json: OnceLock::new(),
@@ -41,7 +44,7 @@ impl File {
     /// A name to report something under, with nothing behind it: a folder, or a link that
     /// must not be followed.
     pub(crate) fn unopened(name: &str) -> Self {
-        Self::new(name.into(), PathBuf::new())
+        Self::new(name.into(), PathBuf::new(), Tree::Disk)
     }
 
     /// The path from the repository's root.
@@ -62,6 +65,17 @@ impl File {
     /// Why the file could not be read.
     pub(crate) fn unreadable(&self) -> Option<&str> {
         self.content().unreadable.as_deref()
+    }
+
+    /// The text of a file that may be a key, which is not kept in memory. None if the file is
+    /// unreadable, or has more bytes than `limit`.
+    pub(crate) fn peek(&self, limit: u64) -> Option<Source> {
+        let on_disk = matches!(self.tree, Tree::Disk).then(|| self.path.metadata());
+        if matches!(on_disk, Some(Ok(found)) if found.len() > limit) {
+            return None;
+        }
+        let source = self.tree.read(&self.path).ok()?;
+        (source.bytes().len() as u64 <= limit).then_some(source)
     }
 
     /// The file read as YAML.
@@ -94,6 +108,15 @@ impl File {
         }
     }
 
+    /// The line that holds an offset, for a diagnostic.
+    pub(crate) fn location(&self, offset: usize) -> Location {
+        Location {
+            file: self.name.clone().into(),
+            line: self.source().line(offset),
+            key: None,
+        }
+    }
+
     /// `name:line`, for a message.
     pub(crate) fn place(&self, offset: usize) -> String {
         format!("{}:{}", self.name, self.source().line(offset))
@@ -111,19 +134,20 @@ impl File {
     }
 
     fn content(&self) -> &Content {
-        self.content.get_or_init(|| match fs::read(&self.path) {
-            Ok(source) => Content {
-                source,
-                unreadable: None,
-            },
-            Err(error) => {
-                let absolute = self.path.to_string_lossy();
-                Content {
-                    source: Source::new(&self.path, Vec::new()),
-                    unreadable: Some(error.to_string().replace(&*absolute, &self.name)),
+        self.content
+            .get_or_init(|| match self.tree.read(&self.path) {
+                Ok(source) => Content {
+                    source,
+                    unreadable: None,
+                },
+                Err(error) => {
+                    let absolute = self.path.to_string_lossy();
+                    Content {
+                        source: Source::new(&self.path, Vec::new()),
+                        unreadable: Some(error.message.replace(&*absolute, &self.name)),
+                    }
                 }
-            }
-        })
+            })
     }
 }
 

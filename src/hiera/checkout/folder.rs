@@ -7,10 +7,12 @@ use std::sync::{Arc, OnceLock};
 
 use super::File;
 use crate::sys::fs;
+use crate::tree::{self, Tree};
 
 #[derive(Debug)]
 pub(super) struct Folder {
     pub(super) path: PathBuf,
+    tree: Tree,
     /// The subfolders on the way to a readable folder, which need no listing.
     pub(super) ways: BTreeMap<String, Folder>,
     /// It is inside the fence.
@@ -36,9 +38,10 @@ pub(super) enum Kind {
 }
 
 impl Folder {
-    pub(super) fn new(path: PathBuf, readable: bool) -> Self {
+    pub(super) fn new(path: PathBuf, tree: &Tree, readable: bool) -> Self {
         Self {
             path,
+            tree: tree.clone(),
             ways: BTreeMap::new(),
             readable,
             listing: OnceLock::new(),
@@ -53,7 +56,7 @@ impl Folder {
 
     pub(super) fn entry(&self, name: &str) -> Option<&Entry> {
         // Most paths of a hierarchy do not exist, and one question is cheaper than a listing.
-        let is_absent = || self.path.join(name).symlink_metadata().is_err();
+        let is_absent = || self.tree.kind(&self.path.join(name)).is_none();
         if self.readable && self.listing.get().is_none() && is_absent() {
             return None;
         }
@@ -79,14 +82,14 @@ impl Folder {
 
     fn list(&self) -> std::io::Result<Vec<Entry>> {
         let mut entries = Vec::new();
-        for entry in self.path.read_dir()? {
-            let entry = entry?;
-            let kind = match entry.file_type()? {
-                kind if kind.is_dir() => Kind::Folder(Box::new(Self::new(entry.path(), true))),
-                kind if kind.is_symlink() => Kind::Link(entry.path().canonicalize().ok()),
-                _ => Kind::File(OnceLock::new()),
+        for (name, kind) in self.tree.list(&self.path)? {
+            let path = || self.path.join(&name);
+            let kind = match kind {
+                tree::Kind::Folder => Kind::Folder(Box::new(Self::new(path(), &self.tree, true))),
+                tree::Kind::Link => Kind::Link(self.tree.canonicalize(&path())),
+                tree::Kind::File => Kind::File(OnceLock::new()),
             };
-            let (name, raw_name) = match entry.file_name().into_string() {
+            let (name, raw_name) = match name.into_string() {
                 Ok(name) => (name, None),
                 Err(raw) => (raw.to_string_lossy().into_owned(), Some(raw)),
             };

@@ -20,6 +20,7 @@ pub(crate) use wildcard::Wildcard;
 
 use self::folder::{Folder, Kind};
 use crate::sys::fs;
+use crate::tree::Tree;
 
 /// Which files may be read.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -34,6 +35,7 @@ pub(crate) enum Fence {
 #[derive(Debug)]
 pub(crate) struct Checkout {
     root: PathBuf,
+    tree: Tree,
     top: Folder,
 }
 
@@ -60,26 +62,32 @@ pub(crate) struct Contents {
     pub(crate) folders: Vec<String>,
     /// Each symbolic link's name, and what it leads to inside the fence.
     pub(crate) links: Vec<(String, Resolved)>,
+    /// The canonical path of each folder that has a `.git`, whether it was entered or not.
+    pub(crate) repositories: Vec<PathBuf>,
     /// Why each folder that could not be listed was not, after its name.
     pub(crate) unlisted: Vec<(String, String)>,
 }
 
 impl Checkout {
     /// `root` and the folders in `also` are canonical.
-    pub(super) fn new(root: PathBuf, also: &[PathBuf], fence: Fence) -> Self {
-        let mut top = Folder::new("/".into(), fence == Fence::Machine);
+    pub(super) fn new(tree: Tree, root: PathBuf, also: &[PathBuf], fence: Fence) -> Self {
+        let mut top = Folder::new("/".into(), &tree, fence == Fence::Machine);
         let mut readable = Vec::from_iter(also.iter().chain([&root]));
         readable.sort();
         for path in readable {
             let mut folder = &mut top;
             for name in path.iter().skip(1) {
-                let way = Folder::new(folder.path.join(name), folder.readable);
+                let way = Folder::new(folder.path.join(name), &tree, folder.readable);
                 let name = name.to_string_lossy().into_owned();
                 folder = folder.ways.entry(name).or_insert(way);
             }
             folder.readable = true;
         }
-        Self { root, top }
+        Self { root, tree, top }
+    }
+
+    pub(crate) fn tree(&self) -> &Tree {
+        &self.tree
     }
 
     pub(crate) fn root(&self) -> &Path {
@@ -137,8 +145,9 @@ impl Checkout {
         }
     }
 
-    /// Lists the whole repository.
-    pub(crate) fn contents(&self) -> Contents {
+    /// Lists the repository. `enters` is asked about each folder below the root, with its
+    /// canonical path and the names in it, and can leave it out.
+    pub(crate) fn contents(&self, mut enters: impl FnMut(&Path, &[&str]) -> bool) -> Contents {
         let mut contents = Contents::default();
         let mut pending = Vec::from_iter(self.walk(&self.root));
         while let Some(node) = pending.pop() {
@@ -149,14 +158,20 @@ impl Checkout {
                     continue;
                 }
             };
-            let name = self.name_of(&folder.path);
+            let (name, names) = (self.name_of(&folder.path), folder.names());
+            if folder.path != self.root && names.contains(&".git") {
+                contents.repositories.push(folder.path.clone());
+            }
+            if folder.path != self.root && !enters(&folder.path, &names) {
+                continue;
+            }
             if let Some(Err(error)) = folder.listing() {
                 contents.unlisted.push((name.clone(), error.to_string()));
             }
             if folder.path != self.root {
                 contents.folders.push(name);
             }
-            for name in folder.names().into_iter().rev() {
+            for name in names.into_iter().rev() {
                 if folder.is_link(name) {
                     let path = folder.path.join(name);
                     let link = (self.name_of(&path), self.resolve(&path));
@@ -198,7 +213,7 @@ impl Checkout {
             Kind::Folder(folder) => Some(Node::Folder(folder)),
             Kind::File(file) => Some(Node::File(file.get_or_init(|| {
                 let path = folder.path.join(entry.stored_name());
-                Arc::new(File::new(self.name_of(&path), path))
+                Arc::new(File::new(self.name_of(&path), path, self.tree.clone()))
             }))),
             Kind::Link(target) => self.walk(target.as_ref()?),
         }
@@ -265,8 +280,8 @@ mod tests {
         std::fs::write(outer.join("repo/data/a.yaml"), "").unwrap();
         std::os::unix::fs::symlink("../outside.yaml", outer.join("repo/link")).unwrap();
 
-        let fenced = Checkout::new(outer.join("repo"), &[], Fence::Repository);
-        let open = Checkout::new(outer.join("repo"), &[], Fence::Machine);
+        let fenced = Checkout::new(Tree::Disk, outer.join("repo"), &[], Fence::Repository);
+        let open = Checkout::new(Tree::Disk, outer.join("repo"), &[], Fence::Machine);
         for path in ["link", "data/../../outside.yaml"] {
             assert!(fenced.file(path).is_none(), "{path}");
             assert_eq!(open.file(path).unwrap().name(), "../outside.yaml");

@@ -74,7 +74,7 @@ impl Wildcard {
     }
 
     /// Whether a name in a folder matches. Only a written dot matches a leading one.
-    pub(super) fn matches_name(&self, name: &str) -> bool {
+    pub(in crate::hiera) fn matches_name(&self, name: &str) -> bool {
         let written_dot = matches!(self.0.first(), Some(Piece::Text(_)));
         (written_dot || !name.starts_with('.')) && self.matches(name, false)
     }
@@ -86,42 +86,96 @@ impl Wildcard {
         {
             return false;
         }
-        // Every offset, ascending, at which the pieces so far can end.
         let mut ends = vec![0];
         for piece in &self.0 {
-            let mut next: Vec<usize> = Vec::new();
-            for &at in &ends {
-                let rest = &text[at..];
-                match piece {
-                    Piece::Text(part) if rest.starts_with(part.as_str()) => {
-                        next.push(at + part.len());
-                    }
-                    Piece::Text(_) => {}
-                    Piece::One { negated, ranges } => {
-                        let is_listed = |c| ranges.iter().any(|&(low, high)| low <= c && c <= high);
-                        let first = rest.chars().next();
-                        let first = first.filter(|&c| c != '/' && is_listed(c) != *negated);
-                        next.extend(first.map(|c| at + c.len_utf8()));
-                    }
-                    // An earlier start has covered this stretch already.
-                    _ if next.last().is_some_and(|&last| last >= at) => {}
-                    Piece::Folders => {
-                        next.push(at);
-                        next.extend(rest.match_indices('/').map(|(slash, _)| at + slash + 1));
-                    }
-                    Piece::Star | Piece::Variable => {
-                        let crosses = deep && *piece == Piece::Variable;
-                        let length = rest.find('/').filter(|_| !crosses).unwrap_or(rest.len());
-                        next.extend((at..=at + length).filter(|&end| text.is_char_boundary(end)));
-                    }
-                }
-            }
-            if next.is_empty() {
+            ends = piece.ends(text, &ends, deep);
+            if ends.is_empty() {
                 return false;
             }
-            ends = next;
         }
         ends.last() == Some(&text.len())
+    }
+
+    /// Whether some longer text that starts like this would match.
+    pub(in crate::hiera) fn matches_start(&self, start: &str) -> bool {
+        let mut ends = vec![0];
+        for piece in &self.0 {
+            let is_used_up = |&at: &usize| match (piece, start.get(at..)) {
+                (Piece::Text(part), Some(rest)) => part.starts_with(rest),
+                (Piece::Folders, _) => true,
+                _ => at == start.len(),
+            };
+            if ends.iter().any(is_used_up) {
+                return true;
+            }
+            ends = piece.ends(start, &ends, false);
+        }
+        false
+    }
+
+    /// How many `*` and `**/` the pattern has.
+    pub(in crate::hiera) fn stars(&self) -> usize {
+        self.0.iter().filter(|piece| piece.is_star()).count()
+    }
+
+    /// What each `*` and `**/` matched, the earlier ones taking as much as they can: `*/*.yaml`
+    /// finds `web` and `db` in `web/db.yaml`. None if the text does not match.
+    pub(in crate::hiera) fn captures<'t>(&self, text: &'t str) -> Option<Vec<&'t str>> {
+        if !self.matches(text, false) {
+            return None;
+        }
+        let (mut starts, mut ends) = (Vec::new(), vec![0]);
+        for piece in &self.0 {
+            let next = piece.ends(text, &ends, false);
+            starts.push(std::mem::replace(&mut ends, next));
+        }
+        let (mut captures, mut end) = (Vec::new(), text.len());
+        for (piece, starts) in self.0.iter().zip(starts).rev() {
+            let reaches_end = |&start: &usize| piece.ends(text, &[start], false).contains(&end);
+            let start = starts.into_iter().rfind(reaches_end)?;
+            if piece.is_star() {
+                captures.push(text.get(start..end)?.trim_end_matches('/'));
+            }
+            end = start;
+        }
+        captures.reverse();
+        Some(captures)
+    }
+}
+
+impl Piece {
+    fn is_star(&self) -> bool {
+        matches!(self, Self::Star | Self::Folders)
+    }
+
+    /// Every offset in `text` at which this can end, if it starts at one of `starts`. Both ascend.
+    fn ends(&self, text: &str, starts: &[usize], deep: bool) -> Vec<usize> {
+        let mut ends: Vec<usize> = Vec::new();
+        for &at in starts {
+            let rest = text.get(at..).unwrap_or_default();
+            match self {
+                Self::Text(part) if rest.starts_with(part.as_str()) => ends.push(at + part.len()),
+                Self::Text(_) => {}
+                Self::One { negated, ranges } => {
+                    let is_listed = |c| ranges.iter().any(|&(low, high)| low <= c && c <= high);
+                    let first = rest.chars().next();
+                    let first = first.filter(|&c| c != '/' && is_listed(c) != *negated);
+                    ends.extend(first.map(|c| at + c.len_utf8()));
+                }
+                // An earlier start has covered this stretch already.
+                _ if ends.last().is_some_and(|&last| last >= at) => {}
+                Self::Folders => {
+                    ends.push(at);
+                    ends.extend(rest.match_indices('/').map(|(slash, _)| at + slash + 1));
+                }
+                Self::Star | Self::Variable => {
+                    let crosses = deep && *self == Self::Variable;
+                    let length = rest.find('/').filter(|_| !crosses).unwrap_or(rest.len());
+                    ends.extend((at..=at + length).filter(|&end| text.is_char_boundary(end)));
+                }
+            }
+        }
+        ends
     }
 }
 

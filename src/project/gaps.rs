@@ -1,0 +1,240 @@
+//! What of a repository is not here, not understood, or not its own.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use super::Project;
+use super::nested::{Nested, holds_code};
+use crate::base::diagnostic::Diagnostic;
+use crate::git::{self, FileKind, Repo, Snapshot};
+use crate::hiera::{Backend, File, Hiera, Layer, Level, Placement, Problem, SETTINGS_FILE};
+use crate::tree::Tree;
+
+#[derive(Clone, Debug)]
+pub(crate) struct Gap {
+    pub(crate) kind: GapKind,
+    /// The file or folder, absolute.
+    pub(crate) path: PathBuf,
+    /// A level reads from it, or for a config, levels may be missing because of it.
+    pub(crate) affects_data: bool,
+    /// It may hold manifests that Puppet loads.
+    pub(crate) affects_code: bool,
+    /// Says what it is, and how to close it.
+    pub(crate) diagnostic: Diagnostic,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum GapKind {
+    /// Settings with a mistake, or a hiera.yaml or environment.conf that Puppet refuses.
+    BrokenConfig,
+    /// No folder here stands for the datadir of the level with this index.
+    AbsentDatadir { level: usize },
+    /// A submodule that was never fetched.
+    AbsentSubmodule,
+    /// Tracked files that a sparse checkout leaves out.
+    Sparse,
+    /// A folder that could not be listed, or a clone that git could not read.
+    Unlisted,
+    /// A submodule or clone that is part of the project. Its files are here and are read, but
+    /// changing them takes a commit of their own.
+    Nested,
+    /// A worktree or clone that is no part of the project. Its files are left alone.
+    Foreign,
+}
+
+impl Gap {
+    /// Whether data that a level reads may have gone unseen, so that a check must not pass.
+    pub(crate) fn hides_data(&self) -> bool {
+        self.affects_data && !matches!(self.kind, GapKind::Nested | GapKind::Foreign)
+    }
+
+    fn of_folder(project: &Project, kind: GapKind, path: PathBuf, diagnostic: Diagnostic) -> Self {
+        let is_ours = kind != GapKind::Foreign;
+        Self {
+            kind,
+            affects_data: is_ours && project.hiera.reads_under(&path),
+            affects_code: is_ours && holds_code(project, &path),
+            path,
+            diagnostic,
+        }
+    }
+}
+
+pub(super) fn find(project: &Project) -> Vec<Gap> {
+    let checkout = &project.hiera.checkout;
+    let mut gaps = Vec::from_iter(broken_configs(&project.hiera));
+    gaps.extend(absent_datadirs(&project.hiera));
+    for (name, why) in &project.contents().unlisted {
+        let (path, why) = (project.root().join(name), Diagnostic::new(why));
+        gaps.push(Gap::of_folder(project, GapKind::Unlisted, path, why));
+    }
+    let repositories = project.contents().repositories.iter();
+    gaps.extend(repositories.filter_map(|folder| nested(project, folder)));
+
+    let absent = checkout.tree().absent_submodules().iter();
+    let absent = absent.filter(|folder| folder.starts_with(project.root()));
+    gaps.extend(absent.map(|folder| absent_submodule(project, folder.clone())));
+    if let (Tree::Disk, Some(top)) = (checkout.tree(), project.git_root()) {
+        let inner = gaps.iter().filter(|gap| gap.kind == GapKind::Nested);
+        let tops = Vec::from_iter(inner.filter(|it| it.affects_data).map(|it| it.path.clone()));
+        for top in [top.to_owned()].into_iter().chain(tops) {
+            match not_checked_out(project, &top) {
+                Ok(found) => gaps.extend(found),
+                // Something named .git does not make a clone.
+                Err(git::Error::NotARepository) => {}
+                Err(error) => {
+                    let why = Diagnostic::from_legacy(error);
+                    // Only git can tell what a sparse checkout or a submodule lacks.
+                    let may_lack = [".gitmodules", ".git/info/sparse-checkout"]
+                        .iter()
+                        .any(|name| top.join(name).exists());
+                    if may_lack {
+                        gaps.push(Gap::of_folder(project, GapKind::Unlisted, top, why));
+                    }
+                }
+            }
+        }
+    }
+    gaps
+}
+
+pub(super) fn broken_configs(hiera: &Hiera) -> impl Iterator<Item = Gap> {
+    let gap = |file: &File, problem: &Problem, prefix: &str| Gap {
+        kind: GapKind::BrokenConfig,
+        path: file.path().into(),
+        affects_data: true,
+        affects_code: true,
+        diagnostic: Diagnostic::new(format!("{prefix}{}", problem.message))
+            .at(file.location(problem.span.start))
+            .help(&problem.help),
+    };
+    let settings = hiera.settings.mistakes.iter();
+    let settings = settings.map(move |(file, problem)| gap(file, problem, ""));
+    let configs = hiera.configs.iter().filter_map(move |config| {
+        Some(gap(
+            &config.file,
+            config.rejection()?,
+            "Puppet rejects this file: ",
+        ))
+    });
+    let conf = hiera.environment_conf.iter();
+    let conf = conf.filter_map(move |conf| Some(gap(&conf.file, conf.problem.as_ref()?, "")));
+    settings.chain(configs).chain(conf)
+}
+
+/// One for each datadir on the server. A folder of the repository that does not exist yet is no
+/// gap, since it is just as empty once deployed, unless it is a link or a module yet to be fetched.
+fn absent_datadirs(hiera: &Hiera) -> Vec<Gap> {
+    let is_elsewhere = |level: &Level| {
+        let folder = hiera.fixed_datadir(level);
+        let inside = folder
+            .ancestors()
+            .take_while(|it| *it != hiera.checkout.root());
+        let is_dangling = |path: &Path| {
+            hiera.checkout.tree().kind(path).is_some() && !hiera.checkout.is_folder(path)
+        };
+        let is_fetched = !matches!(level.config.layer, Layer::Module(_))
+            && hiera.checkout.name_of(&folder).starts_with("modules/");
+        level.datadir.placement == Placement::Outside
+            || is_fetched
+            || inside.into_iter().any(is_dangling)
+    };
+    let mut gaps = Vec::<Gap>::new();
+    for level in &hiera.levels {
+        let is_read = !matches!(level.backend, Backend::Other(_))
+            && level
+                .locations
+                .iter()
+                .any(|it| !it.written.starts_with('/'));
+        if !is_read || hiera.has_datadir(level) || !is_elsewhere(level) {
+            continue;
+        }
+        let path = hiera.fixed_datadir(level);
+        // A decrypting level speaks for the datadir, if there is one.
+        let known = gaps.iter().position(|gap| gap.path == path);
+        let speaks = |gap: &Gap| matches!(gap.kind, GapKind::AbsentDatadir { level } if hiera.levels.get(level).is_some_and(Level::decrypts));
+        match known {
+            Some(at) if level.decrypts() && !gaps.get(at).is_some_and(speaks) => {
+                drop(gaps.remove(at))
+            }
+            Some(_) => continue,
+            None => {}
+        }
+        let (name, written) = (&level.name, &level.datadir.written);
+        let message =
+            format!("the level \"{name}\" reads {written}, which is not in this checkout");
+        let help = format!(
+            "if a folder here is deployed there, say so under `datadirs:` in {SETTINGS_FILE}"
+        );
+        let at = level.config.file.location(level.name_span.start);
+        gaps.push(Gap {
+            kind: GapKind::AbsentDatadir { level: level.index },
+            path,
+            affects_data: true,
+            affects_code: false,
+            diagnostic: Diagnostic::new(message).at(at).help(help),
+        });
+    }
+    gaps
+}
+
+fn nested(project: &Project, folder: &Path) -> Option<Gap> {
+    let name = project.hiera.checkout.name_of(folder);
+    let what = match Nested::at(project, folder)? {
+        Nested::Submodule => "a submodule",
+        Nested::Worktree => "another worktree",
+        Nested::Clone => "a clone of its own",
+    };
+    let (kind, consequence) = if project.is_foreign(folder) {
+        (GapKind::Foreign, "it was left alone")
+    } else {
+        (GapKind::Nested, "its files need a commit there")
+    };
+    let diagnostic = Diagnostic::new(format!("{name} is {what}, so {consequence}"));
+    Some(Gap::of_folder(project, kind, folder.into(), diagnostic))
+}
+
+fn absent_submodule(project: &Project, folder: PathBuf) -> Gap {
+    let name = project.hiera.checkout.name_of(&folder);
+    let diagnostic = Diagnostic::new(format!("the submodule {name} is not checked out"))
+        .help("run `git submodule update --init --recursive`");
+    Gap::of_folder(project, GapKind::AbsentSubmodule, folder, diagnostic)
+}
+
+/// What the index of the clone at `top` lists under the project's root, and the disk lacks.
+fn not_checked_out(project: &Project, top: &Path) -> Result<Vec<Gap>, git::Error> {
+    let repo = Repo::at_top(top)?;
+    let mut gaps = Vec::new();
+    // By the highest folder that is missing, so that one cause is one gap.
+    let mut sparse = BTreeMap::<PathBuf, bool>::new();
+    for (path, entry) in repo.files(&Snapshot::Index)? {
+        let path = top.join(path);
+        if !path.starts_with(project.root()) {
+            continue;
+        }
+        if entry.kind == FileKind::Submodule {
+            if !path.join(".git").exists() {
+                gaps.push(absent_submodule(project, path));
+            }
+        } else if entry.is_sparse {
+            let missing = path.ancestors();
+            let missing = missing.take_while(|it| it.symlink_metadata().is_err());
+            if let Some(highest) = missing.last() {
+                let is_read = !project.hiera.levels_reading(&path).is_empty()
+                    || path.ends_with("hiera.yaml")
+                    || path.ends_with(SETTINGS_FILE);
+                *sparse.entry(highest.into()).or_default() |= is_read;
+            }
+        }
+    }
+    for (path, affects_data) in sparse {
+        let name = project.hiera.checkout.name_of(&path);
+        let message = format!("{name} is tracked, but this sparse checkout leaves it out");
+        let diagnostic = Diagnostic::new(message).help("run `git sparse-checkout disable`");
+        gaps.push(Gap {
+            affects_data,
+            ..Gap::of_folder(project, GapKind::Sparse, path, diagnostic)
+        });
+    }
+    Ok(gaps)
+}

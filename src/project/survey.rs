@@ -1,0 +1,97 @@
+//! Reads the whole repository, once and on all cores.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use rayon::prelude::*;
+
+use crate::hiera::{Backend, Contents, File, Hiera, Resolved, SecretRef};
+use crate::sys::fs;
+use crate::token::Place;
+
+/// The data files, parsed.
+#[derive(Debug)]
+pub(super) struct Survey {
+    pub(super) data: Vec<DataFile>,
+    pub(super) secrets: Vec<SecretRef>,
+}
+
+#[derive(Debug)]
+pub(crate) struct DataFile {
+    pub(crate) file: Arc<File>,
+    /// The indexes, ascending, of the levels that name it for some honest value of their variables.
+    pub(super) readers: Vec<usize>,
+}
+
+impl Survey {
+    pub(super) fn of(hiera: &Hiera, contents: &Contents) -> Self {
+        let mut link_names = HashMap::<&str, Vec<PathBuf>>::new();
+        for (name, target) in &contents.links {
+            if let Resolved::File(file) = target {
+                let names = link_names.entry(file.name()).or_default();
+                names.push(hiera.checkout.root().join(name));
+            }
+        }
+        let beside_configs = files_outside(hiera);
+        let files = contents.files.par_iter().chain(&beside_configs);
+        let classify = |file: &Arc<File>| {
+            let mut names = vec![file.path().to_owned()];
+            names.extend(link_names.get(file.name()).into_iter().flatten().cloned());
+            let is_config = hiera.is_config(file);
+            let mut levels = hiera.levels_naming(&names);
+            levels.retain(|level| !is_config && !matches!(level.backend, Backend::Other(_)));
+            let readers = Vec::from_iter(levels.iter().map(|level| level.index));
+            let is_data =
+                is_config || !readers.is_empty() || names.iter().any(|name| fs::is_yaml(name));
+            is_data.then(|| {
+                file.data();
+                let file = file.clone();
+                DataFile { file, readers }
+            })
+        };
+        let mut data: Vec<DataFile> = files.filter_map(classify).collect();
+        data.sort_by(|a, b| a.file.cmp(&b.file));
+        let secrets = data.iter().flat_map(DataFile::secrets).collect();
+        Self { data, secrets }
+    }
+}
+
+impl DataFile {
+    pub(crate) fn is_read(&self) -> bool {
+        !self.readers.is_empty()
+    }
+
+    /// Its tokens in values that Puppet loads.
+    pub(crate) fn live_secrets(&self) -> impl Iterator<Item = SecretRef> {
+        let all = self.file.secrets();
+        all.filter(|it| {
+            matches!(
+                it.secret().place,
+                Place::Value {
+                    shadowed: false,
+                    ..
+                }
+            )
+        })
+    }
+
+    /// Its tokens outside comments.
+    pub(crate) fn secrets(&self) -> impl Iterator<Item = SecretRef> {
+        let all = self.file.secrets();
+        all.filter(|secret| secret.secret().place != Place::Comment)
+    }
+}
+
+/// The data beside a config that the user named outside the repository.
+fn files_outside(hiera: &Hiera) -> Vec<Arc<File>> {
+    let outside = hiera
+        .levels
+        .iter()
+        .filter(|level| !level.config.file.path().starts_with(hiera.checkout.root()));
+    let mut files = Vec::from_iter(outside.flat_map(|level| hiera.files_of(level)));
+    files.retain(|file| !file.path().starts_with(hiera.checkout.root()));
+    files.sort();
+    files.dedup();
+    files
+}
