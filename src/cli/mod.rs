@@ -132,6 +132,7 @@ struct App {
     ui: Arc<Ui>,
     config: Config,
     options: Options,
+    projects: crate::project::Projects,
     keys: KeyFinder,
 }
 
@@ -147,6 +148,7 @@ impl App {
             ui,
             config,
             options,
+            projects: Default::default(),
             keys,
         }
     }
