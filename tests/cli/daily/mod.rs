@@ -2,4 +2,5 @@
 
 mod get;
 mod set;
+mod snapshots;
 mod unset;

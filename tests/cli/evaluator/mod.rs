@@ -1,3 +1,4 @@
 //! `eyaml lookup`, and the evaluation of Puppet code.
 
 mod lookup;
+mod snapshots;

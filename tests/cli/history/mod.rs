@@ -5,4 +5,5 @@ mod install;
 mod leak;
 mod merge;
 mod recipes;
+mod snapshots;
 mod untrusted;

@@ -1,1 +1,5 @@
 //! What the first release promised, and the files that it made.
+
+mod files;
+mod interface;
+mod snapshots;

@@ -4,4 +4,5 @@ mod ignores;
 mod layouts;
 mod reports;
 mod rules;
+mod snapshots;
 mod untrusted;

@@ -3,4 +3,5 @@
 mod interruption;
 mod recrypt;
 mod rotate;
+mod snapshots;
 mod verify;

@@ -1,0 +1,4 @@
+ignore:
+  - rule: plaintext-secret
+    file: data/common.yaml
+    reason: A test account
