@@ -6,7 +6,7 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use super::rules::{Context, Rule};
-use super::{Finding, Project, Raised};
+use super::{Finding, Project, Raised, clear_text};
 use crate::base::source::{Source, Span};
 use crate::hiera::{File, IgnoreEntry, Wildcard};
 use crate::yaml::{Document, Kind};
@@ -47,8 +47,10 @@ impl Ignores {
                 .iter()
                 .map(|entry| Ignore::from_entry(file, entry))
         });
-        let is_code =
-            |file: &&Arc<File>| [".pp", ".conf"].iter().any(|it| file.name().ends_with(it));
+        let is_code = |file: &&Arc<File>| {
+            let is_code = clear_text::is_code(file.name()) || file.name().ends_with(".conf");
+            is_code && repo.data_file(file).is_none()
+        };
         let code = repo.contents().files.par_iter().filter(is_code);
         let in_data = repo
             .data()
@@ -72,17 +74,29 @@ impl Ignores {
         Self { all, by_file }
     }
 
+    /// Whether any ignore covers a finding of a rule.
+    pub(super) fn cover(&self, rule: &str, finding: &Finding) -> bool {
+        !self.covering(rule, finding).is_empty()
+    }
+
+    /// The ignores that cover a finding, each with its index.
+    fn covering(&self, rule: &str, finding: &Finding) -> Vec<(usize, &Ignore)> {
+        if self.all.is_empty() {
+            return Vec::new();
+        }
+        let lists = [Some(finding.primary.file.name().to_owned()), None];
+        let indexes = lists.iter().filter_map(|it| self.by_file.get(it)).flatten();
+        let near = indexes.filter_map(|&index| Some((index, self.all.get(index)?)));
+        near.filter(|(_, it)| it.covers(rule, finding)).collect()
+    }
+
     /// Marks the findings that are ignored, and adds one for each ignore that matched none.
     pub(super) fn apply(&self, all_raised: &mut Vec<Raised>) {
         let mut used = vec![false; self.all.len()];
         for raised in all_raised.iter_mut() {
-            let lists = [Some(raised.finding.primary.file.name().to_owned()), None];
-            for &index in lists.iter().filter_map(|it| self.by_file.get(it)).flatten() {
-                let ignore = &self.all[index];
-                if ignore.covers(raised.rule, &raised.finding) {
-                    used[index] = true;
-                    raised.ignored.get_or_insert_with(|| ignore.reason.clone());
-                }
+            for (index, ignore) in self.covering(raised.rule.id, &raised.finding) {
+                used[index] = true;
+                raised.ignored.get_or_insert_with(|| ignore.reason.clone());
             }
         }
         let unused = self
@@ -127,9 +141,9 @@ impl Ignore {
         }
     }
 
-    fn covers(&self, rule: &Rule, finding: &Finding) -> bool {
+    fn covers(&self, rule: &str, finding: &Finding) -> bool {
         let at = &finding.primary;
-        rule.id == self.rule
+        rule == self.rule
             && match &self.extent {
                 Extent::Text(text) => text.range().contains(&at.span.start),
                 Extent::Entry { entry, files } => {
@@ -185,12 +199,19 @@ fn comments(file: &Arc<File>, document: Option<&Document>) -> Vec<Ignore> {
         let (rules, reason) = parts.unwrap_or_default();
         let end = start + OPENING.len() + parts.map_or(0, |_| rules.len() + "[]".len());
         let extent = layout.widen(source, subject_line(source, line));
-        ignores.extend(rules.split(',').map(|rule| Ignore {
-            rule: rule.trim().into(),
-            reason: reason.trim().into(),
-            file: file.clone(),
-            span: Span::new(line.start + before.len() - 1, end.min(line.end)),
-            extent: Extent::Text(extent),
+        ignores.extend(rules.split(',').map(|rule| {
+            Ignore {
+                rule: rule.trim().into(),
+                // A template's comment ends with its tag.
+                reason: reason
+                    .trim()
+                    .trim_end_matches(['-', '%', '>'])
+                    .trim()
+                    .into(),
+                file: file.clone(),
+                span: Span::new(line.start + before.len() - 1, end.min(line.end)),
+                extent: Extent::Text(extent),
+            }
         }));
     }
     ignores

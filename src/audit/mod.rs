@@ -8,11 +8,13 @@ mod finding;
 mod gitignore;
 mod ignore;
 mod keys;
+mod private_key;
 mod report;
 mod rules;
 
 use std::cmp::Reverse;
 use std::path::Path;
+use std::sync::Arc;
 
 use rayon::prelude::*;
 
@@ -25,6 +27,8 @@ pub(crate) use rules::{RULES, Rule};
 
 use self::rules::Context;
 use crate::access::Analysis;
+use crate::hiera::File;
+use crate::yaml::KeyPath;
 
 pub(crate) struct Options {
     /// Asks git whether it tracks a file, or would. None outside a clone.
@@ -78,4 +82,16 @@ pub(crate) fn run(repo: &Project, analysis: &Analysis, options: &Options) -> Rep
         (Reverse(it.severity()), rank, at.file.clone(), at.span)
     });
     Report::new(repo, analysis, &raised)
+}
+
+/// The values that `plaintext-secret` reports in files that a level reads, but for ignored ones.
+pub(crate) fn values_in_clear(repo: &Project) -> Vec<(Arc<File>, KeyPath)> {
+    let ignores = ignore::Ignores::find(repo);
+    let found = rules::data::plaintext_secret::in_data(repo).into_iter();
+    let live = found.filter(|(finding, _)| {
+        let data = repo.data_file(&finding.primary.file);
+        data.is_some_and(DataFile::is_read) && !ignores.cover("plaintext-secret", finding)
+    });
+    live.map(|(finding, value)| (finding.primary.file, value.key))
+        .collect()
 }

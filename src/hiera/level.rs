@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::{Config, Template, Variable, Version};
 use crate::base::source::Span;
 use crate::base::value::Value;
+use crate::token::Method;
 use crate::yaml::NodeId;
 
 /// Its spans are in the file of its `config`.
@@ -91,6 +92,44 @@ pub(crate) struct LevelOption {
     pub(crate) variables: Vec<Variable>,
 }
 
+/// An option without which a level may not open its values.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) enum MissingOption {
+    PrivateKey,
+    /// hiera-eyaml needs it to decrypt before version 4.1.
+    PublicKey,
+    /// `GNUPGHOME` in the server's environment can stand in for it.
+    GnupgHome,
+}
+
+impl MissingOption {
+    /// The option's usual name.
+    pub(crate) fn name(self) -> &'static str {
+        self.spellings().first().copied().unwrap_or_default()
+    }
+
+    /// Whether every version of hiera-eyaml fails without it.
+    pub(crate) fn is_fatal(self) -> bool {
+        self == Self::PrivateKey
+    }
+
+    fn spellings(self) -> &'static [&'static str] {
+        match self {
+            Self::PrivateKey => &[
+                "pkcs7_private_key",
+                "pkcs7_private_key_env_var",
+                "pkcs7_b64_private_key_env_var",
+            ],
+            Self::PublicKey => &[
+                "pkcs7_public_key",
+                "pkcs7_public_key_env_var",
+                "pkcs7_b64_public_key_env_var",
+            ],
+            Self::GnupgHome => &["gpg_gnupghome"],
+        }
+    }
+}
+
 impl Level {
     pub(crate) fn decrypts(&self) -> bool {
         self.backend == Backend::Eyaml
@@ -121,6 +160,24 @@ impl Level {
 
     pub(crate) fn option(&self, name: &str) -> Option<&LevelOption> {
         self.options.iter().find(|option| option.name == name)
+    }
+
+    /// The options that the server needs to open values of a method, and that the level lacks.
+    /// Under Puppet they have no defaults.
+    pub(crate) fn missing_options(&self, method: &Method) -> Vec<MissingOption> {
+        let needed: &[MissingOption] = match method {
+            Method::Pkcs7 => &[MissingOption::PrivateKey, MissingOption::PublicKey],
+            Method::Gpg => &[MissingOption::GnupgHome],
+            Method::Other(_) => &[],
+        };
+        let is_set = |name: &&str| {
+            let value = self.option(name).and_then(|it| it.value.as_str());
+            value.is_some_and(|text| !text.is_empty())
+        };
+        let missing = needed
+            .iter()
+            .filter(|it| !it.spellings().iter().any(is_set));
+        missing.copied().collect()
     }
 
     pub(crate) fn line(&self) -> usize {

@@ -5,7 +5,8 @@
 
 use std::collections::HashMap;
 
-use crate::audit::{Project, clear_text};
+use crate::audit::Project;
+use crate::audit::clear_text::{self, ClearValue};
 use crate::base::printable::printable;
 use crate::base::source::{BOM, Span};
 use crate::hiera::{Expression, File, LOOKUP_OPTIONS, SETTINGS_FILE, interpolations};
@@ -56,12 +57,17 @@ pub(super) struct Quoter<'r> {
     repo: &'r Project,
     /// Each YAML file's scalars, in order.
     scalars: HashMap<String, Vec<Stretch>>,
+    /// What `plaintext-secret` finds in each manifest and template.
+    in_clear: HashMap<String, Vec<ClearValue>>,
 }
 
 impl<'r> Quoter<'r> {
     pub(super) fn new(repo: &'r Project) -> Self {
-        let scalars = HashMap::new();
-        Self { repo, scalars }
+        Self {
+            repo,
+            scalars: HashMap::new(),
+            in_clear: HashMap::new(),
+        }
     }
 
     pub(super) fn quote(&mut self, file: &File, span: Span) -> Option<Excerpt> {
@@ -70,7 +76,8 @@ impl<'r> Quoter<'r> {
             return None;
         }
         let (bytes, line) = (file.source().bytes(), visible_line(file, span));
-        let is_code = [".pp", ".conf"].iter().any(|it| file.name().ends_with(it));
+        let is_code = clear_text::is_code(file.name()) && self.repo.data_file(file).is_none()
+            || file.name().ends_with(".conf");
         let is_ignore = span.of(bytes).starts_with(b"#") && span.of(bytes).ends_with(b"]");
         let stretches = if is_ignore && line.contains(span) {
             let head = Span::new(line.start, span.start);
@@ -80,7 +87,9 @@ impl<'r> Quoter<'r> {
                 .flatten()
                 .collect()
         } else if is_code {
-            &in_code(bytes, line)
+            let values = self.in_clear.entry(file.name().into());
+            let values = values.or_insert_with(|| clear_text::in_code(file));
+            &without_clear_values(in_code(bytes, line), values, line)
         } else if let Some(document) = self.repo.data_file(file).and(file.data().document()) {
             let is_config = self.repo.hiera.is_config(file);
             let scalars = self.scalars.entry(file.name().into());
@@ -232,9 +241,8 @@ fn in_yaml(file: &File, document: &Document, is_config: bool) -> Vec<Stretch> {
             || file.name() == SETTINGS_FILE
             || path.root_key() == Some(LOOKUP_OPTIONS)
             || describes_hierarchy(path);
-        let is_suspect = clear_text::has_marker(text)
-            || text.contains("ENC[")
-            || clear_text::kind_of(&KeyPath::default(), text).is_some();
+        let is_suspect =
+            clear_text::has_marker(text) || text.contains("ENC[") || clear_text::has_shape(text);
         stretches.push(Stretch {
             span: document.node(id).span,
             is_safe: is_safe && !is_suspect,
@@ -281,5 +289,23 @@ fn in_code(bytes: &[u8], line: Span) -> Vec<Stretch> {
             is_safe: is_name || !is_delicate,
         });
     }
+    strings
+}
+
+/// Hides a line of code from its first value in clear, which needs no quotes in a template.
+fn without_clear_values(
+    mut strings: Vec<Stretch>,
+    values: &[ClearValue],
+    line: Span,
+) -> Vec<Stretch> {
+    let next = values.get(values.partition_point(|it| it.span.end <= line.start));
+    let Some(value) = next.filter(|it| it.span.start < line.end) else {
+        return strings;
+    };
+    let mut start = value.span.start.max(line.start);
+    while let Some(string) = strings.pop_if(|it| it.span.end > start) {
+        start = start.min(string.span.start);
+    }
+    strings.push(Stretch::hidden(Span::new(start, usize::MAX)));
     strings
 }

@@ -1,6 +1,6 @@
 //! The table of rules. Each is a function over the loaded repository, in a file of its own.
 
-mod data;
+pub(super) mod data;
 mod trust;
 
 use std::path::Path;

@@ -7,7 +7,7 @@ pub(super) mod invalid_data;
 pub(super) mod key_hygiene;
 pub(super) mod malformed_secret;
 pub(super) mod not_sensitive;
-pub(super) mod plaintext_secret;
+pub(in crate::audit) mod plaintext_secret;
 pub(super) mod private_key_committed;
 pub(super) mod undecrypted_secret;
 pub(super) mod unreachable_secret;
@@ -33,6 +33,17 @@ fn each_file(
 fn subject(key: Option<&KeyPath>) -> String {
     let key = key.filter(|key| !key.segments().is_empty());
     key.map_or("a value".into(), |key| format!("`{key}`"))
+}
+
+/// Whether a file belongs to a test or an example. `manifests/test/` is a class's folder.
+fn is_fixture(name: &str) -> bool {
+    const FOLDERS: [&str; 7] = [
+        "spec", "test", "tests", "fixtures", "example", "examples", "vagrant",
+    ];
+    let mut folders = name
+        .split('/')
+        .take_while(|it| !["manifests", "templates"].contains(it));
+    folders.any(|it| FOLDERS.contains(&it))
 }
 
 impl Finding {
