@@ -4,9 +4,10 @@ use std::borrow::Cow;
 use std::collections::HashMap;
 
 use super::events::{Event, EventKind, Parser};
-use super::{Document, Entry, Error, Kind, Node, NodeId, Problem, Segment};
+use super::{Document, Entry, Error, Kind, Node, NodeId, Problem, Segment, Syntax, json};
 use crate::base::limits;
 use crate::base::source::{BOM, Encoding, Source, Span};
+use crate::sys::fs;
 
 impl Document {
     /// Loads a file exactly as Puppet does, and fails where Puppet fails.
@@ -19,9 +20,50 @@ impl Document {
         Ok(document)
     }
 
+    /// Loads a file as Puppet's `json_data` does.
+    pub(crate) fn load_json(source: &Source) -> Result<Self, Error> {
+        if source.encoding() != Encoding::Bytes {
+            return Err(Error::new(0, Problem::Utf16));
+        }
+        if source.text_start() > 0 {
+            return Err(Error::new(
+                0,
+                Problem::Json("the file starts with a byte-order mark"),
+            ));
+        }
+        Self::read_json(source)
+    }
+
     /// Reads a file as its author meant it: a byte-order mark, UTF-16, Latin-1 in a comment
-    /// and unquoted dates are all accepted, though they trouble Puppet.
+    /// and unquoted dates are all accepted, though they trouble Puppet. A `.json` file is read
+    /// as JSON, or failing that as YAML, which is how a decrypting level reads it.
     pub(crate) fn read(source: &Source) -> Result<Self, Error> {
+        if fs::is_json(source.path()) {
+            Self::read_json(source).or_else(|error| Self::read_yaml(source).or(Err(error)))
+        } else {
+            Self::read_yaml(source)
+        }
+    }
+
+    /// As [`Self::read`], but only as JSON, whatever the file's name.
+    pub(crate) fn read_json(source: &Source) -> Result<Self, Error> {
+        check_lines(source.bytes())?;
+        let text = str::from_utf8(source.bytes()).map_err(|error| {
+            Error::new(
+                error.valid_up_to(),
+                Problem::Bytes("JSON must be UTF-8".into()),
+            )
+        })?;
+        let mut builder = Builder::default();
+        let syntax = json::parse(text, source.text_start(), |event| builder.add(event))?;
+        Ok(Self {
+            nodes: builder.nodes,
+            end: text.len(),
+            syntax,
+        })
+    }
+
+    fn read_yaml(source: &Source) -> Result<Self, Error> {
         let bytes = source.bytes();
         let text = bytes.strip_prefix(BOM).unwrap_or(bytes);
         let skipped = bytes.len() - text.len();
@@ -56,12 +98,17 @@ fn mask_invalid_utf8(bytes: &[u8]) -> (Cow<'_, [u8]>, Vec<usize>) {
     (Cow::Owned(masked), places)
 }
 
-/// `shift` is where `bytes` start in their file.
-fn build(bytes: &[u8], shift: usize) -> Result<Document, Error> {
+fn check_lines(bytes: &[u8]) -> Result<(), Error> {
     let is_past_limit = |ending| memchr::memchr_iter(ending, bytes).count() > limits::LINES;
     if bytes.len() > limits::LINES && (is_past_limit(b'\n') || is_past_limit(b'\r')) {
         return Err(Error::new(0, Problem::TooManyLines));
     }
+    Ok(())
+}
+
+/// `shift` is where `bytes` start in their file.
+fn build(bytes: &[u8], shift: usize) -> Result<Document, Error> {
+    check_lines(bytes)?;
     let mut parser = Parser::new(bytes);
     let mut builder = Builder::default();
     loop {
@@ -81,6 +128,7 @@ fn build(bytes: &[u8], shift: usize) -> Result<Document, Error> {
             return Ok(Document {
                 nodes: builder.nodes,
                 end: start,
+                syntax: Syntax::Yaml,
             });
         }
         builder

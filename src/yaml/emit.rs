@@ -18,6 +18,13 @@ pub(crate) fn emit(value: &Value) -> Plaintext {
     out
 }
 
+/// A value on one line, with lists and hashes in brackets.
+pub(crate) fn emit_inline(value: &Value) -> Plaintext {
+    let mut out = Plaintext::default();
+    inline(&mut out, value);
+    out
+}
+
 /// A string on one line, quoted only where it must be.
 pub(crate) fn inline_text(text: &str) -> Text {
     if is_plain(text) {

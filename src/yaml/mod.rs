@@ -3,6 +3,8 @@
 mod build;
 mod emit;
 mod events;
+mod jruby;
+mod json;
 mod load;
 #[cfg(test)]
 mod psych_agreement;
@@ -10,9 +12,10 @@ mod scalar;
 mod tree;
 
 pub(crate) use crate::base::key_path::{KeyPath, Segment};
-pub(crate) use emit::{emit, inline_text};
+pub(crate) use emit::{emit, emit_inline, inline_text};
+pub(crate) use jruby::jruby_objection;
 pub(crate) use load::Role;
-pub(crate) use tree::{Document, Entry, Kind, Node, NodeId, Style};
+pub(crate) use tree::{Document, Entry, Kind, Node, NodeId, Style, Syntax};
 
 use crate::base::diagnostic::{Diagnostic, Location};
 use crate::base::limits;
@@ -30,6 +33,10 @@ pub(crate) struct Error {
 pub(crate) enum Problem {
     #[error("not valid YAML: {0}")]
     Syntax(String),
+    #[error("not valid JSON: {0}")]
+    Json(&'static str),
+    #[error("Puppet Server's YAML parser refuses {0}")]
+    Jruby(&'static str),
     #[error("not UTF-8 text: {0}")]
     Bytes(String),
     #[error("the file is UTF-16, and Puppet reads only UTF-8")]

@@ -56,6 +56,16 @@ pub(crate) struct Entry {
     pub(crate) value: NodeId,
 }
 
+/// What a document was read as.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Syntax {
+    #[default]
+    Yaml,
+    Json,
+    /// JSON with comments or unknown escapes, which Ruby accepts.
+    RubyJson,
+}
+
 /// The first document of a file, the only one that Puppet reads.
 ///
 /// Depth and alias expansion are bounded when it is built, so any walk over it may recurse
@@ -64,12 +74,17 @@ pub(crate) struct Entry {
 pub(crate) struct Document {
     pub(super) nodes: Vec<Node>,
     pub(super) end: usize,
+    pub(super) syntax: Syntax,
 }
 
 impl Document {
     /// None for a file that is empty or holds only comments.
     pub(crate) fn root(&self) -> Option<NodeId> {
         (!self.nodes.is_empty()).then_some(NodeId(0))
+    }
+
+    pub(crate) fn syntax(&self) -> Syntax {
+        self.syntax
     }
 
     /// Where the text that Puppet reads ends.

@@ -4,7 +4,7 @@ use std::fs::{File, TryLockError};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use super::Error;
+use super::{Error, holder};
 
 const PATIENCE: Duration = Duration::from_secs(30);
 
@@ -46,7 +46,7 @@ impl Lock {
         let above = std::collections::BTreeSet::from_iter(
             own.iter().flat_map(|folder| folder.ancestors().skip(1)),
         );
-        let mut held = Vec::new();
+        let (mut held, mut shared_with_script) = (Vec::new(), None);
         for (folder, is_own) in above
             .into_iter()
             .map(|folder| (folder, false))
@@ -61,9 +61,21 @@ impl Lock {
             } else {
                 file.try_lock_shared()
             } {
+                Err(TryLockError::WouldBlock) if holder::is_foreign(&file) => {
+                    shared_with_script = Some(folder)
+                }
                 Err(TryLockError::WouldBlock) => return Err(folder),
                 Ok(()) | Err(TryLockError::Error(_)) => held.push(file),
             }
+        }
+        // Runs that can't lock a folder take turns by locking the program's own file.
+        if let Some(folder) = shared_with_script
+            && let Ok(program) = std::env::current_exe().and_then(File::open)
+        {
+            if matches!(program.try_lock(), Err(TryLockError::WouldBlock)) {
+                return Err(folder);
+            }
+            held.push(program);
         }
         Ok(Self { _held: held })
     }

@@ -1,6 +1,7 @@
 //! Bounded reads, atomic writes and finding files.
 
 pub(super) mod access;
+mod holder;
 mod link;
 mod lock;
 pub(super) mod own_name;
