@@ -1,7 +1,5 @@
 //! Writes a token over several lines: anew, or the way an old one was written.
 
-use base64::prelude::{BASE64_STANDARD, Engine};
-
 use super::unit::{Unit, units};
 use super::{Ciphertext, Token};
 use crate::base::source::Span;
@@ -22,10 +20,10 @@ impl Token {
         let mut out = if new.method == self.method {
             Span::new(self.span.start, self.body).of(text).to_vec()
         } else {
-            format!("ENC[{},", new.method).into_bytes()
+            new.head().into_bytes()
         };
         let head = out.len();
-        let characters = BASE64_STANDARD.encode(&new.bytes) + "]";
+        let characters = new.body() + "]";
         let mut rest = characters.as_bytes();
         let mut put = |run: usize, gap: &[u8]| {
             let cut = rest

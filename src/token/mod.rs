@@ -6,6 +6,7 @@ pub(crate) mod marker;
 mod scan;
 mod secret_file;
 mod served;
+mod tag;
 mod unit;
 
 use std::fmt;
@@ -17,6 +18,7 @@ pub(crate) use layout::wrap;
 pub(crate) use scan::{Damage, Scan, scan};
 pub(crate) use secret_file::{Flaw, FlawKind, Place, Secret, SecretFile};
 pub(crate) use served::{deliver, served, without_block_header};
+pub(crate) use tag::Tag;
 
 use crate::base::lenient_base64;
 use crate::base::source::Span;
@@ -27,8 +29,8 @@ pub(crate) enum Method {
     #[default]
     Pkcs7,
     Gpg,
-    /// A plugin that we do not implement, in capitals.
-    Other(String),
+    /// One of hiera-eyaml's plugins.
+    Other(Tag),
 }
 
 impl From<&str> for Method {
@@ -36,7 +38,7 @@ impl From<&str> for Method {
         match tag.to_ascii_uppercase().as_str() {
             "PKCS7" => Self::Pkcs7,
             "GPG" => Self::Gpg,
-            other => Self::Other(other.into()),
+            _ => Self::Other(tag.into()),
         }
     }
 }
@@ -54,7 +56,7 @@ impl fmt::Display for Method {
         f.write_str(match self {
             Self::Pkcs7 => "PKCS7",
             Self::Gpg => "GPG",
-            Self::Other(tag) => tag,
+            Self::Other(tag) => tag.as_str(),
         })
     }
 }
@@ -63,13 +65,31 @@ impl fmt::Display for Method {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Ciphertext {
     pub(crate) method: Method,
+    /// A plugin has its own encoding, so its bytes are the token's text, without white space.
     pub(crate) bytes: Vec<u8>,
+}
+
+impl Ciphertext {
+    /// The text between the comma and the bracket.
+    fn body(&self) -> String {
+        match self.method {
+            Method::Other(_) => String::from_utf8_lossy(&self.bytes).into(),
+            Method::Pkcs7 | Method::Gpg => BASE64_STANDARD.encode(&self.bytes),
+        }
+    }
+
+    /// The text up to the comma, and the comma.
+    fn head(&self) -> String {
+        match &self.method {
+            Method::Other(tag) => format!("ENC[{},", tag.spelling()),
+            method => format!("ENC[{method},"),
+        }
+    }
 }
 
 impl fmt::Display for Ciphertext {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let base64 = BASE64_STANDARD.encode(&self.bytes);
-        write!(f, "ENC[{},{base64}]", self.method)
+        write!(f, "{}{}]", self.head(), self.body())
     }
 }
 
@@ -86,8 +106,11 @@ pub(crate) struct Token {
 impl Token {
     pub(crate) fn ciphertext(&self, text: &[u8]) -> Ciphertext {
         let body = Span::new(self.body, self.span.end).of(text);
-        let bytes = if body.contains(&b'\\') {
-            lenient_base64::decode(unit::units(body).filter_map(|(unit, _)| unit.character()))
+        let characters = unit::units(body).filter_map(|(unit, _)| unit.character());
+        let bytes = if matches!(self.method, Method::Other(_)) {
+            Vec::from_iter(characters.filter(|&c| lenient_base64::is_digit(c) || c == b'='))
+        } else if body.contains(&b'\\') {
+            lenient_base64::decode(characters)
         } else {
             lenient_base64::decode(body.iter().copied())
         };
