@@ -1,5 +1,37 @@
-//! Puppet's evaluation of a repository's code, with no key and without running anything from it.
+//! Compiles a node's catalog as Puppet would, with no key and without running any of the
+//! repository's Ruby.
+//!
+//! ```text
+//! let code = Code::new(&hiera);                 // parses on demand, and is shared by threads
+//! let catalog = code.compile(&Node::new("db1.example.com"));
+//! for used in catalog.uses() { ... }            // File[/etc/db] content: db::password, sure
+//! ```
+//!
+//! What can't be computed is an unknown value that carries the secrets and facts it was made
+//! from. A branch on an unknown is taken both ways, and what it declares is only possible.
 
+pub(crate) mod builtin;
+mod catalog;
+mod collection;
+mod limits;
+mod logic;
+mod node;
+mod origin;
+mod pattern;
+mod place;
+mod text;
 pub(crate) mod trace;
+mod types;
+mod value;
 
+pub(crate) use catalog::{
+    Attribute, Catalog, Cause, Decision, Extent, Failure, Gap, Log, Lookup, Presence, Resource,
+    Test, Use,
+};
+pub(crate) use node::{Node, Options, Others};
+pub(crate) use origin::{Carried, Certainty, FactUse, Facts, Form, Say, Step};
+pub(crate) use pattern::Pattern;
+pub(crate) use place::{Chain, Place};
+pub(crate) use text::canonical;
 pub(crate) use trace::lookup_scope::scope_for;
+pub(crate) use value::{Kind, Value};

@@ -57,6 +57,12 @@ pub(crate) enum UnaryOp {
     Not,
     Negate,
     Splat,
+    /// `@` before a resource.
+    Virtual,
+    /// `@@` before a resource, or a collector written `<<| |>>`.
+    Exported,
+    /// A template's text, or its `<%= %>`.
+    Render,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -95,10 +101,21 @@ pub(crate) struct Lambda {
     pub(crate) body: Vec<Expr>,
 }
 
+/// An EPP template.
+#[derive(Debug)]
+pub(crate) struct Epp {
+    /// None if it declares none, and so takes any.
+    pub(crate) parameters: Option<Vec<Parameter>>,
+    pub(crate) body: Vec<Expr>,
+}
+
 #[derive(Debug)]
 pub(crate) struct Attribute {
     /// `*` stands for a hash of attributes.
     pub(crate) name: String,
+    pub(crate) span: Span,
+    /// It is written with `+>`.
+    pub(crate) appends: bool,
     pub(crate) value: Expr,
 }
 
@@ -107,6 +124,8 @@ pub(crate) struct Parameter {
     pub(crate) name: String,
     pub(crate) span: Span,
     pub(crate) declared_type: Option<Expr>,
+    /// It is written `*$name`, and takes the remaining arguments.
+    pub(crate) captures_rest: bool,
     pub(crate) default: Option<Expr>,
 }
 
@@ -123,6 +142,7 @@ pub(crate) struct Definition {
     pub(crate) name: String,
     pub(crate) parent: Option<String>,
     pub(crate) parameters: Vec<Parameter>,
+    pub(crate) return_type: Option<Expr>,
     pub(crate) body: Vec<Expr>,
 }
 

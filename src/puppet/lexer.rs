@@ -101,6 +101,10 @@ impl<'a> Lexer<'a> {
 
     fn token(&mut self, previous: Option<&Token>) -> Result<Option<Token>> {
         let starts_line = self.skip_blanks()?;
+        self.token_here(previous, starts_line)
+    }
+
+    pub(super) fn token_here(&mut self, previous: Option<&Token>, starts_line: bool) -> Result<Option<Token>> {
         let start = self.at;
         let kind = match self.rest() {
             [] => return Ok(None),
@@ -127,7 +131,7 @@ impl<'a> Lexer<'a> {
     }
 
     /// Skips white space and comments, and tells whether a line ended among them.
-    fn skip_blanks(&mut self) -> Result<bool> {
+    pub(super) fn skip_blanks(&mut self) -> Result<bool> {
         let mut starts_line = false;
         loop {
             let rest = self.rest();

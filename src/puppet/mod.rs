@@ -1,6 +1,7 @@
 //! A reader for the Puppet language. It builds a tree with byte spans and evaluates nothing.
 
 mod ast;
+mod epp;
 mod lexer;
 mod parser;
 mod statements;
@@ -9,7 +10,7 @@ mod strings;
 mod tests;
 
 pub(crate) use ast::{
-    Attribute, BinaryOp, Branch, Call, Definition, DefinitionKind, Expr, ExprKind, Lambda,
+    Attribute, BinaryOp, Branch, Call, Definition, DefinitionKind, Epp, Expr, ExprKind, Lambda,
     Parameter, UnaryOp,
 };
 
@@ -64,4 +65,12 @@ pub(crate) fn parse(text: &[u8]) -> Result<Vec<Expr>> {
     }
     let tokens = lexer::Lexer::new(text).tokens()?;
     parser::Parser::new(tokens, 0).program()
+}
+
+/// An EPP template, in which each stretch of text and each `<%= %>` is a [`UnaryOp::Render`].
+pub(crate) fn parse_epp(text: &[u8]) -> Result<Epp> {
+    if text.len() > limits::MANIFEST_BYTES {
+        return Err(Problem::TooLarge.at(Span::default()));
+    }
+    parser::Parser::new(epp::tokens(text)?, 0).epp()
 }

@@ -66,8 +66,10 @@ impl Parser {
     }
 
     pub(super) fn expect(&mut self, symbol: &'static str) -> Result<()> {
-        let found = self.eat(symbol);
-        found.then_some(()).ok_or_else(|| self.expected(symbol))
+        if self.eat(symbol) {
+            return Ok(());
+        }
+        Err(self.expected(symbol))
     }
 
     pub(super) fn expected(&self, what: &'static str) -> SyntaxError {
@@ -246,7 +248,12 @@ impl Parser {
             }
             "." => self.method_call(left),
             "<|" => self.collector(left, "|>"),
-            _ => self.collector(left, "|>>"),
+            _ => {
+                let start = left.span.start;
+                let collector = self.collector(left, "|>>")?;
+                let collector = self.finish(start, collector)?;
+                Ok(ExprKind::Unary(UnaryOp::Exported, collector.into()))
+            }
         }
     }
 
@@ -272,7 +279,7 @@ impl Parser {
 
     fn lambda(&mut self) -> Result<Lambda> {
         let parameters = self.list("|", Self::parameter)?;
-        self.skip_return_type()?;
+        self.return_type()?;
         let body = self.block()?;
         Ok(Lambda { parameters, body })
     }

@@ -2,9 +2,10 @@
 
 use super::Result;
 use super::ast::{
-    Attribute, BinaryOp, Branch, Call, Definition, DefinitionKind, Expr, ExprKind, Parameter,
+    Attribute, BinaryOp, Branch, Call, Definition, DefinitionKind, Epp, Expr, ExprKind, Parameter,
     UnaryOp,
 };
+use super::epp::{RENDER, TAG_END};
 use super::lexer::{GROUP_START, KEYWORDS, TokenKind};
 use super::parser::Parser;
 
@@ -23,6 +24,22 @@ impl Parser {
         }
     }
 
+    pub(super) fn epp(mut self) -> Result<Epp> {
+        let parameters = self.eat("|").then(|| self.list("|", Self::parameter));
+        Ok(Epp {
+            parameters: parameters.transpose()?,
+            body: self.program()?,
+        })
+    }
+
+    fn render(&mut self) -> Result<Expr> {
+        let start = self.start();
+        self.expect(RENDER)?;
+        let rendered = self.assignment()?;
+        self.expect(TAG_END)?;
+        self.finish(start, ExprKind::Unary(UnaryOp::Render, rendered.into()))
+    }
+
     pub(super) fn block(&mut self) -> Result<Vec<Expr>> {
         self.expect("{")?;
         let statements = self.statements()?;
@@ -37,6 +54,10 @@ impl Parser {
     fn statements(&mut self) -> Result<Vec<Expr>> {
         let mut statements = Vec::new();
         while !self.at_block_end() {
+            if self.symbol(0) == RENDER {
+                statements.push(self.render()?);
+                continue;
+            }
             let statement = self.assignment()?;
             let takes_arguments = matches!(&statement.kind, ExprKind::Name(name)
                 if STATEMENT_FUNCTIONS.contains(&name.as_str()));
@@ -86,12 +107,22 @@ impl Parser {
 
     fn resource(&mut self) -> Result<Expr> {
         let start = self.start();
-        let is_virtual = self.eat("@") || self.eat("@@");
+        let form = if self.eat("@") {
+            Some(UnaryOp::Virtual)
+        } else if self.eat("@@") {
+            Some(UnaryOp::Exported)
+        } else {
+            None
+        };
         let left = self.expression()?;
         if self.eat("{") {
             let kind = self.nested(|parser| parser.resource_bodies(left))?;
-            self.finish(start, kind)
-        } else if is_virtual {
+            let resource = self.finish(start, kind)?;
+            match form {
+                Some(form) => self.finish(start, ExprKind::Unary(form, resource.into())),
+                None => Ok(resource),
+            }
+        } else if form.is_some() {
             Err(self.expected("{"))
         } else {
             Ok(left)
@@ -107,6 +138,7 @@ impl Parser {
         while !self.eat("}") {
             let title = self.expression()?;
             self.expect(":")?;
+            self.eat(",");
             let mut attributes = Vec::new();
             while !matches!(self.symbol(0), ";" | "}" | ",") {
                 attributes.push(self.attribute()?);
@@ -125,16 +157,18 @@ impl Parser {
     }
 
     fn attribute(&mut self) -> Result<Attribute> {
+        let start = self.start();
         let name = if self.eat("*") {
             "*".to_owned()
         } else {
             self.word("an attribute")?
         };
-        if !self.eat("+>") {
+        let appends = self.eat("+>");
+        if !appends {
             self.expect("=>")?;
         }
         let value = self.expression()?;
-        Ok(Attribute { name, value })
+        Ok(Attribute { name, span: self.span_from(start), appends, value })
     }
 
     /// A name, in a place where keywords are names too.
@@ -224,12 +258,13 @@ impl Parser {
         let parameters = parameters.transpose()?.unwrap_or_default();
         let parent = self.eat("inherits").then(|| self.word("a class"));
         let parent = parent.transpose()?;
-        self.skip_return_type()?;
+        let return_type = self.return_type()?;
         Ok(ExprKind::Definition(Box::new(Definition {
             kind,
             name,
             parent,
             parameters,
+            return_type,
             body: self.block()?,
         })))
     }
@@ -238,7 +273,7 @@ impl Parser {
         let start = self.start();
         let is_typed = matches!(self.peek(0), Some(TokenKind::Type(_)));
         let declared_type = is_typed.then(|| self.type_name()).transpose()?;
-        self.eat("*");
+        let captures_rest = self.eat("*");
         let missing = self.expected("a parameter");
         let Some(TokenKind::Variable(name)) = self.advance() else {
             return Err(missing);
@@ -247,15 +282,13 @@ impl Parser {
             name,
             span: self.span_from(start),
             declared_type,
+            captures_rest,
             default: self.eat("=").then(|| self.expression()).transpose()?,
         })
     }
 
-    pub(super) fn skip_return_type(&mut self) -> Result<()> {
-        if self.eat(">>") {
-            self.type_name()?;
-        }
-        Ok(())
+    pub(super) fn return_type(&mut self) -> Result<Option<Expr>> {
+        self.eat(">>").then(|| self.type_name()).transpose()
     }
 
     /// A type with its arguments, read apart from expressions since `*$rest` may follow it.

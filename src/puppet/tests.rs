@@ -51,6 +51,7 @@ fn our_shape(expr: &Expr) -> String {
         ExprKind::Unary(UnaryOp::Not, _) => "!",
         ExprKind::Unary(UnaryOp::Negate, _) => "-",
         ExprKind::Unary(UnaryOp::Splat, _) => "unfold",
+        ExprKind::Unary(UnaryOp::Virtual | UnaryOp::Exported | UnaryOp::Render, _) => "",
         ExprKind::Binary(operator, ..) => match operator {
             BinaryOp::And => "and",
             BinaryOp::Or => "or",

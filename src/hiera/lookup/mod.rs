@@ -13,7 +13,7 @@ mod options;
 mod places;
 mod read;
 mod search;
-mod stand_in;
+pub(crate) mod stand_in;
 
 use std::collections::HashMap;
 use std::sync::Arc;

@@ -1,7 +1,8 @@
-//! Text that stands for a secret while no key opens it.
+//! Text that stands for a secret while no key opens it, or for something unknown.
 //!
-//! It goes through interpolation, merging and redaction just as the plaintext would, so the
-//! stand-ins left in the answer are exactly the secrets that the node receives.
+//! It goes through interpolation and merging just as the plaintext would, so the stand-ins left
+//! in the answer are exactly the secrets that the node receives. `db://ENC[...]@h` becomes
+//! `db://`, the stand-in numbered 0, and `@h`.
 
 use indexmap::IndexSet;
 
@@ -10,20 +11,70 @@ use crate::base::secret::Plaintext;
 use crate::base::value::Value;
 
 /// Unicode never gives these two a meaning, and YAML can't hold them unescaped.
-const OPEN: char = '\u{FFFE}';
-const CLOSE: char = '\u{FFFF}';
+pub(crate) const OPEN: char = '\u{FFFE}';
+pub(crate) const CLOSE: char = '\u{FFFF}';
 
-#[derive(Default)]
-pub(super) struct StandIns(IndexSet<Delivered>);
+/// What comes before the number of a stand-in for unknown text. No change of case alters it.
+pub(crate) const UNKNOWN: char = '?';
+/// Likewise for a redacted secret, which stands for no text at all.
+const REDACTED: char = '!';
 
-pub(super) fn is_in(text: &str) -> bool {
-    text.contains(OPEN)
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Piece<'t> {
+    Text(&'t str),
+    /// With its number among the [`StandIns`].
+    Secret(usize),
+    Redacted(usize),
+    Unknown,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct StandIns(IndexSet<Delivered>);
+
+pub(crate) fn is_in(text: &str) -> bool {
+    !text.is_ascii() && text.contains(OPEN)
+}
+
+/// Text and stand-ins in turn. The first and the last are text, which may be empty.
+pub(crate) fn pieces(text: &str) -> impl Iterator<Item = Piece<'_>> {
+    let mut parts = text.split(OPEN);
+    let first = parts.next().map(Piece::Text);
+    first.into_iter().chain(parts.flat_map(|part| {
+        let (inside, rest) = part.split_once(CLOSE).unwrap_or(("", part));
+        let stand_in = match inside.strip_prefix(REDACTED) {
+            Some(number) => number.parse().map(Piece::Redacted),
+            None => inside.parse().map(Piece::Secret),
+        };
+        [stand_in.unwrap_or(Piece::Unknown), Piece::Text(rest)]
+    }))
+}
+
+/// Marks for the secrets that are lost when a value with Sensitive parts becomes text.
+pub(super) fn redactions(value: &Value) -> String {
+    let mut marks = String::new();
+    match value {
+        Value::Sensitive(inner) => inner.visit_strings(&mut |text| {
+            for piece in pieces(text) {
+                if let Piece::Secret(number) = piece {
+                    marks.push_str(&format!("{OPEN}{REDACTED}{number}{CLOSE}"));
+                }
+            }
+        }),
+        Value::List(items) => marks.extend(items.iter().map(redactions)),
+        Value::Map(map) => marks.extend(map.values().map(redactions)),
+        _ => {}
+    }
+    marks
 }
 
 impl StandIns {
-    pub(super) fn issue(&mut self, delivered: Delivered) -> Plaintext {
+    pub(crate) fn issue(&mut self, delivered: Delivered) -> String {
         let (number, _) = self.0.insert_full(delivered);
-        format!("{OPEN}{number}{CLOSE}").into_bytes().into()
+        format!("{OPEN}{number}{CLOSE}")
+    }
+
+    pub(crate) fn get(&self, number: usize) -> Option<&Delivered> {
+        self.0.get_index(number)
     }
 
     /// Lists the secrets in an answer, and writes each as `<encrypted FILE:LINE>`.
@@ -53,22 +104,18 @@ impl StandIns {
     }
 
     fn describe_text<'s>(&'s self, text: &str, met: &mut IndexSet<&'s Delivered>) -> Value {
-        let mut pieces = text.split(OPEN);
-        let mut out = Plaintext::from(pieces.next().unwrap_or_default().as_bytes());
-        for piece in pieces {
-            let issued = piece
-                .split_once(CLOSE)
-                .and_then(|(number, rest)| Some((self.0.get_index(number.parse().ok()?)?, rest)));
-            let (shown, rest) = match issued {
-                Some((delivered, rest)) => {
+        let mut out = Plaintext::default();
+        for piece in pieces(text) {
+            match piece {
+                Piece::Text(text) => out.push(text.as_bytes()),
+                Piece::Secret(number) if let Some(delivered) = self.get(number) => {
                     met.insert(delivered);
                     let (file, line) = (delivered.secret.file.name(), delivered.secret.line());
-                    (format!("<encrypted {file}:{line}>"), rest)
+                    out.push(format!("<encrypted {file}:{line}>").as_bytes());
                 }
-                None => (OPEN.to_string(), piece),
-            };
-            out.push(shown.as_bytes());
-            out.push(rest.as_bytes());
+                Piece::Redacted(_) => {}
+                Piece::Secret(_) | Piece::Unknown => out.push(OPEN.to_string().as_bytes()),
+            }
         }
         Value::from_bytes(out)
     }

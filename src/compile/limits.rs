@@ -1,0 +1,31 @@
+//! Bounds on one compilation. Past one, the catalog has a gap.
+
+/// Expressions evaluated, with each 32 bytes of a value that is built counted as one more.
+pub(super) const STEPS: usize = 5_000_000;
+
+/// Expressions, calls and classes that are being evaluated at one time.
+pub(super) const DEPTH: usize = 1000;
+
+/// The size of a value, roughly in bytes. A larger one is unknown.
+pub(super) const VALUE_WEIGHT: usize = 8 * 1024 * 1024;
+
+/// The nesting of a value. A deeper one is unknown.
+pub(super) const VALUE_DEPTH: usize = 64;
+
+/// Alternatives that are kept for one value. With more, it is unknown.
+pub(super) const ALTERNATIVES: usize = 8;
+
+/// Facts that are remembered for one value.
+pub(super) const FACTS: usize = 64;
+
+/// Classes that a partly known name is tried as.
+pub(super) const CLASS_CANDIDATES: usize = 200;
+
+/// Combinations of data files that one lookup is tried with, where a path is partly unknown.
+pub(super) const LOOKUP_CANDIDATES: usize = 64;
+
+/// The stack that a compilation uses on its caller's thread. Past it, it starts again on its own.
+pub(super) const BORROWED_STACK: usize = 768 * 1024;
+
+/// The stack of that thread, which is enough for [`DEPTH`].
+pub(super) const OWN_STACK: usize = 256 * 1024 * 1024;

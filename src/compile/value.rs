@@ -1,0 +1,374 @@
+//! A value of the Puppet language, which may be wholly or partly unknown.
+//!
+//! With `$password` encrypted, `{ 'url' => "db://${password}@h", 'port' => 5432 }` is a hash
+//! whose `url` is [`Kind::Partial`] and carries the secret, and whose `port` is known and
+//! carries nothing.
+
+use std::hash::{Hash, Hasher};
+use std::sync::Arc;
+
+use super::collection::{Entries, Items, Summary};
+use super::origin::{Carried, Certainty, Facts, Origin, Say, Secrets};
+use super::pattern::Pattern;
+use super::types::Type;
+use super::{limits, text};
+use crate::base::key_path::Segment;
+
+/// Cheap to clone. Two are equal as hash keys are, whatever their origins.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Value {
+    kind: Kind,
+    /// That of the value as a whole. Its elements have their own besides.
+    pub(super) origin: Origin,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) enum Kind {
+    #[default]
+    Undef,
+    Default,
+    Bool(bool),
+    Integer(i64),
+    Float(f64),
+    /// Text that is known, and so holds no secret.
+    String(Arc<str>),
+    /// Text with holes where secrets and unknown parts are.
+    Partial(Arc<str>),
+    Regex(Pattern),
+    /// A data type, or a reference such as `File['/etc/motd']`.
+    Type(Arc<Type>),
+    Array(Items),
+    Hash(Entries),
+    Sensitive(Items),
+    /// The name of a function that the agent calls, and the array of its arguments.
+    Deferred(Items),
+    /// One of a few values, as after a branch on an unknown.
+    OneOf(Items),
+    /// The number tells one unknown from another.
+    Unknown(Shape, u64),
+}
+
+/// What is known of an unknown value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Shape {
+    Any,
+    /// Neither undef nor false.
+    Present,
+    Boolean,
+    Number,
+    Array,
+    Hash,
+}
+
+impl Value {
+    pub(super) fn new(kind: Kind) -> Self {
+        let value = Self {
+            kind,
+            origin: Origin::default(),
+        };
+        let summary = value.summary();
+        if summary.weight > limits::VALUE_WEIGHT || summary.depth > limits::VALUE_DEPTH {
+            return value.blurred();
+        }
+        value
+    }
+
+    pub(super) fn unknown(shape: Shape, origin: Origin) -> Self {
+        let kind = Kind::Unknown(shape, text::fresh_number());
+        Self { kind, origin }
+    }
+
+    /// Text of which nothing is known.
+    pub(super) fn unknown_text(origin: Origin) -> Self {
+        let kind = Kind::Partial(text::fresh_hole().into());
+        Self { kind, origin }
+    }
+
+    pub(super) fn array(items: impl IntoIterator<Item = Self>) -> Self {
+        Self::new(Kind::Array(items.into_iter().collect()))
+    }
+
+    pub(super) fn hash(entries: impl IntoIterator<Item = (Self, Self)>) -> Self {
+        Self::new(Kind::Hash(entries.into_iter().collect()))
+    }
+
+    pub(super) fn sensitive(inner: Self) -> Self {
+        match inner.kind {
+            Kind::Sensitive(_) => inner,
+            _ => Self::new(Kind::Sensitive(Items::from_iter([inner]))),
+        }
+    }
+
+    pub(crate) fn kind(&self) -> &Kind {
+        &self.kind
+    }
+
+    /// The text of a string that is wholly known.
+    pub(crate) fn as_str(&self) -> Option<&str> {
+        match &self.kind {
+            Kind::String(text) => Some(text),
+            _ => None,
+        }
+    }
+
+    /// The text of a string, with any holes.
+    pub(super) fn as_text(&self) -> Option<&str> {
+        match &self.kind {
+            Kind::String(text) | Kind::Partial(text) => Some(text),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn is_undef(&self) -> bool {
+        matches!(self.kind, Kind::Undef)
+    }
+
+    /// Whether no part of it is unknown or secret.
+    pub(crate) fn is_known(&self) -> bool {
+        self.summary().is_known
+    }
+
+    /// Whether not even its type is known.
+    pub(super) fn is_open(&self) -> bool {
+        matches!(self.kind, Kind::Unknown(..) | Kind::OneOf(_))
+    }
+
+    pub(crate) fn is_sensitive(&self) -> bool {
+        match &self.kind {
+            Kind::OneOf(options) => options.iter().all(Self::is_sensitive),
+            kind => matches!(kind, Kind::Sensitive(_)),
+        }
+    }
+
+    /// The values that it may be: itself, unless it is one of several.
+    pub(crate) fn alternatives(&self) -> Vec<Self> {
+        match &self.kind {
+            Kind::OneOf(options) => options.iter().map(|it| self.part(it, None)).collect(),
+            _ => vec![self.clone()],
+        }
+    }
+
+    /// The secrets that it holds or was computed from, at any depth.
+    pub(crate) fn secrets(&self) -> Vec<Carried> {
+        let carried = self.carried();
+        Vec::from_iter(carried.iter().filter(|it| !it.is_redacted()).cloned())
+    }
+
+    /// The secrets for which it holds the redaction text, at any depth.
+    pub(crate) fn redactions(&self) -> Vec<Carried> {
+        Vec::from_iter(self.carried().iter().filter(|it| it.is_redacted()).cloned())
+    }
+
+    pub(super) fn carried(&self) -> Secrets {
+        if !self.inside().has_secrets {
+            return self.origin.secrets.clone();
+        }
+        let each = Vec::from_iter(self.children().map(Self::carried));
+        let inner = Secrets::from_iter(each.iter().flat_map(Secrets::iter).cloned());
+        let is_in = |secrets: &Secrets, wanted: &Carried| {
+            let mut sure = secrets.iter().filter(|it| it.certainty == Certainty::Sure);
+            sure.any(|it| it.secret == wanted.secret && it.is_redacted() == wanted.is_redacted())
+        };
+        let mut secrets = match self.kind {
+            Kind::Sensitive(_) => inner.changed(|it| it.is_sensitive = true),
+            Kind::OneOf(_) => inner.sure_if(|wanted| each.iter().all(|it| is_in(it, wanted))),
+            _ => inner,
+        };
+        secrets.add(&self.origin.secrets);
+        secrets
+    }
+
+    /// The facts with a say in it, at any depth.
+    pub(crate) fn facts(&self) -> Facts {
+        let mut facts = self.origin.facts.clone();
+        if self.inside().has_facts {
+            for child in self.children() {
+                facts.add(&child.facts(), Say::Part);
+            }
+        }
+        facts
+    }
+
+    fn children(&self) -> Box<dyn Iterator<Item = &Self> + '_> {
+        match &self.kind {
+            Kind::Array(all) | Kind::Sensitive(all) | Kind::Deferred(all) | Kind::OneOf(all) => {
+                Box::new(all.iter())
+            }
+            Kind::Hash(entries) => Box::new(entries.iter().flat_map(|(key, value)| [key, value])),
+            Kind::Type(of) => Box::new(of.arguments.iter()),
+            _ => Box::new(std::iter::empty()),
+        }
+    }
+
+    fn inside(&self) -> Summary {
+        match &self.kind {
+            Kind::Array(all) | Kind::Sensitive(all) | Kind::Deferred(all) | Kind::OneOf(all) => {
+                all.summary()
+            }
+            Kind::Hash(entries) => entries.summary(),
+            Kind::Type(of) => of.arguments.summary(),
+            Kind::String(text) | Kind::Partial(text) => Summary::leaf(text.len()),
+            Kind::Regex(pattern) => Summary::leaf(pattern.source().len()),
+            _ => Summary::leaf(0),
+        }
+    }
+
+    pub(super) fn summary(&self) -> Summary {
+        let mut summary = self.inside();
+        summary.is_known &= !self.is_open() && !matches!(self.kind, Kind::Partial(_));
+        summary.has_secrets |= !self.origin.secrets.is_empty();
+        summary.has_facts |= !self.origin.facts.is_empty();
+        summary
+    }
+
+    /// An unknown value that carries all that this one does.
+    pub(super) fn blurred(&self) -> Self {
+        let origin = Origin::of([self]);
+        let all = |test: fn(&Self) -> bool| match &self.kind {
+            Kind::OneOf(options) => options.iter().all(test),
+            _ => test(self),
+        };
+        let shape = match self.kind {
+            Kind::Unknown(..) => return self.clone(),
+            _ if all(|it| it.as_text().is_some()) => return Self::unknown_text(origin),
+            _ if all(|it| matches!(it.kind, Kind::Array(_))) => Shape::Array,
+            _ if all(|it| matches!(it.kind, Kind::Hash(_))) => Shape::Hash,
+            _ if all(|it| it.truth() == Some(true)) => Shape::Present,
+            _ => Shape::Any,
+        };
+        Self::unknown(shape, origin)
+    }
+
+    /// An element of this value, with the facts that chose or supplied the whole.
+    pub(super) fn part(&self, element: &Self, key: Option<&Self>) -> Self {
+        let mut element = element.clone();
+        let segment = || match &key?.kind {
+            Kind::String(name) => Some(Segment::Key(name.to_string())),
+            Kind::Integer(index) => Some(Segment::Index(*index)),
+            _ => None,
+        };
+        element.origin.facts.inherit(&self.origin.facts, segment);
+        element
+    }
+
+    /// Some element of an unknown value, which may be any of the secrets in it.
+    pub(super) fn unknown_part(&self, key: Option<&Self>) -> Self {
+        let origin = Origin {
+            secrets: self.carried().doubted(),
+            facts: Facts::default(),
+        };
+        let mut part = self.part(&Self::unknown(Shape::Any, origin), key);
+        if self.inside().has_facts {
+            part.origin.facts.add(&self.facts(), Say::Part);
+        }
+        part
+    }
+
+    /// What is inside a Sensitive. Any other value is its own.
+    pub(crate) fn unwrapped(&self) -> Self {
+        match &self.kind {
+            Kind::Sensitive(inner) => inner.first().map(|it| self.part(it, None)).unwrap_or_default(),
+            Kind::Unknown(..) if !self.origin.secrets.is_empty() => {
+                self.with_secrets(&|it| it.is_sensitive = false)
+            }
+            _ => self.clone(),
+        }
+    }
+
+    pub(super) fn with_facts(mut self, facts: &Facts, most: Say) -> Self {
+        self.origin.facts.add(facts, most);
+        self
+    }
+
+    pub(super) fn with_origin(mut self, origin: Origin) -> Self {
+        self.origin = origin;
+        self
+    }
+
+    /// The same value with each secret in it changed.
+    pub(super) fn with_secrets(&self, change: &dyn Fn(&mut Carried)) -> Self {
+        let changed = |value: &Self| value.with_secrets(change);
+        let each = |items: &Items| items.iter().map(changed).collect();
+        let kind = match &self.kind {
+            kind if !self.inside().has_secrets => kind.clone(),
+            Kind::Array(items) => Kind::Array(each(items)),
+            Kind::Sensitive(items) => Kind::Sensitive(each(items)),
+            Kind::Deferred(items) => Kind::Deferred(each(items)),
+            Kind::OneOf(items) => Kind::OneOf(each(items)),
+            Kind::Hash(entries) => {
+                Kind::Hash(entries.iter().map(|(k, v)| (changed(k), changed(v))).collect())
+            }
+            Kind::Type(of) => Kind::Type(Arc::new(of.with_arguments(each(&of.arguments)))),
+            kind => kind.clone(),
+        };
+        let origin = Origin {
+            secrets: self.origin.secrets.changed(change),
+            facts: self.origin.facts.clone(),
+        };
+        Self { kind, origin }
+    }
+
+    /// Whether an `if` takes it for true. None if that is unknown.
+    pub(crate) fn truth(&self) -> Option<bool> {
+        match &self.kind {
+            Kind::Undef | Kind::Bool(false) => Some(false),
+            Kind::Unknown(Shape::Any | Shape::Boolean, _) => None,
+            Kind::OneOf(options) => super::logic::unanimous(options.iter().map(Self::truth)),
+            _ => Some(true),
+        }
+    }
+}
+
+impl From<&str> for Value {
+    fn from(text: &str) -> Self {
+        Self::new(match text::has_holes(text) {
+            true => Kind::Partial(text.into()),
+            false => Kind::String(text.into()),
+        })
+    }
+}
+
+impl From<String> for Value {
+    fn from(text: String) -> Self {
+        text.as_str().into()
+    }
+}
+
+impl From<bool> for Value {
+    fn from(truth: bool) -> Self {
+        Self::new(Kind::Bool(truth))
+    }
+}
+
+impl From<i64> for Value {
+    fn from(number: i64) -> Self {
+        Self::new(Kind::Integer(number))
+    }
+}
+
+impl PartialEq for Value {
+    fn eq(&self, other: &Self) -> bool {
+        self.kind == other.kind
+    }
+}
+
+impl Eq for Value {}
+
+impl Hash for Value {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        match &self.kind {
+            Kind::String(text) | Kind::Partial(text) => text.hash(state),
+            Kind::Integer(number) => number.hash(state),
+            Kind::Unknown(_, number) => number.hash(state),
+            Kind::Array(items) => items.iter().for_each(|item| item.hash(state)),
+            _ => self.inside().weight.hash(state),
+        }
+    }
+}
+
+/// As it would be interpolated, with `<secret>` and `<unknown>` for such parts.
+impl std::fmt::Display for Value {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&text::masked(self))
+    }
+}
