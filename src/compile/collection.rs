@@ -32,13 +32,15 @@ impl Summary {
     }
 
     fn of<'v>(values: impl Iterator<Item = &'v Value>) -> Self {
-        values.map(Value::summary).fold(Self::leaf(0), |all, one| Self {
-            weight: all.weight.saturating_add(one.weight),
-            depth: all.depth.max(one.depth + 1),
-            is_known: all.is_known && one.is_known,
-            has_secrets: all.has_secrets || one.has_secrets,
-            has_facts: all.has_facts || one.has_facts,
-        })
+        values
+            .map(Value::summary)
+            .fold(Self::leaf(0), |all, one| Self {
+                weight: all.weight.saturating_add(one.weight),
+                depth: all.depth.max(one.depth + 1),
+                is_known: all.is_known && one.is_known,
+                has_secrets: all.has_secrets || one.has_secrets,
+                has_facts: all.has_facts || one.has_facts,
+            })
     }
 }
 

@@ -74,9 +74,9 @@ fn compare(left: &Value, right: &Value, ignores_case: bool) -> Option<bool> {
         (Kind::Partial(_) | Kind::Unknown(..), _) if left == right => Some(true),
         (Kind::OneOf(options), _) => unanimous(options.iter().map(|it| same(it, right))),
         (Kind::Unknown(shape, _), _) => match may_have_shape(right, *shape) {
- true => None,
- false => Some(false),
-},
+            true => None,
+            false => Some(false),
+        },
         (Kind::Partial(_), Kind::Partial(_)) => None,
         (Kind::Partial(partial), Kind::String(text)) => {
             match text::could_be(&partial.to_ascii_lowercase(), &text.to_ascii_lowercase()) {
@@ -84,14 +84,16 @@ fn compare(left: &Value, right: &Value, ignores_case: bool) -> Option<bool> {
                 false => Some(false),
             }
         }
-        (_, Kind::OneOf(_) | Kind::Unknown(..)) | (Kind::String(_), Kind::Partial(_)) => same(right, left),
+        (_, Kind::OneOf(_) | Kind::Unknown(..)) | (Kind::String(_), Kind::Partial(_)) => {
+            same(right, left)
+        }
         (Kind::Array(a), Kind::Array(b)) if a.len() == b.len() => {
             all(a.iter().zip(b.iter()).map(|(a, b)| same(a, b)))
         }
         (Kind::Hash(a), Kind::Hash(b)) if !a.keys_are_known() || !b.keys_are_known() => None,
-        (Kind::Hash(a), Kind::Hash(b)) if a.len() == b.len() => {
-            all(a.iter().map(|(key, a)| b.get(key).map_or(Some(false), |b| same(a, b))))
-        }
+        (Kind::Hash(a), Kind::Hash(b)) if a.len() == b.len() => all(a
+            .iter()
+            .map(|(key, a)| b.get(key).map_or(Some(false), |b| same(a, b)))),
         (Kind::Integer(_), Kind::Float(_)) | (Kind::Float(_), Kind::Integer(_)) => {
             Some(number(left) == number(right))
         }
@@ -116,7 +118,9 @@ fn may_have_shape(value: &Value, shape: Shape) -> bool {
 /// The order of two numbers, or of two strings whatever their case.
 pub(super) fn order(left: &Value, right: &Value) -> Option<Ordering> {
     match (left.kind(), right.kind()) {
-        (Kind::String(a), Kind::String(b)) => Some(a.to_ascii_lowercase().cmp(&b.to_ascii_lowercase())),
+        (Kind::String(a), Kind::String(b)) => {
+            Some(a.to_ascii_lowercase().cmp(&b.to_ascii_lowercase()))
+        }
         (Kind::Integer(a), Kind::Integer(b)) => Some(a.cmp(b)),
         _ => number(left)?.partial_cmp(&number(right)?),
     }

@@ -44,7 +44,9 @@ pub(super) fn could_be(partial: &str, text: &str) -> bool {
     let [first, middle @ .., last] = stretches.as_slice() else {
         return partial == text;
     };
-    let inside = text.strip_prefix(first).and_then(|it| it.strip_suffix(last));
+    let inside = text
+        .strip_prefix(first)
+        .and_then(|it| it.strip_suffix(last));
     let rest = inside.and_then(|inside| {
         let mut middle = middle.iter();
         middle.try_fold(inside, |rest, stretch| Some(rest.split_once(stretch)?.1))
@@ -73,7 +75,10 @@ pub(super) fn written(value: &Value) -> String {
 }
 
 /// Joins the text of values, as a string at a place does.
-pub(super) fn concatenated<'v>(parts: impl IntoIterator<Item = &'v Value>, place: &dyn Fn() -> Place) -> Value {
+pub(super) fn concatenated<'v>(
+    parts: impl IntoIterator<Item = &'v Value>,
+    place: &dyn Fn() -> Place,
+) -> Value {
     let (mut text, mut origin) = (String::new(), Origin::default());
     let mut secrets = Vec::new();
     for part in parts {
@@ -133,10 +138,15 @@ fn write(value: &Value, out: &mut String) {
         Kind::Type(of) => {
             out.push_str(&of.name);
             if !of.arguments.is_empty() {
-                list(of.arguments.iter(), ["[", "]"], out, |argument, out| match argument.as_text() {
-                    Some(text) => out.extend(["'", text, "'"]),
-                    None => write(argument, out),
-                });
+                list(
+                    of.arguments.iter(),
+                    ["[", "]"],
+                    out,
+                    |argument, out| match argument.as_text() {
+                        Some(text) => out.extend(["'", text, "'"]),
+                        None => write(argument, out),
+                    },
+                );
             }
         }
         Kind::Array(items) => list(items.iter(), ["[", "]"], out, write),

@@ -36,7 +36,11 @@ pub(super) enum Meaning {
 }
 
 impl Type {
-    pub(super) fn value(name: &str, meaning: Meaning, arguments: impl IntoIterator<Item = Value>) -> Value {
+    pub(super) fn value(
+        name: &str,
+        meaning: Meaning,
+        arguments: impl IntoIterator<Item = Value>,
+    ) -> Value {
         Value::new(Kind::Type(Arc::new(Self {
             name: name.into(),
             arguments: arguments.into_iter().collect(),
@@ -59,17 +63,26 @@ impl Type {
     /// Whether its arguments are the values and types that it accepts.
     pub(super) fn lists_alternatives(&self) -> bool {
         self.meaning == Meaning::Alias
-            || matches!(&*self.name, "Enum" | "Pattern" | "Optional" | "Variant" | "NotUndef")
+            || matches!(
+                &*self.name,
+                "Enum" | "Pattern" | "Optional" | "Variant" | "NotUndef"
+            )
     }
 
     /// The title, if it is a reference to one resource.
     pub(super) fn title(&self) -> Option<&Value> {
-        self.arguments.first().filter(|_| self.meaning == Meaning::Resource)
+        self.arguments
+            .first()
+            .filter(|_| self.meaning == Meaning::Resource)
     }
 
     fn accepts(&self, value: &Value) -> Option<bool> {
         let arguments = &*self.arguments;
-        let inner = |value: &Value| arguments.first().map_or(Some(true), |it| is_instance(value, it));
+        let inner = |value: &Value| {
+            arguments
+                .first()
+                .map_or(Some(true), |it| is_instance(value, it))
+        };
         if let Kind::OneOf(options) = value.kind() {
             return unanimous(options.iter().map(|it| self.accepts(it)));
         }
@@ -78,50 +91,85 @@ impl Type {
             (Meaning::Resource, ..) => None,
             (_, "Any" | "RichData", _) => Some(true),
             (_, "Optional", _) => any([super::logic::is_undef(value), inner(value)]),
-            (_, "NotUndef", _) => all([super::logic::not(super::logic::is_undef(value)), inner(value)]),
+            (_, "NotUndef", _) => all([
+                super::logic::not(super::logic::is_undef(value)),
+                inner(value),
+            ]),
             (_, "Variant", _) => any(arguments.iter().map(|it| is_instance(value, it))),
             (_, name, Kind::Unknown(shape, _)) => accepts_shape(name, arguments, *shape),
             (_, "Undef", Kind::Undef) | (_, "Default", Kind::Default) => Some(true),
             (_, "Boolean", Kind::Bool(_)) => Some(arguments.first().is_none_or(|it| it == value)),
-            (_, "Integer" | "Numeric", Kind::Integer(_)) | (_, "Float" | "Numeric", Kind::Float(_)) => {
-                is_within(number(value)?, arguments)
-            }
+            (_, "Integer" | "Numeric", Kind::Integer(_))
+            | (_, "Float" | "Numeric", Kind::Float(_)) => is_within(number(value)?, arguments),
             (_, "String", Kind::String(text)) => is_within(text.chars().count() as f64, arguments),
             (_, "String", Kind::Partial(partial)) => {
                 let least = text::stretches(partial).concat().chars().count();
                 is_within(least as f64, arguments).filter(|fits| *fits && arguments.len() < 2)
             }
-            (_, "Enum" | "Pattern", Kind::String(_) | Kind::Partial(_)) if arguments.is_empty() => Some(true),
+            (_, "Enum" | "Pattern", Kind::String(_) | Kind::Partial(_)) if arguments.is_empty() => {
+                Some(true)
+            }
             (_, "Enum", Kind::String(_) | Kind::Partial(_)) => {
                 let ignores_case = arguments.last().is_some_and(|it| *it == true.into());
-                let same = if ignores_case { super::logic::equal } else { super::logic::identical };
+                let same = if ignores_case {
+                    super::logic::equal
+                } else {
+                    super::logic::identical
+                };
                 any(arguments.iter().map(|it| same(it, value)))
             }
-            (_, "Pattern", Kind::String(text)) => any(arguments.iter().map(|it| matches_pattern(it, text))),
+            (_, "Pattern", Kind::String(text)) => {
+                any(arguments.iter().map(|it| matches_pattern(it, text)))
+            }
             (_, "Pattern", Kind::Partial(_)) => None,
             (_, "Regexp", Kind::Regex(_)) | (_, "Deferred", Kind::Deferred(_)) => Some(true),
             (_, "Sensitive", Kind::Sensitive(_)) => inner(&value.unwrapped()),
             (_, "Type", Kind::Type(_)) => (arguments.is_empty()).then_some(true),
             (_, "Scalar", Kind::Regex(_)) | (_, "Data", Kind::Undef) => Some(true),
-            (_, "Scalar" | "ScalarData" | "Data", Kind::Bool(_) | Kind::Integer(_) | Kind::Float(_) | Kind::String(_) | Kind::Partial(_)) => Some(true),
+            (
+                _,
+                "Scalar" | "ScalarData" | "Data",
+                Kind::Bool(_)
+                | Kind::Integer(_)
+                | Kind::Float(_)
+                | Kind::String(_)
+                | Kind::Partial(_),
+            ) => Some(true),
             (_, "Data", Kind::Array(items)) => all(items.iter().map(|it| self.accepts(it))),
             (_, "Data", Kind::Hash(entries)) => all(entries.values().map(|it| self.accepts(it))),
             (_, "Array" | "Collection", Kind::Array(items)) => {
                 let (types, sizes) = types_and_sizes(arguments);
                 let fits = |item| all(types.iter().map(|it| is_instance(item, it)));
-                all(items.iter().map(fits).chain([is_within(items.len() as f64, sizes)]))
+                all(items
+                    .iter()
+                    .map(fits)
+                    .chain([is_within(items.len() as f64, sizes)]))
             }
             (_, "Hash" | "Collection" | "Struct", Kind::Hash(entries)) if entries.is_open() => {
                 arguments.is_empty().then_some(true)
             }
             (_, "Hash" | "Collection", Kind::Hash(entries)) => {
                 let (types, sizes) = types_and_sizes(arguments);
-                let fits = |(key, value)| all([key, value].into_iter().zip(types).map(|(it, of)| is_instance(it, of)));
-                all(entries.iter().map(fits).chain([is_within(entries.len() as f64, sizes)]))
+                let fits = |(key, value)| {
+                    all([key, value]
+                        .into_iter()
+                        .zip(types)
+                        .map(|(it, of)| is_instance(it, of)))
+                };
+                all(entries
+                    .iter()
+                    .map(fits)
+                    .chain([is_within(entries.len() as f64, sizes)]))
             }
             (_, "Tuple", Kind::Array(items)) => accepts_tuple(arguments, items),
-            (_, "Struct", Kind::Hash(_)) => arguments.first().map_or(Some(true), |it| accepts_struct(it, value)),
-            (_, "Iterable" | "Iterator" | "Init" | "Object" | "RichDataKey" | "CatalogEntry", _) => None,
+            (_, "Struct", Kind::Hash(_)) => arguments
+                .first()
+                .map_or(Some(true), |it| accepts_struct(it, value)),
+            (
+                _,
+                "Iterable" | "Iterator" | "Init" | "Object" | "RichDataKey" | "CatalogEntry",
+                _,
+            ) => None,
             _ => Some(false),
         }
     }
@@ -142,11 +190,17 @@ fn accepts_shape(name: &str, arguments: &[Value], shape: Shape) -> Option<bool> 
         Shape::Any => return None,
         Shape::Present => return (name == "Undef").then_some(false),
         Shape::Boolean => ("Boolean Scalar ScalarData Data", "Init"),
-        Shape::Number => ("Numeric Scalar ScalarData Data", "Integer Float Iterable Init"),
+        Shape::Number => (
+            "Numeric Scalar ScalarData Data",
+            "Integer Float Iterable Init",
+        ),
         Shape::Array => ("Array Collection Iterable", "Tuple Data Init"),
         Shape::Hash => ("Hash Collection Iterable", "Struct Data Init"),
     };
-    match (builtin::is_listed(sure, name), builtin::is_listed(possible, name)) {
+    match (
+        builtin::is_listed(sure, name),
+        builtin::is_listed(possible, name),
+    ) {
         (true, _) if arguments.is_empty() => Some(true),
         (false, false) => Some(false),
         _ => None,
@@ -155,7 +209,12 @@ fn accepts_shape(name: &str, arguments: &[Value], shape: Shape) -> Option<bool> 
 
 fn types_and_sizes(arguments: &[Value]) -> (&[Value], &[Value]) {
     let is_size = |it: &Value| matches!(it.kind(), Kind::Integer(_) | Kind::Default);
-    arguments.split_at(arguments.iter().position(is_size).unwrap_or(arguments.len()))
+    arguments.split_at(
+        arguments
+            .iter()
+            .position(is_size)
+            .unwrap_or(arguments.len()),
+    )
 }
 
 fn is_within(amount: f64, limits: &[Value]) -> Option<bool> {
@@ -163,7 +222,10 @@ fn is_within(amount: f64, limits: &[Value]) -> Option<bool> {
         Some(limit) if *limit.kind() != Kind::Default => Some(test(&amount, &number(limit)?)),
         _ => Some(true),
     };
-    all([holds(limits.first(), f64::ge), holds(limits.get(1), f64::le)])
+    all([
+        holds(limits.first(), f64::ge),
+        holds(limits.get(1), f64::le),
+    ])
 }
 
 fn matches_pattern(pattern: &Value, text: &str) -> Option<bool> {
@@ -181,7 +243,11 @@ fn accepts_tuple(arguments: &[Value], items: &[Value]) -> Option<bool> {
         _ => is_within(items.len() as f64, sizes),
     };
     let repeated = types.iter().chain(types.last().into_iter().cycle());
-    all(items.iter().zip(repeated).map(|(item, of)| is_instance(item, of)).chain([size]))
+    all(items
+        .iter()
+        .zip(repeated)
+        .map(|(item, of)| is_instance(item, of))
+        .chain([size]))
 }
 
 fn accepts_struct(members: &Value, value: &Value) -> Option<bool> {
@@ -195,7 +261,10 @@ fn accepts_struct(members: &Value, value: &Value) -> Option<bool> {
     let mut tests = Vec::new();
     for (key, of) in members.iter() {
         let (name, may_be_absent) = match key.kind() {
-            Kind::Type(wrapper) => (wrapper.arguments.first()?, Some(&*wrapper.name == "Optional")),
+            Kind::Type(wrapper) => (
+                wrapper.arguments.first()?,
+                Some(&*wrapper.name == "Optional"),
+            ),
             _ => (key, is_instance(&Value::default(), of)),
         };
         name.as_str()?;

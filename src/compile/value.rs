@@ -267,7 +267,10 @@ impl Value {
     /// What is inside a Sensitive. Any other value is its own.
     pub(crate) fn unwrapped(&self) -> Self {
         match &self.kind {
-            Kind::Sensitive(inner) => inner.first().map(|it| self.part(it, None)).unwrap_or_default(),
+            Kind::Sensitive(inner) => inner
+                .first()
+                .map(|it| self.part(it, None))
+                .unwrap_or_default(),
             Kind::Unknown(..) if !self.origin.secrets.is_empty() => {
                 self.with_secrets(&|it| it.is_sensitive = false)
             }
@@ -295,9 +298,12 @@ impl Value {
             Kind::Sensitive(items) => Kind::Sensitive(each(items)),
             Kind::Deferred(items) => Kind::Deferred(each(items)),
             Kind::OneOf(items) => Kind::OneOf(each(items)),
-            Kind::Hash(entries) => {
-                Kind::Hash(entries.iter().map(|(k, v)| (changed(k), changed(v))).collect())
-            }
+            Kind::Hash(entries) => Kind::Hash(
+                entries
+                    .iter()
+                    .map(|(k, v)| (changed(k), changed(v)))
+                    .collect(),
+            ),
             Kind::Type(of) => Kind::Type(Arc::new(of.with_arguments(each(&of.arguments)))),
             kind => kind.clone(),
         };

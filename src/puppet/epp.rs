@@ -19,7 +19,11 @@ pub(super) fn tokens(text: &[u8]) -> Result<Vec<Token>> {
         if !literal.is_empty() {
             let span = Span::new(start, lexer.at);
             let literal = TokenKind::String(String::from_utf8_lossy(&literal).into());
-            let kinds = [TokenKind::Symbol(RENDER), literal, TokenKind::Symbol(TAG_END)];
+            let kinds = [
+                TokenKind::Symbol(RENDER),
+                literal,
+                TokenKind::Symbol(TAG_END),
+            ];
             tokens.extend(kinds.map(|kind| Token { kind, span }));
         }
         if lexer.rest().is_empty() {
@@ -73,7 +77,11 @@ fn tag(lexer: &mut Lexer, tokens: &mut Vec<Token>) -> Result<()> {
     if renders {
         tokens.push(symbol(RENDER, lexer));
     }
-    lexer.at += if renders || lexer.rest().starts_with(b"<%-") { 3 } else { 2 };
+    lexer.at += if renders || lexer.rest().starts_with(b"<%-") {
+        3
+    } else {
+        2
+    };
     loop {
         let starts_line = lexer.skip_blanks()?;
         let trims = lexer.rest().starts_with(b"-%>");

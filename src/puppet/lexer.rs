@@ -104,7 +104,11 @@ impl<'a> Lexer<'a> {
         self.token_here(previous, starts_line)
     }
 
-    pub(super) fn token_here(&mut self, previous: Option<&Token>, starts_line: bool) -> Result<Option<Token>> {
+    pub(super) fn token_here(
+        &mut self,
+        previous: Option<&Token>,
+        starts_line: bool,
+    ) -> Result<Option<Token>> {
         let start = self.at;
         let kind = match self.rest() {
             [] => return Ok(None),

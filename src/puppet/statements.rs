@@ -168,7 +168,12 @@ impl Parser {
             self.expect("=>")?;
         }
         let value = self.expression()?;
-        Ok(Attribute { name, span: self.span_from(start), appends, value })
+        Ok(Attribute {
+            name,
+            span: self.span_from(start),
+            appends,
+            value,
+        })
     }
 
     /// A name, in a place where keywords are names too.

@@ -99,7 +99,11 @@ impl Session<'_> {
             };
             Ok::<_, LookupError>(match (self.decrypt(reading, ciphertext)?, secret) {
                 (Some(plaintext), _) => plaintext,
-                (None, Some(secret)) => self.stand_ins.issue(Delivered { secret, level }).into_bytes().into(),
+                (None, Some(secret)) => self
+                    .stand_ins
+                    .issue(Delivered { secret, level })
+                    .into_bytes()
+                    .into(),
                 (None, None) => b"<encrypted>"[..].into(),
             })
         })?;
