@@ -12,6 +12,7 @@ mod get;
 mod git;
 mod input;
 mod leak;
+mod list;
 mod listing;
 mod lookup;
 mod options;
@@ -21,6 +22,7 @@ mod prompt;
 mod recrypt;
 mod review;
 mod rotate;
+mod scan;
 mod set;
 mod ui;
 mod unset;
@@ -56,6 +58,8 @@ enum Command {
     Recrypt(recrypt::Args),
     Rotate(rotate::Args),
     Verify(verify::Args),
+    List(list::Args),
+    Scan(scan::Args),
     Version(version::Args),
     Completions(packaging::CompletionsArgs),
     Man(packaging::ManArgs),
@@ -79,6 +83,8 @@ impl Command {
             Self::Recrypt(args) => recrypt::run(args, app),
             Self::Rotate(args) => rotate::run(args, app),
             Self::Verify(args) => verify::run(args, app),
+            Self::List(args) => list::run(args, app),
+            Self::Scan(args) => scan::run(args, app),
             Self::Version(args) => version::run(args, app),
             Self::Completions(args) => packaging::completions(args, app),
             Self::Man(args) => packaging::man(args, app),
@@ -89,6 +95,7 @@ impl Command {
     fn is_check(&self) -> bool {
         match self {
             Self::Diff(args) => args.is_check(),
+            Self::Scan(_) => true,
             _ => matches!(self, Self::Audit(_) | Self::Leak(_) | Self::Verify(_)),
         }
     }

@@ -8,10 +8,10 @@ use clap::builder::StyledStr;
 pub(super) const JOBS: [(&str, &[&str]); 5] = [
     (
         "Daily work",
-        &["set", "get", "unset", "edit", "diff", "git"],
+        &["list", "set", "get", "unset", "edit", "diff", "git"],
     ),
     ("Key rotation", &["rotate", "recrypt", "verify", "leak"]),
-    ("Security review", &["audit", "lookup"]),
+    ("Security review", &["audit", "lookup", "scan"]),
     (
         "As in hiera-eyaml",
         &["createkeys", "encrypt", "decrypt", "version"],

@@ -1,0 +1,59 @@
+//! The repository's secrets in clear, and what of its data could not be read.
+
+use rayon::prelude::*;
+
+use crate::base::console::Console;
+use crate::base::diagnostic::{Diagnostic, Location};
+use crate::base::secret::Plaintext;
+use crate::hiera::SecretRef;
+use crate::keys::discovery::KeyFinder;
+use crate::project::Project;
+use crate::token::{self, DefectKind};
+
+/// One result for each secret, in order. An error has no place yet.
+pub(super) fn open(
+    secrets: &[SecretRef],
+    keys: &KeyFinder,
+    console: &dyn Console,
+) -> Vec<Result<Plaintext, Diagnostic>> {
+    console.start_progress("Decrypting", secrets.len());
+    let open = |of_file: &[SecretRef]| {
+        let keyring = keys.keyring(of_file.first().map(|it| it.file.path()));
+        let opened = of_file.par_iter().map(|it| keyring.open(&it.ciphertext()));
+        let opened: Vec<_> = opened
+            .map(|it| it.map_err(Diagnostic::from_legacy))
+            .collect();
+        console.advance(opened.len());
+        opened
+    };
+    let files = secrets.par_chunk_by(|a, b| a.file == b.file);
+    let opened = files.flat_map_iter(open).collect();
+    console.end_progress();
+    opened
+}
+
+pub(super) fn location(secret: &SecretRef) -> Location {
+    Location {
+        key: secret.key().cloned(),
+        ..secret.file.location(secret.span().start)
+    }
+}
+
+/// Why the repository may have secrets that [`Project::secrets`] lacks.
+pub(super) fn unread(project: &Project) -> Vec<Diagnostic> {
+    let gaps = project.gaps().iter().filter(|gap| gap.hides_data());
+    let mut unread = Vec::from_iter(gaps.map(|gap| gap.diagnostic.clone()));
+    for file in project.data().iter().map(|data| &data.file) {
+        if let Some(fault) = file.fault(false).filter(|fault| fault.is_ours()) {
+            let problem = Diagnostic::new(fault.to_string()).help(fault.help());
+            unread.push(problem.at(Location::file(file.name())));
+        }
+        for defect in token::defects(file.source(), &file.data().inventory) {
+            if matches!(defect.kind, DefectKind::Broken | DefectKind::Hidden) {
+                let (file, at) = (file.name().into(), defect.at.clone());
+                unread.push(Diagnostic::from(&defect).at(Location { file, ..at }));
+            }
+        }
+    }
+    unread
+}
