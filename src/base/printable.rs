@@ -16,3 +16,41 @@ pub(crate) fn printable(text: &str) -> String {
     }
     shown
 }
+
+/// A name from the repository, which must not become markup, a link or a mention.
+pub(crate) fn markdown_code(name: &str) -> String {
+    if !name.is_empty() && !name.contains(['`', '|', '<', '>', '[']) {
+        return format!("`{name}`");
+    }
+    let inert = |c: char| match c.is_ascii_punctuation() {
+        true => format!("&#{};", u32::from(c)),
+        false => c.into(),
+    };
+    format!(
+        "<code>{}</code>",
+        String::from_iter(name.chars().map(inert))
+    )
+}
+
+/// `a, b, c and 4 more`.
+pub(crate) fn first_few(names: impl ExactSizeIterator<Item = String>) -> String {
+    const SHOWN: usize = 5;
+    let more = names.len().saturating_sub(SHOWN);
+    let shown = Vec::from_iter(names.take(SHOWN)).join(", ");
+    if more == 0 {
+        shown
+    } else {
+        format!("{shown} and {more} more")
+    }
+}
+
+/// A word as a shell needs it, for a command in a message.
+pub(crate) fn shell_word(word: impl std::fmt::Display) -> String {
+    let word = printable(&word.to_string());
+    let is_safe = |c: char| c.is_ascii_alphanumeric() || "_-./:@+,".contains(c);
+    if !word.is_empty() && word.chars().all(is_safe) {
+        word
+    } else {
+        format!("'{}'", word.replace('\'', r"'\''"))
+    }
+}
