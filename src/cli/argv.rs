@@ -6,11 +6,10 @@ use clap::error::{ContextKind, ContextValue, ErrorKind};
 use clap::{Arg, ArgAction, Args, FromArgMatches, Subcommand};
 
 use super::options::{KEY_HEADING, Options};
-use super::{Command, overview, version};
+use super::{Command, help, overview, version};
 
 /// Commands whose arguments may hold a plaintext.
 const TAKE_SECRETS: [&str; 2] = ["encrypt", "set"];
-const USE_NO_KEY: [&str; 5] = ["audit", "unset", "completions", "man", "version"];
 
 pub(super) fn definition() -> clap::Command {
     let root = Command::augment_subcommands(clap::Command::new("eyaml"))
@@ -30,7 +29,7 @@ fn with_common_options(command: clap::Command) -> clap::Command {
         command.get_about().cloned(),
         command.get_long_about().cloned(),
     );
-    let uses_no_key = USE_NO_KEY.contains(&command.get_name());
+    let name = command.get_name().to_owned();
     let version_flag = Arg::new("version")
         .long("version")
         .action(ArgAction::Version)
@@ -54,8 +53,9 @@ fn with_common_options(command: clap::Command) -> clap::Command {
             let (is_common, is_hidden) = (common.contains(arg.get_id()), arg.is_hide_set());
             // Global, so that they also follow a command's own subcommand.
             let is_global = is_common || arg.is_global_set();
-            arg.global(is_global)
-                .hide(is_hidden || uses_no_key && is_for_keys)
+            let is_beside_the_point =
+                is_common && is_for_keys && !help::shows(&name, arg.get_long().unwrap_or_default());
+            arg.global(is_global).hide(is_hidden || is_beside_the_point)
         })
 }
 
@@ -84,6 +84,14 @@ pub(super) fn parse(mut arguments: Vec<OsString>) -> Result<(Command, Options), 
                  tip: put a secret that has spaces in quotes",
             ));
         }
+        Err(error) if error.kind() == ErrorKind::DisplayVersion && name.is_some() => {
+            // Editor plugins read hiera-eyaml's own words from `eyaml COMMAND --version`.
+            let ruby = clap::Command::new("Hiera-eyaml version").version(version::COMPATIBLE_WITH);
+            return Err(ruby
+                .try_get_matches_from(["", "--version"])
+                .err()
+                .unwrap_or(error));
+        }
         other => other?,
     };
     let own = matches.subcommand().map_or(&matches, |(_, own)| own);
@@ -106,8 +114,12 @@ fn move_command_first(root: &clap::Command, arguments: &mut Vec<OsString>) -> Op
     let found = (1..reach).find_map(|at| Some((at, known(&arguments[at])?)));
     let Some((at, name)) = found else {
         if starts_with_option {
-            // `eyaml --version` and the like show the overview.
-            arguments.splice(1.., ["--help".into()]);
+            // As in hiera-eyaml, other options with no command show the overview.
+            let asks_version = arguments
+                .iter()
+                .any(|word| word == "--version" || word == "-V");
+            let flag = if asks_version { "--version" } else { "--help" };
+            arguments.splice(1.., [flag.into()]);
         }
         return None;
     };

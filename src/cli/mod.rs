@@ -2,6 +2,7 @@
 
 mod argv;
 mod audit;
+mod completions;
 mod config;
 mod createkeys;
 mod decrypt;
@@ -10,14 +11,15 @@ mod edit;
 mod encrypt;
 mod get;
 mod git;
+mod help;
 mod input;
 mod leak;
 mod list;
 mod listing;
 mod lookup;
+mod man;
 mod options;
 mod overview;
-mod packaging;
 mod prompt;
 mod recrypt;
 mod review;
@@ -31,8 +33,6 @@ mod version;
 
 use std::process::ExitCode;
 use std::sync::Arc;
-
-use clap::error::ErrorKind;
 
 use self::config::Config;
 use self::options::Options;
@@ -61,8 +61,8 @@ enum Command {
     List(list::Args),
     Scan(scan::Args),
     Version(version::Args),
-    Completions(packaging::CompletionsArgs),
-    Man(packaging::ManArgs),
+    Completions(completions::Args),
+    Man(man::Args),
 }
 
 impl Command {
@@ -86,8 +86,8 @@ impl Command {
             Self::List(args) => list::run(args, app),
             Self::Scan(args) => scan::run(args, app),
             Self::Version(args) => version::run(args, app),
-            Self::Completions(args) => packaging::completions(args, app),
-            Self::Man(args) => packaging::man(args, app),
+            Self::Completions(args) => completions::run(args, app),
+            Self::Man(args) => man::run(args, app),
         }
     }
 
@@ -165,10 +165,6 @@ pub(crate) fn run() -> ExitCode {
     crate::sys::platform::forbid_core_dumps();
     let outcome = match argv::parse(std::env::args_os().collect()) {
         Ok((command, options)) => execute(command, options),
-        Err(error) if error.kind() == ErrorKind::DisplayVersion => {
-            let printed = Ui::new(Verbosity::Normal).output(version::flag_text());
-            printed.map_or(Outcome::Failed, |()| Outcome::Done)
-        }
         Err(error) => {
             let _ = error.print();
             if error.use_stderr() {

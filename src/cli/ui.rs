@@ -13,6 +13,7 @@ use crate::base::console::Console;
 use crate::base::diagnostic::{Diagnostic, Diagnostics};
 use crate::base::printable::printable;
 use crate::base::secret::Plaintext;
+use crate::sys::platform;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Verbosity {
@@ -64,6 +65,18 @@ impl Ui {
     /// Writes a JSON result. The caller supplies `schema_version`.
     pub(super) fn output_json(&self, value: &impl serde::Serialize) -> anyhow::Result<()> {
         self.output(serde_json::to_string_pretty(value)? + "\n")
+    }
+
+    /// The columns that a result should fit: the terminal's, else `$COLUMNS`.
+    pub(super) fn width(&self) -> Option<usize> {
+        let variable = || std::env::var("COLUMNS").ok()?.parse().ok();
+        platform::stdout_columns()
+            .or_else(variable)
+            .filter(|&columns| columns > 0)
+    }
+
+    pub(super) fn is_verbose(&self) -> bool {
+        self.verbosity >= Verbosity::Verbose
     }
 
     /// For an error that still carries its help inside its text.
@@ -120,7 +133,7 @@ impl Ui {
     }
 
     fn say_all(&self, label: Label, context: &str, all: &Diagnostics) {
-        let most_places = if self.verbosity >= Verbosity::Verbose {
+        let most_places = if self.is_verbose() {
             usize::MAX
         } else {
             Diagnostics::PLACES_SHOWN
@@ -165,7 +178,7 @@ impl Console for Ui {
     }
 
     fn debug(&self, message: &str) {
-        if self.verbosity >= Verbosity::Verbose && self.is_new(message) {
+        if self.is_verbose() && self.is_new(message) {
             self.write(&labelled(Some(DEBUG), message));
         }
     }

@@ -19,8 +19,3 @@ pub(super) fn run(Args {}: Args, app: &App) -> anyhow::Result<Outcome> {
         .note(&format!("provided by eyaml {own}, with {openssl}"));
     Ok(Outcome::Done)
 }
-
-/// What `eyaml COMMAND --version` prints.
-pub(super) fn flag_text() -> String {
-    format!("Hiera-eyaml version {COMPATIBLE_WITH}\n")
-}

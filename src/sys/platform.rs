@@ -17,6 +17,12 @@ pub(crate) fn forbid_core_dumps() {
     let _ = rustix::process::set_dumpable_behavior(rustix::process::DumpableBehavior::NotDumpable);
 }
 
+/// None if stdout is not a terminal, or is one that does not know its size.
+pub(crate) fn stdout_columns() -> Option<usize> {
+    let size = rustix::termios::tcgetwinsize(std::io::stdout()).ok()?;
+    Some(usize::from(size.ws_col)).filter(|&columns| columns > 0)
+}
+
 /// Folders for short-lived plaintext, best first: those in memory, then the usual one.
 pub(crate) fn scratch_folders() -> Vec<PathBuf> {
     let usual = std::env::temp_dir();

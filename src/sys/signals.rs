@@ -8,7 +8,7 @@ use std::time::Duration;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGXFSZ};
 use signal_hook::iterator::SignalsInfo;
 use signal_hook::iterator::exfiltrator::WithOrigin;
-use signal_hook::low_level::siginfo::Cause;
+use signal_hook::low_level::siginfo::{Cause, Origin};
 use signal_hook::{flag, low_level};
 
 static STATE: OnceLock<State> = OnceLock::new();
@@ -72,7 +72,10 @@ pub(crate) fn is_pending() -> bool {
 }
 
 /// Leaves Ctrl-C and Ctrl-\ to a program in the foreground, which gets them too and may have its
-/// own use for them. The same signals from `kill` still count.
+/// own use for them.
+///
+/// macOS does not say where a signal came from, so one counts as typed if we hold the terminal and
+/// it is not known to be from `kill`.
 pub(crate) struct Keyboard(SignalsInfo<WithOrigin>);
 
 impl Keyboard {
@@ -87,11 +90,9 @@ impl Keyboard {
         };
         // The handler may still be running on another thread.
         std::thread::sleep(Duration::from_millis(5));
-        for origin in self
-            .0
-            .pending()
-            .filter(|origin| origin.cause == Cause::Kernel)
-        {
+        let is_typed =
+            |origin: &Origin| !matches!(origin.cause, Cause::Sent(_)) && holds_terminal();
+        for origin in self.0.pending().filter(is_typed) {
             let _ = state.received.compare_exchange(
                 origin.signal as usize,
                 0,
@@ -101,4 +102,11 @@ impl Keyboard {
         }
         is_pending()
     }
+}
+
+/// Whether the terminal's keys send their signals to our process group.
+fn holds_terminal() -> bool {
+    std::fs::File::open("/dev/tty").is_ok_and(|terminal| {
+        rustix::termios::tcgetpgrp(terminal) == Ok(rustix::process::getpgrp())
+    })
 }

@@ -1,1 +1,3 @@
 //! What holds for every command.
+
+mod completion;

@@ -1,4 +1,4 @@
-//! `eyaml completions` and `eyaml man`.
+//! `eyaml man`.
 
 use std::path::PathBuf;
 
@@ -7,32 +7,18 @@ use clap_mangen::Man;
 
 use super::{App, Outcome, argv};
 
-/// Print a shell's completion script
-#[derive(clap::Args)]
-#[command(after_help = "Example:\n  eyaml completions bash > /etc/bash_completion.d/eyaml")]
-pub(super) struct CompletionsArgs {
-    shell: clap_complete::Shell,
-}
-
-pub(super) fn completions(args: CompletionsArgs, app: &App) -> anyhow::Result<Outcome> {
-    let mut script = Vec::new();
-    clap_complete::generate(args.shell, &mut argv::definition(), "eyaml", &mut script);
-    app.ui.output(script)?;
-    Ok(Outcome::Done)
-}
-
 /// Print the man page, or write one for each command
 #[derive(clap::Args)]
 #[command(
     after_help = "Examples:\n  eyaml man | man -l -\n  eyaml man --out-dir /usr/local/share/man/man1"
 )]
-pub(super) struct ManArgs {
+pub(super) struct Args {
     /// Write eyaml.1 and a page for each command into this folder
     #[arg(long, value_name = "DIR")]
     out_dir: Option<PathBuf>,
 }
 
-pub(super) fn man(args: ManArgs, app: &App) -> anyhow::Result<Outcome> {
+pub(super) fn run(args: Args, app: &App) -> anyhow::Result<Outcome> {
     let own_version = |command: clap::Command| command.version(env!("CARGO_PKG_VERSION"));
     let root = argv::definition()
         .mut_subcommands(own_version)
