@@ -1,13 +1,14 @@
 //! `eyaml createkeys`.
 
-use std::path::{Component, PathBuf};
+use std::path::{Path, PathBuf};
 
-use anyhow::bail;
-
-use super::{App, Outcome, Usage, prompt};
+use super::{App, Outcome, usage};
 use crate::base::console::Console;
-use crate::keys::keyring::{self, Existing, Half};
+use crate::base::diagnostic::Diagnostic;
+use crate::git::would_track;
+use crate::keys::{self, Existing, Half, NewPair, Origin};
 use crate::pkcs7::Recipe;
+use crate::sys::fs;
 use crate::token::Method;
 
 /// Make a key pair
@@ -21,10 +22,13 @@ use crate::token::Method;
 pub(super) struct Args {}
 
 pub(super) fn run(Args {}: Args, app: &App) -> anyhow::Result<Outcome> {
-    match app.keys.options().method.clone().unwrap_or_default() {
-        Method::Pkcs7 => {}
-        Method::Gpg => bail!("GPG keys are made by GnuPG\nhelp: run `gpg --generate-key`"),
-        other => bail!(keyring::Error::UnknownMethod(other)),
+    match app.options.method(&app.config).map(|method| method.value) {
+        None | Some(Method::Pkcs7) => {}
+        Some(Method::Gpg) => {
+            let error = Diagnostic::new("GPG keys are made by GnuPG");
+            return Err(error.help("run `gpg --generate-key`").into());
+        }
+        Some(other) => return Err(Diagnostic::from(keys::Error::unknown_method(other)).into()),
     }
     let recipe = app.options.recipe(&app.config)?;
     let (private, public) = (key_file(Half::Private, app)?, key_file(Half::Public, app)?);
@@ -35,47 +39,56 @@ pub(super) fn run(Args {}: Args, app: &App) -> anyhow::Result<Outcome> {
     };
     for path in [&private, &public].into_iter().filter(|path| path.exists()) {
         let question = format!("Are you sure you want to overwrite \"{}\"?", path.display());
-        if !prompt::confirm(&question, false)? {
-            bail!("User aborted; no key was changed");
+        if !app.ui.confirm(&question, false) {
+            return Err(Diagnostic::new("User aborted; no key was changed").into());
         }
     }
-    keyring::store_pair(&recipe.generate()?, &private, &public, existing, &*app.ui)?;
+    NewPair::make(&private, &public, &recipe, &app.keys)?.store(existing, &*app.ui)?;
     if app.options.key_bits(&app.config) < Recipe::DEFAULT_BITS {
         app.ui.warn("a key under 2048 bits is weak");
     }
+    warn_if_git_would_take(&private, app);
     app.ui.note("Keys created OK");
     Ok(Outcome::Done)
 }
 
+fn warn_if_git_would_take(private: &Path, app: &App) {
+    if would_track(private) {
+        let name = private.file_name().unwrap_or_default().to_string_lossy();
+        let message = format!("git would commit the private key {}", private.display());
+        app.ui.warn_of(&Diagnostic::new(message).help(format!(
+            "move it to a folder under ~/.eyaml/keys/, where it is found too, or add the line \
+             `{name}` to .gitignore"
+        )));
+    }
+}
+
 fn key_file(half: Half, app: &App) -> anyhow::Result<PathBuf> {
-    let Ok([path]) = <[PathBuf; 1]>::try_from(app.options.key_files(half, &app.config)) else {
-        bail!(Usage(
-            "createkeys makes one pair, so name one private key".into()
-        ));
+    let (path, is_users_own) = match &app.options.files(half, &app.config)[..] {
+        [] => (half.default_path(), false),
+        [named] => (
+            named.value.clone(),
+            !matches!(named.origin, Origin::Clone(_)),
+        ),
+        _ => {
+            let message = "createkeys makes one pair, so name one private key";
+            return Err(usage(Diagnostic::new(message)));
+        }
     };
-    let is_flag = !app.options.flagged_files(half).is_empty();
-    let option = half.option();
-    let is_users_own =
-        is_flag || app.config.file_of(option).is_some() && !app.config.is_from_repo(option);
-    if !is_users_own && leaves_current_folder(&path)? {
-        bail!(
-            "{} is outside this folder, and only files in this folder say to write there\n\
-             help: if that is what you want, pass --pkcs7-{half}-key with that path",
+    if !is_users_own && !is_in_work_tree(&path)? {
+        let error = Diagnostic::new(format!(
+            "{} is outside this folder, and only files in this folder say to write there",
             path.display()
-        );
+        ));
+        let help = format!("if that is what you want, pass --pkcs7-{half}-key with that path");
+        return Err(error.help(help).into());
     }
     Ok(path)
 }
 
-/// A clone's own config or symlinks must not choose where we write.
-fn leaves_current_folder(path: &std::path::Path) -> std::io::Result<bool> {
-    let path = std::path::absolute(path)?;
-    let existing = path
-        .ancestors()
-        .find(|part| part.symlink_metadata().is_ok());
-    let real = existing.and_then(|part| part.canonicalize().ok());
-    let here = std::env::current_dir()?.canonicalize()?;
-    Ok(path.components().any(|part| part == Component::ParentDir)
-        || !real
-            .is_some_and(|real| real.starts_with(&here) && !real.starts_with(here.join(".git"))))
+/// A clone's own config or symbolic links must not lead a write out of it, or into `.git`.
+fn is_in_work_tree(path: &Path) -> Result<bool, Diagnostic> {
+    let (real, here) = (fs::resolve(path)?, fs::resolve(Path::new("."))?);
+    let inside = real.strip_prefix(here);
+    Ok(inside.is_ok_and(|inside| inside.iter().all(|name| !name.eq_ignore_ascii_case(".git"))))
 }

@@ -2,10 +2,10 @@
 
 use std::path::PathBuf;
 
-use anyhow::bail;
-
+use super::encrypt::Advising;
 use super::input::{Input, Sources};
-use super::{App, Outcome, Usage};
+use super::{App, Outcome, usage};
+use crate::base::diagnostic::Diagnostic;
 use crate::base::source::Source;
 use crate::edit::Opened;
 use crate::token::Method;
@@ -35,20 +35,20 @@ pub(super) fn run(args: Args, app: &App) -> anyhow::Result<Outcome> {
         None => Input::from_config(&app.config, CHOICES)?,
     };
     let Some(text) = input.read()? else {
-        bail!(Usage(format!(
-            "You must specify a source\nhelp: give one of {CHOICES}"
-        )));
+        let error = Diagnostic::new("You must specify a source");
+        return Err(usage(error.help(format!("give one of {CHOICES}"))));
     };
     let source = Source::new(input.name(), text.expose().to_vec());
     let opened = Opened::new(&source, &app.keys.keyring(input.path()), |method| {
         !args.skip_method.contains(method)
     });
-    opened.require_all(&*app.ui)?;
+    let advising = Advising(&*app.ui);
+    opened.require_all(&advising)?;
     if input.path().is_some() {
-        opened.warn_if_not_yaml(&*app.ui);
+        opened.warn_if_not_yaml(&advising);
     }
     let shown = match input {
-        Input::Eyaml(_) => opened.as_markers(&*app.ui),
+        Input::Eyaml(_) => opened.as_markers(&advising),
         _ => opened.as_plain_text(),
     };
     app.ui.output(shown.expose())?;

@@ -1,13 +1,13 @@
 //! `eyaml encrypt`.
 
 use std::ffi::OsString;
-use std::os::unix::ffi::OsStringExt;
 use std::path::PathBuf;
 
 use super::input::{Input, Sources};
 use super::prompt::{self, Echo};
 use super::{App, Outcome};
 use crate::base::console::Console;
+use crate::base::diagnostic::{Diagnostic, Diagnostics};
 use crate::base::secret::Plaintext;
 use crate::base::source::Source;
 use crate::edit::{self, Encoding};
@@ -55,6 +55,10 @@ pub(super) struct EncodingArgs {
 impl EncodingArgs {
     /// The secret as it will be stored. Warns where Puppet would alter it.
     pub(super) fn apply(&self, secret: Plaintext, app: &App) -> Plaintext {
+        self.encode(secret, &*app.ui)
+    }
+
+    fn encode(&self, secret: Plaintext, console: &dyn Console) -> Plaintext {
         let encoding = match self {
             Self { base64: true, .. } => Encoding::Base64,
             Self { literal: true, .. } => Encoding::Literal,
@@ -62,9 +66,29 @@ impl EncodingArgs {
         };
         let stored = encoding.apply(secret);
         if let Some(pitfall) = edit::pitfall(&stored) {
-            app.ui.warn(&pitfall.to_string());
+            console.warn(&pitfall.to_string());
         }
         stored
+    }
+}
+
+/// Turns warnings about a value into advice, which only a terminal gets. An editor that filters
+/// its buffer through `encrypt` or `decrypt` would paste them in.
+pub(super) struct Advising<'a>(pub(super) &'a dyn Console);
+
+impl Console for Advising<'_> {
+    fn warn_of(&self, warning: &Diagnostic) {
+        self.0.advise(warning);
+    }
+
+    fn warn_of_all(&self, warnings: &Diagnostics) {
+        for cause in warnings.causes(Diagnostics::PLACES_SHOWN) {
+            self.0.advise(
+                &warnings
+                    .help()
+                    .fold(Diagnostic::new(cause), Diagnostic::help),
+            );
+        }
     }
 }
 
@@ -77,15 +101,19 @@ pub(super) fn run(args: Args, app: &App) -> anyhow::Result<Outcome> {
     let form = args.output.or_else(|| app.config.text("output"));
     let form = form.as_deref().unwrap_or("examples");
 
+    let advising = Advising(&*app.ui);
     if !["examples", "block", "string"].contains(&form) {
-        app.ui
+        advising
             .warn("the output form is not examples, block or string, so the bare token is printed");
     }
 
     if let Input::Eyaml(path) = &input {
         let draft = Source::new(path, input.read()?.unwrap_or_default().expose().to_vec());
-        let mut text = edit::encrypt_markers(&draft, &app.keys.keyring(Some(path)), &*app.ui)?;
-        app.keys.warn_if_unread(path, &*app.ui);
+        let keys = app.keys.for_file(path).obeying_config();
+        let mut text = edit::encrypt_markers(&draft, &app.keys.keyring(Some(path)), &advising)?;
+        if let Some(problem) = keys.why_puppet_cannot_open(keys.default_method()) {
+            advising.warn_of(&problem);
+        }
         if form != "string" && !text.ends_with(b"\n") {
             text.push(b'\n');
         }
@@ -94,19 +122,23 @@ pub(super) fn run(args: Args, app: &App) -> anyhow::Result<Outcome> {
     }
 
     // hiera-eyaml-gpg looks for the recipients beside the file that is being encrypted.
-    let is_gpg = app.keys.options().method == Some(Method::Gpg);
-    let beside_input = input
-        .path()
-        .filter(|_| is_gpg)
-        .map(|path| app.keys.keyring(Some(path)));
-    let keyring = beside_input
-        .filter(|keyring| keyring.recipients().is_ok())
-        .unwrap_or_else(|| app.keys.keyring(None));
-    let method = keyring.method();
-    keyring.check_can_seal(method)?;
-    let secret = input.read()?.map_or_else(|| ask(app), Ok)?;
-    let ciphertext = keyring.seal(method, &args.encoding.apply(secret, app))?;
-    let label = args.label.map(OsString::into_vec);
+    let is_gpg = app
+        .options
+        .method(&app.config)
+        .is_some_and(|it| it.value == Method::Gpg);
+    let keys = (input.path().filter(|_| is_gpg))
+        .map(|path| app.keys.for_file(path).obeying_config())
+        .filter(|keys| keys.recipients().is_ok())
+        .unwrap_or_else(|| app.keys.for_value().obeying_config());
+    let method = keys.default_method();
+    keys.check_can_seal(method).map_err(Diagnostic::from)?;
+    let secret = input.read()?.map_or_else(|| ask(&advising), Ok)?;
+    let secret = args.encoding.encode(secret, &advising);
+    if let Some(slip) = slip(secret.expose(), form) {
+        advising.warn_of(&slip);
+    }
+    let ciphertext = keys.seal(method, &secret).map_err(Diagnostic::from)?;
+    let label = args.label.map(OsString::into_encoded_bytes);
     let label = label.or_else(|| app.config.text("label").map(String::into_bytes));
     app.ui.output(render(&ciphertext, form, label.as_deref()))?;
     input.mention_shell_history(app);
@@ -114,17 +146,30 @@ pub(super) fn run(args: Args, app: &App) -> anyhow::Result<Outcome> {
 }
 
 /// hiera-eyaml trims what is typed, and takes no answer for an empty one.
-fn ask(app: &App) -> anyhow::Result<Plaintext> {
+fn ask(console: &dyn Console) -> anyhow::Result<Plaintext> {
     let typed = prompt::secret("Enter password: ", Echo::Stars)?.unwrap_or_default();
     let trimmed = typed.expose().trim_ascii();
-    if trimmed.is_empty() {
-        app.ui.warn("the password is empty");
-    } else if trimmed != typed.expose() {
-        app.ui.warn(
-            "spaces round the password were dropped\nhelp: --stdin and `eyaml set` keep them",
-        );
+    if trimmed != typed.expose() {
+        let warning = Diagnostic::new("spaces round the password were dropped");
+        console.warn_of(&warning.help("--stdin and `eyaml set` keep them"));
     }
     Ok(trimmed.into())
+}
+
+/// A sign that Puppet will not deliver what the user had in mind.
+fn slip(secret: &[u8], form: &str) -> Option<Diagnostic> {
+    let is_token = |token: &token::Token| token.span.range().len() == secret.trim_ascii().len();
+    if secret.is_empty() {
+        Some(Diagnostic::new("the secret is empty"))
+    } else if token::scan(secret).tokens.iter().any(is_token) {
+        let message = "the secret is itself an encrypted value, and Puppet decrypts only once";
+        Some(Diagnostic::new(message).help("to move it to another key, use `eyaml recrypt`"))
+    } else if form != "block" && matches!(secret.last(), Some(b'\n' | b'\r')) {
+        let message = "the secret ends in a newline, which Puppet drops from a one-line value";
+        Some(Diagnostic::new(message).help("to keep it, use `-o block` or `eyaml set`"))
+    } else {
+        None
+    }
 }
 
 fn render(ciphertext: &Ciphertext, form: &str, label: Option<&[u8]>) -> Vec<u8> {

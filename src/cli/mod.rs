@@ -150,12 +150,15 @@ impl App {
             ui.debug(&format!("Loaded config from {}", file.display()));
         }
         options.trace(&config, &*ui);
-        let keys = KeyFinder::new(options.keys(&config, &*ui), ui.clone());
+        let projects = crate::project::Projects::default();
+        let keys =
+            crate::keys::Keys::new(options.key_options(&config), projects.clone(), ui.clone());
+        let keys = KeyFinder::over(keys, options.keys(&config, &*ui), ui.clone());
         Self {
             ui,
             config,
             options,
-            projects: Default::default(),
+            projects,
             keys,
         }
     }
@@ -188,6 +191,8 @@ fn execute(command: Command, options: Options) -> Outcome {
     let (ui, result) = match config {
         Ok(config) => {
             let app = App::new(options, config);
+            let is_filter = matches!(command, Command::Encrypt(_) | Command::Decrypt(_));
+            app.config.warn(&*app.ui, is_filter);
             (Arc::clone(&app.ui), command.run(&app))
         }
         Err(error) => (Arc::new(Ui::new(Verbosity::Normal)), Err(error)),

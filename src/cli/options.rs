@@ -1,13 +1,14 @@
 //! The options that every command takes, and how they combine with the config files.
 
+use std::ffi::OsString;
 use std::path::PathBuf;
 
 use super::config::Config;
 use super::ui::Verbosity;
 use crate::base::console::Console;
+use crate::base::diagnostic::Diagnostic;
 use crate::gpg::Gpg;
-use crate::keys::discovery::KeyOptions;
-use crate::keys::keyring::{Chosen, Half, KeySource, Origin};
+use crate::keys::{self, Half, KeySource, Setting};
 use crate::pkcs7::Recipe;
 use crate::token::Method;
 
@@ -18,13 +19,16 @@ pub(super) const KEY_HEADING: &str = "Keys";
 pub(super) struct Options {
     /// Private key; repeat it to try several
     #[arg(long, value_name = "FILE")]
-    pkcs7_private_key: Vec<PathBuf>,
+    pkcs7_private_key: Vec<OsString>,
     /// Certificate or public key
     #[arg(long, value_name = "FILE")]
-    pkcs7_public_key: Option<PathBuf>,
+    pkcs7_public_key: Option<OsString>,
     /// Method for new values: pkcs7 or gpg
     #[arg(short = 'n', long, value_name = "METHOD")]
     encrypt_method: Option<String>,
+    /// Shell command that prints the private key, as a password manager's does
+    #[arg(long, value_name = "CMD", hide_short_help = true)]
+    pkcs7_private_key_command: Option<String>,
     /// Environment variable that holds the private key
     #[arg(long, value_name = "NAME", hide_short_help = true)]
     pkcs7_private_key_env_var: Option<String>,
@@ -92,45 +96,73 @@ impl Options {
         }
     }
 
-    pub(super) fn keys(&self, config: &Config, console: &dyn Console) -> KeyOptions {
-        let method = self
-            .encrypt_method
-            .clone()
-            .or_else(|| config.text("encrypt_method"));
-        KeyOptions {
-            private: self.chosen(Half::Private, config),
-            public: self.chosen(Half::Public, config).pop(),
-            method: method.as_deref().map(Method::from),
+    pub(super) fn key_options(&self, config: &Config) -> keys::Options {
+        let [private, public] = Half::BOTH.map(|half| self.named_keys(half, config));
+        let named_twice = |half: &Half| {
+            let both = self
+                .variable(*half, config)
+                .zip(self.files(*half, config).pop());
+            both.is_some_and(|(variable, file)| {
+                (variable.is_flag() || !file.is_flag()) && !variable.value.is_absent()
+            })
+        };
+        let variable = std::env::var_os("HIERA_EYAML_GPG_GNUPGHOME").filter(|it| !it.is_empty());
+        let gpg_home = variable.map(PathBuf::from).or(self.gpg_gnupghome.clone());
+        let recipients_file = self.gpg_recipients_file.clone().map(Setting::flag);
+        keys::Options {
+            private,
+            public: public.into_iter().last(),
+            named_twice: Half::BOTH.into_iter().filter(named_twice).collect(),
+            method: self.method(config),
             gpg: Gpg {
-                home: self.gpg_home(config, console),
+                home: gpg_home.or_else(|| config.path("gpg_gnupghome")),
                 always_trust: self.gpg_always_trust
                     || !self.no_gpg_always_trust && config.flag("gpg_always_trust"),
             },
-            gpg_recipients: self
-                .gpg_recipients
-                .clone()
-                .or_else(|| config.text("gpg_recipients")),
-            gpg_recipients_file: self
-                .gpg_recipients_file
-                .clone()
-                .or_else(|| config.path("gpg_recipients_file")),
+            gpg_recipients: text(&self.gpg_recipients, "gpg_recipients", config),
+            gpg_recipients_file: recipients_file
+                .or_else(|| config.paths("gpg_recipients_file").pop()),
+            plugins: None,
         }
     }
 
-    pub(super) fn recipe(&self, config: &Config) -> anyhow::Result<Recipe> {
-        let subject = self
-            .pkcs7_subject
-            .clone()
-            .or_else(|| config.text("pkcs7_subject"));
-        let digest = self
-            .pkcs7_digest
-            .clone()
-            .or_else(|| config.text("pkcs7_digest"));
-        Ok(Recipe::new(
-            self.key_bits(config),
-            subject.as_deref(),
-            digest.as_deref(),
-        )?)
+    /// The options for the old keyring, until its callers have moved.
+    pub(super) fn keys(&self, config: &Config, _: &dyn Console) -> keys::discovery::KeyOptions {
+        use keys::keyring as old;
+        let options = self.key_options(config);
+        let chosen = |named: Setting<KeySource>| {
+            Some(old::Chosen {
+                source: match named.value {
+                    KeySource::File(path) => old::KeySource::File(path),
+                    KeySource::Variable(name) => old::KeySource::Variable(name),
+                    KeySource::Base64Variable(name) => old::KeySource::Base64Variable(name),
+                    KeySource::Command(_) => return None,
+                },
+                origin: old::Origin::Given,
+                reason: "an option names it".into(),
+                warning: None,
+            })
+        };
+        keys::discovery::KeyOptions {
+            private: options.private.into_iter().filter_map(chosen).collect(),
+            public: options.public.and_then(chosen),
+            method: options.method.map(|it| it.value),
+            gpg: options.gpg,
+            gpg_recipients: options.gpg_recipients.map(|it| it.value),
+            gpg_recipients_file: options.gpg_recipients_file.map(|it| it.value),
+        }
+    }
+
+    /// The method for new values, if a flag or a config file names one.
+    pub(super) fn method(&self, config: &Config) -> Option<Setting<Method>> {
+        let name = text(&self.encrypt_method, "encrypt_method", config)?;
+        Some(name.map(|name| name.as_str().into()))
+    }
+
+    pub(super) fn recipe(&self, config: &Config) -> Result<Recipe, Diagnostic> {
+        let subject = text(&self.pkcs7_subject, "pkcs7_subject", config).map(|it| it.value);
+        let digest = text(&self.pkcs7_digest, "pkcs7_digest", config).map(|it| it.value);
+        Recipe::new(self.key_bits(config), subject.as_deref(), digest.as_deref())
     }
 
     pub(super) fn key_bits(&self, config: &Config) -> u32 {
@@ -140,26 +172,47 @@ impl Options {
         bits.unwrap_or(Recipe::DEFAULT_BITS)
     }
 
-    /// The files that the command line names for one half of the pair.
-    pub(super) fn flagged_files(&self, half: Half) -> &[PathBuf] {
-        match half {
-            Half::Private => &self.pkcs7_private_key,
+    /// The files that flags name for one half of the pair, or else those that a config does.
+    pub(super) fn files(&self, half: Half, config: &Config) -> Vec<Setting<PathBuf>> {
+        let flagged = match half {
+            Half::Private => &self.pkcs7_private_key[..],
             Half::Public => self.pkcs7_public_key.as_slice(),
+        };
+        // Editor extensions pass a path that is not set as "".
+        let flagged = flagged.iter().filter(|path| !path.is_empty());
+        let flagged = Vec::from_iter(flagged.map(|path| Setting::flag(path.into())));
+        if flagged.is_empty() {
+            config.paths(half.option())
+        } else {
+            flagged
         }
     }
 
-    /// The files that flags or config name, else hiera-eyaml's default.
-    pub(super) fn key_files(&self, half: Half, config: &Config) -> Vec<PathBuf> {
-        let choices = [
-            self.flagged_files(half).to_vec(),
-            config.paths(half.option()),
-        ];
-        let given = choices.into_iter().find(|files| !files.is_empty());
-        given.unwrap_or_else(|| vec![format!("./keys/{}", half.file_name()).into()])
+    /// Any flag beats the config files. Then, as in hiera-eyaml, a variable beats a file.
+    fn named_keys(&self, half: Half, config: &Config) -> Vec<Setting<KeySource>> {
+        let mut named = Vec::from_iter(self.variable(half, config));
+        let files = self.files(half, config).into_iter();
+        named.extend(files.map(|file| file.map(KeySource::File)));
+        if half == Half::Private {
+            let command = text(
+                &self.pkcs7_private_key_command,
+                "pkcs7_private_key_command",
+                config,
+            );
+            named.extend(command.map(|command| command.map(KeySource::Command)));
+        }
+        if named.iter().any(Setting::is_flag) {
+            named.retain(Setting::is_flag);
+        }
+        let has_variable = named.first().is_some_and(|first| {
+            let is_variable = first.value.path().is_none();
+            is_variable && (first.is_flag() || !first.value.is_absent())
+        });
+        named.retain(|key| !has_variable || key.value.path().is_none());
+        named
     }
 
-    /// As in hiera-eyaml, a variable beats a base64 variable, which beats a file.
-    fn chosen(&self, half: Half, config: &Config) -> Vec<Chosen> {
+    fn variable(&self, half: Half, config: &Config) -> Option<Setting<KeySource>> {
         let (plain, base64) = match half {
             Half::Private => (
                 &self.pkcs7_private_key_env_var,
@@ -170,89 +223,34 @@ impl Options {
                 &self.pkcs7_b64_public_key_env_var,
             ),
         };
-        let reason = |option: &str, is_flag: bool| match config.file_of(option) {
-            _ if is_flag => Some(format!("--{} names it", option.replace('_', "-"))),
-            file => Some(format!("{option} in {} names it", file?.display())),
-        };
-        let variable = |option: String, flag: &Option<String>, source: fn(String) -> KeySource| {
-            let source = source(flag.clone().or_else(|| config.text(&option))?);
-            Some((source, reason(&option, flag.is_some())?))
-        };
-        let from_environment = variable(
-            format!("pkcs7_{half}_key_env_var"),
-            plain,
-            KeySource::Variable,
-        )
-        .or_else(|| {
-            variable(
-                format!("pkcs7_b64_{half}_key_env_var"),
-                base64,
-                KeySource::Base64Variable,
-            )
-        });
-        let file_reason = reason(half.option(), !self.flagged_files(half).is_empty());
-        if let Some((source, reason)) = from_environment {
-            let warning = file_reason.map(|_| {
-                format!("both {half}_key and {half}_key_env_var specified, using {source}")
-            });
-            return vec![Chosen {
-                source,
-                origin: Origin::Given,
-                reason,
-                warning,
-            }];
-        }
-        let Some(reason) = file_reason else {
-            return Vec::new();
-        };
-        let chosen = |file| Chosen {
-            source: KeySource::File(file),
-            origin: Origin::Given,
-            reason: reason.clone(),
-            warning: None,
-        };
-        self.key_files(half, config)
-            .into_iter()
-            .map(chosen)
-            .collect()
+        let plain = text(plain, &format!("pkcs7_{half}_key_env_var"), config);
+        let base64 = text(base64, &format!("pkcs7_b64_{half}_key_env_var"), config);
+        let both = [
+            plain.map(|name| name.map(KeySource::Variable)),
+            base64.map(|name| name.map(KeySource::Base64Variable)),
+        ];
+        both.into_iter().flatten().min_by_key(|it| !it.is_flag())
     }
 
-    fn gpg_home(&self, config: &Config, console: &dyn Console) -> Option<PathBuf> {
-        let variable =
-            std::env::var_os("HIERA_EYAML_GPG_GNUPGHOME").filter(|home| !home.is_empty());
-        variable.map(PathBuf::from).or_else(|| self.gpg_gnupghome.clone()).or_else(|| {
-            let home = config.path("gpg_gnupghome")?;
-            if config.is_from_repo("gpg_gnupghome") {
-                console.warn(
-                    "ignoring gpg_gnupghome in ./.eyaml/config.yaml, since a GnuPG home can name programs to run\n\
-                     help: if you trust it, pass --gpg-gnupghome or set it in ~/.eyaml/config.yaml",
-                );
-                return None;
-            }
-            Some(home)
-        })
-    }
-
-    /// Lists the settings in hiera-eyaml's format. The text to encrypt is never among them.
+    /// Lists the settings in hiera-eyaml's format. Neither the text to encrypt nor the key
+    /// command is among them.
     pub(super) fn trace(&self, config: &Config, console: &dyn Console) {
         let show = |name: &str, kind: &str, value: &dyn std::fmt::Display| {
             console.trace(&format!("(Symbol) {name} = ({kind}) {value}"));
         };
         for half in Half::BOTH {
-            for file in self.key_files(half, config) {
+            let mut files = Vec::from_iter(self.files(half, config).into_iter().map(|it| it.value));
+            if files.is_empty() {
+                files.push(half.default_path());
+            }
+            for file in files {
                 show(half.option(), "String", &KeySource::File(file));
             }
         }
         show("pkcs7_keysize", "Integer", &self.key_bits(config));
-        let method = self
-            .encrypt_method
-            .clone()
-            .or_else(|| config.text("encrypt_method"));
-        show(
-            "encrypt_method",
-            "String",
-            &method.as_deref().unwrap_or("pkcs7"),
-        );
+        let method = text(&self.encrypt_method, "encrypt_method", config);
+        let method = method.map_or("pkcs7".into(), |method| method.value);
+        show("encrypt_method", "String", &method);
         for (name, flag) in [
             ("pkcs7_private_key_env_var", &self.pkcs7_private_key_env_var),
             ("pkcs7_public_key_env_var", &self.pkcs7_public_key_env_var),
@@ -268,12 +266,17 @@ impl Options {
             ("pkcs7_digest", &self.pkcs7_digest),
             ("gpg_recipients", &self.gpg_recipients),
         ] {
-            let value = flag.clone().or_else(|| config.text(name));
-            if let Some(value) =
-                value.filter(|value| !KeySource::Variable(value.clone()).is_pasted_key())
+            if let Some(Setting { value, .. }) = text(flag, name, config)
+                && !KeySource::Variable(value.clone()).is_pasted_key()
             {
                 show(name, "String", &value);
             }
         }
     }
+}
+
+/// An option's flag, or else what a config file says. An empty one is not set.
+fn text(flag: &Option<String>, option: &str, config: &Config) -> Option<Setting<String>> {
+    let given = [flag.clone().map(Setting::flag), config.setting(option)];
+    given.into_iter().flatten().find(|it| !it.value.is_empty())
 }

@@ -1,8 +1,11 @@
 //! Reads who an OpenPGP message is for, with nothing decrypted (RFC 9580, sections 4 and 5.1).
 
+use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::fmt;
 use std::str::FromStr;
+
+use crate::base::lenient_base64;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct KeyId(u64);
@@ -32,10 +35,12 @@ const MARKER: u8 = 10;
 const ENCRYPTED_DATA: [u8; 3] = [9, 18, 20];
 
 /// None unless the message is whole, and encrypted to at least one public key.
-pub(crate) fn addressees(mut message: &[u8]) -> Option<BTreeSet<KeyId>> {
+pub(crate) fn addressees(message: &[u8]) -> Option<BTreeSet<KeyId>> {
+    let packets = without_armor(message)?;
+    let mut rest = &packets[..];
     let mut ids = BTreeSet::new();
     loop {
-        match take_packet(&mut message)? {
+        match take_packet(&mut rest)? {
             (SESSION_KEY, [3, id @ ..]) => {
                 ids.insert(KeyId(u64::from_be_bytes(*id.first_chunk()?)));
             }
@@ -46,6 +51,18 @@ pub(crate) fn addressees(mut message: &[u8]) -> Option<BTreeSet<KeyId>> {
             (tag, _) => return (ENCRYPTED_DATA.contains(&tag) && !ids.is_empty()).then_some(ids),
         }
     }
+}
+
+/// A message's packets. hiera-eyaml-gpg writes them in ASCII armor if gpg.conf says `armor`.
+pub(super) fn without_armor(message: &[u8]) -> Option<Cow<'_, [u8]>> {
+    let Some(armored) = message.strip_prefix(b"-----BEGIN PGP MESSAGE-----") else {
+        return Some(message.into());
+    };
+    let body = armored.get(..memchr::memmem::find(armored, b"-----END PGP MESSAGE-----")?)?;
+    // A header, such as `Comment: x`, has a colon. The checksum's line starts with `=`.
+    let lines = body.split(|&byte| byte == b'\n');
+    let base64 = lines.filter(|line| !line.contains(&b':') && !line.starts_with(b"="));
+    Some(lenient_base64::decode(base64.flatten().copied()).into())
 }
 
 /// A packet's tag and its body, or the last piece of a body sent in pieces.

@@ -9,6 +9,7 @@ use openssl::rsa::Rsa;
 use openssl::x509::{X509, X509Name};
 
 use super::{CryptoError, Fingerprint, PrivateKey};
+use crate::base::diagnostic::Diagnostic;
 use crate::base::limits;
 use crate::base::secret::Plaintext;
 
@@ -19,19 +20,6 @@ pub(crate) struct Recipe {
     bits: u32,
     subject: X509Name,
     digest: MessageDigest,
-}
-
-#[derive(Debug, thiserror::Error)]
-pub(crate) enum RecipeError {
-    #[error(
-        "the key size must be from 512 to the limit of {} bits",
-        limits::KEY_BITS
-    )]
-    Size,
-    #[error("the subject is not a valid name\nhelp: write it as /O=Example/CN=eyaml")]
-    Subject,
-    #[error("the digest is unknown\nhelp: use SHA256, SHA384 or SHA512")]
-    Digest,
 }
 
 /// Both halves as PEM, in the forms that hiera-eyaml writes.
@@ -47,18 +35,25 @@ impl Recipe {
         bits: u32,
         subject: Option<&str>,
         digest: Option<&str>,
-    ) -> Result<Self, RecipeError> {
+    ) -> Result<Self, Diagnostic> {
         if !(512..=limits::KEY_BITS).contains(&bits) {
-            return Err(RecipeError::Size);
+            return Err(Diagnostic::new(format!(
+                "the key size must be from 512 to the limit of {} bits",
+                limits::KEY_BITS
+            )));
         }
         // "/" was hiera-eyaml's way to ask for no name, which newer Java libraries refuse.
         let subject = subject.filter(|subject| !matches!(subject.trim(), "" | "/"));
         let digest = digest.filter(|name| !name.contains('\0'));
         Ok(Self {
             bits,
-            subject: parse_name(subject.unwrap_or("/CN=eyaml")).ok_or(RecipeError::Subject)?,
-            digest: MessageDigest::from_name(digest.unwrap_or("SHA256"))
-                .ok_or(RecipeError::Digest)?,
+            subject: parse_name(subject.unwrap_or("/CN=eyaml")).ok_or_else(|| {
+                Diagnostic::new("the subject is not a valid name")
+                    .help("write it as /O=Example/CN=eyaml")
+            })?,
+            digest: MessageDigest::from_name(digest.unwrap_or("SHA256")).ok_or_else(|| {
+                Diagnostic::new("the digest is unknown").help("use SHA256, SHA384 or SHA512")
+            })?,
         })
     }
 
@@ -73,7 +68,7 @@ impl Recipe {
 
     fn build(&self, rsa: Rsa<Private>) -> Result<NewPair, ErrorStack> {
         let private = rsa.private_key_to_pem()?.into();
-        let mut serial = Fingerprint::of(&rsa).0;
+        let mut serial = Fingerprint::of_modulus(&rsa.n().to_vec()).0;
         // Positive, and always of one length.
         serial[0] = serial[0] & 0x7F | 0x40;
         let key = PKey::from_rsa(rsa)?;

@@ -12,6 +12,7 @@ const RSA_ENCRYPTION: Oid = Oid::new_unwrap("1.2.840.113549.1.1.1");
 const AES_128_CBC: Oid = Oid::new_unwrap("2.16.840.1.101.3.4.1.2");
 const AES_192_CBC: Oid = Oid::new_unwrap("2.16.840.1.101.3.4.1.22");
 const AES_256_CBC: Oid = Oid::new_unwrap("2.16.840.1.101.3.4.1.42");
+const DES_CBC: Oid = Oid::new_unwrap("1.3.14.3.2.7");
 const TRIPLE_DES_CBC: Oid = Oid::new_unwrap("1.2.840.113549.3.7");
 
 const NOT_AN_ENVELOPE: OpenError = OpenError::Malformed("it is not a PKCS#7 envelope");
@@ -22,6 +23,9 @@ const MOST_RECIPIENTS: usize = 256;
 pub(crate) struct Envelope {
     pub(super) recipients: Vec<Recipient>,
     pub(super) cipher: Cipher,
+    /// Single DES, which a Terraform provider writes. `cipher` is then 3DES, which is the same
+    /// thing when it is given one key three times.
+    is_single_des: bool,
     pub(super) iv: Vec<u8>,
     pub(super) content: Vec<u8>,
 }
@@ -29,6 +33,15 @@ pub(crate) struct Envelope {
 pub(super) struct Recipient {
     pub(super) name: RecipientName,
     pub(super) wrapped_key: Vec<u8>,
+}
+
+impl Recipient {
+    /// Whether an RSA key with this modulus could have wrapped the key.
+    pub(super) fn fits(&self, modulus: &[u8]) -> bool {
+        let wrapped = &self.wrapped_key[..];
+        // Some libraries drop a leading zero byte, which OpenSSL accepts.
+        (wrapped.len(), wrapped) < (modulus.len(), modulus) && wrapped.len() + 4 >= modulus.len()
+    }
 }
 
 /// A certificate's issuer and serial number, as encoded.
@@ -55,6 +68,26 @@ impl Envelope {
         self.recipients.len()
     }
 
+    /// Its 56-bit key can be found by brute force, and OpenSSL 3 no longer reads it by default.
+    pub(crate) fn is_single_des(&self) -> bool {
+        self.is_single_des
+    }
+
+    /// The size of the smallest key that it is sealed for.
+    pub(crate) fn key_bits(&self) -> Option<usize> {
+        let sizes = self.recipients.iter().map(|it| it.wrapped_key.len() * 8);
+        sizes.min()
+    }
+
+    /// The length of the content's key, as a recipient holds it.
+    pub(super) fn key_length(&self) -> usize {
+        if self.is_single_des {
+            self.cipher.key_len() / 3
+        } else {
+            self.cipher.key_len()
+        }
+    }
+
     fn parse_der(bytes: &[u8]) -> Result<Self, OpenError> {
         let whole = AnyRef::from_der(bytes).or(Err(NOT_AN_ENVELOPE))?;
         let [content_type, wrapper] = fields(whole)?;
@@ -77,14 +110,15 @@ impl Envelope {
         {
             return Err(NOT_AN_ENVELOPE);
         }
+        let is_single_des = oid(cipher)? == DES_CBC;
         let cipher = match oid(cipher)? {
             AES_128_CBC => Cipher::aes_128_cbc(),
             AES_192_CBC => Cipher::aes_192_cbc(),
             AES_256_CBC => Cipher::aes_256_cbc(),
-            TRIPLE_DES_CBC => Cipher::des_ede3_cbc(),
+            DES_CBC | TRIPLE_DES_CBC => Cipher::des_ede3_cbc(),
             _ => {
                 return Err(OpenError::Unsupported(
-                    "a cipher other than AES or 3DES in CBC mode",
+                    "a cipher other than AES or DES in CBC mode",
                 ));
             }
         };
@@ -105,6 +139,7 @@ impl Envelope {
                 .map(recipient)
                 .collect::<Result<_, _>>()?,
             cipher,
+            is_single_des,
             iv,
             content,
         })

@@ -2,68 +2,81 @@
 
 mod create;
 mod envelope;
-mod inspect;
+mod error;
 mod private_key;
 mod public_key;
 
+use rayon::prelude::*;
+
 pub(crate) use create::{NewPair, Recipe};
 pub(crate) use envelope::Envelope;
+pub(crate) use error::{CryptoError, KeyError, OpenError};
 pub(crate) use private_key::PrivateKey;
-pub(crate) use public_key::{Addressing, Fingerprint, PublicKey};
+pub(crate) use public_key::PublicKey;
 
-use openssl::error::ErrorStack;
+pub(crate) use crate::method::{Addressing, Fingerprint};
 
 use crate::base::limits;
+use crate::base::secret::Plaintext;
+use crate::method::{Error, Method, Opened, Permit};
+use crate::token::{self, Ciphertext};
 
-/// Why a value did not open. "Not my key" is kept apart from "broken".
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-pub(crate) enum OpenError {
-    #[error("wrong key: it was encrypted for another one")]
-    WrongKey,
-    #[error("the ciphertext is damaged: {0}")]
-    Malformed(&'static str),
-    #[error("the envelope uses {0}, which hiera-eyaml does not read either")]
-    Unsupported(&'static str),
+/// Supplies keys when they are first needed, so that sealing never touches a private key.
+pub(crate) trait KeySupply: Sync {
+    fn public(&self) -> Result<&PublicKey, Error>;
+
+    /// Calls `open` with each private key at hand, until it finds one that is not the wrong key.
+    fn try_private(
+        &self,
+        open: &dyn Fn(&PrivateKey) -> Result<Plaintext, OpenError>,
+    ) -> Result<Opened, Error>;
 }
 
-/// Why some bytes are not a usable key. It never quotes them.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-pub(crate) enum KeyError {
-    #[error("it is a private key\nhelp: give the certificate, usually public_key.pkcs7.pem")]
-    PrivateAsPublic,
-    #[error("it is a public key\nhelp: give the private one, usually private_key.pkcs7.pem")]
-    PublicAsPrivate,
-    #[error("it is empty")]
-    Empty,
-    #[error("it is not a key in PEM or DER form, or it is damaged")]
-    Unreadable,
-    #[error("it is not an RSA key, and hiera-eyaml uses no other kind")]
-    NotRsa,
-    #[error("it has {0} bits, over the limit of {limit}", limit = limits::KEY_BITS)]
-    TooLarge(u32),
-    #[error("it needs a passphrase\nhelp: run this on a terminal, or pipe the passphrase in")]
-    NeedsPassphrase,
-    #[error("the passphrase is wrong")]
-    WrongPassphrase,
-}
+pub(crate) struct Pkcs7<'a>(pub(crate) &'a dyn KeySupply);
 
-/// OpenSSL refused an operation on sound input.
-#[derive(Clone, Debug, thiserror::Error)]
-#[error("OpenSSL failed: {}", .0.errors().first().and_then(|e| e.reason()).unwrap_or("no reason given"))]
-pub(crate) struct CryptoError(#[from] ErrorStack);
+impl Method for Pkcs7<'_> {
+    fn inspect(&self, value: &Ciphertext) -> Result<Addressing, Error> {
+        let envelope = Envelope::parse(&value.bytes)?;
+        Ok(self.0.public()?.addressing(&envelope))
+    }
+
+    fn open(&self, values: &[&Ciphertext], permit: &Permit) -> Vec<Result<Opened, Error>> {
+        let open = |value: &&Ciphertext| {
+            let envelope = Envelope::parse(&value.bytes)?;
+            self.0.try_private(&|key| key.unseal(&envelope, permit))
+        };
+        match values {
+            // One value is not worth starting the threads for.
+            [only] => vec![open(only)],
+            _ => values.par_iter().map(open).collect(),
+        }
+    }
+
+    fn seal(&self, values: &[&Plaintext]) -> Result<Vec<Ciphertext>, Error> {
+        let key = self.0.public()?;
+        let seal = |value: &&Plaintext| {
+            let (method, bytes) = (token::Method::Pkcs7, key.seal(value)?);
+            Ok(Ciphertext { method, bytes })
+        };
+        match values {
+            [] | [_] => values.iter().map(seal).collect(),
+            _ => values.par_iter().map(seal).collect(),
+        }
+    }
+}
 
 fn contains(bytes: &[u8], text: &str) -> bool {
     memchr::memmem::find(bytes, text.as_bytes()).is_some()
 }
 
 /// A key file as OpenSSL wants it, however an editor saved it.
-fn normalise(stored: &[u8]) -> crate::base::secret::Plaintext {
+fn normalise(stored: &[u8]) -> Plaintext {
     let source = crate::base::source::Source::new("", stored.to_vec());
     let text = source.bytes();
     if !contains(text, "-----BEGIN ") {
         return stored.into();
     }
-    let mut pem = crate::base::secret::Plaintext::default();
+    let mut pem = Plaintext::default();
     let text = text.strip_prefix(crate::base::source::BOM).unwrap_or(text);
     let separator = if text.contains(&b'\n') { b'\n' } else { b'\r' };
     for line in text.split(|&byte| byte == separator) {

@@ -8,14 +8,16 @@ use openssl::rsa::{Padding, Rsa};
 use openssl::symm::{Crypter, Mode};
 use zeroize::Zeroizing;
 
-use super::{
-    Envelope, Fingerprint, KeyError, OpenError, PublicKey, check_size, contains, normalise,
-};
+use super::envelope::Recipient;
+use super::{CryptoError, Envelope, KeyError, OpenError, PublicKey};
+use super::{check_size, contains, normalise};
 use crate::base::secret::Plaintext;
+use crate::method::{Fingerprint, Permit};
 
 /// OpenSSL wipes the numbers when it frees them.
 pub(crate) struct PrivateKey {
     pub(super) rsa: Rsa<Private>,
+    modulus: Vec<u8>,
     fingerprint: Fingerprint,
 }
 
@@ -25,6 +27,10 @@ impl PrivateKey {
         stored: &[u8],
         ask: impl FnOnce() -> Option<Plaintext>,
     ) -> Result<Self, KeyError> {
+        Self::decode(stored, ask).map_err(KeyError::unless_openssl_is_at_fault)
+    }
+
+    fn decode(stored: &[u8], ask: impl FnOnce() -> Option<Plaintext>) -> Result<Self, KeyError> {
         if stored.trim_ascii().is_empty() {
             return Err(KeyError::Empty);
         }
@@ -55,8 +61,13 @@ impl PrivateKey {
         })?;
         check_size(&key)?;
         let rsa = key.rsa().or(Err(KeyError::NotRsa))?;
-        let fingerprint = Fingerprint::of(&rsa);
-        Ok(Self { rsa, fingerprint })
+        let modulus = rsa.n().to_vec();
+        let fingerprint = Fingerprint::of_modulus(&modulus);
+        Ok(Self {
+            rsa,
+            modulus,
+            fingerprint,
+        })
     }
 
     /// Equal to that of the matching public key.
@@ -70,50 +81,79 @@ impl PrivateKey {
     }
 
     /// Costs one RSA operation for each recipient.
-    pub(crate) fn open(&self, envelope: &Envelope) -> Result<Plaintext, OpenError> {
-        let key_length = envelope.cipher.key_len();
-        let mut recipients = envelope.recipients.iter();
-        let key = recipients
-            .find_map(|recipient| self.unwrap_key(&recipient.wrapped_key, key_length))
-            .ok_or(OpenError::WrongKey)?;
+    pub(crate) fn unseal(&self, envelope: &Envelope, _: &Permit) -> Result<Plaintext, OpenError> {
+        self.open(envelope)
+    }
 
-        let mut buffer = Zeroizing::new(vec![
-            0;
-            envelope.content.len() + envelope.cipher.block_size()
-        ]);
-        let length = Crypter::new(envelope.cipher, Mode::Decrypt, &key, Some(&envelope.iv))
-            .and_then(|mut crypter| {
-                let most = crypter.update(&envelope.content, &mut buffer)?;
-                Ok(most + crypter.finalize(&mut buffer[most..])?)
-            })
-            .or(Err(OpenError::Malformed(
-                "the key fits, but the content does not decrypt",
-            )))?;
-        Ok(buffer[..length].into())
+    pub(crate) fn open(&self, envelope: &Envelope) -> Result<Plaintext, OpenError> {
+        for recipient in &envelope.recipients {
+            if let Some(key) = self.unwrap_key(recipient, envelope.key_length())? {
+                return decrypt_content(envelope, &key);
+            }
+        }
+        Err(OpenError::WrongKey)
     }
 
     /// The block must be `00 02`, filler with no zero, `00`, and a key of the cipher's length.
     /// A wrong key passes about once in 2^24 tries, and then has CBC's padding still to pass.
-    fn unwrap_key(&self, wrapped: &[u8], key_length: usize) -> Option<Zeroizing<Vec<u8>>> {
+    fn unwrap_key(
+        &self,
+        recipient: &Recipient,
+        key_length: usize,
+    ) -> Result<Option<Plaintext>, CryptoError> {
         const SHORTEST_FILLER: usize = 8;
-        let size = self.rsa.size() as usize;
-        // Some libraries drop a leading zero byte, which OpenSSL accepts.
-        if wrapped.len() > size || wrapped.len() + 4 < size {
-            return None;
+        // Raw RSA takes any number below the modulus, so after this a failure is OpenSSL's own.
+        if !recipient.fits(&self.modulus) {
+            return Ok(None);
         }
-        let mut block = Zeroizing::new(vec![0; size]);
+        let mut block = Zeroizing::new(vec![0; self.modulus.len()]);
         self.rsa
-            .private_decrypt(wrapped, &mut block, Padding::NONE)
-            .ok()?;
-        let (padding, key) = block.split_at(size.checked_sub(key_length)?);
+            .private_decrypt(&recipient.wrapped_key, &mut block, Padding::NONE)?;
+        let (padding, key) = block.split_at(block.len().saturating_sub(key_length));
         let [first, kind, filler @ .., separator] = padding else {
-            return None;
+            return Ok(None);
         };
         // No early exit, so that the time taken does not say which test failed.
         let zeros = filler
             .iter()
             .fold(0, |zeros, &byte| zeros | u8::from(byte == 0));
         let faults = first | (kind ^ 2) | separator | zeros;
-        (faults == 0 && filler.len() >= SHORTEST_FILLER).then(|| Zeroizing::new(key.to_vec()))
+        Ok((faults == 0 && filler.len() >= SHORTEST_FILLER).then(|| key.into()))
+    }
+}
+
+fn decrypt_content(envelope: &Envelope, key: &Plaintext) -> Result<Plaintext, OpenError> {
+    const DAMAGED: OpenError =
+        OpenError::Malformed("the key fits, but the content does not decrypt");
+    let cipher = envelope.cipher;
+    let key = Zeroizing::new(
+        key.expose()
+            .repeat(cipher.key_len() / envelope.key_length()),
+    );
+    let mut buffer = Zeroizing::new(vec![0; envelope.content.len() + cipher.block_size()]);
+    let mut crypter =
+        Crypter::new(cipher, Mode::Decrypt, &key, Some(&envelope.iv)).map_err(CryptoError::from)?;
+    let most = crypter
+        .update(&envelope.content, &mut buffer)
+        .map_err(CryptoError::from)?;
+    let rest = crypter.finalize(&mut buffer[most..]).or(Err(DAMAGED))?;
+    Ok(buffer[..most + rest].into())
+}
+
+impl Fingerprint {
+    /// That of a private key in PKCS#1 or unencrypted PKCS#8 form. Only its modulus, which is
+    /// public, is read.
+    pub(crate) fn of_private_der(der: &[u8]) -> Option<Self> {
+        // In both forms the modulus is the first long integer after a version of 0.
+        memchr::memmem::find_iter(der, &[2, 1, 0, 2]).find_map(|at| {
+            let (length, rest) = match der.get(at + 4..)? {
+                [0x81, low, rest @ ..] => (usize::from(*low), rest),
+                [0x82, high, low, rest @ ..] => (u16::from_be_bytes([*high, *low]).into(), rest),
+                _ => return None,
+            };
+            let modulus = rest.get(..length)?;
+            let modulus = modulus.strip_prefix(&[0]).unwrap_or(modulus);
+            Some(Self::of_modulus(modulus))
+        })
     }
 }

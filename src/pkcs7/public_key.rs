@@ -1,50 +1,21 @@
 //! Seals envelopes, and tells whether one is addressed to this key.
 
-use std::fmt;
 use std::sync::OnceLock;
 
 use openssl::asn1::Asn1Integer;
 use openssl::bn::BigNum;
 use openssl::error::ErrorStack;
 use openssl::pkcs7::{Pkcs7, Pkcs7Flags};
-use openssl::pkey::{HasPublic, PKey, Public};
-use openssl::rsa::{Rsa, RsaRef};
+use openssl::pkey::{PKey, Public};
+use openssl::rsa::Rsa;
 use openssl::stack::Stack;
 use openssl::symm::Cipher;
 use openssl::x509::X509;
 
-use super::envelope::RecipientName;
+use super::envelope::{Recipient, RecipientName};
 use super::{CryptoError, Envelope, KeyError, check_size, contains, normalise};
 use crate::base::secret::Plaintext;
-
-/// Identifies a key pair: the SHA-256 of its modulus.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) struct Fingerprint(pub(super) [u8; 32]);
-
-impl Fingerprint {
-    pub(super) fn of<T: HasPublic>(rsa: &RsaRef<T>) -> Self {
-        Self(openssl::sha::sha256(&rsa.n().to_vec()))
-    }
-}
-
-impl fmt::Display for Fingerprint {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0[..8]
-            .iter()
-            .try_for_each(|byte| write!(f, "{byte:02x}"))
-    }
-}
-
-/// What an envelope says about a public key, with nothing decrypted.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Addressing {
-    /// It names this certificate.
-    ThisKey,
-    /// It names another certificate, or could not have come from this key.
-    AnotherKey,
-    /// The key has no name to look for.
-    Unknowable,
-}
+use crate::method::{Addressing, Fingerprint};
 
 pub(crate) struct PublicKey {
     /// One certificate, in the shape that OpenSSL takes.
@@ -59,6 +30,10 @@ pub(crate) struct PublicKey {
 impl PublicKey {
     /// Reads a certificate or a bare public key, as PEM or DER.
     pub(crate) fn parse(stored: &[u8]) -> Result<Self, KeyError> {
+        Self::decode(stored).map_err(KeyError::unless_openssl_is_at_fault)
+    }
+
+    fn decode(stored: &[u8]) -> Result<Self, KeyError> {
         if stored.trim_ascii().is_empty() {
             return Err(KeyError::Empty);
         }
@@ -95,7 +70,7 @@ impl PublicKey {
             is_bare,
             modulus: rsa.n().to_vec(),
             bits: key.bits(),
-            fingerprint: Fingerprint::of(&rsa),
+            fingerprint: Fingerprint::of_modulus(&rsa.n().to_vec()),
             name: OnceLock::new(),
         })
     }
@@ -113,20 +88,29 @@ impl PublicKey {
         self.is_bare
     }
 
+    /// The result is parsed and checked, since it is about to replace a secret.
     pub(crate) fn seal(&self, plaintext: &Plaintext) -> Result<Vec<u8>, CryptoError> {
         let (cipher, flags) = (Cipher::aes_256_cbc(), Pkcs7Flags::BINARY);
-        Ok(Pkcs7::encrypt(&self.recipients, plaintext.expose(), cipher, flags)?.to_der()?)
+        let bytes = plaintext.expose();
+        let sealed = Pkcs7::encrypt(&self.recipients, bytes, cipher, flags)?.to_der()?;
+        let padded = (bytes.len() / cipher.block_size() + 1) * cipher.block_size();
+        let is_sound = Envelope::parse(&sealed).is_ok_and(|envelope| {
+            let is_ours = matches!(&envelope.recipients[..], [only] if self.could_be_for(only));
+            is_ours && envelope.content.len() == padded
+        });
+        if !is_sound {
+            return Err(CryptoError(
+                "what it returned is not an envelope for this key",
+            ));
+        }
+        Ok(sealed)
     }
 
     pub(crate) fn addressing(&self, envelope: &Envelope) -> Addressing {
-        let mut possible = envelope.recipients.iter().filter(|recipient| {
-            let (wrapped, modulus) = (&recipient.wrapped_key, &self.modulus);
-            (wrapped.len(), wrapped) < (modulus.len(), modulus)
-                && wrapped.len() + 4 >= modulus.len()
-        });
+        let mut recipients = envelope.recipients.iter();
         match self.name().filter(|_| !self.is_bare) {
-            None if possible.next().is_some() => Addressing::Unknowable,
-            Some(name) if possible.any(|recipient| recipient.name == *name) => {
+            None if recipients.any(|it| self.could_be_for(it)) => Addressing::Unknowable,
+            Some(name) if self.place_in(envelope).is_some() => {
                 if name.is_blank() {
                     Addressing::Unknowable
                 } else {
@@ -135,6 +119,18 @@ impl PublicKey {
             }
             _ => Addressing::AnotherKey,
         }
+    }
+
+    /// Which of an envelope's recipients, from 0, has this certificate's issuer and serial.
+    /// hiera-eyaml 3 needs there to be one, and later versions try only recipient 0.
+    pub(crate) fn place_in(&self, envelope: &Envelope) -> Option<usize> {
+        let name = self.name()?;
+        let mut recipients = envelope.recipients.iter();
+        recipients.position(|it| it.name == *name && self.could_be_for(it))
+    }
+
+    fn could_be_for(&self, recipient: &Recipient) -> bool {
+        recipient.fits(&self.modulus)
     }
 
     /// Read back from an envelope, so that it is encoded exactly as sealing encodes it.

@@ -37,7 +37,15 @@ impl KeyOptions {
 }
 
 #[derive(Clone)]
-pub(crate) struct KeyFinder(Arc<Shared>);
+pub(crate) struct KeyFinder(Arc<Shared>, crate::keys::Keys);
+
+impl std::ops::Deref for KeyFinder {
+    type Target = crate::keys::Keys;
+
+    fn deref(&self) -> &Self::Target {
+        &self.1
+    }
+}
 
 struct Shared {
     options: KeyOptions,
@@ -48,11 +56,23 @@ struct Shared {
 
 impl KeyFinder {
     pub(crate) fn new(options: KeyOptions, console: Arc<dyn Console>) -> Self {
-        Self(Arc::new(Shared {
-            options,
-            store: Arc::new(KeyStore::new(console)),
-            repos: Mutex::default(),
-        }))
+        let keys = crate::keys::Keys::new(Default::default(), Default::default(), console.clone());
+        Self::over(keys, options, console)
+    }
+
+    pub(crate) fn over(
+        keys: crate::keys::Keys,
+        options: KeyOptions,
+        console: Arc<dyn Console>,
+    ) -> Self {
+        Self(
+            Arc::new(Shared {
+                options,
+                store: Arc::new(KeyStore::new(console)),
+                repos: Mutex::default(),
+            }),
+            keys,
+        )
     }
 
     pub(crate) fn options(&self) -> &KeyOptions {

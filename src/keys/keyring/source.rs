@@ -68,40 +68,7 @@ impl fmt::Display for KeySource {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Half {
-    Private,
-    Public,
-}
-
-impl Half {
-    pub(crate) const BOTH: [Self; 2] = [Self::Private, Self::Public];
-
-    /// hiera-eyaml's name for the file.
-    pub(crate) fn file_name(self) -> &'static str {
-        match self {
-            Self::Private => "private_key.pkcs7.pem",
-            Self::Public => "public_key.pkcs7.pem",
-        }
-    }
-
-    /// The option that gives its path, in config files and in hiera.yaml.
-    pub(crate) fn option(self) -> &'static str {
-        match self {
-            Self::Private => "pkcs7_private_key",
-            Self::Public => "pkcs7_public_key",
-        }
-    }
-}
-
-impl fmt::Display for Half {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Private => "private",
-            Self::Public => "public",
-        })
-    }
-}
+pub(crate) use crate::keys::Half;
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("cannot use the {half} key {from}: {cause}")]

@@ -1,0 +1,220 @@
+//! Runs the `gpg` program, and checks what it returns.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::io::{self, Read, Write};
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::sync::{Mutex, PoisonError};
+
+use super::packets::without_armor;
+use super::{Comparison, Error, KeyId, Recipients, addressees};
+use crate::base::limits;
+use crate::base::secret::Plaintext;
+use crate::sys::fs;
+
+/// The options of gpg.conf that apply when we encrypt: where the keys are, and which to trust.
+/// Others, such as `group`, `encrypt-to` and `output`, could add readers or lose the message.
+const KEPT_OPTIONS: [&str; 9] = [
+    "keyring",
+    "primary-keyring",
+    "no-default-keyring",
+    "use-keyboxd",
+    "trustdb-name",
+    "trust-model",
+    "always-trust",
+    "trusted-key",
+    "allow-weak-key-signatures",
+];
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) struct Gpg {
+    pub(crate) home: Option<PathBuf>,
+    pub(crate) always_trust: bool,
+}
+
+struct Run {
+    /// None if a signal ended it.
+    exit_code: Option<i32>,
+    output: Plaintext,
+    /// Status lines mixed with messages.
+    log: String,
+}
+
+impl Run {
+    fn status(&self, keyword: &str) -> Option<&str> {
+        let mut lines = self.log.lines();
+        lines.find_map(|line| line.strip_prefix("[GNUPG:] ")?.strip_prefix(keyword))
+    }
+
+    fn failure(&self) -> Error {
+        let mut messages = self
+            .log
+            .lines()
+            .filter_map(|line| line.strip_prefix("gpg: "));
+        Error::Failed(messages.next_back().unwrap_or("it gave no reason").into())
+    }
+}
+
+impl Gpg {
+    pub(crate) fn seal(&self, plaintext: &Plaintext, to: &Recipients) -> Result<Vec<u8>, Error> {
+        let kept = self.kept_options();
+        let mut arguments = vec!["--no-options"];
+        arguments.extend(kept.iter().map(String::as_str));
+        if self.always_trust {
+            arguments.extend(["--trust-model", "always"]);
+        }
+        arguments.extend(to.names().flat_map(|name| ["--recipient", name]));
+        arguments.push("--encrypt");
+        let run = self.run(&arguments, plaintext.expose())?;
+        if let Some((reason, name)) = run
+            .status("INV_RECP ")
+            .and_then(|rest| rest.split_once(' '))
+        {
+            const NOT_TRUSTED: &str = "10";
+            return Err(if reason == NOT_TRUSTED {
+                Error::Untrusted(name.into())
+            } else {
+                Error::UnknownRecipient(name.into())
+            });
+        }
+        if run.exit_code != Some(0) {
+            return Err(run.failure());
+        }
+        let message = run.output.expose().to_vec();
+        if !self.compare(&message, to).is_ok_and(|found| found.agrees()) {
+            return Err(Error::Failed(
+                "what it returned is not a message for just the listed recipients".into(),
+            ));
+        }
+        Ok(message)
+    }
+
+    pub(crate) fn open(&self, message: &[u8]) -> Result<Plaintext, Error> {
+        // gpg would also "decrypt" a message that was never encrypted.
+        let readers = addressees(message).ok_or(Error::Malformed)?;
+        let packets = without_armor(message).ok_or(Error::Malformed)?;
+        // gpg.conf applies here, since it may say how to reach the secret key.
+        let to_stdout = ["--no-use-embedded-filename", "--max-output=0", "--output=-"];
+        let run = self.run(
+            &[&to_stdout[..], &["--skip-verify", "--decrypt"]].concat(),
+            &packets,
+        )?;
+        let said = |keyword| run.status(keyword).is_some();
+        // For a hidden recipient gpg tries each secret key, and exits 2 if it tried a wrong one.
+        let has_ended_well = run.exit_code == Some(0)
+            || run.exit_code == Some(2) && readers.contains(&KeyId::HIDDEN);
+        if has_ended_well
+            && said("DECRYPTION_OKAY")
+            && said("PLAINTEXT ")
+            && !said("DECRYPTION_FAILED")
+        {
+            Ok(run.output)
+        } else if said("NO_SECKEY") && !said("DECRYPTION_KEY") {
+            Err(Error::NoSecretKey)
+        } else {
+            Err(run.failure())
+        }
+    }
+
+    /// Compares who can open a message with who should, without decrypting it.
+    pub(crate) fn compare(&self, message: &[u8], to: &Recipients) -> Result<Comparison, Error> {
+        let actual = addressees(message).ok_or(Error::Malformed)?;
+        let with_ids = |name: &str| Ok((name.to_owned(), self.key_ids(name)?));
+        let wanted: Result<Vec<_>, Error> = to.names().map(with_ids).collect();
+        Ok(Comparison::new(&actual, &wanted?))
+    }
+
+    /// The ids of every key and subkey that a recipient's name matches; empty if none does.
+    pub(crate) fn key_ids(&self, name: &str) -> Result<BTreeSet<KeyId>, Error> {
+        type HomeAndName = (Option<PathBuf>, String);
+        static KNOWN: Mutex<BTreeMap<HomeAndName, BTreeSet<KeyId>>> = Mutex::new(BTreeMap::new());
+        let mut known = KNOWN.lock().unwrap_or_else(PoisonError::into_inner);
+        let question = (self.home.clone(), name.to_owned());
+        if let Some(ids) = known.get(&question) {
+            return Ok(ids.clone());
+        }
+        let run = self.run(&["--with-colons", "--list-keys", "--", name], b"")?;
+        let listing = String::from_utf8_lossy(run.output.expose());
+        let keys = listing
+            .lines()
+            .filter(|line| line.starts_with("pub:") || line.starts_with("sub:"));
+        let ids = keys.filter_map(|line| line.split(':').nth(4)?.parse().ok());
+        Ok(known.entry(question).or_insert(ids.collect()).clone())
+    }
+
+    /// A key's id, with its owner's name if gpg knows it.
+    pub(crate) fn describe(&self, id: KeyId) -> String {
+        let run = self.run(
+            &["--with-colons", "--list-keys", "--", &id.to_string()],
+            b"",
+        );
+        let listing = run
+            .map(|run| String::from_utf8_lossy(run.output.expose()).into_owned())
+            .unwrap_or_default();
+        let owner = listing
+            .lines()
+            .find(|line| line.starts_with("uid:"))
+            .and_then(|line| line.split(':').nth(9));
+        owner.map_or(format!("the key {id}"), |owner| {
+            format!("{owner} (key {id})")
+        })
+    }
+
+    /// The lines of gpg.conf that are among [`KEPT_OPTIONS`], as flags.
+    fn kept_options(&self) -> Vec<String> {
+        let variable = std::env::var_os("GNUPGHOME").filter(|home| !home.is_empty());
+        let home = self.home.clone().or(variable.map(PathBuf::from));
+        let home = home.or_else(|| Some(std::env::home_dir()?.join(".gnupg")));
+        let Some(Ok(conf)) = home.map(|home| fs::read(&home.join("gpg.conf"))) else {
+            return Vec::new();
+        };
+        let flag = |line: &str| {
+            let line = line.trim();
+            let (name, value) = line.split_once(char::is_whitespace).unwrap_or((line, ""));
+            match value.trim().trim_matches('"') {
+                _ if !KEPT_OPTIONS.contains(&name) => None,
+                "" => Some(format!("--{name}")),
+                value => Some(format!("--{name}={value}")),
+            }
+        };
+        let text = String::from_utf8_lossy(conf.bytes());
+        text.lines().filter_map(flag).collect()
+    }
+
+    fn run(&self, arguments: &[&str], input: &[u8]) -> Result<Run, Error> {
+        let mut command = Command::new("gpg");
+        if let Some(home) = &self.home {
+            command.arg("--homedir").arg(home);
+        }
+        // Without the key servers' daemon, no name in a repository can cause a network request.
+        let mut child = command
+            .args(["--batch", "--status-fd", "2", "--disable-dirmngr"])
+            .args(["--no-auto-key-locate", "--no-auto-key-retrieve"])
+            .args(arguments)
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn()
+            .map_err(|cause| Error::Unavailable(cause.to_string()))?;
+        let (stdin, stdout, stderr) =
+            (child.stdin.take(), child.stdout.take(), child.stderr.take());
+        let mut log = Vec::new();
+        let output = std::thread::scope(|scope| {
+            scope.spawn(|| stdin.map(|mut stdin| stdin.write_all(input)));
+            scope.spawn(|| {
+                stderr.map(|stderr| stderr.take(limits::KEY_FILE_BYTES).read_to_end(&mut log))
+            });
+            stdout.map(|stdout| fs::read_all(stdout, Path::new("its output"), limits::FILE_BYTES))
+        });
+        let failed = |cause: &dyn std::error::Error| Error::Failed(cause.to_string());
+        let status = child.wait().map_err(|cause: io::Error| failed(&cause))?;
+        Ok(Run {
+            exit_code: status.code(),
+            output: output
+                .transpose()
+                .map_err(|cause| failed(&cause))?
+                .unwrap_or_default(),
+            log: String::from_utf8_lossy(&log).into_owned(),
+        })
+    }
+}

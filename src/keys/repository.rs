@@ -1,0 +1,351 @@
+//! The public key that the repository says a file is for.
+//!
+//! The first of these decides: an entry of `keys:` in `.eyaml/repo.yaml`; the file that the level
+//! names, if it is on this machine; the repository's copy of that file; and
+//! `keys/public_key.pkcs7.pem`. The last two go by a name alone, so they count only if no level
+//! with another key could mean the same file.
+
+use std::path::{Path, PathBuf};
+
+use super::store::Asking;
+use super::subject::Subject;
+use super::{Error, ErrorKind, Fingerprint, Half, KeySource, LevelKey, PublicKey};
+use crate::base::diagnostic::Diagnostic;
+use crate::hiera::{File, Layer, Problem, SETTINGS_FILE};
+use crate::project::Project;
+use crate::sys::fs;
+
+#[derive(Clone)]
+pub(super) enum Answer {
+    Key(Found),
+    /// The repository has at most one key, and its public half is not here.
+    Missing(Diagnostic),
+    /// It has several, and does not say which is this file's. Any of the `candidates` may be.
+    Unsure {
+        why: Diagnostic,
+        candidates: Vec<PublicKey>,
+    },
+    /// What would say is itself at fault.
+    Broken(Error),
+}
+
+#[derive(Clone)]
+pub(super) struct Found {
+    pub(super) key: PublicKey,
+    pub(super) basis: Basis,
+    /// For `--verbose`.
+    pub(super) reason: String,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Basis {
+    /// An entry of `keys:`.
+    Entry,
+    Level,
+    /// It is `keys/public_key.pkcs7.pem`, and nothing says more.
+    UsualPath,
+}
+
+pub(super) fn answer(subject: &Subject) -> Answer {
+    let Some(project) = subject.project() else {
+        return Answer::Missing(missing(subject, &[]));
+    };
+    let answer = || {
+        if let Some(found) = from_entry(subject, project)? {
+            return Ok(Answer::Key(found));
+        }
+        check_configs(subject, project)?;
+        from_levels(subject)
+    };
+    answer().unwrap_or_else(Answer::Broken)
+}
+
+fn from_entry(subject: &Subject, project: &Project) -> Result<Option<Found>, Error> {
+    // An entry with a mistake is left out, and may have been this file's.
+    let mut mistakes = project.settings().mistakes.iter();
+    if let Some((file, problem)) = mistakes.find(|(file, _)| file.name() == SETTINGS_FILE) {
+        return Err(unreadable(file, problem));
+    }
+    let Some(mapped) = subject.file.as_ref().and_then(|it| project.mapped_key(it)) else {
+        return Ok(None);
+    };
+    if !fs::is_readable(&mapped.path) {
+        let name = fs::relative(&mapped.path, project.root());
+        let message = format!(
+            "`keys:` in {SETTINGS_FILE} gives this file the public key {}, which is not there",
+            name.display()
+        );
+        let help = "commit the level's certificate under that name, or correct the entry";
+        let error = Diagnostic::new(message).help(help);
+        return Err(Error::new(ErrorKind::UnusableKey, error));
+    }
+    Ok(Some(Found {
+        key: subject.store().public(&KeySource::File(mapped.path))?,
+        basis: Basis::Entry,
+        reason: format!("`keys:` in {SETTINGS_FILE} names it"),
+    }))
+}
+
+/// A hiera.yaml that gave no levels because of a mistake may well have had several keys.
+fn check_configs(subject: &Subject, project: &Project) -> Result<(), Error> {
+    for config in &project.hiera.configs {
+        let Some(problem) = config.rejection() else {
+            continue;
+        };
+        if matches!(config.layer, Layer::Module(_)) || !subject.readers().is_empty() {
+            continue;
+        }
+        return Err(unreadable(&config.file, problem));
+    }
+    Ok(())
+}
+
+fn unreadable(file: &File, problem: &Problem) -> Error {
+    let message = format!(
+        "cannot tell which key to use, since {} is not valid: {}",
+        file.location(problem.span.start),
+        problem.message
+    );
+    let help = "correct that file, or name the key with --pkcs7-public-key";
+    Error::new(ErrorKind::UnusableKey, Diagnostic::new(message).help(help))
+}
+
+fn from_levels(subject: &Subject) -> Result<Answer, Error> {
+    let mut levels = subject.level_keys();
+    if levels.is_empty() && !subject.readers().is_empty() {
+        // The file's level names no key, so the others are the best evidence.
+        levels = all_levels(subject);
+    }
+    let Some(first) = levels.first() else {
+        let found = from_usual_path(subject)?;
+        return Ok(found.map_or_else(|| Answer::Missing(missing(subject, &[])), Answer::Key));
+    };
+    // Levels that name one private key share a public key, even if only one of them gives it.
+    let mut keys = Vec::<(&LevelKey<'_>, Option<Found>)>::new();
+    for level in &levels {
+        match keys.iter_mut().find(|(known, _)| known.is_same_as(level)) {
+            Some((_, Some(_))) => {}
+            Some((_, found)) => *found = from_level(subject, level)?,
+            None => keys.push((level, from_level(subject, level)?)),
+        }
+    }
+    let fingerprint = |found: &Option<Found>| Some(found.as_ref()?.key.fingerprint());
+    if let [(_, Some(found)), others @ ..] = &keys[..]
+        && (others.iter()).all(|(_, other)| fingerprint(other) == Some(found.key.fingerprint()))
+    {
+        return Ok(Answer::Key(found.clone()));
+    }
+    if !first.varies_by_node() && all_levels(subject).iter().all(|it| it.is_same_as(first)) {
+        return Ok(Answer::Missing(missing(subject, &levels)));
+    }
+    let why = unsure(subject, first, keys.len());
+    let by_name = levels
+        .iter()
+        .flat_map(|level| level.public.as_ref()?.copy());
+    let by_name = by_name
+        .map(PathBuf::from)
+        .chain(subject.usual_path(Half::Public));
+    let by_name = by_name.flat_map(|path| subject.store().public(&KeySource::File(path)));
+    let known = keys.into_iter().flat_map(|(_, found)| Some(found?.key));
+    let candidates = known.chain(by_name).collect();
+    Ok(Answer::Unsure { why, candidates })
+}
+
+fn from_level(subject: &Subject, level: &LevelKey<'_>) -> Result<Option<Found>, Error> {
+    let name = &level.level.name;
+    let found = |key, reason| {
+        let basis = Basis::Level;
+        Ok(Some(Found { key, basis, reason }))
+    };
+    if let Some(here) = level
+        .public
+        .as_ref()
+        .and_then(|public| public.here.as_ref())
+    {
+        let reason = format!("hiera.yaml names it for the level \"{name}\"");
+        return found(subject.store().public(here)?, reason);
+    }
+    if let Some(key) = beside_private_key(subject, level) {
+        let reason = format!("it belongs to the private key of the level \"{name}\"");
+        return found(key, reason);
+    }
+    let usual = subject.usual_path(Half::Public);
+    if let Some(public) = &level.public
+        && let Some(copy) = public.copy().filter(|copy| Some(*copy) != usual.as_deref())
+    {
+        let key = subject.store().public(&KeySource::File(copy.into()))?;
+        let is_claimed = |rival: &LevelKey<'_>| {
+            let same_copy = rival.public.as_ref().and_then(|it| it.copy()) == Some(copy);
+            same_copy && sure_key(subject, rival).is_none_or(|own| own == key.fingerprint())
+        };
+        if rivals(subject, level).iter().any(is_claimed) {
+            return Ok(None);
+        }
+        let written = &public.written;
+        let reason =
+            format!("it is the repository's copy of {written}, which the level \"{name}\" names");
+        return found(key, reason);
+    }
+    if level.varies_by_node() {
+        return Ok(None);
+    }
+    let usual = from_usual_path(subject)?;
+    Ok(usual.filter(|found| !is_claimed_by_a_rival(subject, level, &found.key)))
+}
+
+fn from_usual_path(subject: &Subject) -> Result<Option<Found>, Error> {
+    let path = subject.usual_path(Half::Public);
+    let Some(path) = path.filter(|path| fs::is_readable(path)) else {
+        return Ok(None);
+    };
+    Ok(Some(Found {
+        key: subject.store().public(&KeySource::File(path))?,
+        basis: Basis::UsualPath,
+        reason: "it is in keys/ at the repository's root".into(),
+    }))
+}
+
+fn beside_private_key(subject: &Subject, level: &LevelKey<'_>) -> Option<PublicKey> {
+    let source = level.private.as_ref()?.here.as_ref()?;
+    let private = subject.store().private(source, Asking::Never).ok()?;
+    subject.store().certificate_of(&private)
+}
+
+/// Every level with a PKCS7 key, whichever files it reads.
+fn all_levels(subject: &Subject) -> Vec<LevelKey<'_>> {
+    let Some(project) = subject.project() else {
+        return Vec::new();
+    };
+    let levels = project.hiera.levels.iter().filter(|level| level.decrypts());
+    let keys = levels.map(|level| LevelKey::of(project, level, None));
+    keys.filter(|key| key.name().is_some()).collect()
+}
+
+/// The levels with another key, apart from those with one for each node.
+fn rivals<'s>(subject: &'s Subject, own: &LevelKey<'_>) -> Vec<LevelKey<'s>> {
+    let mut levels = all_levels(subject);
+    levels.retain(|level| !level.is_same_as(own) && !level.varies_by_node());
+    levels
+}
+
+/// A level's key where no guess is involved: the very file, or the entry of `keys:` for its data.
+fn sure_key(subject: &Subject, level: &LevelKey<'_>) -> Option<Fingerprint> {
+    let entry = || {
+        let project = subject
+            .project()
+            .filter(|it| !it.settings().keys.is_empty())?;
+        let files = project.hiera.files_of(level.level);
+        let mapped = files
+            .iter()
+            .find_map(|file| project.mapped_key(file.path()));
+        Some(KeySource::File(mapped?.path))
+    };
+    let source = entry().or_else(|| level.public.as_ref()?.here.clone());
+    let key = source.and_then(|source| subject.store().public(&source).ok());
+    Some(
+        key.or_else(|| beside_private_key(subject, level))?
+            .fingerprint(),
+    )
+}
+
+/// As [`sure_key`], or else its copy under a name of its own.
+fn known_key(subject: &Subject, level: &LevelKey<'_>) -> Option<Fingerprint> {
+    sure_key(subject, level).or_else(|| {
+        let copy = level.public.as_ref()?.copy()?;
+        if Some(copy) == subject.usual_path(Half::Public).as_deref() {
+            return None;
+        }
+        let key = subject.store().public(&KeySource::File(copy.into()));
+        Some(key.ok()?.fingerprint())
+    })
+}
+
+/// Whether another level has this key, or may have since its own is not known.
+fn is_claimed_by_a_rival(subject: &Subject, own: &LevelKey<'_>, key: &PublicKey) -> bool {
+    let claims =
+        |rival: &LevelKey<'_>| known_key(subject, rival).is_none_or(|own| own == key.fingerprint());
+    rivals(subject, own).iter().any(claims)
+}
+
+/// As [`is_claimed_by_a_rival`], for the level that reads the file.
+pub(super) fn could_be_another_levels(subject: &Subject, key: &PublicKey) -> bool {
+    let own = subject.level_keys().into_iter().next();
+    own.is_some_and(|own| own.varies_by_node() || is_claimed_by_a_rival(subject, &own, key))
+}
+
+/// The name of a level that does not read the file, and is known to have this key.
+pub(super) fn another_level_with(subject: &Subject, key: &PublicKey) -> Option<String> {
+    let own = subject.level_keys();
+    let mut others = all_levels(subject).into_iter();
+    let has_it = |other: &LevelKey<'_>| {
+        !own.iter().any(|level| level.is_same_as(other))
+            && known_key(subject, other) == Some(key.fingerprint())
+    };
+    Some(others.find(has_it)?.level.name.clone())
+}
+
+fn missing(subject: &Subject, levels: &[LevelKey<'_>]) -> Diagnostic {
+    let named = levels.iter().find_map(|level| level.public.as_ref());
+    let usual = subject.usual_path(Half::Public);
+    let mut looked = vec![Half::Public.default_path().display().to_string()];
+    looked.extend(named.map(|named| format!("{} (from hiera.yaml)", named.written)));
+    looked.extend(usual.iter().map(|path| path.display().to_string()));
+    let error = Diagnostic::new(format!(
+        "found no public key; looked for {}",
+        looked.join(", ")
+    ));
+    let error = match (named, usual) {
+        (Some(named), Some(usual)) => error.help(format!(
+            "copy the server's {} to {} and commit it; a public key is no secret",
+            named.filled,
+            usual.display()
+        )),
+        (None, Some(_)) if levels.is_empty() => {
+            error.help("if this repository has no key yet, `eyaml init` sets one up")
+        }
+        _ => error,
+    };
+    error.help("name one with --pkcs7-public-key FILE")
+}
+
+fn unsure(subject: &Subject, first: &LevelKey<'_>, keys: usize) -> Diagnostic {
+    let add_entry = format!("give the file its key under `keys:` in {SETTINGS_FILE}");
+    let several = "hiera.yaml has several keys, and";
+    let is_read = !subject.readers().is_empty();
+    let error = match &first.public {
+        _ if !is_read => Diagnostic::new(format!("{several} nothing says which this value is for"))
+            .help("use `eyaml set` on a file that a level reads, which picks that level's key"),
+        _ if keys > 1 => {
+            Diagnostic::new("levels with different keys could read this file").help(add_entry)
+        }
+        Some(public) => {
+            let filled = &public.filled;
+            let error = format!("{several} this file's, {filled}, is not on this machine");
+            match place_for_copy(subject, first) {
+                Some(place) => Diagnostic::new(error).help(format!(
+                    "copy the server's {filled} to {} and commit it, or {add_entry}",
+                    place.display()
+                )),
+                None => Diagnostic::new(error).help(add_entry),
+            }
+        }
+        None => Diagnostic::new(format!("{several} this file's level names no public key"))
+            .help(add_entry),
+    };
+    error.help("or name the key with --pkcs7-public-key FILE")
+}
+
+/// The shortest path under `keys/` at which a copy would be this level's and no other's.
+fn place_for_copy(subject: &Subject, level: &LevelKey<'_>) -> Option<PathBuf> {
+    let folder = subject.project()?.root().join("keys");
+    let (rivals, usual) = (rivals(subject, level), subject.usual_path(Half::Public));
+    let is_free = |path: &&Path| {
+        let mut taken = rivals
+            .iter()
+            .flat_map(|it| &it.public)
+            .flat_map(|it| &it.copy_paths);
+        path.starts_with(&folder) && Some(*path) != usual.as_deref() && taken.all(|it| it != path)
+    };
+    let paths = level.public.as_ref()?.copy_paths.iter().rev();
+    paths.map(PathBuf::as_path).find(is_free).map(PathBuf::from)
+}
