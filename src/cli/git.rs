@@ -8,13 +8,12 @@ use anyhow::{Context, anyhow};
 
 use super::config::Config;
 use super::{App, Outcome};
-use crate::base::console::Console;
-use crate::base::secret::Plaintext;
+use crate::base::console::{Console, Silent};
+use crate::base::diagnostic::Diagnostic;
 use crate::history::install::{self, Drivers};
 use crate::history::merge::{self, Merged, Three};
-use crate::history::{Workspace, textconv};
-use crate::keys::discovery::{KeyFinder, KeyOptions};
-use crate::keys::keyring::{Half, KeySource};
+use crate::history::{History, textconv};
+use crate::keys::{Half, KeySource, Keys};
 use crate::sys::fs;
 
 /// Make git diff and git merge understand secrets
@@ -67,7 +66,7 @@ pub(super) fn run(args: Args, app: &App) -> anyhow::Result<Outcome> {
 fn install(app: &App) -> anyhow::Result<Outcome> {
     // The `eyaml` on git's PATH may be the Ruby one.
     let program = std::env::current_exe().context("cannot find this program's own path")?;
-    let options = key_flags(&app.options.keys(&Config::default(), &*app.ui))?;
+    let options = key_flags(app)?;
     let command = |driver: &str| {
         let words = [program.as_os_str(), "git".as_ref(), driver.as_ref()];
         let words = words
@@ -84,7 +83,7 @@ fn install(app: &App) -> anyhow::Result<Outcome> {
             command("merge")?.replace('%', "%%")
         ),
     };
-    let installed = install::install(&Workspace::here(&app.keys)?, &drivers)?;
+    let installed = install::install(&History::here(Keys::clone(&app.keys))?, &drivers)?;
     let here = std::env::current_dir().unwrap_or_default();
     app.ui.note(&format!(
         "git diff, git log -p and merges in this clone now understand the secrets in:\n  {}\n\
@@ -95,83 +94,95 @@ fn install(app: &App) -> anyhow::Result<Outcome> {
     Ok(Outcome::Done)
 }
 
-/// The options again as flags, with paths that hold wherever git runs the drivers.
-fn key_flags(options: &KeyOptions) -> anyhow::Result<Vec<OsString>> {
+/// The key options again as flags, with paths that hold wherever git runs the drivers. Config
+/// files are left out, since the drivers read those themselves.
+fn key_flags(app: &App) -> anyhow::Result<Vec<OsString>> {
+    let options = app.options.key_options(&Config::default());
     let mut flags = Vec::<OsString>::new();
-    let private = options
-        .private
-        .iter()
-        .map(|chosen| (Half::Private, &chosen.source));
-    for (half, source) in private.chain(
-        options
-            .public
-            .iter()
-            .map(|chosen| (Half::Public, &chosen.source)),
-    ) {
-        // This also keeps a key that was pasted in place of its name out of git's config.
-        source
-            .read()
-            .map_err(|cause| anyhow!("cannot use the {half} key {source}: {cause}"))?;
-        flags.extend(match source {
-            KeySource::File(path) => [
-                format!("--pkcs7-{half}-key").into(),
-                std::path::absolute(path)?.into(),
-            ],
-            KeySource::Variable(name) => {
-                [format!("--pkcs7-{half}-key-env-var").into(), name.into()]
-            }
-            KeySource::Base64Variable(name) => [
-                format!("--pkcs7-b64-{half}-key-env-var").into(),
-                name.into(),
-            ],
+    let private = options.private.iter().map(|it| (Half::Private, &it.value));
+    let public = options.public.iter().map(|it| (Half::Public, &it.value));
+    for (half, source) in private.chain(public) {
+        check_lasts(half, source, &app.keys)?;
+        flags.push(format!("--{}", source.option(half).replace('_', "-")).into());
+        flags.push(match source {
+            KeySource::File(path) => std::path::absolute(path)?.into(),
+            KeySource::Variable(text)
+            | KeySource::Base64Variable(text)
+            | KeySource::Command(text) => text.into(),
         });
     }
+    let recipients_file = options.gpg_recipients_file.map(|it| it.value);
     for (flag, path) in [
-        ("--gpg-gnupghome", &options.gpg.home),
-        ("--gpg-recipients-file", &options.gpg_recipients_file),
+        ("--gpg-gnupghome", options.gpg.home),
+        ("--gpg-recipients-file", recipients_file),
     ] {
         if let Some(path) = path {
+            refuse_pipe(&path)?;
             flags.extend([flag.into(), std::path::absolute(path)?.into()]);
         }
     }
-    flags.extend(
-        options
-            .gpg_recipients
-            .iter()
-            .map(|list| format!("--gpg-recipients={list}").into()),
-    );
-    flags.extend(
-        options
-            .gpg
-            .always_trust
-            .then(|| "--gpg-always-trust".into()),
-    );
+    if let Some(list) = options.gpg_recipients {
+        flags.push(format!("--gpg-recipients={}", list.value).into());
+    }
+    if options.gpg.always_trust {
+        flags.push("--gpg-always-trust".into());
+    }
     Ok(flags)
 }
 
-/// A broken config file, perhaps the very one being merged, must not stop git.
-fn driver_keys(app: &App, console: Arc<dyn Console>) -> KeyFinder {
-    let config = Config::load().unwrap_or_default();
-    let mut options = app.options.keys(&config, &*console);
+/// Fails unless the drivers will be able to read a key. That also keeps one that was pasted in
+/// place of its name out of git's config.
+fn check_lasts(half: Half, source: &KeySource, keys: &Keys) -> Result<(), Diagnostic> {
+    source.path().map_or(Ok(()), refuse_pipe)?;
+    match (half, source) {
+        (_, KeySource::Command(_)) if !source.is_pasted_key() => {}
+        (Half::Private, _) => drop(keys.load_private(source)?),
+        (Half::Public, _) => drop(keys.load_public(source)?),
+    }
+    Ok(())
+}
+
+/// `<(command)` and `/dev/stdin` belong to this process alone.
+fn refuse_pipe(path: &Path) -> Result<(), Diagnostic> {
+    let is_own = ["/dev/fd", "/dev/stdin", "/proc"]
+        .iter()
+        .any(|it| path.starts_with(it));
+    if is_own || path.exists() && !path.is_file() && !path.is_dir() {
+        let message = format!(
+            "{} is a pipe, which will be gone when git runs the drivers",
+            path.display()
+        );
+        let help =
+            "name a file, or give the command that prints the key with --pkcs7-private-key-command";
+        return Err(Diagnostic::new(message).help(help));
+    }
+    Ok(())
+}
+
+/// A broken config file, perhaps the very one being merged, must not stop git. The drivers never
+/// start a plugin.
+fn driver_keys(app: &App, console: Arc<dyn Console>) -> Keys {
+    let mut options = app.options.key_options(&Config::load().unwrap_or_default());
+    options.plugins = None;
     // A retired key is deleted sooner or later, and the others must go on working.
-    let is_gone = |source: &KeySource| matches!(source, KeySource::File(path) if !path.exists());
-    options.private.retain(|chosen| !is_gone(&chosen.source));
-    KeyFinder::new(options, console)
+    options.private.retain(|named| !named.value.is_absent());
+    Keys::new(options, app.projects.clone(), console)
 }
 
 /// Git abandons the whole diff if this fails, so it shows what it can.
 fn textconv(file: &Path, app: &App) -> anyhow::Result<Outcome> {
-    let keys = driver_keys(app, Arc::new(Mute));
+    // Git converts each side of each file in a new process, under a pager: no place for a prompt.
+    let keys = driver_keys(app, Arc::new(Silent));
     match fs::read(file) {
         Ok(source) => {
-            let workspace = Workspace::here(&keys).ok();
-            let labelled = workspace.and_then(|workspace| textconv::convert(&workspace, &source));
+            let history = History::here(keys).ok();
+            let labelled = history.and_then(|history| textconv::convert(&history, &source));
             app.ui.output(labelled.unwrap_or(source).bytes())?;
         }
         Err(fs::Error::TooLarge { .. }) => app
             .ui
             .output("<too large for eyaml; use git diff --no-textconv>\n")?,
-        Err(error) => return Err(error.into()),
+        Err(error) => return Err(Diagnostic::from(error).into()),
     }
     Ok(Outcome::Done)
 }
@@ -200,22 +211,9 @@ fn merge(args: &MergeArgs, app: &App) -> anyhow::Result<Outcome> {
         marker_size: args.marker_size.into(),
     };
     Ok(
-        match merge::merge(&Workspace::here(&keys)?, &request, &*app.ui)? {
+        match merge::merge(&History::here(keys)?, &request, &*app.ui)? {
             Merged::Clean => Outcome::Done,
             Merged::Conflicted => Outcome::Failed,
         },
     )
-}
-
-/// Git converts each side of each file in a new process, under a pager: no place for a prompt.
-struct Mute;
-
-impl Console for Mute {
-    fn warn(&self, _: &str) {}
-    fn note(&self, _: &str) {}
-    fn debug(&self, _: &str) {}
-    fn trace(&self, _: &str) {}
-    fn passphrase(&self, _: &str) -> Option<Plaintext> {
-        None
-    }
 }

@@ -1,71 +1,76 @@
-//! Why a repository could not be read, or set up.
+//! Why git could not answer.
 
 use std::io;
 use std::path::PathBuf;
 
+use crate::base::diagnostic::Diagnostic;
 use crate::base::limits;
-use crate::sys::fs;
 
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum Error {
-    #[error("cannot run git: {0}\nhelp: install git, and put it on the PATH")]
+    #[error("cannot run git: {0}")]
     Unavailable(io::Error),
-    #[error(
-        "this folder is not in a git repository\nhelp: run this in a clone of the control repository"
-    )]
+    #[error("this folder is not in a git repository")]
     NotARepository,
+    #[error("git refuses the clone at {0}, since another user owns it")]
+    NotOwned(String),
     #[error("git {command} failed: {message}")]
     Failed { command: String, message: String },
-    #[error(
-        "this clone lacks the content of {}\n\
-         help: make a clone without --filter; nothing is fetched from here",
-        path.display()
-    )]
+    #[error("this clone lacks the content of {}", path.display())]
     Missing { path: PathBuf },
-    #[error(
-        "{0} names no commit in this clone\n\
-         help: fetch it first; or, if it is a path, put it after --"
-    )]
+    #[error("this is a partial clone, and it lacks the trees of some commits")]
+    MissingTrees,
+    #[error("git stopped while reading {}", path.display())]
+    Corrupt { path: PathBuf },
+    #[error("{} is larger than the limit of {} MiB", path.display(), limits::FILE_BYTES >> 20)]
+    TooLarge { path: PathBuf },
+    /// A tracked file in the work tree.
+    #[error("{}", .0.message)]
+    Unreadable(Box<Diagnostic>),
+    #[error("{0} names no commit in this clone")]
     UnknownRevision(String),
-    #[error(
-        "the two sides of {0} have no commit in common\n\
-         help: if this clone is shallow, run `git fetch --unshallow`"
-    )]
+    #[error("the two sides of {0} have no commit in common")]
     NoMergeBase(String),
-    #[error(
-        "these revisions do not make two sides\n\
-         help: give two revisions or one range; with --cached, at most one revision"
-    )]
+    #[error("these revisions do not make two sides")]
     NotTwoSides,
-    #[error("this clone has no branch {0}\nhelp: `git branch --all` lists them")]
-    UnknownBranch(String),
-    #[error(
-        "this clone has no work tree\nhelp: name two revisions, or use a clone that is not bare"
-    )]
+    #[error("this clone has no work tree")]
     NoWorkTree,
-    #[error(
-        "git's config puts the work tree in {}, which is not this repository's\n\
-         help: run `git config --unset core.worktree`",
-        .0.display()
-    )]
+    #[error("git's config puts the work tree in {}, which is not this repository's", .0.display())]
     ForeignWorkTree(PathBuf),
-    #[error(
-        "{} is a symbolic link, and writing through it could change a file outside this clone\n\
-         help: replace it with a copy, then try again",
-        .0.display()
-    )]
-    LinkedGitFile(PathBuf),
     #[error(
         "git's list of files is longer than the limit of {} MiB",
         limits::GIT_LISTING_BYTES >> 20
     )]
     ListingTooLong,
-    /// A data file is past one of the parser's limits.
-    #[error("{0}")]
-    Limit(String),
-    /// A key that the user named can't be read.
-    #[error("{0}")]
-    Key(String),
-    #[error(transparent)]
-    Fs(#[from] fs::Error),
+}
+
+impl From<Error> for Diagnostic {
+    fn from(error: Error) -> Self {
+        let help = match &error {
+            Error::Unavailable(_) => "install git, and put it on the PATH",
+            Error::NotARepository => "run this in a clone of the control repository",
+            Error::NotOwned(folder) => &format!(
+                "if you trust that user, run `git config --global --add safe.directory {}`",
+                shlex::try_quote(folder).unwrap_or("FOLDER".into())
+            ),
+            Error::Missing { .. } | Error::MissingTrees => {
+                "make a clone without --filter; nothing is fetched from here"
+            }
+            Error::Corrupt { .. } => "check the clone with `git fsck`",
+            Error::UnknownRevision(_) => "fetch it first; or, if it is a path, put it after --",
+            Error::NoMergeBase(_) => "if this clone is shallow, run `git fetch --unshallow`",
+            Error::NotTwoSides => {
+                "give two revisions or one range; with --cached, at most one revision"
+            }
+            Error::NoWorkTree => "name two revisions, or use a clone that is not bare",
+            Error::ForeignWorkTree(_) => {
+                "run `git config --file .git/config --unset core.worktree`"
+            }
+            Error::Unreadable(why) => return (**why).clone(),
+            Error::Failed { .. } | Error::TooLarge { .. } | Error::ListingTooLong => {
+                return Self::new(error.to_string());
+            }
+        };
+        Self::new(error.to_string()).help(help)
+    }
 }

@@ -3,13 +3,12 @@
 use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{self, ErrorKind};
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Component, Path, PathBuf};
 
 use rayon::prelude::*;
 
-use super::{Error, ObjectId, Repo, path_from, records};
-use crate::sys::fs;
+use super::{Error, ObjectId, Repo, records};
+use crate::sys::{bytes, fs};
 
 /// One state of a repository's files.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -47,6 +46,8 @@ pub(crate) struct Entry {
     pub(crate) is_on_disk: bool,
     /// A sparse checkout leaves it out.
     pub(crate) is_sparse: bool,
+    /// A merge left it in conflict. In the index, this is our side.
+    pub(crate) is_unmerged: bool,
 }
 
 /// By path from the root.
@@ -85,7 +86,7 @@ impl Repo {
                 .is_ok_and(|found| found.is_file())
         };
         Ok(records(&listing)
-            .map(path_from)
+            .map(bytes::path)
             .filter(is_regular)
             .collect())
     }
@@ -97,11 +98,14 @@ impl Repo {
         }
         let options = ["--others", "--ignored", "--exclude-standard", "--directory"];
         let listing = self.run(&[&["ls-files", "-z"], &options[..]].concat())?;
-        Ok(records(&listing).map(path_from).collect())
+        Ok(records(&listing).map(bytes::path).collect())
     }
 
     fn committed(&self, commit: &ObjectId) -> Result<Files, Error> {
-        let listing = self.run(&["ls-tree", "-r", "-z", "--full-tree", commit.as_str()])?;
+        let listing = self.walk_trees(
+            &["ls-tree", "-r", "-z", "--full-tree", commit.as_str()],
+            b"",
+        )?;
         let file = |record| {
             let ([mode, _, id], path) = split(record)?;
             Some((path, stored(mode, id)?))
@@ -118,21 +122,24 @@ impl Repo {
                 && (stage == b"2" || !files.contains_key(&path))
             {
                 entry.is_sparse = tag == b"S";
+                entry.is_unmerged = stage != b"0";
                 files.insert(path, entry);
             }
         }
         let refresh = |(path, entry): (PathBuf, Entry)| {
-            if !from_disk || entry.is_sparse || entry.kind == FileKind::Submodule {
+            if !from_disk || entry.kind == FileKind::Submodule {
                 return Some(Ok((path, entry)));
             }
-            match on_disk(&self.root.join(&path), &entry.id) {
+            let is_gone = |cause: &io::Error| {
+                matches!(cause.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory)
+            };
+            match on_disk(&self.root.join(&path), &entry) {
                 Ok(entry) => Some(Ok((path, entry?))),
-                Err(cause)
-                    if matches!(cause.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) =>
-                {
-                    None
+                Err(cause) if is_gone(&cause) => entry.is_sparse.then_some(Ok((path, entry))),
+                Err(cause) => {
+                    let why = fs::Error::io("read", &path)(cause);
+                    Some(Err(Error::Unreadable(Box::new(why.into()))))
                 }
-                Err(cause) => Some(Err(fs::Error::io("read", &path)(cause).into())),
             }
         };
         files.into_par_iter().filter_map(refresh).collect()
@@ -145,7 +152,7 @@ fn split<const N: usize>(record: &[u8]) -> Option<([&[u8]; N], PathBuf)> {
     let fields = Vec::from_iter(fields.split(|&byte| byte == b' '))
         .try_into()
         .ok()?;
-    let path = path_from(path.get(1..)?);
+    let path = bytes::path(path.get(1..)?);
     let stays_inside = path
         .components()
         .all(|part| matches!(part, Component::Normal(_)));
@@ -157,12 +164,13 @@ fn stored(mode: &[u8], id: &[u8]) -> Option<Entry> {
         kind: FileKind::of_mode(mode),
         id: ObjectId::parse(id)?,
         is_on_disk: false,
+        is_unmerged: false,
         is_sparse: false,
     })
 }
 
 /// We hash the file ourselves, since git would pass it through the repository's filters.
-fn on_disk(path: &Path, indexed: &ObjectId) -> io::Result<Option<Entry>> {
+fn on_disk(path: &Path, indexed: &Entry) -> io::Result<Option<Entry>> {
     // As in git, a file behind a linked folder counts as deleted.
     if path.ancestors().skip(1).any(Path::is_symlink) {
         return Ok(None);
@@ -170,15 +178,15 @@ fn on_disk(path: &Path, indexed: &ObjectId) -> io::Result<Option<Entry>> {
     let found = path.symlink_metadata()?;
     let (kind, id) = if found.is_symlink() {
         let target = path.read_link()?;
-        let target = target.as_os_str().as_bytes();
+        let target = target.as_os_str().as_encoded_bytes();
         (
             FileKind::Link,
-            indexed.of_blob(target.len() as u64, target)?,
+            indexed.id.of_blob(target.len() as u64, target)?,
         )
     } else if found.is_file() {
         (
             FileKind::Regular,
-            indexed.of_blob(found.len(), File::open(path)?)?,
+            indexed.id.of_blob(found.len(), File::open(path)?)?,
         )
     } else {
         return Ok(None);
@@ -187,6 +195,7 @@ fn on_disk(path: &Path, indexed: &ObjectId) -> io::Result<Option<Entry>> {
         kind,
         id,
         is_on_disk: true,
+        is_unmerged: indexed.is_unmerged,
         is_sparse: false,
     }))
 }

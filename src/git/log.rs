@@ -5,9 +5,10 @@ use std::path::{Path, PathBuf};
 
 use indexmap::IndexSet;
 
-use super::{Error, FileKind, ObjectId, Repo, Snapshot, ids, lines, path_from, records};
+use super::{Error, FileKind, ObjectId, Repo, Snapshot, ids, lines, records};
 use crate::base::limits;
 use crate::base::source::Source;
+use crate::sys::bytes;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Commit {
@@ -37,17 +38,46 @@ impl Repo {
 
     /// Every commit on any ref or in any stash, oldest first and never before its parents.
     pub(crate) fn commits(&self, with_reflog: bool) -> Result<Vec<Commit>, Error> {
+        // Only the newest stash is on a ref. With no stash at all, this fails.
+        let stashes = self.run(&["rev-list", "--walk-reflogs", "refs/stash", "--"]);
+        let refs: &[_] = if with_reflog {
+            &["--all", "--reflog"]
+        } else {
+            &["--all"]
+        };
+        self.log(refs, &stashes.unwrap_or_default())
+    }
+
+    /// The commits of HEAD, the branches and the tags, oldest first: those that a push could
+    /// have carried. With a base, those that HEAD has added since are left out.
+    pub(crate) fn published_commits(&self, base: Option<&ObjectId>) -> Result<Vec<Commit>, Error> {
+        let mut tips = Vec::from_iter(base.cloned());
+        let mut added = HashSet::new();
+        if let Snapshot::Commit(head) = self.head() {
+            if let Some(base) = base {
+                added.extend(ids(&self.run(&[
+                    "rev-list",
+                    &format!("{base}..{head}"),
+                    "--",
+                ])?));
+            }
+            tips.push(head);
+        }
+        let mut commits = self.log(&["--branches", "--tags", "--remotes"], &lines(tips))?;
+        commits.retain(|commit| !added.contains(&commit.id));
+        Ok(commits)
+    }
+
+    /// The history of some kinds of ref, and of the commits on the lines of `tips`.
+    fn log(&self, refs: &[&str], tips: &[u8]) -> Result<Vec<Commit>, Error> {
         let behind_head = match self.head() {
             Snapshot::Commit(head) => self.run(&["rev-list", head.as_str(), "--"])?,
             _ => Vec::new(),
         };
         let behind_head = HashSet::<ObjectId>::from_iter(ids(&behind_head));
-        // Only the newest stash is on a ref. With no stash at all, this fails.
-        let stashes = self.run(&["rev-list", "--walk-reflogs", "refs/stash", "--"]);
-        let mut arguments = vec!["rev-list", "--all", "--stdin", "--date-order", "--reverse"];
-        arguments.extend(["--date=short", "--encoding=none", "--format=%cd"]);
-        arguments.extend(with_reflog.then_some("--reflog"));
-        let listing = self.feed(&arguments, &stashes.unwrap_or_default())?;
+        let order = ["rev-list", "--stdin", "--date-order", "--reverse"];
+        let format = ["--date=short", "--encoding=none", "--format=%cd"];
+        let listing = self.feed(&[&order, refs, &format].concat(), tips)?;
 
         let mut commits = Vec::<Commit>::new();
         for line in listing
@@ -84,7 +114,8 @@ impl Repo {
             "--no-ext-diff",
             "--no-textconv",
         ];
-        let listing = self.feed(&arguments, &lines(commits.iter().map(|commit| &commit.id)))?;
+        let listing =
+            self.walk_trees(&arguments, &lines(commits.iter().map(|commit| &commit.id)))?;
         let mut records = records(&listing);
         let (mut versions, mut commit) = (Vec::new(), 0);
         while let Some(record) = records.next() {
@@ -103,7 +134,7 @@ impl Repo {
             if let (Some(mode), Some(id), Some(path)) = (mode, id, records.next())
                 && mode != b"000000"
             {
-                let (path, kind) = (path_from(path), FileKind::of_mode(mode));
+                let (path, kind) = (bytes::path(path), FileKind::of_mode(mode));
                 versions.push(Version {
                     commit,
                     path,

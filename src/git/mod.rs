@@ -8,38 +8,53 @@ mod error;
 mod files;
 mod log;
 mod objects;
+mod pathspec;
 mod revisions;
 mod tracking;
 
-use std::ffi::OsStr;
 use std::io::{Read, Write};
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
 
 pub(crate) use error::Error;
-pub(crate) use files::{Entry, FileKind, Snapshot};
+pub(crate) use files::{Entry, FileKind, Files, Snapshot};
 pub(crate) use log::{Commit, Version};
 pub(crate) use objects::{ObjectId, Objects};
+pub(crate) use pathspec::Pathspecs;
 pub(crate) use revisions::Branch;
 pub(crate) use tracking::would_track;
 
 use crate::base::limits;
+use crate::sys::{bytes, fs};
 
 /// A clone, with or without a work tree.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Repo {
     /// The top of the work tree, or else git's own folder.
     root: PathBuf,
     has_work_tree: bool,
+    /// How to start git in a folder.
+    command: fn(&Path) -> Command,
 }
 
 impl Repo {
     /// The repository round a folder.
     pub(crate) fn discover(folder: &Path) -> Result<Self, Error> {
+        Self::find(folder, command)
+    }
+
+    /// The repository whose work tree starts at exactly this folder, such as a submodule.
+    pub(crate) fn at_top(top: &Path) -> Result<Self, Error> {
+        match Self::find(top, command_outside_hook)? {
+            repo if repo.root == top => Ok(repo),
+            _ => Err(Error::NotARepository),
+        }
+    }
+
+    fn find(folder: &Path, command: fn(&Path) -> Command) -> Result<Self, Error> {
         let ask = |folder: &Path, question| {
             let answer = run(command(folder), &["rev-parse", question], b"")?;
-            Ok(path_from(without_newline(&answer)))
+            Ok(bytes::path(without_newline(&answer)))
         };
         let own_folder = match ask(folder, "--absolute-git-dir") {
             Err(Error::Failed { message, .. }) if message.contains("not a git repository") => {
@@ -59,15 +74,8 @@ impl Repo {
             top => Ok(Self {
                 has_work_tree: top.is_some(),
                 root: top.unwrap_or(own_folder),
+                command,
             }),
-        }
-    }
-
-    /// The repository whose work tree starts at exactly this folder, such as a submodule.
-    pub(crate) fn at_top(top: &Path) -> Result<Self, Error> {
-        match Self::discover(top)? {
-            repo if repo.root == top => Ok(repo),
-            _ => Err(Error::NotARepository),
         }
     }
 
@@ -80,7 +88,7 @@ impl Repo {
         let folder = self.run(&["rev-parse", "--git-common-dir"])?;
         Ok(self
             .root
-            .join(path_from(without_newline(&folder)))
+            .join(bytes::path(without_newline(&folder)))
             .join(name))
     }
 
@@ -112,26 +120,51 @@ impl Repo {
         }
     }
 
+    /// As [`Self::feed`], for a command that fails where a partial clone lacks a tree.
+    fn walk_trees(&self, arguments: &[&str], input: &[u8]) -> Result<Vec<u8>, Error> {
+        let names = r"^(remote\..*\.promisor|extensions\.partialclone)$";
+        let is_partial = || self.run(&["config", "--get-regexp", names]).is_ok();
+        match self.feed(arguments, input) {
+            Err(Error::Failed { .. }) if is_partial() => Err(Error::MissingTrees),
+            other => other,
+        }
+    }
+
     fn run(&self, arguments: &[&str]) -> Result<Vec<u8>, Error> {
         self.feed(arguments, b"")
     }
 
     fn feed(&self, arguments: &[&str], input: &[u8]) -> Result<Vec<u8>, Error> {
-        run(command(&self.root), arguments, input)
+        run((self.command)(&self.root), arguments, input)
     }
 }
 
 /// `git`, with everything off that would run another program, reach a network or hide a commit.
-pub(crate) fn command(folder: &Path) -> Command {
+fn command(folder: &Path) -> Command {
     let mut git = Command::new("git");
     git.current_dir(folder)
         .args(["--no-pager", "--no-replace-objects", "--no-optional-locks"])
-        .args(["-c", "core.fsmonitor=", "-c", "core.hooksPath=/dev/null"])
+        .args(["-c", "core.fsmonitor=", "-c"])
+        .arg(format!("core.hooksPath={}", fs::NULL_DEVICE))
         .env("GIT_NO_LAZY_FETCH", "1")
         // For a git too old to know the line above. Unlike protocol.allow, no config overrides it.
         .env("GIT_ALLOW_PROTOCOL", "")
         .env("GIT_GRAFT_FILE", "")
         .env("LC_ALL", "C");
+    git
+}
+
+/// A hook's environment describes the hook's repository, which may be another one.
+fn command_outside_hook(folder: &Path) -> Command {
+    let mut git = command(folder);
+    for variable in [
+        "GIT_DIR",
+        "GIT_WORK_TREE",
+        "GIT_INDEX_FILE",
+        "GIT_COMMON_DIR",
+    ] {
+        git.env_remove(variable);
+    }
     git
 }
 
@@ -148,6 +181,13 @@ fn failure(command: &str, output: &Output) -> Error {
     let log = String::from_utf8_lossy(&output.stderr);
     let fatal = log.lines().find_map(|line| line.strip_prefix("fatal: "));
     let message = fatal.or(log.lines().next()).unwrap_or("it gave no reason");
+    let mut hints = log
+        .lines()
+        .filter_map(|line| line.split_once("--add safe.directory "));
+    if let Some((_, folder)) = hints.next() {
+        let unquoted = shlex::split(folder).and_then(|mut words| words.pop());
+        return Error::NotOwned(unquoted.unwrap_or(folder.into()));
+    }
     Error::Failed {
         command: command.into(),
         message: message.into(),
@@ -155,7 +195,7 @@ fn failure(command: &str, output: &Output) -> Error {
 }
 
 /// Runs a command whose exit code is an answer.
-pub(crate) fn attempt(mut git: Command, arguments: &[&str], input: &[u8]) -> Result<Output, Error> {
+fn attempt(mut git: Command, arguments: &[&str], input: &[u8]) -> Result<Output, Error> {
     let piped = git
         .stdin(Stdio::piped())
         .stdout(Stdio::piped())
@@ -186,10 +226,6 @@ pub(crate) fn attempt(mut git: Command, arguments: &[&str], input: &[u8]) -> Res
 
 fn without_newline(line: &[u8]) -> &[u8] {
     line.strip_suffix(b"\n").unwrap_or(line)
-}
-
-pub(crate) fn path_from(bytes: &[u8]) -> PathBuf {
-    OsStr::from_bytes(bytes).into()
 }
 
 /// The records of output made with `-z`.

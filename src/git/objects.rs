@@ -1,5 +1,6 @@
 //! Reads any number of objects through one `git cat-file`.
 
+use std::collections::HashMap;
 use std::fmt;
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::path::{Path, PathBuf};
@@ -7,7 +8,7 @@ use std::process::{Child, ChildStdout, Stdio};
 
 use openssl::hash::{Hasher, MessageDigest};
 
-use super::{Entry, Error, Repo};
+use super::{Entry, Error, Repo, lines};
 use crate::base::limits;
 use crate::base::source::Source;
 use crate::sys::fs;
@@ -64,8 +65,25 @@ enum Answer {
 }
 
 impl Repo {
+    /// The size of each of some objects that the clone has.
+    pub(crate) fn sizes<'a>(
+        &self,
+        ids: impl Iterator<Item = &'a ObjectId>,
+    ) -> Result<HashMap<ObjectId, u64>, Error> {
+        let format = "--batch-check=%(objectname) %(objectsize)";
+        let listing = self.feed(&["cat-file", "--buffer", format], &lines(ids))?;
+        let size = |line: &str| {
+            let (id, size) = line.split_once(' ')?;
+            Some((ObjectId::parse(id.as_bytes())?, size.parse().ok()?))
+        };
+        Ok(String::from_utf8_lossy(&listing)
+            .lines()
+            .filter_map(size)
+            .collect())
+    }
+
     pub(crate) fn objects(&self) -> Result<Objects, Error> {
-        let mut child = super::command(&self.root)
+        let mut child = (self.command)(&self.root)
             .args(["cat-file", "--batch"])
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
@@ -90,17 +108,8 @@ impl Objects {
         match self.ask(id) {
             Ok(Answer::Content(bytes)) => Ok(Source::new(path, bytes)),
             Ok(Answer::Missing) => Err(Error::Missing { path }),
-            Ok(Answer::TooLarge) => {
-                let limit = limits::FILE_BYTES;
-                Err(fs::Error::TooLarge { path, limit }.into())
-            }
-            Err(_) => Err(Error::Failed {
-                command: "cat-file".into(),
-                message: format!(
-                    "it stopped at {}\nhelp: check the clone with `git fsck`",
-                    path.display()
-                ),
-            }),
+            Ok(Answer::TooLarge) => Err(Error::TooLarge { path }),
+            Err(_) => Err(Error::Corrupt { path }),
         }
     }
 
@@ -109,8 +118,16 @@ impl Objects {
         if !entry.is_on_disk {
             return self.read(&entry.id, path);
         }
-        let source = fs::read(&self.root.join(path))?;
-        Ok(Source::new(path, source.encode().into_owned()))
+        self.read_on_disk(path)
+    }
+
+    /// A file of the work tree, under its path from the root.
+    pub(crate) fn read_on_disk(&self, path: &Path) -> Result<Source, Error> {
+        match fs::read(&self.root.join(path)) {
+            Ok(source) => Ok(Source::new(path, source.encode().into_owned())),
+            Err(fs::Error::TooLarge { .. }) => Err(Error::TooLarge { path: path.into() }),
+            Err(error) => Err(Error::Unreadable(Box::new(error.into()))),
+        }
     }
 
     fn ask(&mut self, id: &ObjectId) -> io::Result<Answer> {

@@ -4,8 +4,8 @@ use std::collections::{HashMap, HashSet};
 
 use rayon::prelude::*;
 
-use super::Error;
-use crate::git::{FileKind, ObjectId, Repo, Snapshot};
+use crate::base::diagnostic::Diagnostic;
+use crate::git::{self, FileKind, ObjectId, Repo, Snapshot};
 use crate::sys::fs;
 use crate::token::{self, Ciphertext};
 
@@ -14,7 +14,7 @@ use crate::token::{self, Ciphertext};
 pub(crate) fn branches_holding(
     repo: &Repo,
     test: impl Fn(&Ciphertext) -> bool + Sync,
-) -> Result<Vec<String>, Error> {
+) -> Result<Vec<String>, Diagnostic> {
     let mut objects = repo.objects()?;
     let mut blobs = HashMap::<ObjectId, bool>::new();
     let mut verdicts = HashMap::<Ciphertext, bool>::new();
@@ -30,7 +30,7 @@ pub(crate) fn branches_holding(
             }
             if !blobs.contains_key(&entry.id) {
                 let source = match objects.read(&entry.id, &path) {
-                    Err(Error::Fs(fs::Error::TooLarge { .. })) if !fs::is_yaml(&path) => continue,
+                    Err(git::Error::TooLarge { .. }) if !fs::is_yaml(&path) => continue,
                     other => other?,
                 };
                 let tokens = token::scan(source.bytes()).tokens.into_iter();

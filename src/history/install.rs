@@ -1,11 +1,11 @@
 //! Points one clone's git at our drivers. Nothing that is committed changes.
 
 use std::collections::BTreeSet;
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use super::textconv::{SALT_BYTES, SALT_FILE};
-use super::{Error, Workspace, sighting};
+use super::{History, sighting};
+use crate::base::diagnostic::Diagnostic;
 use crate::git::FileKind;
 use crate::hiera::Placement;
 use crate::sys::fs::{self, Destination, Mode};
@@ -24,13 +24,13 @@ pub(crate) struct Installed {
     pub(crate) patterns: BTreeSet<String>,
 }
 
-pub(crate) fn install(workspace: &Workspace, drivers: &Drivers) -> Result<Installed, Error> {
-    let repo = &workspace.repo;
-    writable(workspace, "config")?;
-    writable(workspace, "info")?;
-    let attributes_file = writable(workspace, "info/attributes")?;
-    let salt_file = writable(workspace, SALT_FILE)?;
-    let patterns = patterns(workspace)?;
+pub(crate) fn install(history: &History, drivers: &Drivers) -> Result<Installed, Diagnostic> {
+    let repo = &history.repo;
+    writable(history, "config")?;
+    writable(history, "info")?;
+    let attributes_file = writable(history, "info/attributes")?;
+    let salt_file = writable(history, SALT_FILE)?;
+    let patterns = patterns(history)?;
     create_salt(&salt_file)?;
     repo.set("diff.eyaml.textconv", &drivers.textconv)?;
     repo.set("merge.eyaml.name", "eyaml: compare secrets by plaintext")?;
@@ -43,15 +43,19 @@ pub(crate) fn install(workspace: &Workspace, drivers: &Drivers) -> Result<Instal
 }
 
 /// A repository that came as an archive can have links among git's own files.
-fn writable(workspace: &Workspace, name: &str) -> Result<PathBuf, Error> {
-    let file = workspace.repo.own_file(name)?;
+fn writable(history: &History, name: &str) -> Result<PathBuf, Diagnostic> {
+    let file = history.repo.own_file(name)?;
     if file.is_symlink() {
-        return Err(Error::LinkedGitFile(file));
+        let message = format!(
+            "{} is a symbolic link, and writing through it could change a file outside this clone",
+            file.display()
+        );
+        return Err(Diagnostic::new(message).help("replace it with a copy, then try again"));
     }
     Ok(file)
 }
 
-fn create_salt(file: &Path) -> Result<(), Error> {
+fn create_salt(file: &Path) -> Result<(), Diagnostic> {
     if file
         .metadata()
         .is_ok_and(|found| found.len() >= SALT_BYTES as u64)
@@ -65,7 +69,7 @@ fn create_salt(file: &Path) -> Result<(), Error> {
 }
 
 /// Adds the lines that are missing, and keeps all that are there.
-fn add_attributes(file: &Path, patterns: &BTreeSet<String>) -> Result<(), Error> {
+fn add_attributes(file: &Path, patterns: &BTreeSet<String>) -> Result<(), Diagnostic> {
     let old = fs::read_if_present(file)?.map(|source| source.encode().into_owned());
     let mut new = old.clone().unwrap_or_default();
     let present = BTreeSet::from_iter(
@@ -91,7 +95,7 @@ fn add_attributes(file: &Path, patterns: &BTreeSet<String>) -> Result<(), Error>
 }
 
 /// Covers the files that hold secrets now, and those beside them that are likely to.
-fn patterns(workspace: &Workspace) -> Result<BTreeSet<String>, Error> {
+fn patterns(history: &History) -> Result<BTreeSet<String>, Diagnostic> {
     let mut patterns = BTreeSet::from(["*.eyaml".to_owned()]);
     let mut cover = |file: &Path| {
         if file
@@ -101,7 +105,7 @@ fn patterns(workspace: &Workspace) -> Result<BTreeSet<String>, Error> {
             patterns.insert(pattern_for(file));
         }
     };
-    let repo = &workspace.repo;
+    let repo = &history.repo;
     let mut objects = repo.objects()?;
     for (path, entry) in repo.files(&repo.present())? {
         if entry.kind == FileKind::Regular
@@ -113,23 +117,26 @@ fn patterns(workspace: &Workspace) -> Result<BTreeSet<String>, Error> {
         }
     }
     for path in repo.untracked()? {
-        if fs::read(&repo.root().join(&path)).is_ok_and(|source| sighting::holds_secrets(&source)) {
+        if objects
+            .read_on_disk(&path)
+            .is_ok_and(|source| sighting::holds_secrets(&source))
+        {
             cover(&path);
         }
     }
-    let levels = workspace
-        .hiera()
-        .into_iter()
-        .flat_map(|hiera| &hiera.levels);
-    for level in
-        levels.filter(|level| level.decrypts() && level.datadir.placement != Placement::Outside)
-    {
-        let datadir = level.datadir.template.to_string();
-        for location in &level.locations {
-            let example = Path::new(&datadir).join(location.template.to_string());
-            let example = example.strip_prefix(".").unwrap_or(&example);
-            if fs::is_yaml(example) && top_folder(example).is_some_and(|top| !top.contains(&b'%')) {
-                cover(example);
+    for project in history.projects() {
+        let levels = project.hiera.levels.iter();
+        for level in levels.filter(|it| it.decrypts() && it.datadir.placement != Placement::Outside)
+        {
+            let datadir = project.root().join(level.datadir.template.to_string());
+            for location in &level.locations {
+                let example = datadir.join(location.template.to_string());
+                if let Ok(example) = example.strip_prefix(repo.root())
+                    && fs::is_yaml(example)
+                    && top_folder(example).is_some_and(|top| !top.contains(&b'%'))
+                {
+                    cover(example);
+                }
             }
         }
     }
@@ -138,7 +145,7 @@ fn patterns(workspace: &Workspace) -> Result<BTreeSet<String>, Error> {
 
 fn top_folder(file: &Path) -> Option<&[u8]> {
     let top = file.parent()?.components().next()?;
-    matches!(top, std::path::Component::Normal(_)).then(|| top.as_os_str().as_bytes())
+    matches!(top, std::path::Component::Normal(_)).then(|| top.as_os_str().as_encoded_bytes())
 }
 
 /// A YAML file stands for all that share its top folder and extension; any other, for itself.
@@ -154,10 +161,14 @@ fn pattern_for(file: &Path) -> String {
         Vec::from_iter(text.iter().flat_map(escaped))
     };
     let pattern = match (top_folder(file), file.extension()) {
-        (Some(top), Some(extension)) if fs::is_yaml(file) => {
-            [b"/", &literal(top)[..], b"/**/*.", extension.as_bytes()].concat()
-        }
-        _ => [b"/", &literal(file.as_os_str().as_bytes())[..]].concat(),
+        (Some(top), Some(extension)) if fs::is_yaml(file) => [
+            b"/",
+            &literal(top)[..],
+            b"/**/*.",
+            extension.as_encoded_bytes(),
+        ]
+        .concat(),
+        _ => [b"/", &literal(file.as_os_str().as_encoded_bytes())[..]].concat(),
     };
     if pattern
         .iter()

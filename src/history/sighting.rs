@@ -11,9 +11,13 @@ use crate::token::{self, Ciphertext, Damage, Method};
 use crate::token::{FlawKind, Place, SecretFile};
 use crate::yaml::{KeyPath, Segment};
 
+/// A shorter value in clear, such as `true` or `admin`, can equal another by chance.
+pub(super) const TELLING_LENGTH: usize = 8;
+
 #[derive(Clone, Debug)]
 pub(super) struct Sighting {
     pub(super) ciphertext: Ciphertext,
+    pub(super) span: Span,
     pub(super) line: usize,
     pub(super) key: Option<KeyPath>,
     pub(super) is_in_comment: bool,
@@ -70,6 +74,7 @@ pub(super) fn sightings(source: &Source, inventory: &SecretFile) -> Vec<Sighting
     let mut outline = Outline::new(source);
     let sighting = |(span, place, ciphertext): (Span, &Place, Ciphertext)| Sighting {
         ciphertext,
+        span,
         line: source.line(span.start),
         key: match place {
             Place::Text => outline.key_at(span.start),

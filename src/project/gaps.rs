@@ -83,7 +83,7 @@ pub(super) fn find(project: &Project) -> Vec<Gap> {
                 // Something named .git does not make a clone.
                 Err(git::Error::NotARepository) => {}
                 Err(error) => {
-                    let why = Diagnostic::from_legacy(error);
+                    let why = Diagnostic::from(error);
                     // Only git can tell what a sparse checkout or a submodule lacks.
                     let may_lack = [".gitmodules", ".git/info/sparse-checkout"]
                         .iter()

@@ -11,7 +11,9 @@
 
 mod cache;
 mod gaps;
+mod ignored;
 mod nested;
+mod past;
 mod root;
 mod selection;
 mod survey;
@@ -21,6 +23,7 @@ use std::sync::{Arc, OnceLock};
 
 pub(crate) use cache::Projects;
 pub(crate) use gaps::{Gap, GapKind};
+pub(crate) use past::Past;
 pub(crate) use root::{Root, git_root};
 pub(crate) use selection::Selection;
 pub(crate) use survey::DataFile;
@@ -86,15 +89,28 @@ impl Project {
     /// The same project as a revision has it. Its files have the same names and paths as on
     /// disk. If the revision has no Hiera config, there are no levels.
     pub(crate) fn at(&self, revision: &str) -> Result<Self, Diagnostic> {
-        let repo = Repo::discover(self.root()).map_err(Diagnostic::from_legacy)?;
-        let commit = repo.commit(revision).map_err(Diagnostic::from_legacy)?;
+        let repo = Repo::discover(self.root())?;
+        let commit = repo.commit(revision).map_err(|_| {
+            Diagnostic::new(format!("{revision} names no commit in this clone"))
+                .help("fetch it first; `git branch --all` lists the branches that are here")
+        })?;
         self.at_commit(&repo, &commit)
     }
 
     pub(crate) fn at_commit(&self, repo: &Repo, commit: &ObjectId) -> Result<Self, Diagnostic> {
-        let tree = Tree::at(repo, commit).map_err(Diagnostic::from_legacy)?;
+        let tree = Tree::at(repo, commit)?;
         let (root, overrides) = self.opened_as.clone();
         Ok(Self::read(tree, root, overrides))
+    }
+
+    /// The project at the top of a commit, for a clone with no work tree.
+    pub(crate) fn in_commit(repo: &Repo, commit: &ObjectId) -> Result<Self, Diagnostic> {
+        let root = Root::at(repo.root());
+        Ok(Self::read(
+            Tree::at(repo, commit)?,
+            root,
+            Overrides::default(),
+        ))
     }
 
     fn read(tree: Tree, root: Root, overrides: Overrides) -> Self {
@@ -237,6 +253,12 @@ impl Project {
                 Some(MappedKey { path, entry })
             })
         })
+    }
+
+    /// Whether the `.gitignore` files cover a path from the root. It asks nothing of git, so in a
+    /// clone prefer [`crate::git::would_track`], which also knows what is tracked.
+    pub(crate) fn is_ignored(&self, name: &str) -> bool {
+        ignored::is_ignored(&self.hiera.checkout, name)
     }
 
     /// Whether a canonical folder is the top of a repository that only happens to be inside this

@@ -57,7 +57,7 @@ impl Root {
         Self::named(config.parent().unwrap_or(config).into())
     }
 
-    fn at(folder: &Path) -> Self {
+    pub(super) fn at(folder: &Path) -> Self {
         Self {
             folder: folder.into(),
             nearest_config: None,

@@ -11,7 +11,7 @@ use crate::base::source::Source;
 use crate::git::{Error, FileKind, ObjectId, Objects, Repo, Snapshot};
 
 pub(crate) struct Commit {
-    id: ObjectId,
+    pub(super) id: ObjectId,
     /// The top of the work tree.
     top: PathBuf,
     /// By absolute path.

@@ -14,7 +14,7 @@ use self::commit::Commit;
 use crate::base::diagnostic::Diagnostic;
 use crate::base::source::Source;
 use crate::git::{self, ObjectId, Repo};
-use crate::sys::fs;
+use crate::sys::{bytes, fs};
 
 #[derive(Clone, Debug, Default)]
 pub(crate) enum Tree {
@@ -36,6 +36,13 @@ pub(crate) enum Kind {
 impl Tree {
     pub(crate) fn at(repo: &Repo, commit: &ObjectId) -> Result<Self, git::Error> {
         Ok(Self::Commit(Arc::new(Commit::load(repo, commit)?)))
+    }
+
+    pub(crate) fn commit(&self) -> Option<&ObjectId> {
+        match self {
+            Self::Disk => None,
+            Self::Commit(commit) => Some(&commit.id),
+        }
     }
 
     /// What is at a path, if anything. Only its last name may be a link.
@@ -64,7 +71,7 @@ impl Tree {
     /// A regular file whose path is canonical.
     pub(crate) fn read(&self, path: &Path) -> Result<Source, Diagnostic> {
         match self.commit_with(path) {
-            Some(commit) => commit.read(path).map_err(Diagnostic::from_legacy),
+            Some(commit) => Ok(commit.read(path)?),
             None => Ok(fs::read(path)?),
         }
     }
@@ -104,7 +111,7 @@ impl Tree {
 
     fn read_link(&self, link: &Path) -> Option<PathBuf> {
         match self.commit_with(link) {
-            Some(commit) => Some(git::path_from(commit.read(link).ok()?.bytes())),
+            Some(commit) => Some(bytes::path(commit.read(link).ok()?.bytes())),
             None => link.read_link().ok(),
         }
     }

@@ -5,6 +5,7 @@ use indexmap::IndexMap;
 use super::File;
 use crate::base::source::{BOM, Encoding, Span};
 use crate::base::value::{Map, Value};
+use crate::sys::fs;
 use crate::token::SecretFile;
 use crate::yaml::{self, Document, Entry, Problem};
 
@@ -23,8 +24,8 @@ pub(crate) enum Fault {
     Unreadable(String),
     #[error(transparent)]
     Yaml(yaml::Error),
-    #[error("not valid JSON: {cause}")]
-    Json { offset: usize, cause: String },
+    #[error("not valid JSON: the top level must be an object")]
+    NotAnObject,
     #[error("the file starts with a byte-order mark, on which Puppet can fail or lose keys")]
     ByteOrderMark,
     #[error("the file does not hold a map of keys, so Puppet finds no data in it")]
@@ -35,7 +36,6 @@ impl Fault {
     pub(crate) fn offset(&self) -> usize {
         match self {
             Self::Yaml(error) => error.offset,
-            Self::Json { offset, .. } => *offset,
             _ => 0,
         }
     }
@@ -61,9 +61,10 @@ impl Fault {
             Self::Yaml(error) => match error.problem {
                 Problem::Utf16 | Problem::Bytes(_) => "save the file as UTF-8",
                 Problem::Forbidden(_) => "put the value in quotes, and remove any Ruby tag",
+                Problem::Json(_) => "correct the JSON",
                 _ => "correct the YAML here or just above",
             },
-            Self::Json { .. } => "correct the JSON",
+            Self::NotAnObject => "correct the JSON",
             Self::ByteOrderMark => "save the file as UTF-8 without a byte-order mark",
             Self::NotAMap => "write the top level as `key: value` lines",
         }
@@ -79,6 +80,10 @@ impl Data {
                 Ok(document) => (Ok(document), Some(Fault::ByteOrderMark)),
                 Err(error) => (Err(error.clone()), Some(Fault::Yaml(error))),
             },
+            // The fault is what a level that reads it as YAML would find.
+            loaded if fs::is_json(source.path()) => {
+                (Document::read(source), loaded.err().map(Fault::Yaml))
+            }
             Ok(document) => (Ok(document), None),
             Err(error) if error.is_limit() => (Err(error.clone()), Some(Fault::Yaml(error))),
             Err(error) => (Document::read(source), Some(Fault::Yaml(error))),
@@ -94,9 +99,17 @@ impl Data {
                 fault = fault.or(Some(Fault::NotAMap));
             }
         }
+        let inventory = SecretFile::with_document(source, document);
+        // A file with too many tokens is not an empty one.
+        if let Err(error) = &inventory.document
+            && error.is_limit()
+        {
+            fault = Some(Fault::Yaml(error.clone()));
+            keys.clear();
+        }
         let unreadable = file.unreadable().map(|why| Fault::Unreadable(why.into()));
         Self {
-            inventory: SecretFile::with_document(source, document),
+            inventory,
             keys,
             fault: unreadable.or(fault),
         }
@@ -121,26 +134,9 @@ pub(super) fn read_json(file: &File) -> Result<Map, Fault> {
     if let Some(why) = file.unreadable() {
         return Err(Fault::Unreadable(why.into()));
     }
-    let bytes = file.source().bytes();
-    let fault = |offset, cause: &str| Fault::Json {
-        offset,
-        cause: cause.into(),
-    };
-    if file.source().encoding() != Encoding::Bytes {
-        return Err(fault(0, "the file is UTF-16, and Puppet reads only UTF-8"));
-    }
-    if bytes.starts_with(BOM) {
-        return Err(fault(0, "the file starts with a byte-order mark"));
-    }
-    let json: serde_json::Value = serde_json::from_slice(bytes).map_err(|error| {
-        let lines = bytes.split_inclusive(|&byte| byte == b'\n');
-        let line_start: usize = lines.take(error.line().max(1) - 1).map(<[u8]>::len).sum();
-        let message = error.to_string();
-        let cause = message.split(" at line ").next().unwrap_or_default();
-        fault(line_start + error.column().saturating_sub(1), cause)
-    })?;
-    match Value::from(&json) {
-        Value::Map(map) => Ok(map),
-        _ => Err(fault(0, "the top level must be an object")),
+    let document = Document::load_json(file.source()).map_err(Fault::Yaml)?;
+    match document.root().map(|root| document.value(root)) {
+        Some(Value::Map(map)) => Ok(map),
+        _ => Err(Fault::NotAnObject),
     }
 }

@@ -278,7 +278,7 @@ mod tests {
         std::fs::create_dir_all(outer.join("repo/data")).unwrap();
         std::fs::write(outer.join("outside.yaml"), "").unwrap();
         std::fs::write(outer.join("repo/data/a.yaml"), "").unwrap();
-        std::os::unix::fs::symlink("../outside.yaml", outer.join("repo/link")).unwrap();
+        fs::symlink("../outside.yaml", outer.join("repo/link")).unwrap();
 
         let fenced = Checkout::new(Tree::Disk, outer.join("repo"), &[], Fence::Repository);
         let open = Checkout::new(Tree::Disk, outer.join("repo"), &[], Fence::Machine);

@@ -66,9 +66,9 @@ impl<'a, 'j> Walk<'a, 'j> {
                 self.compare(None, Some(new));
             }
             (Some(old), Some(new)) if old == new => {}
-            (Some(old), None) => self.report(Verdict::Removed, is_secret(old), None),
+            (Some(old), None) => self.report_only(Verdict::Removed, old),
             (old, Some(new)) if !is_secret(new) && (self.excuse)(&self.path, old, new) => {}
-            (None, Some(new)) => self.report(Verdict::Added, is_secret(new), None),
+            (None, Some(new)) => self.report_only(Verdict::Added, new),
             (Some(old), Some(new)) => self.scalars(old, new),
         }
     }
@@ -118,7 +118,12 @@ impl<'a, 'j> Walk<'a, 'j> {
         let changed = |note| Some((Verdict::Changed, note));
         let difference = match (is_secret(old), is_secret(new)) {
             (false, false) => return self.report(Verdict::Changed, false, None),
-            (false, true) => changed(Some(Note::NowEncrypted)),
+            (false, true) => {
+                let key = self.key();
+                let mut change = Change::new(key, Verdict::Changed, true, Some(Note::NowEncrypted));
+                change.is_same_value = self.judge.delivers(new, old);
+                return self.changes.push(change);
+            }
             (true, false) if is_damaged(new) => changed(Some(Note::Damaged)),
             (true, false) => changed(Some(Note::NowInClear)),
             (true, true) => {
@@ -132,13 +137,19 @@ impl<'a, 'j> Walk<'a, 'j> {
     }
 
     fn report(&mut self, verdict: Verdict, is_secret: bool, note: Option<Note>) {
-        let key = Some(self.path.clone()).filter(|key| !key.segments().is_empty());
-        self.changes.push(Change {
-            key,
-            verdict,
-            is_secret,
-            note,
-        });
+        self.changes
+            .push(Change::new(self.key(), verdict, is_secret, note));
+    }
+
+    /// For a value that only one side has.
+    fn report_only(&mut self, verdict: Verdict, value: &Value) {
+        let mut change = Change::new(self.key(), verdict, is_secret(value), None);
+        change.value = Some(value.clone());
+        self.changes.push(change);
+    }
+
+    fn key(&self) -> Option<KeyPath> {
+        Some(self.path.clone()).filter(|key| !key.segments().is_empty())
     }
 }
 

@@ -6,15 +6,14 @@ use indexmap::IndexMap;
 
 use super::data::Walk;
 use super::strings::{Judge, Template};
-use super::{Change, KeySwitch, Note, Pair, Switched, Verdict, key_switch};
+use super::{Change, KeySwitch, Note, Pair, Report, Switched, Verdict, key_switch};
+use crate::base::diagnostic::Diagnostic;
 use crate::base::source::{BOM, Source};
 use crate::base::value::Value;
-use crate::history::opener::Opener;
+use crate::history::History;
 use crate::history::sighting::{Sighting, is_real, sightings};
-use crate::history::workspace::is_json;
-use crate::history::{Error, Workspace};
-use crate::token::Ciphertext;
-use crate::token::SecretFile;
+use crate::sys::fs;
+use crate::token::{self, Ciphertext, SecretFile};
 use crate::yaml::{Document, KeyPath, Role};
 
 /// One side of a file. An absent one is like an empty one.
@@ -29,28 +28,33 @@ struct Side<'a> {
     /// How many top-level keys Puppet misses, as after a byte-order mark. None if it refuses the file.
     keys_missed: Option<usize>,
     sightings: Vec<Sighting>,
+    conflict: Option<Diagnostic>,
     /// The sightings from this line on are in the unparsed text.
     first_unparsed_line: usize,
 }
 
 impl<'a> Side<'a> {
-    fn read(source: &'a Source, is_data: bool) -> Result<Self, Error> {
-        let loaded = Document::load(source);
+    fn read(source: &'a Source, is_data: bool) -> Result<Self, Diagnostic> {
+        let loaded = if fs::is_json(source.path()) {
+            Document::load_json(source).or_else(|_| Document::load(source))
+        } else {
+            Document::load(source)
+        };
         let keys_loaded = loaded.as_ref().ok().map(top_level_keys);
         let document = match loaded {
             Ok(document) if !source.bytes().starts_with(BOM) => Ok(document),
             _ => Document::read(source),
         };
-        if let Err(error) = &document
-            && error.is_limit()
-            && is_data
-        {
-            return Err(Error::Limit(error.located(source)));
-        }
         let inventory = SecretFile::with_document(source, document);
+        if is_data || token::scan(source.bytes()).is_past_limit() {
+            inventory.check_limits(source)?;
+        }
         let mut side = Self {
             sightings: sightings(source, &inventory),
             unparsed: source.bytes(),
+            conflict: token::conflict(source, &inventory)
+                .as_ref()
+                .map(Diagnostic::from),
             ..Self::default()
         };
         // Prose is valid YAML as often as not, so other files must at least be a hash.
@@ -68,13 +72,6 @@ impl<'a> Side<'a> {
                 [] => usize::MAX,
                 _ => source.line(document.end()),
             };
-        }
-        // YAML reads JSON, but types its numbers in its own way.
-        if is_json(source.path())
-            && let Ok(json) = serde_json::from_slice::<serde_json::Value>(source.bytes())
-        {
-            (side.root, side.keys_missed) = (Some(Value::from(&json)), Some(0));
-            (side.is_parsed, side.unparsed, side.first_unparsed_line) = (true, b"", usize::MAX);
         }
         // `---` alone is an empty file too.
         side.root.take_if(|root| *root == Value::Null);
@@ -130,11 +127,8 @@ fn shadowed(document: &Document) -> IndexMap<KeyPath, Vec<Value>> {
     found
 }
 
-pub(super) fn compare(
-    workspace: &Workspace,
-    pair: &Pair,
-) -> Result<(Vec<Change>, Vec<KeySwitch>), Error> {
-    let is_data = workspace.is_data(&pair.path);
+pub(super) fn compare(history: &History, pair: &Pair) -> Result<Report, Diagnostic> {
+    let is_data = history.is_data(&pair.path);
     let [old, new] = [&pair.old, &pair.new].map(|source| {
         source
             .as_ref()
@@ -161,9 +155,9 @@ pub(super) fn compare(
         changes.push(Change::of_file(verdict, Note::Unparsed));
     }
 
-    let opener = Opener::new(workspace, Some(&pair.path));
-    let mut judge = Judge::new(&opener, &old.values(), &new.values());
-    let is_config = key_switch::is_config(workspace, &pair.path, old.root.as_ref());
+    let keys = history.keys_for(Some(&pair.path));
+    let mut judge = Judge::new(&keys, &old.values(), &new.values());
+    let is_config = key_switch::is_config(history, &pair.path, old.root.as_ref());
     let mut key_switches = Vec::new();
     let mut excuse = |key: &KeyPath, old: Option<&Value>, new: &Value| {
         let is_switch = is_config && key_switch::is_new_key_path(key, old, new);
@@ -178,7 +172,14 @@ pub(super) fn compare(
     walk.shadowed(&old.shadowed, &new.shadowed);
     changes.extend(walk.changes);
     changes.extend(compare_strays(&mut judge, old.strays(), new.strays()));
-    Ok((changes, key_switches))
+    let mut report = Report {
+        key_switches,
+        conflicts: Vec::from_iter(new.conflict),
+        failures: judge.failures(),
+        ..Report::default()
+    };
+    report.add(&pair.path, changes);
+    Ok(report)
 }
 
 /// The text round the tokens, whatever its line endings.
@@ -207,12 +208,18 @@ fn compare_strays(judge: &mut Judge, old: Vec<&Sighting>, new: Vec<&Sighting>) -
                 (None, _) => Some((Verdict::Added, None)),
                 (_, None) => Some((Verdict::Removed, None)),
             };
-            changes.extend(difference.map(|(verdict, note)| Change {
-                key: key.clone(),
-                verdict,
-                is_secret: true,
-                note: is_in_comment.then_some(Note::InComment).or(note),
-            }));
+            let Some((verdict, note)) = difference else {
+                continue;
+            };
+            let note = if is_in_comment {
+                Some(Note::InComment)
+            } else {
+                note
+            };
+            let mut change = Change::new(key.clone(), verdict, true, note);
+            let only = old.get(at).xor(new.get(at)).filter(|_| !is_in_comment);
+            change.value = only.map(|value| Value::from(value.to_string().as_str()));
+            changes.push(change);
         }
     }
     changes

@@ -3,6 +3,9 @@
 mod data;
 mod file;
 mod key_switch;
+mod moves;
+pub(crate) mod render;
+mod report;
 mod strings;
 
 use std::collections::BTreeSet;
@@ -10,132 +13,21 @@ use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 
-pub(crate) use key_switch::{KeySwitch, Switched};
+pub(crate) use report::{Check, Report};
 
-use super::{Error, Workspace, sighting};
+use self::key_switch::{KeySwitch, Switched};
+use self::report::{Change, Note, Verdict};
+use super::{BATCH_BYTES, History, file_name, sighting};
+use crate::base::diagnostic::{Diagnostic, Location};
 use crate::base::source::Source;
-use crate::git::{Entry, FileKind, Objects, Snapshot};
-use crate::sys::fs;
-use crate::yaml::KeyPath;
-
-/// Text held in memory at once, on its way to the other cores.
-const BATCH_BYTES: usize = 16 * 1024 * 1024;
-
-/// In rising order of concern, so that the greatest of a value's parts speaks for it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Verdict {
-    Reencrypted,
-    Unknown,
-    Added,
-    Removed,
-    Changed,
-}
-
-/// What the key path and the verdict leave unsaid.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Note {
-    NowEncrypted,
-    NowInClear,
-    Damaged,
-    Surroundings,
-    Style,
-    Order,
-    Shadowed,
-    InComment,
-    Unparsed,
-    Reading,
-    Link,
-    Submodule,
-}
-
-impl Note {
-    pub(crate) fn text(self) -> &'static str {
-        match self {
-            Self::NowEncrypted => "was in clear, now encrypted",
-            Self::NowInClear => "was encrypted, now in clear",
-            Self::Damaged => "the ciphertext is damaged",
-            Self::Surroundings => "the text round the secret differs",
-            Self::Style => "the new spelling can alter what Puppet delivers",
-            Self::Order => "the keys are in another order",
-            Self::Shadowed => "overridden by a later key",
-            Self::InComment => "in a comment",
-            Self::Unparsed => "compared as text, since Puppet does not read it as YAML",
-            Self::Reading => "the encoding or syntax alters how Puppet reads the file",
-            Self::Link => "a symbolic link",
-            Self::Submodule => "a submodule; run this inside it",
-        }
-    }
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct Change {
-    /// None for the file as a whole, and for a value that has no key.
-    pub(crate) key: Option<KeyPath>,
-    pub(crate) verdict: Verdict,
-    /// Either side is encrypted.
-    pub(crate) is_secret: bool,
-    pub(crate) note: Option<Note>,
-}
-
-impl Change {
-    fn of_file(verdict: Verdict, note: Note) -> Self {
-        Self {
-            key: None,
-            verdict,
-            is_secret: false,
-            note: Some(note),
-        }
-    }
-}
-
-#[derive(Debug)]
-pub(crate) struct FileChanges {
-    pub(crate) file: PathBuf,
-    pub(crate) changes: Vec<Change>,
-}
-
-#[derive(Debug, Default)]
-pub(crate) struct Report {
-    /// Sorted by path; none is empty.
-    pub(crate) files: Vec<FileChanges>,
-    /// What a rotation changes besides ciphertext.
-    pub(crate) key_switches: Vec<KeySwitch>,
-    /// Changed files that hold neither data nor secrets, and were not compared.
-    pub(crate) other_files: Vec<PathBuf>,
-    /// Data files in the work tree that git does not track, and that were not compared.
-    pub(crate) untracked: Vec<PathBuf>,
-}
-
-impl Report {
-    pub(crate) fn changes(&self) -> impl Iterator<Item = (&Path, &Change)> {
-        self.files
-            .iter()
-            .flat_map(|of| of.changes.iter().map(|change| (of.file.as_path(), change)))
-    }
-
-    /// Whether it is proved that only ciphertext and keys changed.
-    pub(crate) fn is_pure_rotation(&self) -> bool {
-        self.changes()
-            .all(|(_, change)| change.verdict == Verdict::Reencrypted)
-            && self
-                .key_switches
-                .iter()
-                .all(|switch| switch.what != Switched::UnmatchedPublicKey)
-    }
-
-    fn append(&mut self, other: Report) {
-        self.files.extend(other.files);
-        self.key_switches.extend(other.key_switches);
-        self.other_files.extend(other.other_files);
-    }
-}
+use crate::git::{self, Entry, FileKind, Files, Objects, Pathspecs, Repo, Snapshot};
 
 /// What to compare, as `git diff` takes it.
 pub(crate) struct Request<'a> {
     pub(crate) revisions: &'a [String],
     pub(crate) cached: bool,
-    /// Files or folders, from the root. None means all.
-    pub(crate) paths: &'a [PathBuf],
+    /// None means every file.
+    pub(crate) paths: Option<&'a Pathspecs>,
 }
 
 /// A file's old and new content. One may be absent.
@@ -163,56 +55,143 @@ impl Pair {
     }
 }
 
-pub(crate) fn compare(mut workspace: Workspace, request: &Request) -> Result<Report, Error> {
-    let [old, new] = workspace.repo.sides(request.revisions, request.cached)?;
-    workspace.take_interest_in(&old);
-    workspace.take_interest_in(&new);
-    let (workspace, repo) = (&workspace, &workspace.repo);
-    workspace.check_named_keys()?;
-    let is_wanted = |path: &Path| {
-        request.paths.is_empty() || request.paths.iter().any(|wanted| path.starts_with(wanted))
-    };
+pub(crate) fn compare(mut history: History, request: &Request) -> Result<Report, Diagnostic> {
+    let [old, new] = history.repo.sides(request.revisions, request.cached)?;
+    history.take_interest_in(&old);
+    history.take_interest_in(&new);
+    let (history, repo) = (&history, &history.repo);
+    history.keys_for(None).check_named_keys()?;
+    let mut report = Report::default();
+    config_errors(history, &new)?.for_each(|error| report.fail(error));
 
-    let (old_files, new_files) = (repo.files(&old)?, repo.files(&new)?);
-    let paths = old_files
-        .keys()
-        .chain(new_files.keys())
-        .filter(|path| is_wanted(path));
+    let (mut old_files, mut new_files) = (repo.files(&old)?, repo.files(&new)?);
+    let is_work_tree = new == Snapshot::WorkTree;
+    let mut untracked = if is_work_tree {
+        repo.untracked()?
+    } else {
+        Vec::new()
+    };
+    if let Some(pathspecs) = request.paths {
+        let sides = [old, new];
+        let matches = pathspecs.matches(&sides)?;
+        for spec in pathspecs.unmatched(repo, &sides, &matches)? {
+            let message = format!("{} matches no file on either side", file_name(spec));
+            let help = "check its spelling: it starts at the current folder, as in `git diff`";
+            report.fail(Diagnostic::new(message).help(help));
+        }
+        old_files.retain(|path, _| matches.contains(path));
+        new_files.retain(|path, _| matches.contains(path));
+        untracked.retain(|path| matches.contains(path));
+    }
     let mut objects = repo.objects()?;
-    let (mut report, mut batch, mut batch_bytes) = (Report::default(), Vec::new(), 0);
-    for path in BTreeSet::from_iter(paths) {
-        let entries = [old_files.get(path), new_files.get(path)];
+    compare_files(history, [&old_files, &new_files], &mut objects, &mut report)?;
+    if is_work_tree {
+        note_untracked(history, untracked, &objects, &mut report);
+        for (path, entry) in &new_files {
+            let is_compared = old_files.get(path).is_none_or(|old| old.id != entry.id);
+            if entry.kind == FileKind::Submodule && !is_compared && is_dirty(history, path, entry) {
+                report.add(
+                    path,
+                    vec![Change::of_file(Verdict::Unknown, Note::Submodule)],
+                );
+            }
+        }
+    }
+    report.files.sort_by(|a, b| a.file.cmp(&b.file));
+    report.other_files.sort();
+    moves::find(history, &mut report);
+    Ok(report)
+}
+
+/// Those of the work tree, whose configs say which files are data, and those of the new side.
+fn config_errors(
+    history: &History,
+    new: &Snapshot,
+) -> Result<impl Iterator<Item = Diagnostic>, Diagnostic> {
+    let mut errors = history.config_errors();
+    if let Snapshot::Commit(commit) = new {
+        errors.extend(history.project_at(commit)?.config_errors());
+    }
+    Ok(errors.into_iter())
+}
+
+fn compare_files(
+    history: &History,
+    [old, new]: [&Files; 2],
+    objects: &mut Objects,
+    report: &mut Report,
+) -> Result<(), Diagnostic> {
+    let (mut batch, mut batch_bytes) = (Vec::new(), 0);
+    for path in BTreeSet::from_iter(old.keys().chain(new.keys())) {
+        let entries = [old.get(path), new.get(path)];
+        // On disk the markers tell, and a file that was mended there needs no `git add` yet.
+        if new
+            .get(path)
+            .is_some_and(|it| it.is_unmerged && !it.is_on_disk)
+        {
+            let unmerged = Diagnostic::new("a merge left this file in conflict")
+                .help("resolve the conflict with `eyaml edit`, then `git add` the file");
+            report.conflicts.push(unmerged.at(Location::file(path)));
+        }
         let [old, new] = entries.map(|entry| entry.map(|entry| (entry.kind, &entry.id)));
         if old == new {
             continue;
         }
-        if let Some(change) = special_change(entries) {
-            let (file, changes) = (path.clone(), vec![change]);
-            report.files.push(FileChanges { file, changes });
-        }
-        match read_pair(&mut objects, path, entries) {
-            Err(Error::Fs(fs::Error::TooLarge { .. })) if !workspace.is_data(path) => {
-                report.other_files.push(path.clone());
-            }
-            pair => batch.extend(pair?.inspect(|pair| {
+        report.add(path, Vec::from_iter(special_change(entries)));
+        match read_pair(objects, path, entries) {
+            Ok(None) => {}
+            Ok(Some(pair)) => {
                 batch_bytes += pair.sides().map(|side| side.bytes().len()).sum::<usize>();
-            })),
+                batch.push(pair);
+            }
+            Err(error @ git::Error::TooLarge { .. }) if !history.is_data(path) => {
+                let help = "if it holds no secret, leave it out with a pathspec such as ':!FILE'";
+                report.fail(Diagnostic::from(error).help(help));
+                report.skipped.push(path.clone());
+            }
+            Err(error) => return Err(error.into()),
         }
         if batch_bytes > BATCH_BYTES {
-            compare_batch(workspace, std::mem::take(&mut batch), &mut report)?;
+            compare_batch(history, std::mem::take(&mut batch), report)?;
             batch_bytes = 0;
         }
     }
-    compare_batch(workspace, batch, &mut report)?;
-    report.files.sort_by(|a, b| a.file.cmp(&b.file));
-    report.other_files.sort();
-    if new == Snapshot::WorkTree {
-        report.untracked = repo.untracked()?;
-        report
-            .untracked
-            .retain(|path| is_wanted(path) && workspace.is_data(path));
+    compare_batch(history, batch, report)
+}
+
+/// As in git, untracked files are not compared. A check can't pass beside one that matters.
+fn note_untracked(history: &History, files: Vec<PathBuf>, objects: &Objects, report: &mut Report) {
+    let matters = |path: &PathBuf| {
+        let source = || objects.read_on_disk(path).ok();
+        history.is_read_by_a_level(path) || source().is_none_or(|it| sighting::holds_secrets(&it))
+    };
+    let data = files.into_iter().filter(|path| history.is_data(path));
+    let (skipped, harmless): (Vec<_>, Vec<_>) = data.partition(matters);
+    if !skipped.is_empty() {
+        report.fail(report::untracked(&skipped));
     }
-    Ok(report)
+    report.skipped.extend(skipped);
+    report.untracked = harmless;
+}
+
+/// Whether a submodule's work tree differs from the commit that is recorded for it, or can't be
+/// read. One that was never fetched has not changed.
+fn is_dirty(history: &History, path: &Path, recorded: &Entry) -> bool {
+    let top = history.root().join(path);
+    let differs = || -> Result<bool, git::Error> {
+        let repo = Repo::at_top(&top)?;
+        let committed = repo.files(&Snapshot::Commit(recorded.id.clone()))?;
+        let on_disk = repo.files(&Snapshot::WorkTree)?;
+        let is_changed = |(inner, entry): (&PathBuf, &Entry)| {
+            committed.get(inner).is_none_or(|old| old.id != entry.id)
+                || entry.kind == FileKind::Submodule && is_dirty(history, &path.join(inner), entry)
+        };
+        let is_data = |inner: &PathBuf| history.is_data(&path.join(inner));
+        Ok(committed.len() != on_disk.len()
+            || on_disk.iter().any(is_changed)
+            || repo.untracked()?.iter().any(is_data))
+    };
+    top.join(".git").exists() && differs().unwrap_or(true)
 }
 
 /// A link or a submodule can stand for any data, so a change to one is never passed over.
@@ -233,7 +212,7 @@ fn read_pair(
     objects: &mut Objects,
     path: &Path,
     entries: [Option<&Entry>; 2],
-) -> Result<Option<Pair>, Error> {
+) -> Result<Option<Pair>, git::Error> {
     let [old, new] = entries.map(|entry| {
         let regular = entry.filter(|entry| entry.kind == FileKind::Regular);
         regular
@@ -249,31 +228,25 @@ fn read_pair(
 }
 
 fn compare_batch(
-    workspace: &Workspace,
+    history: &History,
     batch: Vec<Pair>,
     report: &mut Report,
-) -> Result<(), Error> {
+) -> Result<(), Diagnostic> {
     let parts: Vec<_> = batch
         .into_par_iter()
-        .map(|pair| compare_pair(workspace, pair))
+        .map(|pair| compare_pair(history, pair))
         .collect();
     parts
         .into_iter()
         .try_for_each(|part| part.map(|part| report.append(part)))
 }
 
-fn compare_pair(workspace: &Workspace, pair: Pair) -> Result<Report, Error> {
+fn compare_pair(history: &History, pair: Pair) -> Result<Report, Diagnostic> {
     let mut report = Report::default();
-    if workspace.is_data(&pair.path) || pair.sides().any(sighting::holds_secrets) {
-        let (changes, key_switches) = file::compare(workspace, &pair)?;
-        report.key_switches = key_switches;
-        if !changes.is_empty() {
-            report.files.push(FileChanges {
-                file: pair.path,
-                changes,
-            });
-        }
-    } else if let Some(switch) = key_switch::of_file(workspace, &pair) {
+    if history.is_data(&pair.path) || pair.sides().any(sighting::holds_secrets) {
+        return file::compare(history, &pair);
+    }
+    if let Some(switch) = key_switch::of_file(history, &pair) {
         report.key_switches.push(switch);
     } else if pair.differs_beyond_line_endings() {
         report.other_files.push(pair.path);

@@ -3,10 +3,12 @@
 use std::collections::HashSet;
 
 use super::{Note, Verdict};
+use crate::base::diagnostic::Diagnostic;
 use crate::base::secret::Plaintext;
 use crate::base::source::Span;
-use crate::history::opener::{Opener, Openings};
-use crate::keys::keyring;
+use crate::base::value::Value;
+use crate::history::{Openings, is_failure, open_all};
+use crate::keys::{self, FileKeys};
 use crate::token::{self, Ciphertext};
 
 /// A verdict and its note. None where nothing changed.
@@ -60,29 +62,47 @@ impl<'a> Template<'a> {
 
 /// Holds the plaintexts of one file's two sides.
 pub(super) struct Judge<'a> {
-    opener: &'a Opener<'a>,
+    keys: &'a FileKeys,
     openings: Openings,
 }
 
 impl<'a> Judge<'a> {
     /// Opens at once, on all cores, the values that only one side has.
     pub(super) fn new(
-        opener: &'a Opener,
+        keys: &'a FileKeys,
         old: &HashSet<&Ciphertext>,
         new: &HashSet<&Ciphertext>,
     ) -> Self {
         let is_replaced = !old.is_subset(new) && !new.is_subset(old);
         let differing = old.symmetric_difference(new).filter(|_| is_replaced);
-        let openings = opener.open_all(differing.copied());
-        Self { opener, openings }
+        let openings = open_all(keys, differing.copied());
+        Self { keys, openings }
     }
 
-    pub(super) fn open(&mut self, value: &Ciphertext) -> Result<Plaintext, keyring::Error> {
+    pub(super) fn open(&mut self, value: &Ciphertext) -> Result<Plaintext, keys::Error> {
         let opening = self
             .openings
             .entry(value.clone())
-            .or_insert_with(|| self.opener.open(value));
+            .or_insert_with(|| self.keys.open(value));
         Ok(opening.as_ref().map_err(Clone::clone)?.plaintext.clone())
+    }
+
+    /// Whether Puppet would turn an encrypted string into just this clear one.
+    pub(super) fn delivers(&mut self, encrypted: &Value, clear: &Value) -> bool {
+        let (Some(encrypted), Some(clear)) = (encrypted.as_str(), clear.as_str()) else {
+            return false;
+        };
+        let delivered = token::deliver(encrypted, |value| self.open(value));
+        delivered.is_ok_and(|delivered| delivered.expose() == clear.as_bytes())
+    }
+
+    /// Why values did not open, where the cause is neither the value nor the lack of a key.
+    pub(super) fn failures(&self) -> Vec<Diagnostic> {
+        let errors = self.openings.values().filter_map(|it| it.as_ref().err());
+        let mut failures = Vec::from_iter(errors.filter(|it| is_failure(it)).map(Diagnostic::from));
+        failures.sort_by(|a, b| a.message.cmp(&b.message));
+        failures.dedup();
+        failures
     }
 
     pub(super) fn values(&mut self, old: &Ciphertext, new: &Ciphertext) -> Difference {

@@ -7,21 +7,17 @@ use indexmap::{IndexMap, IndexSet};
 use openssl::sha::Sha256;
 use rayon::prelude::*;
 
-use super::Request;
+use super::leaked::{Attempt, Leaked};
+use crate::base::console::Console;
+use crate::base::diagnostic::Diagnostic;
+use crate::base::limits;
 use crate::base::secret::Plaintext;
 use crate::base::source::Source;
-use crate::git::{Commit, FileKind, ObjectId, Repo, Version};
-use crate::history::Error;
+use crate::git::{self, Commit, FileKind, ObjectId, Repo, Version};
+use crate::history::BATCH_BYTES;
 use crate::history::sighting::{self, Sighting};
-use crate::keys::keyring::Private;
-use crate::pkcs7::Envelope;
-use crate::sys::fs;
-use crate::token::Ciphertext;
-use crate::token::SecretFile;
+use crate::token::{self, Ciphertext, SecretFile};
 use crate::yaml::KeyPath;
-
-/// Text held in memory at once, on its way to the other cores.
-const BATCH_BYTES: usize = 4 * 1024 * 1024;
 
 /// Stands for a ciphertext, in a tenth of the memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -44,6 +40,7 @@ pub(super) struct PlaintextId(usize);
 pub(super) struct Tried {
     /// None if the leaked key does not open it.
     pub(super) plaintext: Option<PlaintextId>,
+    has_hidden_recipient: bool,
     /// The current branch has, or once had, this very ciphertext.
     pub(super) is_behind_head: bool,
 }
@@ -71,9 +68,19 @@ pub(super) struct Exposed {
     pub(super) missing: BTreeSet<PathBuf>,
     pub(super) too_large: BTreeSet<PathBuf>,
     pub(super) submodules: BTreeSet<PathBuf>,
-    leaked: Vec<Private>,
+    pub(super) hidden_recipients: BTreeSet<PathBuf>,
+    /// Why the leaked key could not be tried on some values.
+    pub(super) failures: IndexSet<Diagnostic>,
     tried: HashMap<Digest, Tried>,
-    plaintexts: IndexSet<Plaintext>,
+    plaintexts: IndexSet<Held>,
+}
+
+/// What an exposed value holds.
+#[derive(PartialEq, Eq, Hash)]
+enum Held {
+    Known(Plaintext),
+    /// No key of ours opens this ciphertext, so it equals only itself.
+    Unknown(Digest),
 }
 
 /// One content, and every commit and path that brought it.
@@ -86,12 +93,10 @@ impl Exposed {
     pub(super) fn search(
         repo: &Repo,
         commits: &[Commit],
-        request: &Request,
-    ) -> Result<Self, Error> {
-        let mut exposed = Self {
-            leaked: request.leaked.to_vec(),
-            ..Self::default()
-        };
+        leaked: &Leaked,
+        console: &dyn Console,
+    ) -> Result<Self, Diagnostic> {
+        let mut exposed = Self::default();
         let mut contents = IndexMap::<ObjectId, Vec<Version>>::new();
         for version in repo.versions(commits)? {
             match version.kind {
@@ -103,9 +108,11 @@ impl Exposed {
                 FileKind::Link => {}
             }
         }
-        let (mut objects, total) = (repo.objects()?, contents.len());
+        let mut objects = repo.objects()?;
+        console.start_progress("Searching history", contents.len());
         let (mut batch, mut batch_bytes) = (Vec::new(), 0);
-        for (done, (id, versions)) in contents.into_iter().enumerate() {
+        for (id, versions) in contents {
+            console.advance(1);
             let Some(first) = versions.first() else {
                 continue;
             };
@@ -114,19 +121,17 @@ impl Exposed {
                     batch_bytes += source.bytes().len();
                     batch.push(Blob { source, versions });
                 }
-                Err(Error::Missing { path }) => _ = exposed.missing.insert(path),
-                Err(Error::Fs(fs::Error::TooLarge { path, .. })) => {
-                    _ = exposed.too_large.insert(path)
-                }
-                Err(error) => return Err(error),
+                Err(git::Error::Missing { path }) => _ = exposed.missing.insert(path),
+                Err(git::Error::TooLarge { path }) => _ = exposed.too_large.insert(path),
+                Err(error) => return Err(error.into()),
             }
             if batch_bytes > BATCH_BYTES {
-                exposed.take(std::mem::take(&mut batch), commits);
-                (request.progress)(done, total);
+                exposed.take(std::mem::take(&mut batch), commits, leaked);
                 batch_bytes = 0;
             }
         }
-        exposed.take(batch, commits);
+        exposed.take(batch, commits, leaked);
+        console.end_progress();
         Ok(exposed)
     }
 
@@ -141,18 +146,16 @@ impl Exposed {
     /// A password is the same one with or without a last newline.
     pub(super) fn id_of(&self, plaintext: &[u8]) -> Option<PlaintextId> {
         self.plaintexts
-            .get_index_of(&chomp(plaintext))
+            .get_index_of(&Held::Known(chomp(plaintext)))
             .map(PlaintextId)
     }
 
-    pub(super) fn open_with_leaked_key(&self, ciphertext: &Ciphertext) -> Option<Plaintext> {
-        let envelope = Envelope::parse(&ciphertext.bytes).ok()?;
-        self.leaked
-            .iter()
-            .find_map(|leaked| leaked.key.open(&envelope).ok())
+    /// Whether we have seen the plaintext, and so could know it in another value.
+    pub(super) fn is_known(&self, id: PlaintextId) -> bool {
+        matches!(self.plaintexts.get_index(id.0), Some(Held::Known(_)))
     }
 
-    fn take(&mut self, batch: Vec<Blob>, commits: &[Commit]) {
+    fn take(&mut self, batch: Vec<Blob>, commits: &[Commit], leaked: &Leaked) {
         let found: Vec<_> = batch
             .par_iter()
             .map(|blob| digested(&blob.source))
@@ -162,24 +165,33 @@ impl Exposed {
             !self.tried.contains_key(digest) && queued.insert(*digest)
         };
         let untried = Vec::from_iter(found.iter().flatten().filter(is_new));
-        let open = |(digest, seen): &(Digest, Sighting)| {
-            (*digest, self.open_with_leaked_key(&seen.ciphertext))
-        };
-        for (digest, plaintext) in untried.into_par_iter().map(open).collect::<Vec<_>>() {
-            let intern = |opened: Plaintext| {
-                PlaintextId(self.plaintexts.insert_full(chomp(opened.expose())).0)
+        let attempt =
+            |(digest, seen): &(Digest, Sighting)| (*digest, leaked.attempt(&seen.ciphertext));
+        for (digest, attempt) in untried.into_par_iter().map(attempt).collect::<Vec<_>>() {
+            let held = match &attempt {
+                Attempt::Opened(plaintext) => Some(Held::Known(chomp(plaintext.expose()))),
+                Attempt::Addressed => Some(Held::Unknown(digest)),
+                Attempt::Closed | Attempt::Hidden => None,
+                Attempt::Failed(error) => {
+                    self.failures.insert(error.into());
+                    None
+                }
             };
-            let plaintext = plaintext.map(intern);
-            self.tried.insert(
-                digest,
-                Tried {
-                    plaintext,
-                    is_behind_head: false,
-                },
-            );
+            let tried = Tried {
+                plaintext: held.map(|held| PlaintextId(self.plaintexts.insert_full(held).0)),
+                has_hidden_recipient: matches!(attempt, Attempt::Hidden),
+                is_behind_head: false,
+            };
+            self.tried.insert(digest, tried);
         }
 
         for (blob, sightings) in batch.iter().zip(found) {
+            // The scan stops at the limit, and a file that is that long may have been cut short.
+            if blob.source.bytes().len() > limits::TOKENS
+                && token::scan(blob.source.bytes()).is_past_limit()
+            {
+                self.too_large.insert(blob.source.path().into());
+            }
             let mut brought_by = blob
                 .versions
                 .iter()
@@ -190,6 +202,9 @@ impl Exposed {
                     continue;
                 };
                 tried.is_behind_head |= is_behind_head;
+                if tried.has_hidden_recipient {
+                    self.hidden_recipients.insert(blob.source.path().into());
+                }
                 if let Some(plaintext) = tried.plaintext {
                     for version in &blob.versions {
                         self.record(version, &seen, plaintext);
@@ -231,9 +246,9 @@ fn digested(source: &Source) -> Vec<(Digest, Sighting)> {
 }
 
 fn chomp(plaintext: &[u8]) -> Plaintext {
-    let ending = plaintext
-        .iter()
-        .rev()
-        .take_while(|byte| b"\r\n".contains(byte));
-    plaintext[..plaintext.len() - ending.count()].into()
+    let mut rest = plaintext;
+    while let [before @ .., b'\r' | b'\n'] = rest {
+        rest = before;
+    }
+    rest.into()
 }

@@ -1,21 +1,27 @@
 //! Every secret that a leaked key opens in any commit, and which of them are still in use.
 
 mod exposed;
+mod leaked;
+pub(crate) mod render;
 mod today;
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use self::exposed::{Exposed, Exposure};
+use self::leaked::Leaked;
 use self::today::Today;
-use super::{Error, Workspace};
+use super::{History, file_name};
+use crate::base::console::Console;
+use crate::base::diagnostic::Diagnostic;
 use crate::git::Commit;
-use crate::keys::keyring::Private;
+use crate::project::{self, GapKind};
+use crate::sys::fs;
 use crate::yaml::KeyPath;
 
 /// Worst first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Status {
+enum Status {
     /// An exposed plaintext is still a value somewhere.
     InUse,
     /// It could be any of today's values that no key at hand opens.
@@ -28,105 +34,187 @@ pub(crate) enum Status {
 
 /// A place where a value stands today.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Site {
+struct Site {
     /// None for the work tree.
-    pub(crate) branch: Option<String>,
-    pub(crate) file: PathBuf,
-    pub(crate) key: Option<KeyPath>,
+    branch: Option<String>,
+    file: PathBuf,
+    key: Option<KeyPath>,
 }
 
 /// A place in history that held at least one exposed value.
 #[derive(Clone, Debug)]
-pub(crate) struct Secret {
-    pub(crate) file: PathBuf,
+struct Secret {
+    file: PathBuf,
     /// None for a value in a comment, or in text that has no keys.
-    pub(crate) key: Option<KeyPath>,
+    key: Option<KeyPath>,
     /// In the first commit.
-    pub(crate) line: usize,
-    pub(crate) status: Status,
-    pub(crate) first: Commit,
+    line: usize,
+    status: Status,
+    first: Commit,
     /// The last commit that wrote the file with an exposed value here.
-    pub(crate) last: Commit,
+    last: Commit,
     /// How many different plaintexts were exposed here.
-    pub(crate) values: usize,
+    values: usize,
     /// The first few places that make it `InUse`.
-    pub(crate) uses: Vec<Site>,
+    uses: Vec<Site>,
     /// How many more such places there are.
-    pub(crate) more_uses: usize,
+    more_uses: usize,
 }
 
 /// A reason why the list may be short.
 #[derive(Debug)]
-pub(crate) enum Gap {
+enum Gap {
     Shallow,
     /// A partial clone lacks versions of these files.
     Missing(BTreeSet<PathBuf>),
     TooLarge(BTreeSet<PathBuf>),
+    /// A level reads these files of today's, and they are not valid YAML.
+    Unparsed(BTreeSet<PathBuf>),
+    HiddenRecipients(BTreeSet<PathBuf>),
+    Other(Diagnostic),
 }
 
 #[derive(Debug)]
 pub(crate) struct Report {
     /// Worst first, then by file and key.
-    pub(crate) secrets: Vec<Secret>,
-    pub(crate) commits: usize,
+    secrets: Vec<Secret>,
+    is_about_gpg: bool,
+    commits: usize,
     /// Distinct ciphertexts that the leaked key was tried on.
-    pub(crate) ciphertexts: usize,
-    pub(crate) gaps: Vec<Gap>,
+    ciphertexts: usize,
+    gaps: Vec<Gap>,
     /// Today's values that no key opens.
-    pub(crate) unopened: Vec<Site>,
+    unopened: Vec<Site>,
     /// Other branches whose tip holds an exposed value that the current branch has replaced.
-    pub(crate) stale_branches: Vec<String>,
+    stale_branches: Vec<String>,
     /// Their history is not part of this repository's.
-    pub(crate) submodules: BTreeSet<PathBuf>,
+    submodules: BTreeSet<PathBuf>,
+}
+
+impl Report {
+    /// Whether some secret has to be changed, or may have to be.
+    pub(crate) fn needs_action(&self) -> bool {
+        self.secrets.iter().any(|it| it.status <= Status::Unknown)
+    }
+
+    pub(crate) fn is_complete(&self) -> bool {
+        self.gaps.is_empty()
+    }
 }
 
 pub(crate) struct Request<'a> {
-    pub(crate) leaked: &'a [Private],
+    /// The private keys that leaked.
+    pub(crate) keys: &'a [PathBuf],
+    /// The people who should no longer read the GPG values, by any name that gpg takes.
+    pub(crate) recipients: &'a [String],
     /// Branches all of whose values are in use, besides the current one and `production`.
     pub(crate) deployed: &'a [String],
     /// Also search commits that only the reflog remembers.
     pub(crate) with_reflog: bool,
-    /// Told how many versions of files have been searched, and of how many.
-    pub(crate) progress: &'a dyn Fn(usize, usize),
 }
 
 /// A password shared by a thousand nodes would otherwise list them all, a thousand times.
 const USES_SHOWN: usize = 5;
 
-pub(crate) fn search(workspace: &Workspace, request: &Request) -> Result<Report, Error> {
-    workspace.check_named_keys()?;
-    let branches = today::branches(&workspace.repo, request.deployed)?;
-    let commits = workspace.repo.commits(request.with_reflog)?;
-    let exposed = Exposed::search(&workspace.repo, &commits, request)?;
+pub(crate) fn search(
+    history: &History,
+    request: &Request,
+    console: &dyn Console,
+) -> Result<Report, Diagnostic> {
+    let leaked = Leaked::load(history, request.keys, request.recipients)?;
+    history.keys_for(None).check_named_keys()?;
+    let branches = today::branches(&history.repo, request.deployed)?;
+    let commits = history.repo.commits(request.with_reflog)?;
+    let exposed = Exposed::search(&history.repo, &commits, &leaked, console)?;
     let today = if exposed.places.is_empty() {
         Today::default()
     } else {
-        Today::read(workspace, &exposed, &branches)?
+        Today::read(history, &exposed, &leaked, &branches)?
     };
 
-    let judge = |exposure| judge(exposure, &today, &commits);
+    let judge = |exposure| judge(exposure, &exposed, &today, &commits);
     let mut secrets = Vec::from_iter(exposed.places.values().filter_map(judge));
     secrets.sort_by(|a, b| {
         (a.status, &a.file, &a.key, a.line).cmp(&(b.status, &b.file, &b.key, b.line))
     });
     let ciphertexts = exposed.ciphertext_count();
-    let gaps = [
-        workspace.repo.is_shallow()?.then_some(Gap::Shallow),
-        (!exposed.missing.is_empty()).then_some(Gap::Missing(exposed.missing)),
-        (!exposed.too_large.is_empty()).then_some(Gap::TooLarge(exposed.too_large)),
-    ];
+    let (mut gaps, mut submodules) = (Vec::new(), exposed.submodules);
+    if history.repo.is_shallow()? {
+        gaps.push(Gap::Shallow);
+    }
+    let mut add = |files: BTreeSet<PathBuf>, gap: fn(_) -> Gap| {
+        if !files.is_empty() {
+            gaps.push(gap(files));
+        }
+    };
+    add(exposed.missing, Gap::Missing);
+    add(exposed.too_large, Gap::TooLarge);
+    add(today.unparsed, Gap::Unparsed);
+    add(exposed.hidden_recipients, Gap::HiddenRecipients);
+    gaps.extend(
+        exposed
+            .failures
+            .union(&today.failures)
+            .cloned()
+            .map(Gap::Other),
+    );
+    gaps.extend(
+        project_gaps(history, &mut submodules)
+            .into_iter()
+            .map(Gap::Other),
+    );
     Ok(Report {
         secrets,
+        is_about_gpg: request.keys.is_empty(),
         commits: commits.len(),
         ciphertexts,
-        gaps: gaps.into_iter().flatten().collect(),
+        gaps,
         unopened: today.unopened,
         stale_branches: today.stale_branches,
-        submodules: exposed.submodules,
+        submodules,
     })
 }
 
-fn judge(exposure: &Exposure, today: &Today, commits: &[Commit]) -> Option<Secret> {
+/// What the projects lack, and data whose history is in another repository. Those are taken out
+/// of `submodules`, which is left with the ones that no level reads.
+fn project_gaps(history: &History, submodules: &mut BTreeSet<PathBuf>) -> Vec<Diagnostic> {
+    let mut gaps = history.config_errors();
+    for project in history.projects() {
+        let levels = &project.hiera.levels;
+        let decrypts = |level: usize| levels.get(level).is_some_and(|it| it.decrypts());
+        let is_in_this_clone = |gap: &&project::Gap| {
+            gap.path.starts_with(history.root()) && gap.path != history.root()
+        };
+        for gap in project.gaps().iter().filter(|gap| gap.affects_data) {
+            match gap.kind {
+                GapKind::AbsentDatadir { level } if decrypts(level) => {
+                    let help = "if that data has a repository of its own, run this there too";
+                    gaps.insert(gap.diagnostic.clone().help(help));
+                }
+                GapKind::Nested | GapKind::AbsentSubmodule if is_in_this_clone(&gap) => {
+                    let folder = fs::relative(&gap.path, history.root());
+                    let message = format!(
+                        "a level reads {}, a submodule or clone with a history of its own",
+                        file_name(&folder)
+                    );
+                    gaps.insert(
+                        Diagnostic::new(message).help("check it out, and run this inside it too"),
+                    );
+                    submodules.remove(&folder);
+                }
+                _ => {}
+            }
+        }
+    }
+    gaps.into_iter().collect()
+}
+
+fn judge(
+    exposure: &Exposure,
+    exposed: &Exposed,
+    today: &Today,
+    commits: &[Commit],
+) -> Option<Secret> {
     let lists = || {
         exposure
             .plaintexts
@@ -138,7 +226,7 @@ fn judge(exposure: &Exposure, today: &Today, commits: &[Commit]) -> Option<Secre
         file: exposure.file.clone(),
         key: exposure.key.clone(),
         line: exposure.line,
-        status: today.status_of(exposure),
+        status: today.status_of(exposure, exposed),
         first: commits.get(exposure.first_commit)?.clone(),
         last: commits.get(exposure.last_commit)?.clone(),
         values: exposure.plaintexts.len(),

@@ -4,26 +4,25 @@
 //! current one. What another branch merely inherited is the current branch's to decide.
 
 use std::collections::hash_map::Entry::Vacant;
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
+use indexmap::IndexSet;
+
 use super::exposed::{Digest, Exposed, Exposure, PlaintextId};
+use super::leaked::{Attempt, Leaked};
 use super::{Site, Status};
+use crate::base::diagnostic::Diagnostic;
 use crate::base::secret::Plaintext;
 use crate::base::source::Source;
-use crate::git::{Branch, FileKind, ObjectId, Objects, Repo, Snapshot};
-use crate::history::opener::Opener;
-use crate::history::sighting::{self, Sighting};
-use crate::history::{Error, Workspace};
-use crate::sys::fs;
+use crate::git::{self, Branch, FileKind, ObjectId, Objects, Repo, Snapshot};
+use crate::history::sighting::{self, Sighting, TELLING_LENGTH};
+use crate::history::{History, is_failure, open_all};
 use crate::token::SecretFile;
 use crate::yaml::{Document, KeyPath, Role};
 
 /// Puppet's default environment.
 const PRODUCTION: &str = "production";
-
-/// A shorter value in clear, such as `true` or `admin`, matches a secret only under its own key.
-const TELLING_LENGTH: usize = 8;
 
 pub(super) struct OtherBranch {
     branch: Branch,
@@ -31,7 +30,7 @@ pub(super) struct OtherBranch {
 }
 
 /// Every branch but the current one. It fails if a deployed one does not exist.
-pub(super) fn branches(repo: &Repo, deployed: &[String]) -> Result<Vec<OtherBranch>, Error> {
+pub(super) fn branches(repo: &Repo, deployed: &[String]) -> Result<Vec<OtherBranch>, Diagnostic> {
     let all = repo.branches()?;
     let names =
         |branch: &Branch, name: &String| [&branch.name, &branch.environment].contains(&name);
@@ -39,7 +38,8 @@ pub(super) fn branches(repo: &Repo, deployed: &[String]) -> Result<Vec<OtherBran
         .iter()
         .find(|name| !all.iter().any(|branch| names(branch, name)))
     {
-        return Err(Error::UnknownBranch(absent.clone()));
+        let message = format!("this clone has no branch {absent}");
+        return Err(Diagnostic::new(message).help("`git branch --all` lists them"));
     }
     let is_on_production = all
         .iter()
@@ -60,6 +60,11 @@ pub(super) fn branches(repo: &Repo, deployed: &[String]) -> Result<Vec<OtherBran
 pub(super) struct Today {
     pub(super) unopened: Vec<Site>,
     pub(super) stale_branches: Vec<String>,
+    /// Files that a level reads, and whose values in clear could not be read.
+    pub(super) unparsed: BTreeSet<PathBuf>,
+    pub(super) failures: IndexSet<Diagnostic>,
+    /// Some value opened and is not among those known to be exposed.
+    has_other_secrets: bool,
     uses: HashMap<PlaintextId, Vec<Site>>,
     /// The keys that have a value, in the files that had exposed ones.
     keys: HashSet<(PathBuf, KeyPath)>,
@@ -78,8 +83,9 @@ enum Content {
 }
 
 struct Reader<'a> {
-    workspace: &'a Workspace<'a>,
+    history: &'a History,
     exposed: &'a Exposed,
+    leaked: &'a Leaked,
     exposed_files: HashSet<&'a Path>,
     exposed_keys: HashSet<(&'a KeyPath, PlaintextId)>,
     objects: Objects,
@@ -91,31 +97,31 @@ struct Reader<'a> {
 
 impl Today {
     pub(super) fn read(
-        workspace: &Workspace,
+        history: &History,
         exposed: &Exposed,
+        leaked: &Leaked,
         branches: &[OtherBranch],
-    ) -> Result<Self, Error> {
+    ) -> Result<Self, Diagnostic> {
         let places = || exposed.places.values();
         let keys = places().filter_map(|place| Some((place.key.as_ref()?, &place.plaintexts)));
         let mut reader = Reader {
-            workspace,
+            history,
             exposed,
+            leaked,
             exposed_files: places().map(|place| place.file.as_path()).collect(),
             exposed_keys: keys
                 .flat_map(|(key, ids)| ids.iter().map(move |&id| (key, id)))
                 .collect(),
-            objects: workspace.repo.objects()?,
+            objects: history.repo.objects()?,
             contents: HashMap::new(),
             seen: HashMap::new(),
             today: Self::default(),
         };
-        reader.snapshot(&workspace.repo.present(), None)?;
-        let untracked = workspace.repo.untracked()?;
-        for path in untracked.iter().filter(|path| workspace.is_data(path)) {
-            match fs::read(&workspace.root().join(path)) {
-                Ok(source) => {
-                    _ = reader.file(&Source::new(path, source.encode().into_owned()), None)
-                }
+        reader.snapshot(&history.repo.present(), None)?;
+        let untracked = history.repo.untracked()?;
+        for path in untracked.iter().filter(|path| history.is_data(path)) {
+            match reader.objects.read_on_disk(path) {
+                Ok(source) => _ = reader.file(&source, None),
                 Err(_) => reader.cannot_open(path, None, None),
             }
         }
@@ -133,17 +139,18 @@ impl Today {
         self.uses.get(&plaintext).map_or(&[], Vec::as_slice)
     }
 
-    pub(super) fn status_of(&self, exposure: &Exposure) -> Status {
+    pub(super) fn status_of(&self, exposure: &Exposure, exposed: &Exposed) -> Status {
         let (file, key) = (exposure.file.clone(), exposure.key.clone());
-        if exposure
-            .plaintexts
-            .iter()
-            .any(|plaintext| self.uses.contains_key(plaintext))
-        {
+        let is_doubted = self.doubts_all || self.doubted.contains(&(file.clone(), key.clone()));
+        let has_value = key.is_some_and(|key| self.keys.contains(&(file, key)));
+        let plaintexts = || exposure.plaintexts.iter();
+        // A plaintext that we never saw could be in any of today's values.
+        let could_be_anywhere = !plaintexts().all(|&it| exposed.is_known(it));
+        if plaintexts().any(|it| self.uses.contains_key(it)) {
             Status::InUse
-        } else if self.doubts_all || self.doubted.contains(&(file.clone(), key.clone())) {
+        } else if is_doubted || could_be_anywhere && (has_value || self.has_other_secrets) {
             Status::Unknown
-        } else if key.is_some_and(|key| self.keys.contains(&(file, key))) {
+        } else if has_value {
             Status::Changed
         } else {
             Status::Removed
@@ -157,18 +164,18 @@ impl Reader<'_> {
         &mut self,
         snapshot: &Snapshot,
         branch: Option<&OtherBranch>,
-    ) -> Result<bool, Error> {
+    ) -> Result<bool, Diagnostic> {
         let mut is_stale = false;
-        for (path, entry) in self.workspace.repo.files(snapshot)? {
+        for (path, entry) in self.history.repo.files(snapshot)? {
             let name = (path, entry.id.clone());
             if entry.kind == FileKind::Regular && !self.seen.contains_key(&name) {
                 let holds_stale = match self.objects.read_entry(&entry, &name.0) {
                     Ok(source) => self.file(&source, branch),
-                    Err(Error::Missing { .. } | Error::Fs(fs::Error::TooLarge { .. })) => {
+                    Err(git::Error::Missing { .. } | git::Error::TooLarge { .. }) => {
                         self.cannot_open(&name.0, None, branch);
                         false
                     }
-                    Err(error) => return Err(error),
+                    Err(error) => return Err(error.into()),
                 };
                 self.seen.insert(name.clone(), holds_stale);
             }
@@ -181,13 +188,18 @@ impl Reader<'_> {
     fn file(&mut self, source: &Source, branch: Option<&OtherBranch>) -> bool {
         let path = source.path();
         let counts_whole = is_deployed(branch);
-        let reads_clear_values = counts_whole && self.workspace.is_data(path);
+        let reads_clear_values = counts_whole && self.history.is_data(path);
         if !reads_clear_values && !sighting::may_hold_secrets(source) {
             return false;
         }
         let inventory = SecretFile::of(source);
-        if let (true, Ok(document)) = (reads_clear_values, &inventory.document) {
-            self.clear_values(path, document, branch);
+        match &inventory.document {
+            _ if !reads_clear_values => {}
+            Ok(document) => self.clear_values(path, document, branch),
+            Err(_) if self.history.is_read_by_a_level(path) => {
+                _ = self.today.unparsed.insert(path.into())
+            }
+            Err(_) => {}
         }
         let (mut live, mut is_stale) = (Vec::new(), false);
         for seen in sighting::sightings(source, &inventory)
@@ -211,7 +223,7 @@ impl Reader<'_> {
                 Some(&Content::Exposed(plaintext)) => {
                     self.note_use(plaintext, path, seen.key, branch)
                 }
-                Some(Content::Other) => {}
+                Some(Content::Other) => self.today.has_other_secrets = true,
                 _ => self.cannot_open(path, seen.key, branch),
             }
         }
@@ -232,21 +244,26 @@ impl Reader<'_> {
             let by_leaked_key = match exposed.tried(*digest) {
                 Some(tried) => tried.plaintext.map(Content::Exposed),
                 // It is not committed yet.
-                None => exposed
-                    .open_with_leaked_key(&seen.ciphertext)
-                    .as_ref()
-                    .map(content_of),
+                None => match self.leaked.attempt(&seen.ciphertext) {
+                    Attempt::Opened(plaintext) => Some(content_of(&plaintext)),
+                    _ => None,
+                },
             };
             match by_leaked_key {
                 Some(content) => _ = unknown.insert(content),
                 None => closed.push(&seen.ciphertext),
             }
         }
-        for (ciphertext, opening) in Opener::new(self.workspace, Some(path)).open_all(closed) {
+        for (ciphertext, opening) in open_all(&self.history.keys_for(Some(path)), closed) {
             let content = match opening {
                 Ok(opened) => content_of(&opened.plaintext),
                 Err(error) if error.is_malformed() => Content::Other,
-                Err(_) => Content::Unopened,
+                Err(error) => {
+                    if is_failure(&error) {
+                        self.today.failures.insert(error.into());
+                    }
+                    Content::Unopened
+                }
             };
             self.contents.insert(Digest::of(&ciphertext), content);
         }
@@ -291,7 +308,7 @@ impl Reader<'_> {
 
     /// An example in a README must not leave every secret in doubt, so only data counts.
     fn cannot_open(&mut self, path: &Path, key: Option<KeyPath>, branch: Option<&OtherBranch>) {
-        if self.workspace.is_data(path) || self.exposed_files.contains(path) {
+        if self.history.is_data(path) || self.exposed_files.contains(path) {
             self.today.doubts_all |= is_deployed(branch);
             self.today.doubted.insert((path.into(), key.clone()));
             self.today.unopened.push(site(path, key, branch));

@@ -7,7 +7,7 @@ use std::collections::{BTreeSet, HashSet};
 use std::mem::discriminant;
 
 use super::values::{Readers, Values};
-use crate::history::opener::Opener;
+use crate::keys::{FileKeys, Origin};
 use crate::token::Ciphertext;
 
 pub(super) struct Move {
@@ -16,17 +16,20 @@ pub(super) struct Move {
 }
 
 /// None where nothing shows that a value is under the wrong key.
-pub(super) fn needed_move(values: &Values, opener: &Opener) -> Option<Move> {
+pub(super) fn needed_move(values: &Values, keys: &FileKeys) -> Option<Move> {
     let configured = || {
-        let public = opener.keyring.public_key().ok()?;
-        Some(Readers::Pkcs7(public.key.fingerprint()))
+        let public = keys.public_key().ok()?;
+        Some(Readers::Pkcs7(public.fingerprint()))
     };
     let (ours, theirs) = (&values.sides.ours, &values.sides.theirs);
     match (rotation(values, ours), rotation(values, theirs)) {
         (Some(_), Some(theirs)) if Some(&theirs.to) == configured().as_ref() => Some(theirs),
         (Some(rotation), _) | (None, Some(rotation)) => Some(rotation),
         (None, None) if values.readers_of(ours.union(theirs)).len() > 1 => {
-            let is_named = opener.workspace.keys.options().public.is_some();
+            let is_named = matches!(
+                keys.public_key_origin(),
+                Some(Origin::Flag | Origin::User(_))
+            );
             newcomers(values, configured()?, is_named)
         }
         (None, None) => None,

@@ -4,31 +4,26 @@ use std::collections::{BTreeSet, HashSet};
 
 use super::Three;
 use super::values::{Readers, Values, values_in};
+use crate::base::diagnostic::Diagnostic;
 use crate::base::source::Source;
 use crate::token::{Ciphertext, Method};
 use crate::token::{Place, SecretFile};
 use crate::yaml::KeyPath;
 
-#[derive(Debug, thiserror::Error)]
-pub(super) enum Doubt {
-    #[error(
-        "the merged values may be under more than one key\n\
-         help: run `eyaml verify`; `eyaml recrypt` with both private keys mends the file"
-    )]
-    MixedKeys,
-    #[error(
-        "{0} is now set twice, and Puppet uses only the later value\nhelp: remove one with `eyaml edit`"
-    )]
-    SetTwice(KeyPath),
-}
-
-pub(super) fn doubts(merged: &Source, sides: &Three<Source>, values: &Values) -> Vec<Doubt> {
+pub(super) fn doubts(merged: &Source, sides: &Three<Source>, values: &Values) -> Vec<Diagnostic> {
+    let mut doubts = Vec::new();
+    if may_be_mixed(&values_in(merged), values) {
+        doubts.push(
+            Diagnostic::new("the merged values may be under more than one key")
+                .help("run `eyaml verify`; `eyaml recrypt` with both private keys mends the file"),
+        );
+    }
     let inherited = &shadowed(&sides.ours) | &shadowed(&sides.theirs);
-    let set_twice = (&shadowed(merged) - &inherited)
-        .into_iter()
-        .map(Doubt::SetTwice);
-    let mixed = may_be_mixed(&values_in(merged), values).then_some(Doubt::MixedKeys);
-    mixed.into_iter().chain(set_twice).collect()
+    for key in &shadowed(merged) - &inherited {
+        let message = format!("{key} is now set twice, and Puppet uses only the later value");
+        doubts.push(Diagnostic::new(message).help("remove one with `eyaml edit`"));
+    }
+    doubts
 }
 
 fn shadowed(source: &Source) -> BTreeSet<KeyPath> {

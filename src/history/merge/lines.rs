@@ -18,10 +18,10 @@ enum Piece<'a> {
     Meaning(Meaning),
 }
 
-struct Line<'a> {
-    text: &'a [u8],
+pub(super) struct Line<'a> {
+    pub(super) text: &'a [u8],
     /// Equal for lines that mean the same.
-    number: usize,
+    pub(super) number: usize,
 }
 
 /// The merged text, with its conflicts marked as git marks them.
@@ -31,8 +31,7 @@ pub(super) fn merge(
     request: &Request,
     shows_base: bool,
 ) -> (Source, Merged) {
-    let mut distinct = IndexSet::new();
-    let lines = sides.map(|source| split(source, values, &mut distinct));
+    let lines = split_all(sides, values);
     let numbers = lines.map(|lines| {
         lines.iter().fold(String::new(), |mut text, line| {
             let _ = writeln!(text, "{}", line.number);
@@ -67,7 +66,12 @@ pub(super) fn merge(
     (sides.ours.with_text(out.text), outcome)
 }
 
-fn within<'l, 'a>(lines: &'l [Line<'a>], range: Range<usize>) -> &'l [Line<'a>] {
+pub(super) fn split_all<'a>(sides: &'a Three<Source>, values: &Values) -> Three<Vec<Line<'a>>> {
+    let mut distinct = IndexSet::new();
+    sides.map(|source| split(source, values, &mut distinct))
+}
+
+pub(super) fn within<'l, 'a>(lines: &'l [Line<'a>], range: Range<usize>) -> &'l [Line<'a>] {
     lines.get(range).unwrap_or_default()
 }
 

@@ -4,7 +4,9 @@
 
 mod current_key;
 mod doubts;
+mod expected;
 mod lines;
+mod neighbours;
 mod rekey;
 mod settle;
 mod values;
@@ -14,12 +16,12 @@ use std::path::Path;
 
 use self::rekey::Rekeying;
 use self::values::{Values, values_in};
-use super::opener::Opener;
-use super::{Error, Workspace};
+use super::{History, file_name};
 use crate::base::console::{Console, count};
+use crate::base::diagnostic::{Diagnostic, Location};
 use crate::base::source::Source;
 use crate::sys::fs;
-use crate::token;
+use crate::token::{self, SecretFile};
 
 /// One thing for each input of a merge.
 #[derive(Clone, Copy, Debug)]
@@ -60,41 +62,57 @@ pub(crate) enum Merged {
 }
 
 pub(crate) fn merge(
-    workspace: &Workspace,
+    history: &History,
     request: &Request,
     console: &dyn Console,
-) -> Result<Merged, Error> {
+) -> Result<Merged, Diagnostic> {
+    // Under the real name, which says whether the file is JSON.
+    let read = |file| fs::read(file).map(|it| Source::new(request.path, it.encode().into_owned()));
     let sides = Three {
-        base: fs::read(request.files.base)?,
-        ours: fs::read(request.files.ours)?,
-        theirs: fs::read(request.files.theirs)?,
+        base: read(request.files.base)?,
+        ours: read(request.files.ours)?,
+        theirs: read(request.files.theirs)?,
     };
     let ciphertexts = sides.map(values_in);
-    let (text, outcome) = if ciphertexts.iter().all(HashSet::is_empty) {
-        merge_as_git(workspace, request)?
-    } else {
-        let opener = Opener::new(workspace, Some(request.path));
-        let values = Values::open(ciphertexts, &opener);
-        let (text, outcome) = merge_text(workspace, request, &sides, &values);
+    let has_secrets = !ciphertexts.iter().all(HashSet::is_empty);
+    let keys = history.keys_for(Some(request.path));
+    let values = Values::open(ciphertexts, &keys);
+    let (text, mut outcome) = if has_secrets {
+        let (text, outcome) = merge_text(history, request, &sides, &values);
         let rekeying = Rekeying {
-            opener: &opener,
+            history,
+            keys: &keys,
             values: &values,
             path: request.path,
         };
         finish(&rekeying, &sides, text, outcome, console)
+    } else {
+        match merge_as_git(history, request)? {
+            (_, Merged::Conflicted) if let Some(text) = neighbours::merge(&sides, &values) => {
+                (text, Merged::Clean)
+            }
+            merged => merged,
+        }
     };
+    // Markers that one side committed would otherwise pass for a clean merge.
+    if outcome == Merged::Clean
+        && let Some(conflict) = token::conflict(&text, &SecretFile::of(&text))
+    {
+        console.warn_of(&Diagnostic::from(&conflict));
+        outcome = Merged::Conflicted;
+    }
     // Git reads the result back from this temporary file, and writes the real one itself.
     let result = request.files.ours;
     std::fs::write(result, text.encode()).map_err(fs::Error::io("write", result))?;
     Ok(outcome)
 }
 
-fn merge_as_git(workspace: &Workspace, request: &Request) -> Result<(Source, Merged), Error> {
+fn merge_as_git(history: &History, request: &Request) -> Result<(Source, Merged), Diagnostic> {
     let Three { base, ours, theirs } = request.labels;
     let size = format!("--marker-size={}", request.marker_size);
     let options = [&size, "-L", ours, "-L", base, "-L", theirs];
     let Three { base, ours, theirs } = request.files;
-    let (text, is_clean) = workspace.repo.merge_file(&options, [ours, base, theirs])?;
+    let (text, is_clean) = history.repo.merge_file(&options, [ours, base, theirs])?;
     let outcome = if is_clean {
         Merged::Clean
     } else {
@@ -105,26 +123,32 @@ fn merge_as_git(workspace: &Workspace, request: &Request) -> Result<(Source, Mer
 
 /// Where git's own merge is clean it stands, so that ours is never the worse of the two.
 fn merge_text(
-    workspace: &Workspace,
+    history: &History,
     request: &Request,
     sides: &Three<Source>,
     values: &Values,
 ) -> (Source, Merged) {
-    if let Ok((text, Merged::Clean)) = merge_as_git(workspace, request)
+    if let Ok((text, Merged::Clean)) = merge_as_git(history, request)
         && is_whole(&text, sides, values)
     {
         return (text, Merged::Clean);
     }
     // Beside a rotation that we can't follow, a conflict is better than a file under two keys.
     let settled = (!values.may_hide_a_rotation()).then(|| settle::settle(sides, values));
-    let style = workspace.repo.setting("merge.conflictStyle");
+    let style = history.repo.setting("merge.conflictStyle");
     let shows_base = style.is_some_and(|style| style.ends_with("diff3"));
-    lines::merge(
+    let (text, outcome) = lines::merge(
         settled.as_ref().unwrap_or(sides),
         values,
         request,
         shows_base,
-    )
+    );
+    if outcome == Merged::Conflicted
+        && let Some(text) = settled.and_then(|settled| neighbours::merge(&settled, values))
+    {
+        return (text, Merged::Clean);
+    }
+    (text, outcome)
 }
 
 /// Whether a merge by lines has not made one token out of the lines of two.
@@ -146,8 +170,8 @@ fn finish(
     outcome: Merged,
     console: &dyn Console,
 ) -> (Source, Merged) {
-    let file = rekeying.path.display();
-    let needed = current_key::needed_move(rekeying.values, rekeying.opener);
+    let (file, at) = (file_name(rekeying.path), Location::file(rekeying.path));
+    let needed = current_key::needed_move(rekeying.values, rekeying.keys);
     match needed.map(|needed| rekeying.apply(&needed, &text)) {
         None | Some(Ok((_, 0))) => {}
         Some(Ok((rekeyed, number))) => {
@@ -158,15 +182,13 @@ fn finish(
             text = rekeyed;
         }
         Some(Err(cause)) => {
-            console.warn(&format!(
-                "{file}: {cause}\n\
-                 help: some values are still under the old key; `eyaml recrypt` the file, then `git add` it"
-            ));
+            let help = "some values are still under the old key; `eyaml recrypt` the file, then `git add` it";
+            console.warn_of(&cause.at(at).help(help));
             return (text, Merged::Conflicted);
         }
     }
     for doubt in doubts::doubts(&text, sides, rekeying.values) {
-        console.warn(&format!("{file}: {doubt}"));
+        console.warn_of(&doubt.at(at.clone()));
     }
     (text, outcome)
 }

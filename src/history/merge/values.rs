@@ -7,9 +7,9 @@ use indexmap::IndexSet;
 use super::Three;
 use crate::base::source::Source;
 use crate::gpg::{self, KeyId};
-use crate::history::opener::{Opened, Opener, Openings};
 use crate::history::sighting::is_real;
-use crate::pkcs7::Fingerprint;
+use crate::history::{Openings, open_all};
+use crate::keys::{FileKeys, Fingerprint, Opened};
 use crate::token::{self, Ciphertext};
 
 /// Equal for ciphertexts of one plaintext. One that does not open equals only itself.
@@ -37,8 +37,8 @@ pub(super) fn values_in(source: &Source) -> HashSet<Ciphertext> {
 }
 
 impl Values {
-    pub(super) fn open(sides: Three<HashSet<Ciphertext>>, opener: &Opener) -> Self {
-        let openings = opener.open_all(sides.iter().flatten());
+    pub(super) fn open(sides: Three<HashSet<Ciphertext>>, keys: &FileKeys) -> Self {
+        let openings = open_all(keys, sides.iter().flatten());
         let (mut distinct, mut meanings) = (IndexSet::new(), HashMap::new());
         for (value, opening) in &openings {
             let content = opening.as_ref().map(|opened| &opened.plaintext);
@@ -63,8 +63,8 @@ impl Values {
 
     /// None for a value that did not open.
     pub(super) fn readers(&self, value: &Ciphertext) -> Option<Readers> {
-        Some(match &self.opened(value)?.key {
-            Some(private) => Readers::Pkcs7(private.key.fingerprint()),
+        Some(match self.opened(value)?.key {
+            Some(fingerprint) => Readers::Pkcs7(fingerprint),
             None => Readers::Gpg(gpg::addressees(&value.bytes)?),
         })
     }
