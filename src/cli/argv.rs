@@ -6,7 +6,9 @@ use clap::error::{ContextKind, ContextValue, ErrorKind};
 use clap::{Arg, ArgAction, Args, FromArgMatches, Subcommand};
 
 use super::options::{KEY_HEADING, Options};
+use super::plugins::{self, PluginFlags};
 use super::{Command, help, overview, version};
+use crate::plugin::Installed;
 
 /// Commands whose arguments may hold a plaintext.
 const TAKE_SECRETS: [&str; 2] = ["encrypt", "set"];
@@ -19,7 +21,7 @@ pub(super) fn definition() -> clap::Command {
         .subcommand_required(true)
         .arg_required_else_help(true)
         .max_term_width(100)
-        .mut_subcommands(with_common_options);
+        .mut_subcommands(|command| with_common_options(plugins::with_switch(command)));
     let page = overview::page(&root);
     root.override_help(page)
 }
@@ -59,44 +61,67 @@ fn with_common_options(command: clap::Command) -> clap::Command {
         })
 }
 
-pub(super) fn parse(mut arguments: Vec<OsString>) -> Result<(Command, Options), clap::Error> {
+pub(super) struct Parsed {
+    pub(super) command: Command,
+    pub(super) options: Options,
+    /// None if the command may start no plugin.
+    pub(super) plugins: Option<Installed>,
+}
+
+pub(super) fn parse(mut arguments: Vec<OsString>) -> Result<Parsed, clap::Error> {
     let mut root = definition();
-    let name = move_command_first(&root, &mut arguments);
-    let takes_secrets = name
-        .as_deref()
-        .is_some_and(|name| TAKE_SECRETS.contains(&name));
-    let refuse = |root: &clap::Command, message: &str| {
-        let command = name.as_ref().and_then(|name| root.find_subcommand(name));
-        let mut command = command
-            .unwrap_or(root)
-            .clone()
-            .bin_name(format!("eyaml {}", name.as_deref().unwrap_or_default()));
-        command.error(ErrorKind::UnknownArgument, message)
-    };
+    let name = move_command_first(&root, &mut arguments).unwrap_or_default();
+    let takes_secrets = TAKE_SECRETS.contains(&name.as_str());
     if takes_secrets && let Some(slip) = string_slip(&arguments) {
-        return Err(refuse(&root, slip));
+        return Err(refuse(&root, &name, slip));
     }
-    let matches = match root.try_get_matches_from_mut(&arguments) {
-        Err(error) if takes_secrets && may_quote_a_secret(&error) => {
-            return Err(refuse(
-                &root,
-                "unexpected argument, not shown in case it is part of a secret\n\n  \
-                 tip: put a secret that has spaces in quotes",
-            ));
+    let mut plugins = PluginFlags::new(&name, &arguments);
+    let matches = loop {
+        let error = match root.try_get_matches_from_mut(&arguments) {
+            Ok(matches) => break matches,
+            Err(error) => error,
+        };
+        let has_learnt = match unknown_flag(&error) {
+            Some(flag) => plugins.learn_about(flag),
+            // As in hiera-eyaml, this is where a user finds the installed plugins' options.
+            None => {
+                name == "createkeys"
+                    && error.kind() == ErrorKind::DisplayHelp
+                    && plugins.learn_all()
+            }
+        };
+        if has_learnt {
+            root = definition().mut_subcommand(&name, |command| plugins.add_to(command));
+        } else if takes_secrets && may_quote_a_secret(&error) {
+            let message = "unexpected argument, not shown in case it is part of a secret\n\n  \
+                           tip: put a secret that has spaces in quotes";
+            return Err(refuse(&root, &name, message));
+        } else if error.kind() == ErrorKind::DisplayVersion && !name.is_empty() {
+            return Err(version::as_hiera_eyaml().unwrap_or(error));
+        } else {
+            return Err(error);
         }
-        Err(error) if error.kind() == ErrorKind::DisplayVersion && name.is_some() => {
-            // Editor plugins read hiera-eyaml's own words from `eyaml COMMAND --version`.
-            let ruby = clap::Command::new("Hiera-eyaml version").version(version::COMPATIBLE_WITH);
-            return Err(ruby
-                .try_get_matches_from(["", "--version"])
-                .err()
-                .unwrap_or(error));
-        }
-        other => other?,
     };
     let own = matches.subcommand().map_or(&matches, |(_, own)| own);
-    let command = Command::from_arg_matches(&matches).map_err(|error| error.format(&mut root))?;
-    Ok((command, Options::from_arg_matches(own)?))
+    Ok(Parsed {
+        command: Command::from_arg_matches(&matches).map_err(|error| error.format(&mut root))?,
+        options: Options::from_arg_matches(own)?,
+        plugins: plugins.finish(own),
+    })
+}
+
+fn refuse(root: &clap::Command, name: &str, message: &str) -> clap::Error {
+    let command = root.find_subcommand(name).unwrap_or(root).clone();
+    command
+        .bin_name(format!("eyaml {name}"))
+        .error(ErrorKind::UnknownArgument, message)
+}
+
+fn unknown_flag(error: &clap::Error) -> Option<&str> {
+    match (error.kind(), error.get(ContextKind::InvalidArg)) {
+        (ErrorKind::UnknownArgument, Some(ContextValue::String(word))) => Some(word),
+        _ => None,
+    }
 }
 
 /// The command may be in capitals, and options may come before it.
@@ -125,6 +150,11 @@ fn move_command_first(root: &clap::Command, arguments: &mut Vec<OsString>) -> Op
     };
     arguments.remove(at);
     arguments.insert(1, name.as_str().into());
+    if name == "help" && arguments.get(2).is_some_and(|topic| topic == "createkeys") {
+        // Only its own --help asks the plugins for their options.
+        arguments.splice(1.., ["createkeys".into(), "--help".into()]);
+        return Some("createkeys".into());
+    }
     if name == "help" {
         // `help` takes the common options too, and has no use for them.
         let topic = arguments[2..]
@@ -172,11 +202,9 @@ fn looks_like_an_option(word: &str) -> bool {
 }
 
 fn may_quote_a_secret(error: &clap::Error) -> bool {
-    match (error.kind(), error.get(ContextKind::InvalidArg)) {
-        (ErrorKind::UnknownArgument, Some(ContextValue::String(word))) => {
-            !looks_like_an_option(word)
-        }
+    match unknown_flag(error) {
+        Some(word) => !looks_like_an_option(word),
         // As in `--password=secret`.
-        (kind, _) => kind == ErrorKind::TooManyValues,
+        None => error.kind() == ErrorKind::TooManyValues,
     }
 }

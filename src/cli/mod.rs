@@ -20,6 +20,7 @@ mod lookup;
 mod man;
 mod options;
 mod overview;
+mod plugins;
 mod prompt;
 mod recrypt;
 mod review;
@@ -34,12 +35,14 @@ mod version;
 use std::process::ExitCode;
 use std::sync::Arc;
 
+use self::argv::Parsed;
 use self::config::Config;
 use self::options::Options;
 use self::ui::{Ui, Verbosity};
 use crate::base::console::Console;
 use crate::base::diagnostic::Diagnostic;
 use crate::keys::discovery::KeyFinder;
+use crate::plugin::Installed;
 
 #[derive(clap::Subcommand)]
 enum Command {
@@ -141,18 +144,23 @@ struct App {
     options: Options,
     projects: crate::project::Projects,
     keys: KeyFinder,
+    /// None if this command may start no plugin.
+    plugins: Option<Arc<Installed>>,
 }
 
 impl App {
-    fn new(options: Options, config: Config) -> Self {
+    fn new(options: Options, config: Config, plugins: Option<Installed>) -> Self {
         let ui = Arc::new(Ui::new(options.verbosity(&config)));
         for file in &config.files {
             ui.debug(&format!("Loaded config from {}", file.display()));
         }
         options.trace(&config, &*ui);
         let projects = crate::project::Projects::default();
-        let keys =
-            crate::keys::Keys::new(options.key_options(&config), projects.clone(), ui.clone());
+        let plugins =
+            plugins.map(|plugins| Arc::new(plugins.with_defaults(config.plugin_options())));
+        let mut key_options = options.key_options(&config);
+        key_options.plugins = plugins.clone().map(|plugins| plugins as _);
+        let keys = crate::keys::Keys::new(key_options, projects.clone(), ui.clone());
         let keys = KeyFinder::over(keys, options.keys(&config, &*ui), ui.clone());
         Self {
             ui,
@@ -160,6 +168,7 @@ impl App {
             options,
             projects,
             keys,
+            plugins,
         }
     }
 }
@@ -167,7 +176,7 @@ impl App {
 pub(crate) fn run() -> ExitCode {
     crate::sys::platform::forbid_core_dumps();
     let outcome = match argv::parse(std::env::args_os().collect()) {
-        Ok((command, options)) => execute(command, options),
+        Ok(parsed) => execute(parsed),
         Err(error) => {
             let _ = error.print();
             if error.use_stderr() {
@@ -181,7 +190,12 @@ pub(crate) fn run() -> ExitCode {
     ExitCode::from(outcome as u8)
 }
 
-fn execute(command: Command, options: Options) -> Outcome {
+fn execute(parsed: Parsed) -> Outcome {
+    let Parsed {
+        command,
+        options,
+        plugins,
+    } = parsed;
     let is_check = command.is_check();
     let config = if command.reads_config() {
         Config::load()
@@ -190,7 +204,7 @@ fn execute(command: Command, options: Options) -> Outcome {
     };
     let (ui, result) = match config {
         Ok(config) => {
-            let app = App::new(options, config);
+            let app = App::new(options, config, plugins);
             let is_filter = matches!(command, Command::Encrypt(_) | Command::Decrypt(_));
             app.config.warn(&*app.ui, is_filter);
             (Arc::clone(&app.ui), command.run(&app))

@@ -79,6 +79,10 @@ impl Ui {
         self.verbosity >= Verbosity::Verbose
     }
 
+    pub(super) fn is_tracing(&self) -> bool {
+        self.verbosity >= Verbosity::Trace
+    }
+
     /// For an error that still carries its help inside its text.
     pub(super) fn error(&self, message: &str) {
         let text = message.split("\nerror: ");
@@ -184,7 +188,7 @@ impl Console for Ui {
     }
 
     fn trace(&self, message: &str) {
-        if self.verbosity >= Verbosity::Trace {
+        if self.is_tracing() {
             self.write(&labelled(Some(TRACE), message));
         }
     }

@@ -1,3 +1,6 @@
 //! What holds for every command.
 
 mod completion;
+mod dependencies;
+mod plugins;
+mod recipes;

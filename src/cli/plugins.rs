@@ -1,0 +1,178 @@
+//! The command line's side of hiera-eyaml's plugins: `--TAG-OPTION`, `--plugins`, and which
+//! commands may start one.
+
+use std::ffi::OsString;
+
+use clap::{Arg, ArgAction, ArgMatches, value_parser};
+use serde_json::Value;
+
+use super::{App, Outcome};
+use crate::base::diagnostic::Diagnostic;
+use crate::base::printable::printable;
+use crate::method;
+use crate::plugin::{Declared, Installed, Kind, Ruby};
+use crate::token::Method;
+
+const SWITCH: &str = "plugins";
+const HEADING: &str = "Plugins";
+
+/// A plugin can use the network with the user's credentials, so a tag in someone else's data must
+/// not be enough for a check to start one.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Rule {
+    Never,
+    OnRequest,
+    WhenNeeded,
+}
+
+impl Rule {
+    fn of(command: &str) -> Self {
+        match command {
+            "createkeys" | "encrypt" | "decrypt" | "edit" | "get" | "set" | "cp" | "mv"
+            | "seal" | "lookup" | "recrypt" | "rotate" | "version" => Self::WhenNeeded,
+            "verify" | "diff" | "leak" | "list" | "scan" => Self::OnRequest,
+            _ => Self::Never,
+        }
+    }
+}
+
+/// Adds `--plugins` to a command that needs it.
+pub(super) fn with_switch(command: clap::Command) -> clap::Command {
+    if Rule::of(command.get_name()) != Rule::OnRequest {
+        return command;
+    }
+    let switch = Arg::new(SWITCH).long(SWITCH).action(ArgAction::SetTrue);
+    command.arg(switch.help("Open other methods' values with the installed hiera-eyaml plugins"))
+}
+
+/// The plugins' part of one command line.
+pub(super) struct PluginFlags {
+    /// None if this command may start no plugin.
+    ruby: Option<Ruby>,
+    declared: Vec<Declared>,
+}
+
+impl PluginFlags {
+    pub(super) fn new(command: &str, arguments: &[OsString]) -> Self {
+        let mut flags = arguments.iter().take_while(|word| *word != "--");
+        let may_start = match Rule::of(command) {
+            Rule::Never => false,
+            Rule::OnRequest => flags.any(|word| word == "--plugins"),
+            Rule::WhenNeeded => true,
+        };
+        Self {
+            ruby: may_start.then(Ruby::default),
+            declared: Vec::new(),
+        }
+    }
+
+    /// Asks the plugins about a flag that the parser does not know, such as `--kms-key-id`. False
+    /// if that teaches nothing new.
+    pub(super) fn learn_about(&mut self, flag: &str) -> bool {
+        let Some(name) = flag.strip_prefix("--") else {
+            return false;
+        };
+        let name = name.strip_prefix("no-").unwrap_or(name).replace('-', "_");
+        match name.split_once('_') {
+            None | Some(("pkcs7" | "gpg", _)) => false,
+            Some(_) => self.learn(Some(&name)),
+        }
+    }
+
+    pub(super) fn learn_all(&mut self) -> bool {
+        self.learn(None)
+    }
+
+    fn learn(&mut self, flag: Option<&str>) -> bool {
+        let known = self.declared.len();
+        let plugins = self.ruby.iter().flat_map(|ruby| ruby.list(flag));
+        for option in plugins.flat_map(|plugin| plugin.options) {
+            if !self.declared.iter().any(|other| other.name == option.name) {
+                self.declared.push(option);
+            }
+        }
+        self.declared.len() > known
+    }
+
+    /// The command with a flag for each option learnt. Its own flags win a clash of names.
+    pub(super) fn add_to(&self, command: clap::Command) -> clap::Command {
+        let flags = self.declared.iter().flat_map(flags_for);
+        flags.fold(command, |command, flag| {
+            let is_taken = command
+                .get_arguments()
+                .any(|own| own.get_long() == flag.get_long());
+            if is_taken { command } else { command.arg(flag) }
+        })
+    }
+
+    /// The plugins, with the options that the command line gives them.
+    pub(super) fn finish(self, matches: &ArgMatches) -> Option<Installed> {
+        let given = |option: &Declared| Some((option.name.clone(), value_of(option, matches)?));
+        let options = self.declared.iter().filter_map(given).collect();
+        Some(Installed::new(self.ruby?, options))
+    }
+}
+
+/// `eyaml createkeys -n TAG`.
+pub(super) fn create_keys(tag: &Method, app: &App) -> anyhow::Result<Outcome> {
+    let plugins = app.plugins.as_ref();
+    let plugins = plugins.ok_or_else(|| method::Error::unknown_method(tag));
+    let made = plugins.and_then(|plugins| plugins.create_keys(tag));
+    made.map_err(Diagnostic::from)?;
+    Ok(Outcome::Done)
+}
+
+/// Apart from the ids of our own flags.
+fn id(name: &str) -> String {
+    format!("plugin {name}")
+}
+
+fn flags_for(option: &Declared) -> Vec<Arg> {
+    let flag = |name: &str| Arg::new(id(name)).long(name.replace('_', "-"));
+    let mut help = printable(&option.help);
+    if !option.default.is_null() && option.kind != Kind::Switch {
+        help += &format!(" [default: {}]", printable(&as_text(&option.default)));
+    }
+    let own = flag(&option.name).help(help).help_heading(HEADING);
+    vec![match option.kind {
+        Kind::Switch => {
+            let off = flag(&format!("no_{}", option.name)).hide(true);
+            return Vec::from([own, off].map(|switch| switch.action(ArgAction::SetTrue)));
+        }
+        Kind::Integer => own.value_name("N").value_parser(value_parser!(i64)),
+        Kind::Float => own.value_name("N").value_parser(value_parser!(f64)),
+        Kind::Text => own.value_name("TEXT"),
+        Kind::List => own
+            .value_name("TEXT")
+            .num_args(1..)
+            .action(ArgAction::Append),
+    }]
+}
+
+fn value_of(option: &Declared, matches: &ArgMatches) -> Option<Value> {
+    let own = id(&option.name);
+    let is_set = |id: &str| matches!(matches.try_get_one(id), Ok(Some(true)));
+    match option.kind {
+        Kind::Switch if is_set(&id(&format!("no_{}", option.name))) => Some(false.into()),
+        Kind::Switch => is_set(&own).then(|| true.into()),
+        Kind::Integer => Some((*matches.try_get_one::<i64>(&own).ok()??).into()),
+        Kind::Float => Some((*matches.try_get_one::<f64>(&own).ok()??).into()),
+        Kind::Text => Some(matches.try_get_one::<String>(&own).ok()??.as_str().into()),
+        Kind::List => Some(
+            matches
+                .try_get_many::<String>(&own)
+                .ok()??
+                .cloned()
+                .collect(),
+        ),
+    }
+}
+
+/// A value as Ruby's `to_s` writes it.
+pub(super) fn as_text(value: &Value) -> String {
+    match value {
+        Value::Null => String::new(),
+        Value::String(text) => text.clone(),
+        other => other.to_string(),
+    }
+}
