@@ -8,20 +8,19 @@ permissions:
   contents: read
 
 jobs:
-  build:
+  archive:
     strategy:
       matrix:
         include:
-          # The oldest glibc on offer, so that the binaries run on more systems.
-          - {runner: ubuntu-22.04, target: x86_64-unknown-linux-gnu}
-          - {runner: ubuntu-22.04-arm, target: aarch64-unknown-linux-gnu}
-          - {runner: macos-15, target: aarch64-apple-darwin}
-          - {runner: macos-15-intel, target: x86_64-apple-darwin}
+          # An old glibc, so that the binaries run on more systems.
+          - {runner: ubuntu-24.04, image: "rust:1.95-bullseye", target: x86_64-unknown-linux-gnu}
+          - {runner: ubuntu-24.04-arm, image: "rust:1.95-bullseye", target: aarch64-unknown-linux-gnu}
+          - {runner: macos-26, target: aarch64-apple-darwin}
+          - {runner: macos-26-intel, target: x86_64-apple-darwin}
     runs-on: ${{ matrix.runner }}
-    env:
-      NAME: eyaml-${{ github.ref_name }}-${{ matrix.target }}
+    container: ${{ matrix.image }}
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v5
         with:
           persist-credentials: false
       - name: Check that the tag is the package's version
@@ -29,30 +28,38 @@ jobs:
       - run: rustup toolchain install 1.95 --profile minimal && rustup default 1.95
       - run: cargo build --locked --release
       - run: scripts/check-install target/release/eyaml
-      - name: Make the archive
-        run: |
-          mkdir -p dist "$NAME/completions"
-          cp -R target/release/eyaml README.md ARCHITECTURE.md LICENSE docs "$NAME/"
-          for shell in bash zsh fish; do
-            target/release/eyaml completions "$shell" > "$NAME/completions/eyaml.$shell"
-          done
-          target/release/eyaml man --out-dir "$NAME/man"
-          tar -czf "dist/$NAME.tar.gz" "$NAME"
-      - name: Make the Debian package
-        if: runner.os == 'Linux'
-        run: scripts/build-deb && cp target/*.deb dist/
-      - uses: actions/upload-artifact@v4
+      - run: scripts/build-archive target/release/eyaml "dist/eyaml-$GITHUB_REF_NAME-$TARGET.tar.gz"
+        env:
+          TARGET: ${{ matrix.target }}
+      - uses: actions/upload-artifact@v6
         with:
           name: ${{ matrix.target }}
           path: dist
 
+  debian:
+    strategy:
+      matrix:
+        runner: [ubuntu-24.04, ubuntu-24.04-arm]
+    runs-on: ${{ matrix.runner }}
+    container: rust:1.95-bookworm
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - run: scripts/build-deb
+      - run: scripts/check-install target/release/eyaml
+      - uses: actions/upload-artifact@v6
+        with:
+          name: debian-${{ matrix.runner }}
+          path: target/*.deb
+
   publish:
-    needs: build
+    needs: [archive, debian]
     runs-on: ubuntu-24.04
     permissions:
       contents: write
     steps:
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v7
         with:
           merge-multiple: true
       - run: sha256sum -- * > SHA256SUMS

@@ -104,3 +104,28 @@ fn only_the_yaml_wrapper_may_be_unsafe() {
         .map(|(_, path, _)| path);
     assert_eq!(Vec::from_iter(allowing), ["yaml/events.rs"]);
 }
+
+/// The files whose code, apart from their unit tests, holds one of some texts.
+fn files_with(texts: &[&str]) -> Vec<String> {
+    let holds = |code: &str| {
+        let code = code.split("#[cfg(test)]\nmod tests {").next().unwrap();
+        texts.iter().any(|text| code.contains(text))
+    };
+    let files = sources().into_iter().filter(|(.., code)| holds(code));
+    files.map(|(_, path, _)| path).collect()
+}
+
+#[test]
+fn calls_that_differ_by_platform_are_in_sys() {
+    let mut files = files_with(&[
+        "std::os::",
+        "os::unix",
+        "rustix",
+        "signal_hook",
+        "target_os",
+        "cfg(unix",
+    ]);
+    assert!(files.iter().any(|path| path == "sys/signals.rs"));
+    files.retain(|path| !path.starts_with("sys/"));
+    assert_eq!(files, [""; 0]);
+}
