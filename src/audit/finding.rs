@@ -7,7 +7,7 @@ use crate::base::source::Span;
 use crate::hiera::{File, Level, SecretRef};
 
 /// Ordered from least to most severe.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum Severity {
     Note,
@@ -38,6 +38,20 @@ pub(crate) struct Finding {
     pub(super) secret: Option<SecretRef>,
     /// The secrets that a node can obtain through this cause.
     pub(super) exposes: Vec<SecretRef>,
+    /// The secrets that it sums up. With `--base`, one more makes the finding new.
+    pub(super) concerns: Vec<SecretRef>,
+    /// While it stands, the verdict can't be `safe`.
+    pub(super) unsettles: bool,
+    pub(super) cause: Option<SharedCause>,
+}
+
+/// Findings with the same one are ignored one by one, and then reported as one.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(super) struct SharedCause {
+    /// Tells it from the rule's other causes.
+    pub(super) name: String,
+    /// What follows their number in the message, such as "keys have no `convert_to`".
+    pub(super) plural: String,
 }
 
 #[derive(Clone, Debug)]
@@ -65,6 +79,9 @@ impl Finding {
             key: None,
             secret: None,
             exposes: Vec::new(),
+            concerns: Vec::new(),
+            unsettles: false,
+            cause: None,
         }
     }
 
@@ -106,6 +123,25 @@ impl Finding {
         self
     }
 
+    pub(super) fn concerns(mut self, secrets: impl IntoIterator<Item = SecretRef>) -> Self {
+        self.concerns.extend(secrets);
+        self
+    }
+
+    /// Says whether what was not read could change the verdict.
+    pub(super) fn unsettles(mut self, unsettles: bool) -> Self {
+        self.unsettles = unsettles;
+        self
+    }
+
+    pub(super) fn one_of(mut self, name: impl ToString, plural: impl Into<String>) -> Self {
+        self.cause = Some(SharedCause {
+            name: name.to_string(),
+            plural: plural.into(),
+        });
+        self
+    }
+
     /// Unlike a note, it is never wrapped, so that it can be pasted.
     pub(super) fn replay(mut self, command: impl Into<String>) -> Self {
         self.replay = Some(command.into());
@@ -140,6 +176,14 @@ impl Label {
     fn new(file: &Arc<File>, span: Span, text: String) -> Self {
         let file = file.clone();
         Self { file, span, text }
+    }
+
+    /// A finding about a whole file, such as a key, gives no cause to read it.
+    pub(super) fn line(&self) -> usize {
+        match self.span.start {
+            0 => 1,
+            start => self.file.source().line(start),
+        }
     }
 }
 

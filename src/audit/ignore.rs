@@ -1,4 +1,4 @@
-//! Ignores: entries of `.eyaml/audit.yaml`, and `# eyaml: ignore[RULE] REASON` comments.
+//! Ignores: entries of the settings files, and `# eyaml: ignore[RULE] REASON` comments.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -40,13 +40,7 @@ pub(super) struct Ignores {
 
 impl Ignores {
     pub(super) fn find(repo: &Project) -> Self {
-        let settings = &repo.hiera.settings;
-        let entries = settings.file.iter().flat_map(|file| {
-            settings
-                .ignores
-                .iter()
-                .map(|entry| Ignore::from_entry(file, entry))
-        });
+        let entries = repo.settings().ignores.iter().map(Ignore::from_entry);
         let is_code = |file: &&Arc<File>| {
             let is_code = clear_text::is_code(file.name()) || file.name().ends_with(".conf");
             is_code && repo.data_file(file).is_none()
@@ -121,7 +115,7 @@ pub(super) fn check(cx: &Context) -> Vec<Finding> {
 }
 
 impl Ignore {
-    fn from_entry(file: &Arc<File>, entry: &IgnoreEntry) -> Self {
+    fn from_entry(entry: &IgnoreEntry) -> Self {
         // A folder stands for everything in it.
         let globs = entry
             .file
@@ -132,7 +126,7 @@ impl Ignore {
         Self {
             rule: entry.rule.text.clone(),
             reason: entry.reason.clone(),
-            file: file.clone(),
+            file: entry.source.clone(),
             span: entry.rule.span,
             extent: Extent::Entry {
                 files: globs.flat_map(|glob| Wildcard::globs(&glob)).collect(),
@@ -148,8 +142,11 @@ impl Ignore {
                 Extent::Text(text) => text.range().contains(&at.span.start),
                 Extent::Entry { entry, files } => {
                     let is_under = |key: &String| {
-                        let rest = finding.key.as_ref().and_then(|own| own.strip_prefix(key));
-                        rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
+                        let secret = finding.secret.as_ref().and_then(|it| it.key());
+                        let secret = secret.map(ToString::to_string);
+                        let own = [&finding.key, &secret].into_iter().flatten();
+                        let mut rests = own.filter_map(|own| own.strip_prefix(key));
+                        rests.any(|rest| rest.is_empty() || rest.starts_with('.'))
                     };
                     (entry.file.is_none()
                         || files.iter().any(|it| it.matches(at.file.name(), false)))

@@ -1,72 +1,116 @@
 //! Finds the secrets that a node can obtain by lying, and other faults of a Hiera repository.
 //!
-//! [`Project`] reads the files, `trust` works out what a node can reach, each of the `rules` turns
-//! that into findings, and `report` renders them. No private key is ever loaded.
+//! [`Project`] reads the files and [`Analysis`] works out what a node can reach. Each of the
+//! `rules` turns those into findings, `ignore` and `baseline` mark the ones that are accepted or
+//! old, and `report` renders them. No private key is ever loaded.
 
+mod baseline;
 mod clear_text;
 mod finding;
-mod gitignore;
 mod ignore;
 mod keys;
+mod patch;
 mod private_key;
+mod raised;
 mod report;
 mod rules;
 
-use std::cmp::Reverse;
-use std::path::Path;
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use crate::project::DataFile;
-pub(crate) use crate::project::Project;
-use finding::Finding;
 pub(crate) use finding::Severity;
-pub(crate) use report::Report;
+pub(crate) use patch::patch_advice;
+pub(crate) use report::{Layout, Report};
 pub(crate) use rules::{RULES, Rule};
 
+use self::baseline::Baseline;
+use self::finding::Finding;
+use self::keys::{History, PastKey};
+use self::raised::Raised;
 use self::rules::Context;
 use crate::access::Analysis;
+use crate::access::inventory::Inventory;
+use crate::base::diagnostic::Diagnostic;
 use crate::hiera::File;
+use crate::project::{DataFile, Project};
 use crate::yaml::KeyPath;
 
 pub(crate) struct Options {
-    /// Asks git whether it tracks a file, or would. None outside a clone.
-    pub(crate) would_track: Option<fn(&Path) -> bool>,
     /// A reviewer may not want to take a repository's word for what is acceptable.
     pub(crate) honour_ignores: bool,
+    /// The revision whose findings and exposures count as old.
+    pub(crate) base: Option<String>,
+    pub(crate) inventory: Option<Inventory>,
+    /// What `lookup` needs to see the repository as this audit does.
+    pub(crate) replay_flags: Vec<String>,
 }
 
-/// A finding with the rule that raised it.
-struct Raised {
-    rule: &'static Rule,
-    finding: Finding,
-    /// Why it is ignored, if it is.
-    ignored: Option<String>,
-}
-
-impl Raised {
-    fn new(rule: &'static Rule, finding: Finding) -> Self {
-        Self {
-            rule,
-            finding,
-            ignored: None,
-        }
+impl Options {
+    pub(crate) fn analyse<'r>(&self, repo: &'r Project) -> Analysis<'r> {
+        Analysis::of(repo).with_replay_flags(self.replay_flags.clone())
     }
 
-    fn severity(&self) -> Severity {
-        self.finding.severity.unwrap_or(self.rule.severity)
+    /// The extensions of a node's certificate: the inventory's, and then those that are `given`.
+    pub(crate) fn extensions_of(
+        &self,
+        certname: &str,
+        given: Vec<(String, String)>,
+    ) -> Result<BTreeMap<String, String>, Diagnostic> {
+        let entry = self
+            .inventory
+            .as_ref()
+            .map(|it| it.node(certname))
+            .transpose()?;
+        let known = entry
+            .and_then(|it| it.extensions.as_ref())
+            .into_iter()
+            .flatten();
+        let known =
+            known.filter_map(|(name, value)| Some((name.as_str()?.into(), value.as_str()?.into())));
+        Ok(known.chain(given).collect())
     }
 }
 
-/// Runs every rule.
-pub(crate) fn run(repo: &Project, analysis: &Analysis, options: &Options) -> Report {
+/// Runs every rule. It fails only if the base revision can't be read.
+pub(crate) fn run<'r>(
+    repo: &'r Project,
+    analysis: &'r Analysis<'r>,
+    options: &Options,
+) -> Result<Report<'r>, Diagnostic> {
+    let History { keys, unsearched } = History::search(repo);
+    let mut raised = raise(repo, analysis, options, &keys);
+    let baseline = options.base.as_ref();
+    let baseline = baseline.map(|revision| Baseline::at(revision, repo, options, !keys.is_empty()));
+    let baseline = baseline.transpose()?;
+    if let Some(baseline) = &baseline {
+        baseline.mark(&mut raised);
+    }
+    let raised = raised::in_order(raised);
+    Ok(Report::new(
+        repo,
+        analysis,
+        &raised,
+        baseline.as_ref(),
+        unsearched,
+    ))
+}
+
+fn raise(
+    repo: &Project,
+    analysis: &Analysis,
+    options: &Options,
+    past_keys: &[PastKey],
+) -> Vec<Raised> {
+    // These fill on first use, which must not be inside the parallel loop.
+    let _ = (repo.data(), repo.gaps());
     let context = Context {
         repo,
         analysis,
         keys: keys::KeyFiles::find(repo),
+        past_keys,
         ignores: ignore::Ignores::find(repo),
-        would_track: options.would_track,
     };
     let raise = |rule: &'static Rule| {
         let findings = (rule.check)(&context).into_iter();
@@ -76,12 +120,18 @@ pub(crate) fn run(repo: &Project, analysis: &Analysis, options: &Options) -> Rep
     if options.honour_ignores {
         context.ignores.apply(&mut raised);
     }
-    raised.sort_by_cached_key(|it| {
-        let rank = RULES.iter().position(|rule| rule.id == it.rule.id);
-        let at = &it.finding.primary;
-        (Reverse(it.severity()), rank, at.file.clone(), at.span)
-    });
-    Report::new(repo, analysis, &raised)
+    raised
+}
+
+/// Whether a file belongs to a test or an example. `manifests/test/` is a class's folder.
+fn is_fixture(name: &str) -> bool {
+    const FOLDERS: [&str; 8] = [
+        "spec", "test", "tests", "testkeys", "fixtures", "example", "examples", "vagrant",
+    ];
+    let mut folders = name
+        .split('/')
+        .take_while(|it| !["manifests", "templates"].contains(it));
+    folders.any(|it| FOLDERS.contains(&it))
 }
 
 /// The values that `plaintext-secret` reports in files that a level reads, but for ignored ones.

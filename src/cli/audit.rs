@@ -1,15 +1,13 @@
 //! `eyaml audit`.
 
 use std::io::IsTerminal;
-use std::path::{Path, PathBuf};
-
-use anyhow::bail;
+use std::path::PathBuf;
 
 use super::review::{self, Configs};
-use super::{App, Outcome, Usage};
-use crate::access::{Analysis, Patch};
-use crate::audit::{self, Project, RULES, Rule, Severity};
-use crate::base::console::Console;
+use super::{App, Outcome, usage};
+use crate::access::inventory::Inventory;
+use crate::audit::{self, Layout, RULES, Rule, Severity};
+use crate::base::diagnostic::Diagnostic;
 use crate::base::printable::printable;
 use crate::hiera::Fence;
 
@@ -20,6 +18,7 @@ use crate::hiera::Fence;
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   eyaml audit
+  eyaml audit --base origin/production
   eyaml audit --format html > audit.html
   eyaml audit --node web1.example.com --extension pp_role=web
   eyaml audit --explain path-traversal")]
@@ -28,7 +27,13 @@ pub(super) struct Args {
     repo: Option<PathBuf>,
     #[command(flatten)]
     configs: Configs,
-    /// Also list the secrets to change after a break-in on this node
+    /// Fail only on findings and exposures that this revision does not have
+    #[arg(long, value_name = "REV")]
+    base: Option<String>,
+    /// The real nodes: PuppetDB's export, or a folder of facts, certificates or ENC answers
+    #[arg(long, value_name = "PATH")]
+    inventory: Vec<PathBuf>,
+    /// First list the secrets to change after a break-in on this node
     #[arg(long, value_name = "CERTNAME")]
     node: Option<String>,
     /// An extension of that node's certificate; repeat it for several
@@ -43,7 +48,7 @@ pub(super) struct Args {
     #[arg(long)]
     no_ignores: bool,
     /// Print a diff that moves levels to trusted data; no file is changed
-    #[arg(long, conflicts_with_all = ["format", "node"])]
+    #[arg(long, conflicts_with_all = ["format", "node", "base"])]
     patch: bool,
     /// Describe a rule, with its risk and its fix; `list` names them all
     #[arg(long, value_name = "RULE")]
@@ -72,88 +77,64 @@ pub(super) fn run(args: Args, app: &App) -> anyhow::Result<Outcome> {
         app.ui.output(explanation(rule)?)?;
         return Ok(Outcome::Done);
     }
-    let repo = Project::load(args.configs.load(args.repo, Fence::Repository)?);
-    let analysis = Analysis::of(&repo);
     let options = audit::Options {
-        would_track: is_in_a_clone(&repo).then_some(crate::git::would_track as fn(&Path) -> bool),
         honour_ignores: !args.no_ignores,
+        base: args.base,
+        inventory: Inventory::read(&args.inventory, &*app.ui)?,
+        replay_flags: args.configs.words(args.repo.as_deref()),
     };
-    let mut report = audit::run(&repo, &analysis, &options);
+    let repo = args.configs.open(args.repo, Fence::Repository)?;
+    let analysis = options.analyse(&repo);
+    let mut report = audit::run(&repo, &analysis, &options)?;
     if let Some(certname) = &args.node {
-        let extensions = args.extension.into_iter().collect();
-        report.add_node(&repo, analysis.blast_radius(certname, extensions));
+        let extensions = options.extensions_of(certname, args.extension)?;
+        report.add_node(analysis.blast_radius(certname, extensions));
     }
     match args.format {
-        _ if args.patch => show_patch(&analysis.patch(), app)?,
-        Format::Text => app.ui.output_styled(&report.text())?,
+        _ if args.patch => {
+            let patch = analysis.patch();
+            show_diff(&patch.diff, app)?;
+            audit::patch_advice(&patch, &*app.ui);
+        }
+        Format::Text => app.ui.output_styled(&report.text(&Layout {
+            width: app.ui.width(),
+            is_whole: app.ui.is_verbose(),
+        }))?,
         Format::Json => app.ui.output(report.json()?)?,
         Format::Sarif => app.ui.output(report.sarif()?)?,
         Format::Html => app.ui.output(report.html()?)?,
     }
-    let fails = report.worst() >= Some(args.fail_on.into());
+    let outcome = match report.fails(args.fail_on.into()) {
+        true => Outcome::Failed,
+        false => Outcome::Done,
+    };
     // Freeing thousands of files one by one would take a good part of the run.
-    std::mem::forget((report, analysis));
+    std::mem::forget(report);
+    std::mem::forget(analysis);
     std::mem::forget(repo);
-    Ok(if fails {
-        Outcome::Failed
-    } else {
-        Outcome::Done
-    })
-}
-
-/// A repository unpacked inside some other work tree is not a clone.
-fn is_in_a_clone(repo: &Project) -> bool {
-    let mut folders = repo.hiera.checkout.root().ancestors();
-    folders.any(|folder| folder.join(".git").exists())
+    Ok(outcome)
 }
 
 fn explanation(name: &str) -> anyhow::Result<String> {
     if name == "list" {
-        let line = |rule: &Rule| {
-            format!(
-                "{:24} {:8} {}\n",
-                rule.id,
-                rule.severity.to_string(),
-                rule.summary()
-            )
-        };
-        return Ok(RULES.iter().map(line).collect());
+        return Ok(Rule::list());
     }
     let Some(rule) = Rule::named(name) else {
         let names = Vec::from_iter(RULES.iter().map(|rule| rule.id)).join(", ");
-        bail!(Usage(format!(
-            "there is no rule `{name}`\nhelp: the rules are {names}"
-        )));
+        let error = Diagnostic::new(format!("there is no rule `{name}`"));
+        return Err(usage(error.help(format!("the rules are {names}"))));
     };
     Ok(rule.page.into())
 }
 
-/// The diff goes to stdout alone, so that it can be piped to `git apply`.
-fn show_patch(patch: &Patch, app: &App) -> anyhow::Result<()> {
-    if std::io::stdout().is_terminal() {
-        app.ui.output(String::from_iter(
-            patch.diff.lines().map(|line| printable(line) + "\n"),
-        ))?;
-    } else {
-        app.ui.output(&patch.diff)?;
+/// `git apply` needs the exact bytes, which must not drive a terminal.
+fn show_diff(diff: &str, app: &App) -> anyhow::Result<()> {
+    if !std::io::stdout().is_terminal() {
+        return app.ui.output(diff);
     }
-    if patch.diff.is_empty() && patch.manual.is_empty() {
-        app.ui
-            .note("No level that decrypts is keyed on a fact, so there is nothing to patch.");
-    }
-    for (heading, items) in [
-        (
-            "before you deploy this diff, make sure of the following",
-            &patch.preconditions,
-        ),
-        ("left to do by hand", &patch.manual),
-    ] {
-        if !items.is_empty() {
-            app.ui
-                .warn(&format!("{heading}:\n  - {}", items.join("\n  - ")));
-        }
-    }
-    Ok(())
+    app.ui.output(String::from_iter(
+        diff.lines().map(|line| printable(line) + "\n"),
+    ))
 }
 
 impl From<Threshold> for Severity {

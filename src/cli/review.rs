@@ -1,6 +1,6 @@
 //! The arguments that `audit`, `access` and `lookup` share.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use crate::base::diagnostic::Diagnostic;
 use crate::hiera::{Fence, Hiera, Overrides};
@@ -30,6 +30,23 @@ impl Configs {
             fence,
         };
         Project::open(repo.as_deref(), &overrides)
+    }
+
+    /// The flags with which `lookup`, run in this folder, sees the same repository.
+    pub(super) fn words(&self, repo: Option<&Path>) -> Vec<String> {
+        let paths = [
+            ("--repo", repo),
+            ("--hiera-config", self.hiera_config.as_deref()),
+            ("--global-config", self.global_config.as_deref()),
+        ];
+        let modules = self
+            .modulepath
+            .iter()
+            .map(|it| ("--modulepath", Some(&**it)));
+        let given = paths.into_iter().chain(modules);
+        let words =
+            given.filter_map(|(flag, path)| Some([flag.into(), path?.to_string_lossy().into()]));
+        words.flatten().collect()
     }
 
     pub(super) fn load(self, repo: Option<PathBuf>, fence: Fence) -> anyhow::Result<Hiera> {

@@ -109,7 +109,7 @@ impl Tree {
         }
     }
 
-    fn read_link(&self, link: &Path) -> Option<PathBuf> {
+    pub(crate) fn read_link(&self, link: &Path) -> Option<PathBuf> {
         match self.commit_with(link) {
             Some(commit) => Some(bytes::path(commit.read(link).ok()?.bytes())),
             None => link.read_link().ok(),

@@ -1,23 +1,33 @@
-//! Lays out the picture of the hierarchy: levels on the left, files of secrets on the right.
+//! Lays out a picture with boxes on the left, files of secrets on the right, and wires between.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, HashMap};
 
-use super::{LevelRow, Report};
+use super::Report;
+use super::levels::{self, LevelRow};
 use crate::access::Via;
+use crate::base::console::count;
 
 /// The height of a row in pixels, which the style sheet shares.
-pub(super) const ROW: usize = 60;
+pub(super) const ROW: usize = 52;
 /// Past this many, files are drawn as their folders, and then the least exposed are left out.
-const MOST_BOXES: usize = 12;
+const MOST_STORES: usize = 14;
 
-pub(super) struct Diagram<'r> {
-    pub(super) levels: Vec<&'r LevelRow>,
-    /// Levels of modules that have nothing to do with secrets.
-    pub(super) other_levels: usize,
+pub(super) struct Diagram {
+    pub(super) sources: Vec<Source>,
+    /// What is not drawn, a phrase each.
+    pub(super) left_out: Vec<String>,
     pub(super) stores: Vec<Store>,
-    pub(super) other_stores: usize,
     pub(super) wires: Vec<Wire>,
     pub(super) height: usize,
+}
+
+/// A level, or a group of nodes.
+pub(super) struct Source {
+    pub(super) name: String,
+    pub(super) aside: String,
+    pub(super) detail: String,
+    pub(super) tag: String,
+    pub(super) class: String,
 }
 
 /// A file of secrets, or a folder of such files.
@@ -25,12 +35,14 @@ pub(super) struct Diagram<'r> {
 pub(super) struct Store {
     pub(super) name: String,
     pub(super) secrets: usize,
-    exposed: BTreeSet<(String, usize, String)>,
-    /// By the level's index.
+    pub(super) exposed: usize,
+    /// From the top of the picture, in pixels.
+    pub(super) top: usize,
+    /// By the source's index.
     ways: BTreeMap<usize, Way>,
 }
 
-/// Ordered so that the most telling way between a level and a store is the greatest.
+/// Ordered so that the most telling way between a source and a store is the greatest.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Way {
     Honest,
@@ -44,92 +56,142 @@ pub(super) struct Wire {
     pub(super) class: &'static str,
 }
 
-impl Store {
-    pub(super) fn exposed(&self) -> usize {
-        self.exposed.len()
-    }
-}
+/// A source's index, a file's name, and how the one gets to the other.
+type Link<'r> = (usize, &'r str, Way);
 
-impl<'r> Diagram<'r> {
-    pub(super) fn of(report: &'r Report) -> Self {
-        let matters = |level: &LevelRow| !level.layer.starts_with("module") || level.decrypts;
-        let levels = report.levels.iter().enumerate();
-        let (indexes, levels): (Vec<_>, Vec<_>) = levels.filter(|(_, it)| matters(it)).unzip();
-
-        let mut stores = stores(report, str::to_owned);
-        if stores.len() > MOST_BOXES {
-            let folder = |file: &str| format!("{}/*", file.rsplit_once('/').map_or(".", |it| it.0));
-            stores = self::stores(report, folder);
+impl Diagram {
+    /// Which level opens which secrets.
+    pub(super) fn of_levels(report: &Report) -> Self {
+        let (levels, quiet) = levels::shown(&report.levels);
+        let rows = levels.iter().enumerate();
+        let rows = rows.flat_map(|(row, level)| level.indexes.iter().map(move |&it| (it, row)));
+        let row_of = HashMap::<_, _>::from_iter(rows);
+        let mut links = Vec::new();
+        for data in report
+            .repo
+            .read_files()
+            .filter(|it| it.secrets().next().is_some())
+        {
+            let readers = report.repo.readers(data).filter(|level| level.decrypts());
+            let rows = readers.filter_map(|level| row_of.get(&level.index));
+            links.extend(rows.map(|&row| (row, data.file.name(), Way::Honest)));
         }
-        stores.sort_by_key(|store| std::cmp::Reverse(store.exposed()));
-        let other_stores = stores.len().saturating_sub(MOST_BOXES);
-        stores.truncate(MOST_BOXES);
-        // Beside the level that owns them, so that few wires cross.
-        stores.sort_by_cached_key(|store| {
-            let own = store
-                .ways
-                .iter()
-                .min_by_key(|(_, way)| **way == Way::Climbing);
-            (
-                own.map_or(usize::MAX, |(&level, _)| level),
-                store.name.clone(),
-            )
-        });
+        for exposure in &report.analysis.exposures {
+            let way = if exposure.via == Via::Traversal {
+                Way::Climbing
+            } else {
+                Way::Lying
+            };
+            let row = row_of.get(&exposure.level);
+            links.extend(row.map(|&row| (row, exposure.secret.file.name(), way)));
+        }
+        let mut diagram = Self::new(
+            report,
+            levels.iter().map(Source::of_level).collect(),
+            &links,
+        );
+        if quiet > 0 {
+            diagram.left_out.push(format!(
+                "{} of modules, with no secrets",
+                count(quiet, "level")
+            ));
+        }
+        diagram
+    }
 
+    fn new(report: &Report, sources: Vec<Source>, links: &[Link]) -> Self {
+        let mut stores = stores(report, links, str::to_owned);
+        if stores.len() > MOST_STORES {
+            let folder = |file: &str| format!("{}/*", file.rsplit_once('/').map_or(".", |it| it.0));
+            stores = self::stores(report, links, folder);
+        }
+        stores.sort_by_key(|store| std::cmp::Reverse((store.exposed, store.secrets)));
+        let most = MOST_STORES.max(sources.len());
+        let others = stores.len().saturating_sub(most);
+        stores.truncate(most);
+        // Near the sources that own them, so that few wires cross.
+        stores.sort_by_cached_key(|store| {
+            let own = store.ways.iter().filter(|(_, way)| **way != Way::Climbing);
+            let own = Vec::from_iter(own.map(|(&source, _)| source * ROW));
+            let middle = own.iter().sum::<usize>().checked_div(own.len());
+            (middle.unwrap_or(usize::MAX), store.name.clone())
+        });
+        let height = ROW * sources.len().max(stores.len()).max(1);
+        let step = height / stores.len().max(1);
         let mut wires = Vec::new();
-        for (to, store) in stores.iter().enumerate() {
-            for (level, &way) in &store.ways {
-                wires.extend(
-                    indexes
-                        .binary_search(level)
-                        .ok()
-                        .map(|from| (way, from, to)),
-                );
-            }
+        for (row, store) in stores.iter_mut().enumerate() {
+            store.top = row * step + (step - ROW) / 2;
+            wires.extend(
+                store
+                    .ways
+                    .iter()
+                    .map(|(&source, &way)| (way, source * ROW, store.top)),
+            );
         }
         wires.sort();
         Self {
-            height: ROW * levels.len().max(stores.len()),
-            other_levels: report.levels.len() - levels.len(),
-            wires: wires.into_iter().map(wire).collect(),
-            levels,
+            sources,
+            left_out: Vec::from_iter((others > 0).then(|| count(others, "more folder"))),
             stores,
-            other_stores,
+            wires: wires.into_iter().map(wire).collect(),
+            height,
         }
     }
 }
 
-fn stores(report: &Report, name_of: impl Fn(&str) -> String) -> Vec<Store> {
+impl Source {
+    fn of_level(level: &LevelRow) -> Self {
+        let idle = if level.exposes == 0 { " idle" } else { "" };
+        let unread = if level.audited { "" } else { ", not read" };
+        Self {
+            name: level.name.clone(),
+            aside: format!("{}{unread}", level.backend),
+            detail: level.short_paths(),
+            tag: level.trust.to_string(),
+            class: format!("level {}{idle}", level.trust),
+        }
+    }
+}
+
+fn stores(report: &Report, links: &[Link], name_of: impl Fn(&str) -> String) -> Vec<Store> {
     let mut stores = BTreeMap::<String, Store>::new();
-    for secret in &report.secrets {
-        let store = stores.entry(name_of(&secret.file)).or_default();
-        store.secrets += 1;
-        store
-            .ways
-            .extend(secret.levels.iter().map(|&level| (level, Way::Honest)));
+    for secrets in report.repo.secrets().chunk_by(|a, b| a.file == b.file) {
+        if let Some(first) = secrets.first() {
+            stores
+                .entry(name_of(first.file.name()))
+                .or_default()
+                .secrets += secrets.len();
+        }
     }
-    for exposure in &report.exposures {
-        let store = stores.entry(name_of(&exposure.file)).or_default();
-        store
-            .exposed
-            .insert((exposure.file.clone(), exposure.line, exposure.key.clone()));
-        let way = store
-            .ways
-            .entry(exposure.level_index)
-            .or_insert(Way::Climbing);
-        *way = (*way).max(match exposure.via {
-            Via::Traversal => Way::Climbing,
-            _ => Way::Lying,
-        });
+    for ways in report
+        .analysis
+        .exposures
+        .chunk_by(|a, b| a.secret == b.secret)
+    {
+        if let Some(first) = ways.first() {
+            stores
+                .entry(name_of(first.secret.file.name()))
+                .or_default()
+                .exposed += 1;
+        }
     }
-    stores
+    for &(source, file, way) in links {
+        let known = stores
+            .entry(name_of(file))
+            .or_default()
+            .ways
+            .entry(source)
+            .or_insert(way);
+        *known = way.max(*known);
+    }
+    let named = stores
         .into_iter()
-        .map(|(name, store)| Store { name, ..store })
-        .collect()
+        .map(|(name, store)| Store { name, ..store });
+    named.collect()
 }
 
 fn wire((way, from, to): (Way, usize, usize)) -> Wire {
-    let [start, end] = [from, to].map(|row| row * ROW + ROW / 2);
+    let [start, end] = [from, to].map(|top| top + ROW / 2);
     Wire {
         path: format!("M0 {start}C50 {start} 50 {end} 100 {end}"),
         class: match way {

@@ -9,7 +9,9 @@ use crate::audit::Project;
 use crate::audit::clear_text::{self, ClearValue};
 use crate::base::printable::printable;
 use crate::base::source::{BOM, Span};
-use crate::hiera::{Expression, File, LOOKUP_OPTIONS, SETTINGS_FILE, interpolations};
+use crate::hiera::{
+    AUDIT_SETTINGS_FILE, Expression, File, LOOKUP_OPTIONS, SETTINGS_FILE, interpolations,
+};
 use crate::yaml::{Document, KeyPath, Role, Segment};
 
 const HIDDEN: &str = "…";
@@ -238,7 +240,7 @@ fn in_yaml(file: &File, document: &Document, is_config: bool) -> Vec<Stretch> {
     document.visit_scalars(|id, path, role| {
         let text = document.text(id).unwrap_or_default();
         let is_safe = role == Role::Key
-            || file.name() == SETTINGS_FILE
+            || [SETTINGS_FILE, AUDIT_SETTINGS_FILE].contains(&file.name())
             || path.root_key() == Some(LOOKUP_OPTIONS)
             || describes_hierarchy(path);
         let is_suspect =

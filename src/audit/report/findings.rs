@@ -5,9 +5,14 @@ use std::collections::HashMap;
 use serde::Serialize;
 
 use super::excerpt::{Excerpt, Quoter};
+use super::exposures::key_of;
 use crate::audit::finding::Label;
-use crate::audit::{Project, Raised, Severity};
+use crate::audit::{Finding, Project, Raised, Severity};
 use crate::base::source::{Position, Span};
+use crate::hiera::SecretRef;
+
+/// No format shows the lines of more findings than this, of one rule and severity.
+const MOST_QUOTED: usize = 100;
 
 #[derive(Serialize)]
 pub(super) struct FindingRow {
@@ -18,17 +23,48 @@ pub(super) struct FindingRow {
     pub(super) message: String,
     pub(super) help: String,
     #[serde(skip_serializing_if = "Option::is_none")]
-    level: Option<String>,
+    pub(super) level: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     key: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) secret: Option<SecretName>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(super) related: Vec<Site>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub(super) notes: Vec<String>,
+    pub(super) trail: Vec<Site>,
+    /// The other places with the same cause. Each one's label is its level or key.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(super) also: Vec<Site>,
+    #[serde(flatten)]
+    pub(super) remarks: Remarks,
     pub(super) fingerprint: String,
     /// Why it is ignored.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) reason: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) new: Option<bool>,
+    #[serde(skip)]
+    pub(super) exposes: Vec<SecretRef>,
+}
+
+/// In JSON the replay is the last of the `notes`.
+#[derive(Clone, Serialize)]
+#[serde(into = "Notes")]
+pub(super) struct Remarks {
+    pub(super) notes: Vec<String>,
+    pub(super) replay: Option<String>,
+}
+
+#[derive(Serialize)]
+pub(super) struct Notes {
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(super) notes: Vec<String>,
+}
+
+#[derive(Serialize)]
+pub(super) struct SecretName {
+    pub(super) file: String,
+    pub(super) key: String,
 }
 
 #[derive(Serialize)]
@@ -38,60 +74,136 @@ pub(super) struct Site {
     pub(super) column: usize,
     #[serde(skip_serializing_if = "String::is_empty")]
     pub(super) label: String,
+    /// The column after the span, or after its first line.
+    #[serde(skip)]
+    pub(super) end_column: usize,
     #[serde(skip)]
     pub(super) excerpt: Option<Excerpt>,
 }
 
-/// How many findings of one rule a person is shown in full. JSON and SARIF list them all.
-pub(super) fn shown_in_full(severity: Severity) -> usize {
-    match severity {
-        Severity::Error => 25,
-        Severity::Warning => 10,
-        Severity::Note => 3,
-    }
-}
-
 pub(super) fn rows(repo: &Project, raised: &[Raised]) -> Vec<FindingRow> {
     let mut quoter = Quoter::new(repo);
-    let (mut repeats, mut cursor) = (HashMap::new(), Cursor::default());
+    let (mut repeats, mut quoted, mut cursor) = (HashMap::new(), HashMap::new(), Cursor::default());
+    let mut last = None;
     let mut rows = Vec::with_capacity(raised.len());
-    for run in raised.chunk_by(|a, b| (a.rule.id, a.severity()) == (b.rule.id, b.severity())) {
-        let mut quoted = 0;
-        for raised in run {
-            let (finding, severity) = (&raised.finding, raised.severity());
-            let is_quoted = raised.ignored.is_none() && quoted < shown_in_full(severity);
-            quoted += usize::from(is_quoted);
-            let mut site = |label| Site::new(label, &mut cursor, is_quoted.then_some(&mut quoter));
-            rows.push(FindingRow {
-                rule: raised.rule.id,
-                severity,
-                at: site(&finding.primary),
-                message: finding.message.clone(),
-                help: finding.help.clone(),
-                level: finding.level.clone(),
-                key: finding.key.clone(),
-                related: finding.related.iter().map(site).collect(),
+    for raised in raised {
+        let (finding, severity) = (&raised.finding, raised.severity());
+        let kind = (
+            raised.rule.id,
+            severity,
+            raised.is_new,
+            raised.ignored.is_some(),
+        );
+        let earlier = quoted.entry(kind).or_insert(0);
+        let place = (&finding.primary.file, finding.primary.span);
+        let is_echo =
+            finding.secret.is_some() && last.replace((kind, place)) == Some((kind, place));
+        let is_quoted = raised.ignored.is_none() && !is_echo && *earlier < MOST_QUOTED;
+        *earlier += usize::from(!is_echo);
+        let mut site = |label, is_quoted: bool| {
+            Site::new(label, &mut cursor, is_quoted.then_some(&mut quoter))
+        };
+        let cause = finding.cause.as_ref().filter(|_| !raised.others.is_empty());
+        let total = raised.others.len() + 1;
+        rows.push(FindingRow {
+            rule: raised.rule.id,
+            severity,
+            at: site(&finding.primary, is_quoted),
+            message: cause.map_or(finding.message.clone(), |it| {
+                format!("{total} {}", it.plural)
+            }),
+            help: finding.help.clone(),
+            level: finding.level.clone(),
+            key: finding.key.clone(),
+            secret: finding.secret.as_ref().map(|secret| SecretName {
+                file: secret.file.name().into(),
+                key: key_of(secret),
+            }),
+            related: finding
+                .related
+                .iter()
+                .map(|it| site(it, is_quoted))
+                .collect(),
+            trail: finding.trail.iter().map(|it| site(it, false)).collect(),
+            also: Vec::from_iter(raised.others.iter().map(|other| {
+                Site {
+                    label: other
+                        .level
+                        .as_ref()
+                        .or(other.key.as_ref())
+                        .cloned()
+                        .unwrap_or_default(),
+                    ..site(&other.primary, false)
+                }
+            })),
+            remarks: Remarks {
                 notes: finding.notes.clone(),
-                fingerprint: fingerprint(raised, &mut repeats),
-                reason: raised.ignored.clone(),
-            });
-        }
+                replay: finding.replay.clone(),
+            },
+            fingerprint: fingerprint(raised, &mut repeats),
+            reason: raised.ignored.clone(),
+            new: raised.is_new,
+            exposes: finding.exposes.clone(),
+        });
     }
     rows
 }
 
 /// Holds no line number and no message, so that it survives edits and changed counts.
 fn fingerprint(raised: &Raised, repeats: &mut HashMap<String, usize>) -> String {
-    let finding = &raised.finding;
-    let [level, key] = [&finding.level, &finding.key].map(|it| it.as_deref().unwrap_or_default());
-    let identity = [raised.rule.id, finding.primary.file.name(), level, key].join("\0");
+    let Finding { level, key, .. } = &raised.finding;
+    let [level, key] = [level, key].map(|it| it.as_deref().unwrap_or_default());
+    let mut identity = match &raised.finding.cause {
+        Some(cause) if !raised.others.is_empty() => [raised.rule.id, &cause.name].join("\0"),
+        _ => [
+            raised.rule.id,
+            raised.finding.primary.file.name(),
+            level,
+            key,
+        ]
+        .join("\0"),
+    };
+    if let Some(secret) = &raised.finding.secret {
+        identity += &format!("\0{}\0{}", secret.file.name(), key_of(secret));
+    }
+    let repeat = repeats.entry(identity.clone()).or_default();
+    *repeat += 1;
+    digest(&format!("{identity}\0{repeat}"))
+}
+
+pub(super) fn digest(identity: &str) -> String {
     let mut hasher = openssl::sha::Sha256::new();
     hasher.update(identity.as_bytes());
-    let repeat = repeats.entry(identity).or_default();
-    *repeat += 1;
-    hasher.update(format!("\0{repeat}").as_bytes());
     let head = hasher.finish().first_chunk().copied().unwrap_or_default();
     format!("{:032x}", u128::from_be_bytes(head))
+}
+
+impl FindingRow {
+    /// Names the other places with the same cause.
+    pub(super) fn others(&self) -> Option<String> {
+        listed(self.also.iter().map(|site| match site.label.is_empty() {
+            true => site.file.as_str(),
+            false => site.label.as_str(),
+        }))
+    }
+}
+
+/// `a, b, c and 4 more`
+pub(super) fn listed<'n>(mut names: impl Iterator<Item = &'n str>) -> Option<String> {
+    const LISTED: usize = 5;
+    let first = Vec::from_iter(names.by_ref().take(LISTED)).join(", ");
+    match names.count() {
+        0 if first.is_empty() => None,
+        0 => Some(first),
+        more => Some(format!("{first} and {more} more")),
+    }
+}
+
+impl From<Remarks> for Notes {
+    fn from(Remarks { mut notes, replay }: Remarks) -> Self {
+        notes.extend(replay.map(|command| format!("replay: {command}")));
+        Self { notes }
+    }
 }
 
 /// The last place worked out. Findings come in the order of the text, so counting on from
@@ -127,11 +239,20 @@ impl<'r> Cursor<'r> {
 impl Site {
     fn new<'r>(label: &'r Label, cursor: &mut Cursor<'r>, quoter: Option<&mut Quoter>) -> Self {
         let Position { line, column } = cursor.position(label);
+        let width = match label.span.range().is_empty() {
+            true => 0,
+            false => {
+                let text = label.file.source().slice(label.span).iter();
+                let first_line = text.take_while(|byte| !b"\r\n".contains(byte));
+                first_line.filter(|&&byte| byte & 0xC0 != 0x80).count()
+            }
+        };
         Self {
             file: label.file.name().into(),
             line,
             column,
             label: label.text.clone(),
+            end_column: column + width.max(1),
             excerpt: quoter.and_then(|quoter| quoter.quote(&label.file, label.span)),
         }
     }

@@ -3,10 +3,8 @@
 pub(super) mod data;
 mod trust;
 
-use std::path::Path;
-
 use super::ignore::{self, Ignores};
-use super::keys::KeyFiles;
+use super::keys::{KeyFiles, PastKey};
 use super::{Finding, Project, Severity};
 use crate::access::Analysis;
 
@@ -24,12 +22,27 @@ pub(super) struct Context<'c> {
     pub(super) analysis: &'c Analysis<'c>,
     pub(super) keys: KeyFiles,
     pub(super) ignores: Ignores,
-    pub(super) would_track: Option<fn(&Path) -> bool>,
+    /// The private keys in git's history.
+    pub(super) past_keys: &'c [PastKey],
 }
 
 impl Rule {
     pub(crate) fn named(id: &str) -> Option<&'static Self> {
         RULES.iter().find(|rule| rule.id == id)
+    }
+
+    /// A line for each rule.
+    pub(crate) fn list() -> String {
+        let line = |rule: &Self| {
+            let severity = rule.severity.to_string();
+            format!("{:24} {severity:8} {}\n", rule.id, rule.summary())
+        };
+        RULES.iter().map(line).collect()
+    }
+
+    /// Its place in the table.
+    pub(super) fn rank(&self) -> usize {
+        RULES.iter().take_while(|rule| rule.id != self.id).count()
     }
 
     /// The sentence under the heading of its page.
@@ -57,8 +70,10 @@ pub(crate) static RULES: &[Rule] = &[
     rule!("path-traversal", Error, trust::path_traversal::check),
     rule!("interpolation-injection", Error, trust::interpolation_injection::check),
     rule!("private-key-committed", Error, data::private_key_committed::check),
+    rule!("served-secret", Error, data::served_secret::check),
     rule!("decrypted-marker", Error, data::decrypted_marker::check),
     rule!("undecrypted-secret", Error, data::undecrypted_secret::check),
+    rule!("unusable-key", Error, data::unusable_key::check),
     rule!("malformed-secret", Error, data::malformed_secret::check),
     rule!("sensitive-mismatch", Error, trust::sensitive_mismatch::check),
     rule!("invalid-config", Error, data::invalid_config::check),

@@ -1,8 +1,8 @@
 //! A `DEC::` marker that was saved, with its plaintext.
 
-use super::each_file;
+use super::{each_file, is_fixture};
 use crate::audit::rules::Context;
-use crate::audit::{DataFile, Finding};
+use crate::audit::{DataFile, Finding, Severity};
 use crate::base::console::count;
 use crate::base::source::Span;
 use crate::token::marker::{self, Slip};
@@ -40,6 +40,9 @@ fn saved_markers(data: &DataFile) -> Option<Finding> {
         Finding::new(&data.file, first, message).label("plaintext, in a DEC:: marker");
     for &span in others.iter().take(Finding::MOST_RELATED) {
         finding = finding.related(&data.file, span, "and here");
+    }
+    if !data.is_read() && is_fixture(data.file.name()) {
+        finding = finding.severity(Severity::Warning);
     }
     Some(finding.help(
         "encrypt the markers with `eyaml encrypt -e FILE`; if they were ever committed, change the secrets",

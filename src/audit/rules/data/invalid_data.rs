@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
-use super::{each_file, subject};
+use super::{each_file, refused_by_server, subject};
 use crate::audit::rules::Context;
 use crate::audit::{DataFile, Finding, Project, Severity};
+use crate::base::diagnostic::Diagnostic;
 use crate::base::source::Span;
 use crate::base::value::Value;
-use crate::hiera::{Cause, Expression, LOOKUP_OPTIONS, Layer, interpolations};
+use crate::hiera::{Cause, Expression, Fault, LOOKUP_OPTIONS, Layer, Level, interpolations};
 use crate::yaml::{Document, Kind, NodeId, Role};
 
 pub(in crate::audit) fn check(cx: &Context) -> Vec<Finding> {
@@ -15,8 +16,11 @@ pub(in crate::audit) fn check(cx: &Context) -> Vec<Finding> {
         let Some(level) = cx.repo.readers(data).next() else {
             return Vec::new();
         };
-        let mut findings = Vec::from_iter(whole_file(data, level.reads_json()));
+        let mut findings = Vec::from_iter(whole_file(cx.repo, data, level.reads_json()));
         if let Some(document) = data.file.data().document() {
+            if !level.reads_json() {
+                findings.extend(refused_by_server(cx.repo, &data.file));
+            }
             findings.extend(values(data, document));
             findings.extend(options(cx.repo, data, &level.config.layer));
             findings.extend(second_document(data, document));
@@ -25,7 +29,7 @@ pub(in crate::audit) fn check(cx: &Context) -> Vec<Finding> {
     })
 }
 
-fn whole_file(data: &DataFile, as_json: bool) -> Option<Finding> {
+fn whole_file(repo: &Project, data: &DataFile, as_json: bool) -> Option<Finding> {
     let fault = data.file.fault(as_json)?;
     let at = Span::new(fault.offset(), fault.offset());
     let mut finding = Finding::new(&data.file, at, fault.to_string()).help(fault.help());
@@ -33,8 +37,11 @@ fn whole_file(data: &DataFile, as_json: bool) -> Option<Finding> {
         finding = finding.note("the file was not analysed");
     } else if fault.is_fatal() {
         finding = finding.note("every lookup fails for a node whose hierarchy holds this file");
+    } else if *fault == Fault::NotAMap {
+        finding = finding.note("Puppet 7 warns, and Puppet 8 fails every lookup that opens it");
     }
-    Some(finding)
+    let is_unread = fault.is_ours() || data.file.data().document().is_none();
+    Some(finding.unsettles(is_unread && repo.hiera.levels.iter().any(Level::decrypts)))
 }
 
 fn values(data: &DataFile, document: &Document) -> Vec<Finding> {
@@ -113,11 +120,9 @@ fn options(repo: &Project, data: &DataFile, layer: &Layer) -> Vec<Finding> {
 }
 
 fn failing(data: &DataFile, span: Span, lead: &str, cause: &Cause) -> Finding {
-    let text = cause.to_string();
-    let (problem, help) = text
-        .split_once("\nhelp: ")
-        .unwrap_or((&text, "correct the entry"));
-    Finding::new(&data.file, span, format!("{lead}: {problem}")).help(help)
+    let Diagnostic { message, help, .. } = Diagnostic::from_legacy(cause);
+    let help = help.first().map_or("correct the entry", String::as_str);
+    Finding::new(&data.file, span, format!("{lead}: {message}")).help(help)
 }
 
 /// One that holds secrets is reported as `unreachable-secret`.

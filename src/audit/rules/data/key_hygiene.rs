@@ -1,17 +1,16 @@
 //! A key that is too small, or that others on the machine can read.
 
-use std::collections::HashSet;
-use std::os::unix::fs::PermissionsExt;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
-use rayon::prelude::*;
-
+use super::is_fixture;
 use crate::audit::Finding;
 use crate::audit::rules::Context;
 use crate::base::console::count;
 use crate::base::source::Span;
-use crate::hiera::{Level, LevelOption, SecretRef};
+use crate::hiera::{Level, LevelOption};
 use crate::pkcs7::Envelope;
+use crate::sys::fs::is_readable_by_all;
 
 const SAFE_BITS: u32 = 2048;
 const ROTATE: &str = "move to a new key with `eyaml rotate --to DIR`";
@@ -30,7 +29,7 @@ fn small_keys(cx: &Context) -> Vec<Finding> {
         .keys
         .public
         .iter()
-        .filter(|(_, key)| key.bits() < SAFE_BITS);
+        .filter(|(file, key)| key.bits() < SAFE_BITS && !is_fixture(file.name()));
     Vec::from_iter(small.map(|(file, key)| {
         let message = format!(
             "this key has {} bits, and {SAFE_BITS} is the least that is safe",
@@ -42,13 +41,22 @@ fn small_keys(cx: &Context) -> Vec<Finding> {
 
 /// Each ciphertext shows the size of its key, so no key file is needed.
 fn sealed_for_small_key(cx: &Context) -> Option<Finding> {
-    let small = |secret: &SecretRef| {
-        let bits = Envelope::parse(&secret.ciphertext().bytes)
-            .ok()?
-            .key_bits()?;
-        (bits < SAFE_BITS as usize).then(|| (secret.clone(), bits))
-    };
-    let weak: Vec<_> = cx.repo.secrets().par_iter().filter_map(small).collect();
+    /// The start of a token that gives the lengths of its parts, and so the size of its key.
+    const HEADER_BYTES: usize = 72;
+    let mut sizes = HashMap::new();
+    let mut weak = Vec::new();
+    for data in cx.repo.read_files() {
+        for secret in data.secrets() {
+            let token = data.file.source().slice(secret.span());
+            let header = token.get(..HEADER_BYTES).unwrap_or(token);
+            let measure = || Envelope::parse(&secret.ciphertext().bytes).ok()?.key_bits();
+            let bits = *sizes.entry(header).or_insert_with(measure);
+            weak.extend(
+                bits.filter(|&it| it < SAFE_BITS as usize)
+                    .map(|bits| (secret, bits)),
+            );
+        }
+    }
     let (first, bits) = weak.first()?;
     let message = format!(
         "a key of only {bits} bits protects {}",
@@ -66,7 +74,8 @@ fn readable_keys(cx: &Context) -> Vec<Finding> {
         .keys
         .private
         .iter()
-        .filter(|key| is_readable_by_all(key.path()))
+        .map(|key| &key.file)
+        .filter(|key| is_readable_by_all(key.path()) && !is_fixture(key.name()))
     {
         seen.insert(key.path().to_owned());
         findings.push(Finding::new(key, Span::default(), MESSAGE).help(HELP));
@@ -84,9 +93,4 @@ fn configured_key(level: &Level) -> Option<(&Level, &LevelOption, PathBuf)> {
     let option = level.option("pkcs7_private_key")?;
     let path = Some(Path::new(option.value.as_str()?)).filter(|path| path.is_absolute())?;
     Some((level, option, path.canonicalize().ok()?))
-}
-
-fn is_readable_by_all(path: &Path) -> bool {
-    let metadata = path.metadata();
-    metadata.is_ok_and(|it| it.is_file() && it.permissions().mode() & 0o004 != 0)
 }

@@ -1,6 +1,6 @@
 //! Tokens that no key can open, or that hide nothing.
 
-use super::{each_file, flaws, skipped_spelling, subject};
+use super::{each_file, flaws, severity_in, skipped_spelling, subject};
 use crate::audit::rules::Context;
 use crate::audit::{DataFile, Finding};
 use crate::gpg;
@@ -17,7 +17,8 @@ const NOT_ENCRYPTION: [&str; 6] = ["PLAINTEXT", "PLAIN", "CLEARTEXT", "BASE64", 
 pub(in crate::audit) fn check(cx: &Context) -> Vec<Finding> {
     each_file(cx.repo, |data| {
         let tokens = data.secrets().filter_map(|secret| unsound(&secret));
-        tokens.chain(damaged(data)).collect()
+        let all = tokens.chain(damaged(data));
+        all.map(|it| it.severity(severity_in(data))).collect()
     })
 }
 

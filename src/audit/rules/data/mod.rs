@@ -9,17 +9,22 @@ pub(super) mod malformed_secret;
 pub(super) mod not_sensitive;
 pub(in crate::audit) mod plaintext_secret;
 pub(super) mod private_key_committed;
+pub(super) mod served_secret;
 pub(super) mod undecrypted_secret;
 pub(super) mod unreachable_secret;
 pub(super) mod unread_data;
+pub(super) mod unusable_key;
 
 use rayon::prelude::*;
 
-use crate::audit::{DataFile, Finding, Project};
-use crate::hiera::SecretRef;
+use std::sync::Arc;
+
+use crate::audit::{DataFile, Finding, Project, Severity, is_fixture};
+use crate::base::source::Span;
+use crate::hiera::{File, SecretRef};
 use crate::token;
 use crate::token::{Flaw, Place};
-use crate::yaml::KeyPath;
+use crate::yaml::{self, KeyPath};
 
 /// Runs a check over every data file, on all cores.
 fn each_file(
@@ -35,15 +40,29 @@ fn subject(key: Option<&KeyPath>) -> String {
     key.map_or("a value".into(), |key| format!("`{key}`"))
 }
 
-/// Whether a file belongs to a test or an example. `manifests/test/` is a class's folder.
-fn is_fixture(name: &str) -> bool {
-    const FOLDERS: [&str; 7] = [
-        "spec", "test", "tests", "fixtures", "example", "examples", "vagrant",
-    ];
-    let mut folders = name
-        .split('/')
-        .take_while(|it| !["manifests", "templates"].contains(it));
-    folders.any(|it| FOLDERS.contains(&it))
+/// How much a fault of a file matters, that would be an error in live data.
+fn severity_in(data: &DataFile) -> Severity {
+    if data.is_read() {
+        Severity::Error
+    } else if is_fixture(data.file.name()) {
+        Severity::Note
+    } else {
+        Severity::Warning
+    }
+}
+
+/// YAML that Puppet loads on plain Ruby, and Puppet Server does not.
+fn refused_by_server(repo: &Project, file: &Arc<File>) -> Option<Finding> {
+    let data = file.data();
+    if repo.settings().masterless || data.fault.is_some() {
+        return None;
+    }
+    let objection = yaml::jruby_objection(file.source(), data.document()?)?;
+    let at = Span::new(objection.offset, objection.offset);
+    let finding = Finding::new(file, at, objection.to_string())
+        .note("`puppet lookup` loads the file, but the server's JRuby 9.3 has another parser")
+        .help("use spaces for tabs, write `\\/` as `/`, and quote a value with `?` in brackets");
+    Some(finding.severity(Severity::Warning))
 }
 
 impl Finding {

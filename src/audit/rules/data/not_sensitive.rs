@@ -43,10 +43,17 @@ pub(in crate::audit) fn check(cx: &Context) -> Vec<Finding> {
             1 => String::new(),
             _ => format!("the first of {total} secrets under this key"),
         };
+        // Each layer has its own `lookup_options`, where one pattern can convert all its keys.
+        let data = repo.data_file(&first.file);
+        let level = data.and_then(|data| repo.readers(data).next());
+        let layer = level
+            .map(|it| it.config.layer.to_string())
+            .unwrap_or_default();
         Finding::new(&first.file, first.span(), message)
             .key(key)
+            .one_of(layer, "keys of secrets have no `convert_to: Sensitive`")
             .label(label)
-            .help("add it under `lookup_options`, and give the class parameter a `Sensitive` type")
+            .help("convert secrets under `lookup_options`, and give their class parameters a `Sensitive` type")
     };
     by_key.into_iter().map(finding).collect()
 }

@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use super::{is_fixture, subject};
 use crate::audit::clear_text::{self, ClearValue, Kind};
 use crate::audit::rules::Context;
-use crate::audit::{Finding, Project, Severity, gitignore};
+use crate::audit::{Finding, Project, Severity};
 use crate::hiera::File;
 
 /// What kind of file a value is in.
@@ -64,7 +64,7 @@ fn in_code(repo: &Project) -> Vec<Finding> {
     let found = code.flat_map_iter(|file| {
         let mut values = clear_text::in_code(file);
         // A module that r10k put here is not the repository's own.
-        if !values.is_empty() && gitignore::ignores(&repo.hiera.checkout, file.name()) {
+        if !values.is_empty() && repo.is_ignored(file.name()) {
             values.clear();
         }
         let setting = match is_fixture(file.name()) {
@@ -87,7 +87,8 @@ fn finding(file: &Arc<File>, setting: Setting, value: &ClearValue) -> Option<Fin
     };
     if value.guess.is_placeholder {
         let finding = at(format!("{subject} looks like a placeholder for {kind}"))
-            .help("make sure that no node is given it: set the real one with `eyaml set`")
+            .help("if a node is given one, store the real secret with `eyaml set`")
+            .one_of(file.name(), "values look like placeholders for secrets")
             .severity(Severity::Note);
         return (setting != Setting::Unused).then_some(finding);
     }

@@ -4,7 +4,7 @@ use super::{each_file, flaws, skipped_spelling, subject};
 use crate::audit::rules::Context;
 use crate::audit::{DataFile, Finding, Project};
 use crate::base::console::count;
-use crate::hiera::{Level, Location};
+use crate::hiera::{Level, Location, Version};
 use crate::token::Place;
 use crate::yaml::Style;
 
@@ -22,9 +22,11 @@ fn wrong_backend(repo: &Project, data: &DataFile) -> Option<Finding> {
     let (level, help) = match repo.readers(data).find(|level| level.decrypts()) {
         None => (
             plain.next()?,
-            "move the secrets to a file that an eyaml level reads, \
-             or give this level `lookup_key: eyaml_lookup_key` and the key paths"
-                .to_owned(),
+            how_to_decrypt(repo.readers(data).next()?).to_owned(),
+        ),
+        Some(later) if later.config.version == Version::V3 => (
+            plain.find(|level| comes_first(repo, level, later, data))?,
+            "put `eyaml` first under `:backends:`".to_owned(),
         ),
         Some(later) => (
             plain.find(|level| comes_first(repo, level, later, data))?,
@@ -40,9 +42,24 @@ fn wrong_backend(repo: &Project, data: &DataFile) -> Option<Finding> {
     let finding = Finding::at_secret(&first, message).label("delivered as it is");
     Some(
         finding
+            .concerns(data.live_secrets())
             .related(&level.config.file, level.name_span, reason)
             .help(help),
     )
+}
+
+fn how_to_decrypt(level: &Level) -> &'static str {
+    match level.config.version {
+        Version::V5 => {
+            "move the secrets to a file that an eyaml level reads, \
+             or give this level `lookup_key: eyaml_lookup_key` and the key paths"
+        }
+        Version::V4 => "convert the config to version 5, since version 4 can't decrypt",
+        Version::V3 => {
+            "list `eyaml` under `:backends:` with its key paths, \
+             and move the secrets to a file with that backend's extension"
+        }
+    }
 }
 
 /// Whether a node that reads the file at `later` has read it at `plain` already. A wildcard

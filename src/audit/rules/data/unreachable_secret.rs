@@ -1,8 +1,8 @@
 //! A secret that no node can be given.
 
-use super::{each_file, subject};
+use super::{each_file, is_fixture, subject};
 use crate::audit::rules::Context;
-use crate::audit::{DataFile, Finding, Project};
+use crate::audit::{DataFile, Finding, Project, Severity};
 use crate::base::console::count;
 use crate::hiera::{Placement, SETTINGS_FILE, SecretRef};
 use crate::token::Place;
@@ -19,28 +19,38 @@ pub(in crate::audit) fn check(cx: &Context) -> Vec<Finding> {
 }
 
 fn unread_file(repo: &Project, data: &DataFile) -> Option<Finding> {
-    let first = data.secrets().next()?;
-    let is_fixture = data.file.name().split('/').any(|name| name == "spec");
-    // A backend that we can't read may still name the file.
-    if is_fixture
-        || !repo
+    let (first, name) = (data.secrets().next()?, data.file.name());
+    // `unread-data` reports a backend that names the file, and that we can't read.
+    let is_named = || {
+        !repo
             .hiera
             .levels_naming(&[data.file.path().into()])
             .is_empty()
-    {
+    };
+    if name.split('/').any(|folder| folder == "spec") || is_named() {
         return None;
     }
-    let mut datadirs = repo.hiera.levels.iter().map(|level| &level.datadir);
-    let help = match datadirs.find(|datadir| datadir.placement == Placement::Outside) {
-        Some(outside) => format!(
-            "if the file is deployed under {}, say so under `datadirs:` in {SETTINGS_FILE}",
-            outside.written
-        ),
-        None => "check the file's folder and extension against hiera.yaml, or delete it".into(),
-    };
     let secrets = count(data.secrets().count(), "secret");
-    let message = format!("no level reads {}, which holds {secrets}", data.file.name());
-    Some(Finding::new(&data.file, first.span(), message).help(help))
+    let message = format!("no level was seen to read {name}, which holds {secrets}");
+    let finding = Finding::new(&data.file, first.span(), message).concerns(data.secrets());
+    if is_fixture(name) {
+        let help = "if it is more than a test's or an example, check its name against hiera.yaml";
+        return Some(finding.help(help).severity(Severity::Note));
+    }
+    let mut datadirs = repo.hiera.levels.iter().map(|level| &level.datadir);
+    let finding = match datadirs.find(|datadir| datadir.placement != Placement::Inside) {
+        Some(server) => finding
+            .one_of("datadir", "files hold secrets that no level was seen to read")
+            .help(format!(
+                "if the file's folder is deployed as {}, say so under `datadirs:` in {SETTINGS_FILE}",
+                server.written
+            )),
+        None => finding.help(format!(
+            "check the file's folder and extension against hiera.yaml; \
+             if it is deployed elsewhere, say where under `datadirs:` in {SETTINGS_FILE}"
+        )),
+    };
+    Some(finding.unsettles(true))
 }
 
 fn hidden_in_file(repo: &Project, data: &DataFile) -> Vec<Finding> {
