@@ -38,7 +38,8 @@ impl Rule {
 
 /// Adds `--plugins` to a command that needs it.
 pub(super) fn with_switch(command: clap::Command) -> clap::Command {
-    if Rule::of(command.get_name()) != Rule::OnRequest {
+    let has_it = command.get_arguments().any(|arg| arg.get_id() == SWITCH);
+    if has_it || Rule::of(command.get_name()) != Rule::OnRequest {
         return command;
     }
     let switch = Arg::new(SWITCH).long(SWITCH).action(ArgAction::SetTrue);
