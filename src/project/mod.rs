@@ -17,6 +17,8 @@ mod past;
 mod root;
 mod selection;
 mod survey;
+#[cfg(test)]
+mod tests;
 
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};

@@ -162,3 +162,55 @@ fn a_move_to_gpg_is_a_reencryption_and_cures_no_leak() {
         ["a in_use", "b changed"]
     );
 }
+
+#[test]
+fn a_recipients_values_are_listed_with_or_without_a_secret_key() {
+    let gpg = WithGpg::new();
+    let repo = &gpg.0;
+    let kept = format!("kept: {}\n", gpg.token("bob", "three"));
+    let never = format!("never: {}\n", gpg.token("ann", "five"));
+    let gone = format!("gone: {}\n", gpg.token("bob", "four"));
+    let before = gpg.file("bob", ["one", "two"]);
+    repo.commit_files(&[(FILE, &format!("{before}{kept}{gone}{never}"))]);
+    let after = gpg.file("ann", ["one", "changed"]);
+    repo.commit_files(&[(FILE, &format!("{after}{kept}{never}"))]);
+    let statuses = || {
+        let output = repo.run(&["leak", "--recipient=bob@example.com", "--format=json"]);
+        rows(&output.exits(1).json()["secrets"], &["key", "status"])
+    };
+    assert_eq!(
+        statuses(),
+        ["a in_use", "kept in_use", "b changed", "gone removed"]
+    );
+
+    // What Bob read is now unknown, so a new ciphertext proves nothing.
+    let unknown = ["kept in_use", "a unknown", "b unknown", "gone unknown"];
+    gpg.forget("bob");
+    assert_eq!(statuses(), unknown);
+    gpg.forget("ann");
+    assert_eq!(statuses(), unknown);
+    repo.run(&["leak", "--recipient=nobody"])
+        .exits(2)
+        .says("no key for nobody");
+}
+
+#[test]
+fn a_hidden_recipient_could_be_anyone() {
+    let gpg = WithGpg::new();
+    let repo = &gpg.0;
+    repo.commit_files(&[(FILE, &gpg.file("ann", ["one", "two"]))]);
+    repo.run(&["leak", "--recipient=bob"])
+        .ok()
+        .prints("opens nothing");
+
+    let mut encrypt = repo.command("gpg");
+    encrypt.args([
+        "--batch",
+        "--disable-dirmngr",
+        "--encrypt",
+        "--hidden-recipient=bob",
+    ]);
+    let message = openssl::base64::encode_block(&encrypt.feed("one").ok().stdout_bytes);
+    repo.commit_files(&[(FILE, &format!("a: ENC[GPG,{message}]\n"))]);
+    repo.run(&["leak", "--recipient=bob"]).exits(2).says(FILE);
+}

@@ -1,0 +1,154 @@
+//! Merges of changes that touch, which git alone calls a conflict.
+
+use crate::support::fixtures::history::{FILE, NEW, OLD, block, new, old, repo};
+use crate::support::fixtures::merge::forked;
+
+/// The merged text, or None for a conflict. `$A`, `$B` and `$C` stand for tokens, and `$W` for a
+/// wrapped one.
+fn merged(base: &str, ours: &str, theirs: &str) -> Option<String> {
+    let tokens = [
+        ("$A", old("a")),
+        ("$B", old("b")),
+        ("$C", old("c")),
+        ("$W", block(&old("w"))),
+    ];
+    let fill = |text: &str| {
+        tokens
+            .iter()
+            .fold(text.to_owned(), |it, (name, token)| it.replace(name, token))
+    };
+    let repo = forked(&fill(base), &fill(ours), &fill(theirs), false);
+    let is_clean = repo.try_git(&["merge", "--no-edit", "side"]).code == Some(0);
+    let text = repo.read(FILE);
+    assert_eq!(text.contains("<<<<<<<"), !is_clean, "{text}");
+    is_clean.then(|| {
+        tokens
+            .iter()
+            .fold(text, |it, (name, token)| it.replace(token, name))
+    })
+}
+
+#[test]
+fn different_keys_at_one_place_are_both_kept() {
+    for [base, ours, theirs, expected] in [
+        [
+            "a: $A\n",
+            "a: $A\nb: $B\n",
+            "a: $A\n# Why\nw: $W\n",
+            "a: $A\nb: $B\n# Why\nw: $W\n",
+        ],
+        [
+            "a: $A",
+            "a: $A\nb: $B\n",
+            "a: $A\nc: $C\n",
+            "a: $A\nb: $B\nc: $C\n",
+        ],
+        [
+            "---\n",
+            "---\nb: $B\n",
+            "---\nc: $C\n",
+            "---\nb: $B\nc: $C\n",
+        ],
+        ["{}\n", "b: $B\n", "c: $C\n", "b: $B\nc: $C\n"],
+        ["x: 1\n", "x: 2\n", "x: 1\ny: 1\n", "x: 2\ny: 1\n"],
+        [
+            "a: $A\nx: 1\n",
+            "a: $A\n",
+            "a: $A\nx: 1\nc: $C\n",
+            "a: $A\nc: $C\n",
+        ],
+        [
+            "a: $A\n",
+            "a: $A\ndb:\n  b: $B\n",
+            "a: $A\ndb:\n  c: $C\n",
+            "a: $A\ndb:\n  b: $B\n  c: $C\n",
+        ],
+        [
+            "db:\n  a: $A\n",
+            "db:\n  a: $A\nb: $B\n",
+            "db:\n  a: $A\n  c: $C\n",
+            "db:\n  a: $A\n  c: $C\nb: $B\n",
+        ],
+    ] {
+        assert_eq!(merged(base, ours, theirs).as_deref(), Some(expected));
+    }
+}
+
+#[test]
+fn changes_that_really_meet_still_conflict() {
+    for [base, ours, theirs] in [
+        ["a: $A\n", "a: $A\nb: $B\n", "a: $A\nb: $C\n"],
+        ["a: $A\n", "a: $A\nx: 1\nb: $B\n", "a: $A\nb: $C\ny: 1\n"],
+        ["l:\n- $A\n", "l:\n- $A\n- $B\n", "l:\n- $A\n- $C\n"],
+        ["a: $A\nx: 1\n", "a: $A\n", "a: $A\nx: 2\n"],
+        [
+            "a: $A\ndb:\n  x: 1\n",
+            "a: $A\n",
+            "a: $A\ndb:\n  x: 1\n  c: $C\n",
+        ],
+        ["a: $A\n# old\n", "a: $A\n# ours\n", "a: $A\n# theirs\n"],
+        [
+            "a: $A\nt: |\n  x\n",
+            "a: $A\nt: |\n  x\n  y\n",
+            "a: $A\nt: |\n  x\n  z\n",
+        ],
+    ] {
+        assert_eq!(merged(base, ours, theirs), None, "{theirs}");
+    }
+}
+
+#[test]
+fn keys_added_beside_a_rotation_end_up_under_the_new_key() {
+    let base = format!("a: {}\n", old("one"));
+    let ours = format!("a: {}\nb: {}\n", new("one"), new("two"));
+    let repo = forked(&base, &ours, &format!("{base}c: {}\n", old("three")), true);
+    repo.try_git(&["merge", "--no-edit", "side"]).ok();
+    for (key, value) in [("a", "one"), ("b", "two"), ("c", "three")] {
+        repo.run_holding(&[NEW], &["get", FILE, key])
+            .ok()
+            .prints(value);
+    }
+}
+
+#[test]
+fn json_gets_the_comma_that_it_needs() {
+    let (repo, token) = (repo(), old("one"));
+    let with = |more: &str| format!("{{\n  \"a\": \"{token}\"{more}\n}}\n");
+    repo.use_pair(OLD);
+    repo.commit_files(&[("data/a.json", &with(""))]);
+    repo.run(&["git", "install"]).ok();
+    repo.git(&["switch", "--create", "side"]);
+    repo.commit_files(&[("data/a.json", &with(",\n  \"c\": 3"))]);
+    repo.git(&["switch", "main"]);
+    repo.commit_files(&[("data/a.json", &with(",\n  \"b\": 2"))]);
+    repo.try_git(&["merge", "--no-edit", "side"]).ok();
+    assert_eq!(repo.read("data/a.json"), with(",\n  \"b\": 2,\n  \"c\": 3"));
+}
+
+#[test]
+fn markers_that_a_side_committed_do_not_pass_for_a_clean_merge() {
+    let base = format!("a: {}\nx: 1\ny: 1\nz: 1\n", old("one"));
+    let theirs = format!("{base}<<<<<<< HEAD\nb: 1\n=======\nb: 2\n>>>>>>> x\n");
+    let repo = forked(&base, &format!("# Note\n{base}"), &theirs, false);
+    repo.try_git(&["merge", "side"])
+        .exits(1)
+        .says("conflict marker");
+}
+
+#[test]
+fn a_conflict_leaves_the_labels_of_other_secrets_alone() {
+    let base = format!("'a b': {}\nlist:\n- {}\nx: 1\n", old("one"), old("two"));
+    let repo = forked(
+        &base,
+        &base.replace("x: 1", "x: 2"),
+        &base.replace("x: 1", "x: 3"),
+        false,
+    );
+    repo.try_git(&["merge", "side"]).exits(1);
+    let diff = repo.git(&["diff", "HEAD"]);
+    let changed = Vec::from_iter(diff.lines().filter(|line| line.starts_with(['+', '-'])));
+    assert!(
+        changed.contains(&"+=======") && !changed.concat().contains("<secret"),
+        "{diff}"
+    );
+}

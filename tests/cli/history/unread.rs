@@ -1,0 +1,191 @@
+//! `diff --check` and `leak` pass only on what they read.
+
+use crate::support::fixtures::history::{FILE, NEW, OLD, old, repo, rows, secrets};
+use crate::support::{Output, Run, Sandbox, private_key};
+
+/// Two commits, of which the second changes one secret.
+fn changed() -> Sandbox {
+    let repo = repo();
+    repo.use_pair(OLD);
+    repo.commit_files(&[
+        (FILE, &secrets(OLD, &[("a", "one")])),
+        ("data/other.yaml", "b: 1\n"),
+    ]);
+    repo.commit_files(&[(FILE, &secrets(OLD, &[("a", "two")]))]);
+    repo
+}
+
+fn check(repo: &Sandbox, arguments: &[&str]) -> Output {
+    repo.run(&[&["diff", "--check"], arguments].concat())
+}
+
+fn leak(repo: &Sandbox) -> Output {
+    repo.run(&["leak", "--key", &private_key(NEW)])
+}
+
+/// The submodule data/roles, with one secret that a level reads.
+fn with_submodule() -> Sandbox {
+    let repo = repo();
+    repo.copy_keys(OLD, "../server");
+    repo.write(
+        "hiera.yaml",
+        "version: 5\nhierarchy:\n- {name: roles, lookup_key: eyaml_lookup_key, glob: 'roles/*.eyaml'}\n",
+    );
+    repo.write("../roles/db.eyaml", secrets(OLD, &[("a", "one")]));
+    for arguments in [&["init"][..], &["add", "."], &["commit", "--message=db"]] {
+        repo.git(&[&["-C", "../roles"], arguments].concat());
+    }
+    let add = ["submodule", "add", "../roles", "data/roles"];
+    repo.git(&[&["-c", "protocol.file.allow=always"], &add[..]].concat());
+    repo.commit_files(&[]);
+    repo
+}
+
+#[test]
+fn pathspecs_select_what_they_do_in_git() {
+    let repo = changed();
+    for spec in [
+        "data",
+        "*.eyaml",
+        ":/data",
+        ":!keys",
+        ":(icase)DATA",
+        ":(glob)**/c*",
+        FILE,
+    ] {
+        check(&repo, &["HEAD~", "HEAD", "--", spec])
+            .exits(1)
+            .prints("changed");
+        check(&repo, &["HEAD~", "--", spec]).exits(1);
+    }
+    for spec in ["*.yaml", ":!*.eyaml", "data/other.yaml"] {
+        check(&repo, &["HEAD~", "HEAD", "--", spec]).ok();
+    }
+    check(&repo, &["HEAD~", "HEAD", "*.eyaml"]).exits(1);
+
+    let in_keys = |spec| {
+        let mut eyaml = repo.eyaml(&["diff", "--check", "HEAD~", "--", spec]);
+        eyaml.current_dir(repo.path("keys")).run()
+    };
+    in_keys("../data").exits(1);
+    in_keys(":!nothing").exits(1);
+    in_keys(".").ok();
+    in_keys("data").exits(2);
+}
+
+#[test]
+fn a_path_that_matches_nothing_does_not_pass() {
+    let repo = changed();
+    for specs in [
+        &["dta"][..],
+        &["*.json"],
+        &["data/other.yaml", "dta"],
+        &["data", ":!data"],
+    ] {
+        let output = check(&repo, &[&["HEAD~", "HEAD", "--"], specs].concat());
+        output
+            .exits(2)
+            .says("matches no file")
+            .prints("Not everything was compared");
+    }
+    let json = repo
+        .run(&["diff", "--format=json", "--", "dta"])
+        .ok()
+        .json();
+    assert_eq!(json["incomplete"][0], "dta matches no file on either side");
+    repo.run(&["diff", "--", "../elsewhere"])
+        .exits(2)
+        .says("outside");
+}
+
+#[test]
+fn a_config_that_does_not_parse_does_not_pass() {
+    for (file, text) in [
+        ("hiera.yaml", "version: 5\n<<<<<<< HEAD\n"),
+        (".eyaml/repo.yaml", "kyes: []\n"),
+    ] {
+        let repo = changed();
+        check(&repo, &[]).ok();
+        leak(&repo).ok();
+        repo.commit_files(&[(file, text)]);
+        repo.commit_files(&[]);
+        check(&repo, &[]).exits(2).says(file);
+        leak(&repo)
+            .exits(2)
+            .says(file)
+            .prints("The list is incomplete");
+        // The work tree is sound again, but the revisions are not.
+        repo.git(&["switch", "--detach", "HEAD~2"]);
+        check(&repo, &["main~", "main"]).exits(2).says(file);
+    }
+}
+
+#[test]
+fn untracked_data_does_not_pass_until_it_is_added() {
+    let repo = changed();
+    repo.write("compose.yaml", "a: 1\n");
+    check(&repo, &[]).ok().says("compose.yaml");
+    repo.write("elsewhere/new.eyaml", secrets(OLD, &[("c", "three")]));
+    check(&repo, &["HEAD"])
+        .exits(2)
+        .says("`git add` them first");
+    repo.git(&["add", "elsewhere"]);
+    check(&repo, &["HEAD"]).exits(1).prints("added");
+}
+
+#[test]
+fn a_file_that_git_is_told_to_skip_is_still_read() {
+    let repo = changed();
+    repo.git(&["update-index", "--skip-worktree", FILE]);
+    repo.write(FILE, secrets(OLD, &[("a", "three")]));
+    check(&repo, &[]).exits(1).prints("changed");
+}
+
+#[test]
+fn a_conflict_does_not_pass() {
+    let repo = changed();
+    let conflict = || format!("<<<<<<< ours\na: {}\n=======\n>>>>>>> theirs\n", old("x"));
+    repo.commit_files(&[(FILE, &conflict())]);
+    repo.write(FILE, conflict());
+    check(&repo, &[]).exits(1).says("conflict");
+
+    let repo = changed();
+    repo.git(&["switch", "--create", "side", "HEAD~"]);
+    repo.commit_files(&[(FILE, &secrets(OLD, &[("a", "three")]))]);
+    repo.try_git(&["merge", "main"]).exits(1);
+    check(&repo, &["--cached"]).exits(1).says("conflict");
+}
+
+#[test]
+fn a_submodule_that_differs_does_not_pass() {
+    let repo = with_submodule();
+    check(&repo, &[]).ok();
+    repo.write("data/roles/web.eyaml", secrets(OLD, &[("b", "two")]));
+    check(&repo, &[]).exits(1).prints("a submodule");
+    repo.git(&["-C", "data/roles", "add", "."]);
+    repo.git(&["-C", "data/roles", "commit", "--message=web"]);
+    let json = check(&repo, &["--format=json"]).exits(1).json();
+    assert_eq!(
+        rows(&json["changes"], &["file", "change"]),
+        ["data/roles unknown"]
+    );
+}
+
+#[test]
+fn leak_is_incomplete_where_a_level_reads_another_repository() {
+    let repo = with_submodule();
+    let mut leak = repo.eyaml(&["leak", "--key", &private_key(OLD)]);
+    leak.run().exits(2).says("a level reads data/roles");
+    leak.current_dir(repo.path("data/roles"))
+        .run()
+        .exits(1)
+        .prints("a in db.eyaml");
+}
+
+#[test]
+fn leak_is_incomplete_where_todays_data_does_not_parse() {
+    let repo = changed();
+    repo.commit_files(&[(FILE, "a: [two\n")]);
+    let output = repo.run(&["leak", "--key", &private_key(OLD)]);
+    output.exits(2).says("for want of valid YAML");
+}
