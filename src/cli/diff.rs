@@ -2,13 +2,14 @@
 
 use std::path::{Path, PathBuf};
 
-use super::listing::{Format, PluginUse};
+use super::listing::Format;
 use super::{App, Outcome, usage};
 use crate::base::console::Console;
 use crate::base::diagnostic::Diagnostic;
 use crate::git::Pathspecs;
 use crate::history::History;
 use crate::history::diff::{self, Check, Request, render};
+use crate::keys::Keys;
 
 /// List the values that changed between revisions, without showing any
 ///
@@ -32,8 +33,6 @@ pub(super) struct Args {
     /// Exit 1 unless every change is a re-encryption, and 2 if something was not compared
     #[arg(long)]
     check: bool,
-    #[command(flatten)]
-    plugins: PluginUse,
     /// How to report
     #[arg(long, value_enum, default_value_t)]
     format: Format,
@@ -46,7 +45,7 @@ impl Args {
 }
 
 pub(super) fn run(mut args: Args, app: &App) -> anyhow::Result<Outcome> {
-    let history = History::here(args.plugins.keys(app))?;
+    let history = History::here(Keys::clone(&app.keys))?;
     // As in git, a glob or a path that exists needs no `--` before it.
     let is_path = |word: &String| {
         let is_glob = word.contains(['*', '?']) || word.starts_with(":!");

@@ -163,7 +163,6 @@ fn refuse_pipe(path: &Path) -> Result<(), Diagnostic> {
 /// start a plugin.
 fn driver_keys(app: &App, console: Arc<dyn Console>) -> Keys {
     let mut options = app.options.key_options(&Config::load().unwrap_or_default());
-    options.plugins = None;
     // A retired key is deleted sooner or later, and the others must go on working.
     options.private.retain(|named| !named.value.is_absent());
     Keys::new(options, app.projects.clone(), console)

@@ -2,11 +2,12 @@
 
 use std::path::PathBuf;
 
-use super::listing::{Format, PluginUse};
+use super::listing::Format;
 use super::{App, Outcome};
 use crate::base::console::Console;
 use crate::history::History;
 use crate::history::leak::{self, Request, render};
+use crate::keys::Keys;
 
 /// List every secret in git history that a leaked key or a former colleague opens
 ///
@@ -31,15 +32,13 @@ pub(super) struct Args {
     /// Also search commits that were amended, rebased or force-pushed away
     #[arg(long)]
     reflog: bool,
-    #[command(flatten)]
-    plugins: PluginUse,
     /// How to report
     #[arg(long, value_enum, default_value_t)]
     format: Format,
 }
 
 pub(super) fn run(args: Args, app: &App) -> anyhow::Result<Outcome> {
-    let history = History::here(args.plugins.keys(app))?;
+    let history = History::here(Keys::clone(&app.keys))?;
     let request = Request {
         keys: &args.key,
         recipients: &args.recipient,

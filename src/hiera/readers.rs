@@ -58,11 +58,16 @@ impl Hiera {
         self.checkout.root().join(fixed)
     }
 
-    /// Whether some level could name a file at any depth under a canonical folder.
-    pub(crate) fn reads_under(&self, folder: &Path) -> bool {
+    /// The levels that could name a file at any depth under a canonical folder.
+    pub(crate) fn levels_reading_under(&self, folder: &Path) -> Vec<&Level> {
         let start = format!("{}/", folder.to_string_lossy());
-        let mut patterns = self.patterns().iter().flatten();
-        patterns.any(|pattern| pattern.matches_start(&start))
+        let levels = self.levels.iter().zip(self.patterns());
+        let reading = levels.filter(|(_, own)| own.iter().any(|it| it.matches_start(&start)));
+        reading.map(|(level, _)| level).collect()
+    }
+
+    pub(crate) fn reads_under(&self, folder: &Path) -> bool {
+        !self.levels_reading_under(folder).is_empty()
     }
 
     /// For each level, the absolute paths that it names.

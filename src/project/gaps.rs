@@ -1,6 +1,6 @@
 //! What of a repository is not here, not understood, or not its own.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use super::Project;
@@ -8,7 +8,7 @@ use super::nested::{Nested, holds_code};
 use crate::base::diagnostic::Diagnostic;
 use crate::git::{self, FileKind, Repo, Snapshot};
 use crate::hiera::{Backend, File, Hiera, Layer, Level, Placement, Problem, SETTINGS_FILE};
-use crate::tree::Tree;
+use crate::tree::{Kind, Tree};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Gap {
@@ -122,44 +122,13 @@ pub(super) fn broken_configs(hiera: &Hiera) -> impl Iterator<Item = Gap> {
     settings.chain(configs).chain(conf)
 }
 
-/// One for each datadir on the server. A folder of the repository that does not exist yet is no
-/// gap, since it is just as empty once deployed, unless it is a link or a module yet to be fetched.
+/// One for each datadir, under the name of a decrypting level if one reads it.
 fn absent_datadirs(hiera: &Hiera) -> Vec<Gap> {
-    let is_elsewhere = |level: &Level| {
-        let folder = hiera.fixed_datadir(level);
-        let inside = folder
-            .ancestors()
-            .take_while(|it| *it != hiera.checkout.root());
-        let is_dangling = |path: &Path| {
-            hiera.checkout.tree().kind(path).is_some() && !hiera.checkout.is_folder(path)
-        };
-        let is_fetched = !matches!(level.config.layer, Layer::Module(_))
-            && hiera.checkout.name_of(&folder).starts_with("modules/");
-        level.datadir.placement == Placement::Outside
-            || is_fetched
-            || inside.into_iter().any(is_dangling)
-    };
-    let mut gaps = Vec::<Gap>::new();
-    for level in &hiera.levels {
-        let is_read = !matches!(level.backend, Backend::Other(_))
-            && level
-                .locations
-                .iter()
-                .any(|it| !it.written.starts_with('/'));
-        if !is_read || hiera.has_datadir(level) || !is_elsewhere(level) {
-            continue;
-        }
-        let path = hiera.fixed_datadir(level);
-        // A decrypting level speaks for the datadir, if there is one.
-        let known = gaps.iter().position(|gap| gap.path == path);
-        let speaks = |gap: &Gap| matches!(gap.kind, GapKind::AbsentDatadir { level } if hiera.levels.get(level).is_some_and(Level::decrypts));
-        match known {
-            Some(at) if level.decrypts() && !gaps.get(at).is_some_and(speaks) => {
-                drop(gaps.remove(at))
-            }
-            Some(_) => continue,
-            None => {}
-        }
+    let mut levels = Vec::from_iter(hiera.levels.iter().filter(|it| reads_elsewhere(hiera, it)));
+    levels.sort_by_key(|level| !level.decrypts());
+    let mut seen = HashSet::new();
+    levels.retain(|level| seen.insert(hiera.fixed_datadir(level)));
+    let gap = |level: &Level| {
         let (name, written) = (&level.name, &level.datadir.written);
         let message =
             format!("the level \"{name}\" reads {written}, which is not in this checkout");
@@ -167,15 +136,38 @@ fn absent_datadirs(hiera: &Hiera) -> Vec<Gap> {
             "if a folder here is deployed there, say so under `datadirs:` in {SETTINGS_FILE}"
         );
         let at = level.config.file.location(level.name_span.start);
-        gaps.push(Gap {
+        Gap {
             kind: GapKind::AbsentDatadir { level: level.index },
-            path,
+            path: hiera.fixed_datadir(level),
             affects_data: true,
             affects_code: false,
             diagnostic: Diagnostic::new(message).at(at).help(help),
-        });
+        }
+    };
+    levels.into_iter().map(gap).collect()
+}
+
+/// Whether the server has a datadir for a level, and this checkout does not. A plain `data/` that
+/// does not exist yet is not such a case, since it is just as empty once deployed.
+fn reads_elsewhere(hiera: &Hiera, level: &Level) -> bool {
+    let checkout = &hiera.checkout;
+    let uses_datadir = !matches!(level.backend, Backend::Other(_))
+        && level
+            .locations
+            .iter()
+            .any(|it| !it.written.starts_with('/'));
+    if !uses_datadir || hiera.has_datadir(level) {
+        return false;
     }
-    gaps
+    let datadir = hiera.fixed_datadir(level);
+    let is_dangling =
+        |it: &Path| checkout.tree().kind(it) == Some(Kind::Link) && !checkout.is_folder(it);
+    // r10k fills modules/ when it deploys.
+    let is_fetched = !matches!(level.config.layer, Layer::Module(_))
+        && datadir.starts_with(checkout.root().join(&hiera.environment).join("modules"));
+    level.datadir.placement == Placement::Outside
+        || is_fetched
+        || datadir.ancestors().any(is_dangling)
 }
 
 fn nested(project: &Project, folder: &Path) -> Option<Gap> {
