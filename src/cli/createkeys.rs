@@ -6,7 +6,7 @@ use super::{App, Outcome, usage};
 use crate::base::console::Console;
 use crate::base::diagnostic::Diagnostic;
 use crate::git::would_track;
-use crate::keys::{self, Existing, Half, NewPair, Origin};
+use crate::keys::{Existing, Half, NewPair, Origin};
 use crate::pkcs7::Recipe;
 use crate::sys::fs;
 use crate::token::Method;
@@ -28,7 +28,7 @@ pub(super) fn run(Args {}: Args, app: &App) -> anyhow::Result<Outcome> {
             let error = Diagnostic::new("GPG keys are made by GnuPG");
             return Err(error.help("run `gpg --generate-key`").into());
         }
-        Some(other) => return Err(Diagnostic::from(keys::Error::unknown_method(other)).into()),
+        Some(other) => return super::plugins::create_keys(&other, app),
     }
     let recipe = app.options.recipe(&app.config)?;
     let (private, public) = (key_file(Half::Private, app)?, key_file(Half::Public, app)?);

@@ -12,6 +12,7 @@ mod encrypt;
 mod get;
 mod git;
 mod help;
+mod init;
 mod input;
 mod leak;
 mod list;
@@ -47,6 +48,7 @@ use crate::plugin::Installed;
 #[derive(clap::Subcommand)]
 enum Command {
     Createkeys(createkeys::Args),
+    Init(init::Args),
     Encrypt(encrypt::Args),
     Decrypt(decrypt::Args),
     Edit(edit::Args),
@@ -72,6 +74,7 @@ impl Command {
     fn run(self, app: &App) -> anyhow::Result<Outcome> {
         match self {
             Self::Createkeys(args) => createkeys::run(args, app),
+            Self::Init(args) => init::run(args, app),
             Self::Encrypt(args) => encrypt::run(args, app),
             Self::Decrypt(args) => decrypt::run(args, app),
             Self::Edit(args) => edit::run(args, app),

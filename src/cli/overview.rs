@@ -8,7 +8,7 @@ use clap::builder::StyledStr;
 pub(super) const JOBS: [(&str, &[&str]); 5] = [
     (
         "Daily work",
-        &["list", "set", "get", "unset", "edit", "diff", "git"],
+        &["init", "list", "set", "get", "unset", "edit", "diff", "git"],
     ),
     ("Key rotation", &["rotate", "recrypt", "verify", "leak"]),
     ("Security review", &["audit", "lookup", "scan"]),

@@ -19,6 +19,7 @@ pub(crate) mod failures;
 mod file_keys;
 mod for_gpg;
 mod handle;
+mod init;
 pub(crate) mod keyring;
 mod level;
 mod new_pair;
@@ -35,6 +36,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 pub(crate) use file_keys::{FileKeys, Readers};
 pub(crate) use handle::{PrivateKey, PublicKey};
+pub(crate) use init::Init;
 pub(crate) use level::{KeyOption, LevelKey, missing_option};
 pub(crate) use new_pair::{Existing, NewPair};
 pub(crate) use options::{Options, Origin, Setting};

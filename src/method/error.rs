@@ -38,7 +38,12 @@ impl Error {
     pub(crate) fn unknown_method(tag: impl fmt::Display) -> Self {
         let message =
             format!("the method {tag} is not one that this program has; it has PKCS7 and GPG");
-        Self::new(ErrorKind::UnknownMethod, Diagnostic::new(message))
+        let help = "install its hiera-eyaml plugin; verify, diff, leak, list and scan start one \
+                    only with --plugins";
+        Self::new(
+            ErrorKind::UnknownMethod,
+            Diagnostic::new(message).help(help),
+        )
     }
 
     /// The value may be sound, and we just lack its key.

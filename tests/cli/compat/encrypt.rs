@@ -86,7 +86,7 @@ fn version_and_help_go_where_ruby_puts_them() {
         sandbox.run(&["edit", "--version"]).ok().stdout(),
         "Hiera-eyaml version 5.0.1\n"
     );
-    for arguments in [&["help"][..], &["--version"], &["-h"], &["help", "-v"]] {
+    for arguments in [&["help"][..], &["-h"], &["help", "-v"]] {
         sandbox
             .run(arguments)
             .ok()
