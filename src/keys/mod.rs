@@ -29,6 +29,8 @@ mod repository;
 mod source;
 mod store;
 mod subject;
+#[cfg(test)]
+mod tests;
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};

@@ -5,6 +5,8 @@ mod envelope;
 mod error;
 mod private_key;
 mod public_key;
+#[cfg(test)]
+mod tests;
 
 use rayon::prelude::*;
 

@@ -46,13 +46,6 @@ impl NewLevels<'_> {
             Some(entry) => {
                 let list = document.node(entry.value);
                 let next_line = config.line_span(document.node(entry.key).span.start).end;
-                let rest = config.bytes().get(next_line..)?;
-                let next_line = next_line
-                    + rest
-                        .iter()
-                        .take(2)
-                        .position(|&byte| byte == b'\n')
-                        .map_or(0, |at| at + 1);
                 match &list.kind {
                     Kind::List { flow: true, .. } => (list.span.start + 1, self.as_flow()),
                     Kind::List { items, .. } => {

@@ -91,7 +91,7 @@ impl Init<'_> {
         let datadir = datadir.map_or(root.join("data"), |it| {
             root.join(it.datadir.template.to_string())
         });
-        let [config, public, data] = [after.path(), &public, &datadir.join("common.eyaml")]
+        let [config, public, data] = [after.path(), &public, &datadir.join("nodes/CERTNAME.eyaml")]
             .map(|path| quoted(&fs::relative(path, &here)));
         Ok(self.steps(&quoted(&private), &public, &config, &data))
     }
@@ -188,10 +188,10 @@ Added three encrypted levels to {config}: for a node, for a role, and common.
 1. Back up the private key, for example in your password manager. No secret opens without it.
 2. On each server that compiles catalogs, with both keys copied there, run as root:
      puppetserver gem list -i hiera-eyaml || puppetserver gem install hiera-eyaml
-     install -d -o puppet -g puppet -m 0500 {server}
+     install -d -o puppet -g puppet -m 0700 {server}
      install -o puppet -g puppet -m 0400 private_key.pkcs7.pem {server_private}
      install -o puppet -g puppet -m 0444 public_key.pkcs7.pem {server_public}
-3. Add a secret:
+3. Add a secret, with the node's certname in the file's name:
      eyaml set {data} profile::db::password
 4. Commit {config}, {public} and the secret, then deploy.
 "

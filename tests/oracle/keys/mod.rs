@@ -1,3 +1,4 @@
 //! Which key serves a file, and the methods.
 
+mod first_day;
 mod gpg;
