@@ -137,7 +137,7 @@ impl<'a> Json<'a> {
             match token {
                 b"{" if is_in_resources => {
                     let start = json.at;
-                    json.skip_to_close();
+                    json.skip_to_close(b'{', b'}');
                     let passed = |end| offsets.partition_point(|&at| at < end);
                     if passed(start) < passed(json.at) {
                         resources.extend(Self { text, at: start }.resource());
@@ -195,9 +195,9 @@ impl<'a> Json<'a> {
             .strip_prefix(b":")?;
         match value.trim_ascii_start() {
             [b'"', ..] => _ = self.token(),
-            [b'{' | b'[', ..] => {
+            &[open @ (b'{' | b'['), ..] => {
                 self.token();
-                self.skip_to_close();
+                self.skip_to_close(open, if open == b'{' { b'}' } else { b']' });
             }
             _ => self.at += memchr::memchr2(b',', b'}', self.text.get(start..)?)?,
         }
@@ -209,15 +209,23 @@ impl<'a> Json<'a> {
         decode(Self { text, at: 0 }.token()?)
     }
 
-    fn skip_to_close(&mut self) {
-        let mut depth = 1usize;
-        while depth > 0
-            && let Some(token) = self.token()
-        {
-            match token {
-                [b'{' | b'['] => depth += 1,
-                [b'}' | b']'] => depth -= 1,
-                _ => {}
+    /// Starts after an opening bracket. Most of a catalog passes through here, so it leaps from
+    /// bracket to bracket, and counts the quotes between to know whether it is in a string.
+    fn skip_to_close(&mut self, open: u8, close: u8) {
+        let (mut depth, mut quotes) = (1usize, 0u8);
+        while depth > 0 {
+            let rest = self.text.get(self.at..).unwrap_or_default();
+            let stop = memchr::memchr3(open, close, b'\\', rest).unwrap_or(rest.len());
+            let (passed, rest) = rest.split_at(stop);
+            let is_quote = passed.iter().map(|&byte| u8::from(byte == b'"'));
+            quotes = is_quote.fold(quotes, u8::wrapping_add);
+            self.at += stop + 1;
+            match rest.first() {
+                None => return,
+                Some(b'\\') => self.at += 1,
+                Some(_) if quotes % 2 == 1 => {}
+                Some(&bracket) if bracket == open => depth += 1,
+                Some(_) => depth -= 1,
             }
         }
     }

@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use super::limits;
 use super::search::Search;
 
-const CHUNK_BYTES: usize = 256 * 1024;
+const CHUNK_BYTES: usize = 96 * 1024;
 
 #[derive(Clone, Copy)]
 pub(super) struct Occurrence {

@@ -59,19 +59,23 @@ impl Finder {
     /// Calls `check` with the number of each string that may be in the text, and where it would start.
     pub(super) fn candidates(&self, text: &[u8], mut check: impl FnMut(usize, usize)) {
         let mask = u64::MAX >> (8 * (size_of::<u64>() - self.width));
-        let mut at = 0;
-        while let Some(rest) = text.get(at..) {
-            let piece = match rest.first_chunk() {
-                Some(&bytes) => u64::from_le_bytes(bytes),
-                None => word(rest),
-            } & mask;
-            if self.filter.may_hold(piece) {
-                for &(number, offset) in self.pieces.get(&piece).into_iter().flatten() {
-                    if let Some(start) = at.checked_sub(offset) {
-                        check(number, start);
-                    }
+        let mut look_up = |piece: u64, at: usize| {
+            for &(number, offset) in self.pieces.get(&piece).into_iter().flatten() {
+                if let Some(start) = at.checked_sub(offset) {
+                    check(number, start);
                 }
             }
+        };
+        let mut at = 0;
+        while let Some(&bytes) = text.get(at..).and_then(<[u8]>::first_chunk) {
+            let piece = u64::from_le_bytes(bytes) & mask;
+            if self.filter.may_hold(piece) {
+                look_up(piece, at);
+            }
+            at += self.stride;
+        }
+        while let Some(piece) = text.get(at..at + self.width) {
+            look_up(word(piece), at);
             at += self.stride;
         }
     }

@@ -12,6 +12,7 @@ mod finder;
 mod pattern;
 mod skeleton;
 
+use std::cell::RefCell;
 use std::ops::Range;
 
 use memchr::memmem;
@@ -19,7 +20,7 @@ use memchr::memmem;
 use self::escape::Kinds;
 use self::finder::Finder;
 use self::pattern::Pattern;
-use self::skeleton::{Skeleton, is_kept};
+use self::skeleton::{Skeleton, Skeletons, is_kept};
 use super::limits;
 use crate::base::secret::Plaintext;
 
@@ -75,12 +76,13 @@ impl Search {
 
     /// In the order of the text.
     pub(super) fn find(&self, text: &[u8]) -> Vec<Match> {
-        let (literal, decoded) = Skeleton::both(text);
+        thread_local!(static SKELETONS: RefCell<Skeletons> = RefCell::default());
         let mut matches = Vec::new();
-        self.find_in(&literal, text, false, &mut matches);
-        if let Some(decoded) = decoded {
-            self.find_in(&decoded, text, true, &mut matches);
-        }
+        SKELETONS.with_borrow_mut(|skeletons| {
+            skeletons.fill(text);
+            self.find_in(&skeletons.literal, text, false, &mut matches);
+            self.find_in(&skeletons.decoded, text, true, &mut matches);
+        });
         // Several patterns may see one occurrence.
         matches.sort_unstable_by_key(|it| (it.secret, it.range.start));
         matches.dedup_by(|later, earlier| {

@@ -26,6 +26,7 @@ pub(super) fn is_kept(byte: u8) -> bool {
     KEPT[usize::from(byte)] == 1
 }
 
+#[derive(Default)]
 pub(super) struct Skeleton {
     pub(super) bytes: Vec<u8>,
     marks: Vec<Mark>,
@@ -40,28 +41,67 @@ struct Mark {
     escape: usize,
 }
 
-impl Skeleton {
-    /// The skeleton of a text as it stands, and that with its escapes decoded if it has any.
-    pub(super) fn both(text: &[u8]) -> (Self, Option<Self>) {
-        let (mut literal, mut decoded) = (Self::with_capacity(text.len()), None);
-        let mut done = 0;
+/// A text's skeleton as it stands, and with its escapes decoded.
+#[derive(Default)]
+pub(super) struct Skeletons {
+    pub(super) literal: Skeleton,
+    /// Empty if the text has no escape.
+    pub(super) decoded: Skeleton,
+}
+
+impl Skeletons {
+    /// Reuses the memory of the last text, which spares a third of the time.
+    pub(super) fn fill(&mut self, text: &[u8]) {
+        let Self { literal, decoded } = self;
+        literal.clear();
+        decoded.clear();
+        let (mut done, mut scratch) = (0, [0; BLOCK + 1]);
+        let mut push = |range: Range<usize>, skeletons: &mut [&mut Skeleton]| {
+            let mut in_text = range.start;
+            for block in text.get(range).unwrap_or_default().chunks(BLOCK) {
+                let kept = squeeze(block, &mut scratch);
+                for skeleton in &mut *skeletons {
+                    skeleton.push(kept, in_text, 0);
+                }
+                in_text += block.len();
+            }
+        };
         for escape in escapes(text, Kinds::ALL) {
-            let decoded = decoded.get_or_insert_with(|| Self::with_capacity(text.len()));
-            literal.push(text, done..escape.range.start, Some(decoded));
-            literal.push(text, escape.range.clone(), None);
-            decoded.marks.push(Mark {
-                in_skeleton: decoded.bytes.len(),
-                in_text: escape.range.start,
-                escape: escape.range.len(),
-            });
-            let kept = escape.decoded().iter().filter(|&&byte| is_kept(byte));
-            decoded.bytes.extend(kept);
+            push(done..escape.range.start, &mut [literal, decoded]);
+            push(escape.range.clone(), &mut [literal]);
+            if escape.decoded().iter().all(|&byte| is_kept(byte)) {
+                decoded.push(escape.decoded(), escape.range.start, escape.range.len());
+            }
             done = escape.range.end;
         }
-        literal.push(text, done..text.len(), decoded.as_mut());
-        (literal, decoded)
+        match done {
+            0 => push(0..text.len(), &mut [literal]),
+            _ => push(done..text.len(), &mut [literal, decoded]),
+        }
     }
+}
 
+/// The kept bytes of a block. The loop has no branch, as quotes and spaces come unpredictably.
+fn squeeze<'a>(block: &[u8], scratch: &'a mut [u8; BLOCK + 1]) -> &'a [u8] {
+    let mut length = 0u8;
+    let mut step = |byte: u8, kept: u8| {
+        scratch[usize::from(length)] = byte;
+        length = length.wrapping_add(kept);
+    };
+    let (words, rest) = block.as_chunks::<8>();
+    for &word in words {
+        let kept = word.map(|byte| KEPT[usize::from(byte)]);
+        for (byte, kept) in word.into_iter().zip(kept) {
+            step(byte, kept);
+        }
+    }
+    for &byte in rest {
+        step(byte, KEPT[usize::from(byte)]);
+    }
+    &scratch[..usize::from(length)]
+}
+
+impl Skeleton {
     /// The part of the text that a part of the skeleton came from.
     pub(super) fn origin(&self, text: &[u8], range: Range<usize>) -> Option<Range<usize>> {
         let last = self.origin_of_byte(text, range.end.checked_sub(1)?)?;
@@ -80,36 +120,16 @@ impl Skeleton {
         Some(start..start + 1)
     }
 
-    fn with_capacity(bytes: usize) -> Self {
-        Self {
-            bytes: Vec::with_capacity(bytes),
-            marks: Vec::with_capacity(bytes / BLOCK + 1),
-        }
+    fn clear(&mut self) {
+        self.bytes.clear();
+        self.marks.clear();
     }
 
-    /// Adds a part of the text to this skeleton, and to another that shares it.
-    fn push(&mut self, text: &[u8], range: Range<usize>, mut also: Option<&mut Self>) {
-        let starts = (range.start..).step_by(BLOCK);
-        let mut kept = [0; BLOCK + 1];
-        for (in_text, block) in starts.zip(text.get(range).unwrap_or_default().chunks(BLOCK)) {
-            let mut length = 0u8;
-            for &byte in block {
-                kept[usize::from(length)] = byte;
-                length = length.wrapping_add(KEPT[usize::from(byte)]);
-            }
-            let kept = &kept[..usize::from(length)];
-            self.push_block(in_text, kept);
-            if let Some(also) = &mut also {
-                also.push_block(in_text, kept);
-            }
-        }
-    }
-
-    fn push_block(&mut self, in_text: usize, kept: &[u8]) {
+    fn push(&mut self, kept: &[u8], in_text: usize, escape: usize) {
         self.marks.push(Mark {
             in_skeleton: self.bytes.len(),
             in_text,
-            escape: 0,
+            escape,
         });
         self.bytes.extend_from_slice(kept);
     }
