@@ -2,13 +2,9 @@
 
 use std::num::NonZeroU16;
 use std::path::PathBuf;
-use std::sync::OnceLock;
 
-use super::ui::Ui;
 use super::{App, Outcome};
-use crate::base::console::{Console, count};
-use crate::base::printable::printable;
-use crate::recrypt::{Progress, Recrypt, Summary};
+use crate::recrypt::Recrypt;
 use crate::token::Method;
 
 /// Re-encrypt files or folders: all of their values, or none
@@ -23,7 +19,7 @@ pub(super) struct Args {
     /// Files, or folders to search for YAML files
     #[arg(required = true, value_name = "PATH")]
     paths: Vec<PathBuf>,
-    /// Move every value to this method: pkcs7 or gpg [default: each keeps its own]
+    /// Move every value to this method: pkcs7, gpg or a plugin's [default: each keeps its own]
     #[arg(short = 'd', long, value_name = "METHOD")]
     change_encryption: Option<Method>,
     #[command(flatten)]
@@ -53,94 +49,23 @@ impl BulkArgs {
             .num_threads(threads)
             .build_global()?)
     }
-
-    /// The closing count. A dry run lists the files too, as its result.
-    pub(super) fn report(&self, summary: &Summary, ui: &Ui) -> anyhow::Result<()> {
-        let line = |(path, values): &(PathBuf, usize)| {
-            format!(
-                "{}: {}",
-                printable(&path.to_string_lossy()),
-                count(*values, "value")
-            )
-        };
-        if self.dry_run {
-            ui.output(String::from_iter(
-                summary.files.iter().map(|file| line(file) + "\n"),
-            ))?;
-        } else {
-            summary.files.iter().for_each(|file| ui.debug(&line(file)));
-        }
-        for ((path, method), values) in &summary.skipped {
-            ui.note(&format!(
-                "Left alone: {} of {method} in {}",
-                count(*values, "value"),
-                path.display()
-            ));
-        }
-        let verb = if self.dry_run {
-            "Would re-encrypt"
-        } else {
-            "Re-encrypted"
-        };
-        let mut closing = format!(
-            "{verb} {} in {}",
-            count(summary.resealed(), "value"),
-            count(summary.files.len(), "file")
-        );
-        if summary.current > 0 {
-            closing += &format!("; {} already under the new key", summary.current);
-        }
-        ui.note(&closing);
-        Ok(())
-    }
-}
-
-pub(super) struct Bar<'a> {
-    ui: &'a Ui,
-    bar: OnceLock<indicatif::ProgressBar>,
-}
-
-impl<'a> Bar<'a> {
-    pub(super) fn new(ui: &'a Ui) -> Self {
-        Self {
-            ui,
-            bar: OnceLock::new(),
-        }
-    }
-}
-
-impl Progress for Bar<'_> {
-    fn start(&self, total: usize) {
-        self.bar
-            .get_or_init(|| self.ui.progress("Re-encrypting", total as u64));
-    }
-
-    fn advance(&self) {
-        self.bar.get().inspect(|bar| bar.inc(1));
-    }
-
-    fn finish(&self) {
-        self.ui.end_progress();
-    }
 }
 
 pub(super) fn run(args: Args, app: &App) -> anyhow::Result<Outcome> {
     args.bulk.limit_cores()?;
-    let method = args
-        .change_encryption
-        .or_else(|| Some(app.config.text("change_encryption")?.as_str().into()));
-    if let Some(unknown @ Method::Other(_)) = method {
-        anyhow::bail!(crate::keys::keyring::Error::UnknownMethod(unknown));
-    }
+    let configured = || Some(app.config.text("change_encryption")?.as_str().into());
     let job = Recrypt {
         paths: &args.paths,
-        method,
+        method: args.change_encryption.or_else(configured),
         skip_methods: &args.bulk.skip_method,
         is_dry_run: args.bulk.dry_run,
         keys: &app.keys,
         console: &*app.ui,
-        progress: &Bar::new(&app.ui),
     };
-    args.bulk.report(&job.run()?, &app.ui)?;
+    let summary = job.run()?;
+    if job.is_dry_run {
+        app.ui.output(summary.listing())?;
+    }
+    summary.tell(job.console, job.is_dry_run);
     Ok(Outcome::Done)
 }

@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::transaction::Digest;
+use crate::base::diagnostic::Diagnostic;
 use crate::sys::fs;
 
 pub(super) const NAME: &str = ".eyaml-journal";
@@ -47,20 +48,15 @@ pub(super) struct Journal {
 
 impl Journal {
     /// `folder` is canonical.
-    pub(super) fn open(folder: &Path) -> Result<Self, crate::keys::failures::Failures> {
+    pub(super) fn open(folder: &Path) -> Result<Self, Diagnostic> {
         let path = folder.join(NAME);
         let stored = fs::read_if_present(&path)?;
-        let entries = stored
-            .map(|source| parse(source.bytes()))
-            .transpose()
-            .map_err(|error| {
-                crate::keys::failures::Failures::of(format!(
-                    "cannot read {}: {error}\n\
-                     help: delete it, and give the new private key too, with a second \
-                     --pkcs7-private-key",
-                    path.display()
-                ))
-            })?;
+        let entries = stored.map(|source| parse(source.bytes())).transpose();
+        let entries = entries.map_err(|error| {
+            Diagnostic::new(format!("cannot read {}: {error}", path.display())).help(
+                "delete it, and give the new private key too, with a second --pkcs7-private-key",
+            )
+        })?;
         let entries = entries.into_iter().flatten().collect();
         Ok(Self { path, entries })
     }
@@ -83,6 +79,11 @@ impl Journal {
 
     pub(super) fn has(&self, entry: &Entry) -> bool {
         self.entries.contains(entry)
+    }
+
+    /// Whether a run to this key was interrupted.
+    pub(super) fn is_for(&self, key: &str) -> bool {
+        self.entries.iter().any(|entry| entry.key == key)
     }
 
     /// The journal while a run is renaming: the earlier entries and its own.

@@ -1,100 +1,22 @@
 //! Works out a file's new text, token to token. Nothing is written here.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use rayon::prelude::*;
 
+use super::input::Input;
 use super::transaction::{Change, Digest};
 use crate::base::console::Console;
-use crate::base::diagnostic::Location;
+use crate::base::diagnostic::{Diagnostic, Diagnostics, Location};
 use crate::base::source::Source;
-use crate::keys::failures::Failures;
-use crate::keys::keyring;
-use crate::sys::fs::{self, Destination};
-use crate::token::{self, Ciphertext, Method, marker};
-use crate::token::{Place, Secret, SecretFile};
+use crate::keys::{Error, ErrorKind, PublicKey};
+use crate::pkcs7::Envelope;
+use crate::sys::fs::Destination;
+use crate::token::{Ciphertext, Method, Place, Secret};
 use crate::yaml::Document;
 
-/// Told how many values there are, then of each one that is done.
-pub(crate) trait Progress: Sync {
-    fn start(&self, total: usize);
-    fn advance(&self);
-    fn finish(&self);
-}
-
-/// A file with at least one token.
-pub(super) struct Input {
-    pub(super) source: Source,
-    pub(super) digest: Digest,
-    secrets: Vec<Secret>,
-    is_yaml: bool,
-}
-
-/// Reads the data files, and fails on any that we could not re-encrypt in full.
-pub(super) fn read_data(paths: &[PathBuf], console: &dyn Console) -> Result<Vec<Input>, Failures> {
-    let read = |path: &PathBuf| {
-        let source = fs::read(path)?;
-        let inventory = SecretFile::of(&source);
-        inventory.check_limits(&source)?;
-        let (mut failures, mut warnings) = (Failures::default(), Vec::new());
-        for flaw in inventory
-            .flaws
-            .iter()
-            .filter(|flaw| flaw.place != Place::Comment)
-        {
-            match flaw.problem() {
-                Some(problem) => failures.add(flaw.location(&source), problem),
-                None if token::has_tag(source.slice(flaw.span)) => {
-                    warnings.push(format!(
-                        "{}: a placeholder, not a value; left as it is",
-                        flaw.location(&source)
-                    ));
-                }
-                None => {}
-            }
-        }
-        warnings.extend(inventory.yaml_warning(&source));
-        warnings.extend(marker::stored(&source).first().map(|&at| {
-            format!(
-                "{}:{}: a DEC marker holds a secret in clear; `eyaml edit` encrypts it",
-                path.display(),
-                source.line(at)
-            )
-        }));
-        failures
-            .into_result()
-            .map(|()| (Input::new(source, inventory), warnings))
-    };
-    let (mut inputs, mut failures) = (Vec::new(), Failures::default());
-    for result in paths.par_iter().map(read).collect::<Vec<_>>() {
-        match result {
-            Ok((input, warnings)) => {
-                warnings.iter().for_each(|warning| console.warn(warning));
-                inputs.extend(input);
-            }
-            Err(own) => failures.append(own),
-        }
-    }
-    failures.into_result().map(|()| inputs)
-}
-
-/// Reads whichever of some files that are not data, such as manifests and notes, hold a token.
-pub(super) fn read_others(paths: &[PathBuf]) -> Vec<Input> {
-    const LARGEST: u64 = 4 * 1024 * 1024;
-    let read = |path: &PathBuf| {
-        path.metadata()
-            .ok()
-            .filter(|metadata| metadata.len() <= LARGEST)?;
-        let source = fs::read(path).ok()?;
-        memchr::memmem::find(source.bytes(), b"ENC[")?;
-        let inventory = SecretFile::with_document(&source, Ok(Document::default()));
-        Input::new(source, inventory).map(|input| Input {
-            is_yaml: false,
-            ..input
-        })
-    };
-    paths.par_iter().filter_map(read).collect()
-}
+/// Enough values to be worth a round trip to a plugin, and few enough to share among the cores.
+const BATCH: usize = 32;
 
 /// What is to become of one value.
 pub(super) enum Fate {
@@ -103,13 +25,14 @@ pub(super) enum Fate {
     Current,
     /// Its method is to be left alone.
     Skipped,
+    /// It could not be re-encrypted.
+    Stuck(Error),
 }
 
-/// A value that could not be re-encrypted.
 pub(super) struct Stuck {
     pub(super) location: Location,
     pub(super) ciphertext: Ciphertext,
-    pub(super) error: keyring::Error,
+    pub(super) error: Error,
     pub(super) is_comment: bool,
 }
 
@@ -117,177 +40,160 @@ pub(super) struct Plan {
     pub(super) path: PathBuf,
     pub(super) before: Digest,
     /// None if no value changes.
-    pub(super) after: Option<Source>,
+    after: Option<Source>,
     pub(super) resealed: usize,
     pub(super) current: usize,
-    /// Values outside comments that are under the old key or the new.
-    pub(super) opened_live: usize,
+    /// The methods of the values outside comments that are left alone.
     pub(super) skipped: Vec<Method>,
     pub(super) stuck: Vec<Stuck>,
+    /// What the user should know about the values that change.
+    pub(super) warnings: Diagnostics,
     breaks_yaml: bool,
 }
 
-impl Input {
-    fn new(source: Source, inventory: SecretFile) -> Option<Self> {
-        (!inventory.secrets.is_empty()).then(|| Self {
-            digest: Digest::of(&source),
-            source,
-            secrets: inventory.secrets,
-            is_yaml: inventory.document.is_ok(),
-        })
-    }
-
-    pub(super) fn len(&self) -> usize {
-        self.secrets.len()
-    }
-
-    pub(super) fn ciphertexts(&self) -> impl Iterator<Item = Ciphertext> {
-        self.secrets
-            .iter()
-            .map(|secret| secret.token.ciphertext(self.source.bytes()))
-    }
-
-    /// Runs over values, not files, since one file may hold most of them.
-    pub(super) fn plan(
-        self,
-        convert: impl Fn(&Ciphertext) -> Result<Fate, keyring::Error> + Sync,
-        progress: &dyn Progress,
-    ) -> Plan {
-        enum Step {
-            Replace(Vec<u8>),
-            Current,
-            Skipped(Method),
-            Stuck(Box<Stuck>),
-        }
-        let source = &self.source;
-        let step = |secret: &Secret| {
-            let ciphertext = secret.token.ciphertext(source.bytes());
-            let fate = convert(&ciphertext);
-            progress.advance();
-            match fate {
-                Ok(Fate::Resealed(new)) => {
-                    Step::Replace(secret.token.respell(source.bytes(), &new))
-                }
-                Ok(Fate::Current) => Step::Current,
-                Ok(Fate::Skipped) => Step::Skipped(ciphertext.method),
-                Err(error) => Step::Stuck(Box::new(Stuck {
-                    location: secret.location(source),
-                    ciphertext,
-                    error,
-                    is_comment: secret.place == Place::Comment,
-                })),
-            }
-        };
-        let steps: Vec<Step> = self.secrets.par_iter().with_max_len(32).map(step).collect();
-
-        let (mut replacements, mut current, mut skipped, mut stuck) =
-            (Vec::new(), 0, Vec::new(), Vec::new());
-        let mut opened_live = 0;
-        for (secret, step) in self.secrets.iter().zip(steps) {
-            let is_opened = matches!(step, Step::Replace(_) | Step::Current);
-            opened_live += usize::from(is_opened && secret.place != Place::Comment);
-            match step {
-                Step::Replace(text) => replacements.push((secret.token.span, text)),
-                Step::Current => current += 1,
-                Step::Skipped(method) => {
-                    skipped.extend((secret.place != Place::Comment).then_some(method))
-                }
-                Step::Stuck(value) => stuck.push(*value),
-            }
-        }
-        let resealed = replacements.len();
-        let after = (resealed > 0).then(|| source.splice(replacements));
-        // A token keeps its layout, so only one in a key, whose length YAML bounds, can do harm.
-        let has_token_in_key = self
-            .secrets
-            .iter()
-            .any(|secret| matches!(secret.place, Place::Key(_)));
-        let breaks_yaml = self.is_yaml
-            && has_token_in_key
-            && after
-                .as_ref()
-                .is_some_and(|after| Document::read(after).is_err());
-        Plan {
-            path: source.path().into(),
-            before: self.digest,
-            after,
-            resealed,
-            current,
-            opened_live,
-            skipped,
-            stuck,
-            breaks_yaml,
-        }
-    }
+enum Step {
+    Replace(Vec<u8>, Option<Diagnostic>),
+    Current,
+    Skipped(Method),
+    Stuck(Box<Stuck>),
 }
 
 impl Plan {
-    /// Fails if the file can't be replaced faithfully.
-    pub(super) fn take_change(&mut self, key: String) -> Result<Option<Change>, Failures> {
+    /// `convert` gives a fate for each value of a batch. The cores share out batches and not
+    /// files, since one file may hold most of the values.
+    pub(super) fn new(
+        input: Input,
+        convert: impl Fn(&[Ciphertext]) -> Vec<Fate> + Sync,
+        console: &dyn Console,
+    ) -> Self {
+        let source = &input.source;
+        let steps_of = |batch: &[Secret]| {
+            let values = Vec::from_iter(batch.iter().map(|it| it.token.ciphertext(source.bytes())));
+            let fates = convert(&values);
+            console.advance(batch.len());
+            let all = batch.iter().zip(values).zip(fates);
+            Vec::from_iter(all.map(|((secret, old), fate)| Step::new(source, secret, old, fate)))
+        };
+        let batches = input.secrets.par_chunks(BATCH).with_max_len(1);
+        let steps: Vec<Step> = batches.flat_map_iter(steps_of).collect();
+
+        let mut plan = Self {
+            path: source.path().into(),
+            before: input.digest,
+            after: None,
+            resealed: 0,
+            current: 0,
+            skipped: Vec::new(),
+            stuck: Vec::new(),
+            warnings: Diagnostics::default(),
+            breaks_yaml: false,
+        };
+        let mut replacements = Vec::new();
+        for (secret, step) in input.secrets.iter().zip(steps) {
+            match step {
+                Step::Replace(text, warning) => {
+                    replacements.push((secret.token.span, text));
+                    if let Some(warning) = warning {
+                        plan.warnings.add_at(secret.location(source), warning);
+                    }
+                }
+                Step::Current => plan.current += 1,
+                Step::Skipped(_) if secret.place == Place::Comment => {}
+                Step::Skipped(method) => plan.skipped.push(method),
+                Step::Stuck(value) => plan.stuck.push(*value),
+            }
+        }
+        plan.resealed = replacements.len();
+        if plan.resealed > 0 {
+            let after = source.splice(replacements);
+            // A token keeps its layout, so only one in a key, whose length YAML bounds, can do harm.
+            let mut places = input.secrets.iter().map(|secret| &secret.place);
+            plan.breaks_yaml = input.is_yaml
+                && places.any(|place| matches!(place, Place::Key(_)))
+                && Document::read(&after).is_err();
+            plan.after = Some(after);
+        }
+        plan
+    }
+
+    /// `key` names the new key in the journal. Fails if the file can't be replaced faithfully.
+    pub(super) fn take_change(&mut self, key: String) -> Result<Option<Change>, Diagnostic> {
         if self.breaks_yaml {
-            return Err(Failures::of(format!(
-                "{}: a token that is used as a key would grow too long for YAML\n\
-                 help: Puppet never decrypts a key; make it a value",
-                self.path.display()
-            )));
+            return Err(Diagnostic::new(
+                "a token that is used as a key would grow too long for YAML",
+            )
+            .at(Location::file(&self.path))
+            .help("Puppet never decrypts a key; make it a value"));
         }
         let Some(after) = self.after.take() else {
             return Ok(None);
         };
-        let (destination, before) = (Destination::new(&self.path)?, self.before);
         Ok(Some(Change {
-            destination,
-            before,
+            destination: Destination::new(&self.path)?,
+            before: self.before,
             after,
             key,
         }))
     }
 }
 
+impl Step {
+    fn new(source: &Source, secret: &Secret, old: Ciphertext, fate: Fate) -> Self {
+        match fate {
+            Fate::Resealed(new) => Self::Replace(
+                secret.token.respell(source.bytes(), &new),
+                what_changes(&old),
+            ),
+            Fate::Current => Self::Current,
+            Fate::Skipped => Self::Skipped(old.method),
+            Fate::Stuck(error) => Self::Stuck(Box::new(Stuck {
+                location: secret.location(source),
+                ciphertext: old,
+                error,
+                is_comment: secret.place == Place::Comment,
+            })),
+        }
+    }
+}
+
+/// What re-encrypting does to an envelope that another tool wrote.
+fn what_changes(old: &Ciphertext) -> Option<Diagnostic> {
+    let envelope = Envelope::parse(&old.bytes).ok()?;
+    if envelope.is_single_des() {
+        let warning = "the value was in single DES, which can be broken without the key; it moves \
+                       to AES";
+        let help = "if anyone else may have the old ciphertext, as from git, change the secret too";
+        Some(Diagnostic::new(warning).help(help))
+    } else if envelope.recipient_count() > 1 {
+        let warning = "the value had several recipients, and now has only the new key";
+        Some(Diagnostic::new(warning))
+    } else {
+        None
+    }
+}
+
 impl Stuck {
     /// A comment holds no live value, so what is stuck there stops nothing.
-    pub(super) fn report(&self, failures: &mut Failures, console: &dyn Console) {
+    pub(super) fn report(&self, errors: &mut Diagnostics, warnings: &mut Diagnostics) {
+        let location = self.location.clone();
         if !self.is_comment {
-            failures.add_key_error(&self.location, &self.error);
-            if let keyring::Error::UnknownMethod(method) = &self.error {
-                failures.advise(format!(
+            errors.add_at(location, &self.error);
+            let method = &self.ciphertext.method;
+            if self.error.kind == ErrorKind::UnknownMethod && matches!(method, Method::Other(_)) {
+                errors.advise(format!(
                     "pass --skip-method {method} to leave such values as they are"
                 ));
             }
         } else if !self.error.is_malformed() {
-            console.warn(&format!(
-                "{}: a value in a comment does not open, and was left as it is",
-                self.location
-            ));
+            let warning = "a value in a comment does not open, and was left as it is";
+            warnings.add_at(location, Diagnostic::new(warning));
         }
     }
 }
 
-/// What a run did, or in a dry run would do.
-#[derive(Debug, Default)]
-pub(crate) struct Summary {
-    /// Each file that changes, with its number of re-encrypted values.
-    pub(crate) files: Vec<(PathBuf, usize)>,
-    pub(crate) current: usize,
-    /// Values that were left alone, counted by file and method.
-    pub(crate) skipped: std::collections::BTreeMap<(PathBuf, Method), usize>,
-}
-
-impl Summary {
-    pub(super) fn add(&mut self, plan: &Plan) {
-        let path: &Path = &plan.path;
-        self.files
-            .extend((plan.resealed > 0).then(|| (path.into(), plan.resealed)));
-        self.current += plan.current;
-        for method in &plan.skipped {
-            *self
-                .skipped
-                .entry((path.into(), method.clone()))
-                .or_default() += 1;
-        }
-    }
-
-    pub(crate) fn resealed(&self) -> usize {
-        self.files.iter().map(|(_, count)| count).sum()
-    }
+/// Whether every version of hiera-eyaml opens a value that is under this key.
+pub(super) fn is_sound(value: &Ciphertext, public: &PublicKey) -> bool {
+    Envelope::parse(&value.bytes).is_ok_and(|it| {
+        !it.is_single_des() && (public.is_bare() || public.place_in(&it) == Some(0))
+    })
 }

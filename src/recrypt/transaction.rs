@@ -3,13 +3,14 @@
 //! Many renames can't be one atomic step, so the promise is another: at every moment each file is
 //! whole, under the old key or the new, and running the same command again finishes the job.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 use std::fmt;
 use std::path::{Path, PathBuf};
 
-use super::journal::Journal;
+use super::journal::{self, Journal};
+use crate::base::diagnostic::Diagnostics;
 use crate::base::source::Source;
-use crate::keys::failures::Failures;
+use crate::project::Selection;
 use crate::sys::fs::{self, Destination, Mode};
 
 const STAGED_SUFFIX: &str = ".eyaml-staged";
@@ -22,7 +23,14 @@ pub(super) struct Digest([u8; 32]);
 
 impl Digest {
     pub(super) fn of(source: &Source) -> Self {
-        Self(openssl::sha::sha256(&source.encode()))
+        Self::of_bytes(&source.encode())
+    }
+
+    fn of_bytes(bytes: &[u8]) -> Self {
+        // The one-call `sha256` fails under an openssl.cnf that offers no SHA-256.
+        let mut hasher = openssl::sha::Sha256::new();
+        hasher.update(bytes);
+        Self(hasher.finish())
     }
 }
 
@@ -61,18 +69,46 @@ fn staged_name(file: &Path) -> PathBuf {
     let name = file.file_name().unwrap_or_default().as_encoded_bytes();
     file.with_file_name(format!(
         ".{:.16}{STAGED_SUFFIX}",
-        Digest(openssl::sha::sha256(name)).to_string()
+        Digest::of_bytes(name).to_string()
     ))
 }
 
-pub(super) fn is_staged(file: &Path) -> bool {
-    let name = file.file_name().unwrap_or_default().to_string_lossy();
-    let middle = name
-        .strip_prefix('.')
-        .and_then(|name| name.strip_suffix(STAGED_SUFFIX));
-    middle.is_some_and(|middle| {
-        middle.len() == 16 && middle.bytes().all(|byte| byte.is_ascii_hexdigit())
-    })
+/// What interrupted runs left behind.
+#[derive(Default)]
+pub(super) struct OwnFiles {
+    pub(super) staged: Vec<PathBuf>,
+    pub(super) journals: Vec<PathBuf>,
+}
+
+/// Takes them out of a selection. A staged file is ours only if it is named for a file beside it.
+pub(super) fn take_own_files(selection: &mut Selection) -> OwnFiles {
+    let mut own = OwnFiles::default();
+    let mut names_by_folder = HashMap::new();
+    let mut is_staged = |file: &Path| {
+        let folder = file.with_file_name(".");
+        let names = names_by_folder.entry(folder).or_insert_with_key(|folder| {
+            let entries = folder.read_dir().into_iter().flatten().flatten();
+            let names = entries
+                .map(|it| it.file_name())
+                .chain([journal::NAME.into()]);
+            BTreeSet::from_iter(names.map(|name| staged_name(Path::new(&name))))
+        });
+        file.file_name()
+            .is_some_and(|it| names.contains(Path::new(it)))
+    };
+    for files in [&mut selection.data, &mut selection.others] {
+        files.retain(|file| {
+            if file.to_string_lossy().ends_with(STAGED_SUFFIX) && is_staged(file) {
+                own.staged.push(file.clone());
+            } else if file.ends_with(journal::NAME) {
+                own.journals.push(file.clone());
+            } else {
+                return true;
+            }
+            false
+        });
+    }
+    own
 }
 
 /// The caller holds the lock on every folder involved.
@@ -97,32 +133,29 @@ pub(super) fn stop_on_signal() -> Result<(), fs::Error> {
 }
 
 impl Transaction<'_> {
-    pub(super) fn commit(&self) -> Result<(), Failures> {
+    pub(super) fn commit(&self) -> Result<(), Diagnostics> {
         let _held_back = crate::sys::signals::Deferred::new();
         self.leftovers.iter().for_each(|leftover| remove(leftover));
         let mut renamed = 0;
         let Err(error) = self.attempt(&mut renamed) else {
             return Ok(());
         };
-        self.changes[renamed..]
-            .iter()
-            .for_each(|change| remove(&change.staged()));
+        (self.changes.iter().skip(renamed)).for_each(|change| remove(&change.staged()));
         remove(&staged_name(self.journal.path()));
-        let mut failures = Failures::of(error);
+        let mut errors = Diagnostics::of(error);
         if renamed == 0 {
             if self.journal.is_empty() {
                 remove(self.journal.path());
             }
-            failures
-                .advise("no file was changed; run the same command again once the cause is gone");
+            errors.advise("no file was changed; run the same command again once the cause is gone");
         } else {
-            failures.advise(format!(
+            errors.advise(format!(
                 "{renamed} of {} files are done, and every file is whole; run the same \
                  command again to finish",
                 self.changes.len()
             ));
         }
-        Err(failures)
+        Err(errors)
     }
 
     fn attempt(&self, renamed: &mut usize) -> Result<(), fs::Error> {

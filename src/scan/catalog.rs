@@ -12,7 +12,7 @@ use crate::yaml::{Document, Kind, NodeId};
 
 /// None of these is masked yet.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(super) struct Attribute {
+pub(crate) struct Attribute {
     /// `File[/etc/app.conf]`.
     pub(super) resource: String,
     /// None in a field of Puppet's own, such as `tags`.
@@ -51,13 +51,13 @@ impl<R: Read> Read for Recording<R> {
 }
 
 /// Whether a file that starts like this is worth reading whole.
-pub(super) fn may_be_catalog(head: &[u8]) -> bool {
+pub(crate) fn may_be_catalog(head: &[u8]) -> bool {
     let has = |text: &str| memchr::memmem::find(head, text.as_bytes()).is_some();
     is_json(head) && has("\"resources\"") || has("\nresources:") || has("\n  resources:")
 }
 
 /// An answer for each of the offsets, which come in order.
-pub(super) fn attributes(text: &[u8], offsets: &[usize]) -> Vec<Option<Attribute>> {
+pub(crate) fn attributes(text: &[u8], offsets: &[usize]) -> Vec<Option<Attribute>> {
     let resources = if is_json(text) {
         Json::resources_at(text, offsets)
     } else {

@@ -12,7 +12,7 @@ use crate::base::console::{Console, count};
 use crate::base::diagnostic::Diagnostics;
 use crate::base::printable::printable;
 use crate::hiera::{SecretRef, Wildcard};
-use crate::keys::discovery::KeyFinder;
+use crate::keys::Keys;
 use crate::project::Project;
 
 pub(crate) struct List<'a> {
@@ -20,7 +20,7 @@ pub(crate) struct List<'a> {
     pub(crate) pattern: Option<&'a str>,
     pub(crate) only_reused: bool,
     pub(crate) project: &'a Project,
-    pub(crate) keys: &'a KeyFinder,
+    pub(crate) keys: &'a Keys,
     pub(crate) console: &'a dyn Console,
 }
 

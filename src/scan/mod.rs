@@ -1,6 +1,6 @@
 //! `eyaml scan`: finds the repository's secrets in catalogs, reports and logs. And `eyaml list`.
 
-mod catalog;
+pub(crate) mod catalog;
 mod limits;
 mod list;
 mod report;
@@ -25,7 +25,7 @@ use crate::base::console::Console;
 use crate::base::diagnostic::{Diagnostic, Diagnostics};
 use crate::base::secret::Plaintext;
 use crate::hiera::SecretRef;
-use crate::keys::discovery::KeyFinder;
+use crate::keys::Keys;
 use crate::project::Project;
 
 /// The progress bar counts in these.
@@ -34,7 +34,7 @@ const PROGRESS_BYTES: u64 = 1024;
 pub(crate) struct Scan<'a> {
     pub(crate) paths: &'a [PathBuf],
     pub(crate) project: &'a Project,
-    pub(crate) keys: &'a KeyFinder,
+    pub(crate) keys: &'a Keys,
     pub(crate) console: &'a dyn Console,
 }
 

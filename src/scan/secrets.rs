@@ -6,23 +6,23 @@ use crate::base::console::Console;
 use crate::base::diagnostic::{Diagnostic, Location};
 use crate::base::secret::Plaintext;
 use crate::hiera::SecretRef;
-use crate::keys::discovery::KeyFinder;
+use crate::keys::Keys;
 use crate::project::Project;
 use crate::token::{self, DefectKind};
 
 /// One result for each secret, in order. An error has no place yet.
 pub(super) fn open(
     secrets: &[SecretRef],
-    keys: &KeyFinder,
+    keys: &Keys,
     console: &dyn Console,
 ) -> Vec<Result<Plaintext, Diagnostic>> {
     console.start_progress("Decrypting", secrets.len());
     let open = |of_file: &[SecretRef]| {
-        let keyring = keys.keyring(of_file.first().map(|it| it.file.path()));
-        let opened = of_file.par_iter().map(|it| keyring.open(&it.ciphertext()));
-        let opened: Vec<_> = opened
-            .map(|it| it.map_err(Diagnostic::from_legacy))
-            .collect();
+        let values = Vec::from_iter(of_file.iter().map(SecretRef::ciphertext));
+        let file_keys = of_file.first().map(|it| keys.for_file(it.file.path()));
+        let opened = file_keys.map(|it| it.open_all(&Vec::from_iter(&values)));
+        let opened = opened.into_iter().flatten();
+        let opened = Vec::from_iter(opened.map(|it| Ok(it?.plaintext)));
         console.advance(opened.len());
         opened
     };

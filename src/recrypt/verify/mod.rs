@@ -1,221 +1,246 @@
-//! `eyaml verify`: checks that each value is whole, and under the key of its level.
+//! `eyaml verify`: asks of each value what the server would. Does its level, with the options that
+//! it really has, open it?
 
+mod file;
 mod pkcs7;
+mod report;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 
 use self::pkcs7::Expected;
-use super::scope::Scope;
+pub(crate) use self::report::{Report, Verdict};
+use super::{readers, transaction};
 use crate::base::console::Console;
-use crate::base::diagnostic::Location;
-use crate::base::source::Source;
-use crate::gpg::{self, KeyId};
-use crate::keys::discovery::KeyFinder;
-use crate::keys::failures::Failures;
-use crate::keys::keyring::Keyring;
-use crate::sys::fs;
-use crate::token;
-use crate::token::{Ciphertext, Method, marker};
-use crate::token::{Place, Secret, SecretFile};
+use crate::base::diagnostic::{Diagnostic, Diagnostics, Location};
+use crate::gpg::KeyId;
+use crate::keys::{Fingerprint, Keys};
+use crate::project::{GapKind, Project, Selection};
+use crate::token::Method;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) enum Status {
+enum Status {
     /// A private key opened it.
     Opens,
     /// It is well formed and names the right key or recipients. Nothing was decrypted.
     Addressed,
     /// It is well formed, and with these keys no more can be known.
-    Unknown(String),
-    /// A key that the check needs is missing.
-    Unchecked(String),
-    Failed(String),
+    Unknown(Diagnostic),
+    /// Something that the check needs is missing or broken.
+    Unchecked(Diagnostic),
+    Failed(Diagnostic),
 }
 
-pub(crate) struct Checked {
-    pub(crate) location: Location,
+struct Checked {
+    location: Location,
     /// None for text that is not a token.
-    pub(crate) method: Option<Method>,
-    pub(crate) status: Status,
+    method: Option<Method>,
+    status: Status,
+    /// The private key that opened a PKCS7 value, whether or not it is the right one.
+    opener: Option<Fingerprint>,
     /// The keys that can open a GPG value.
-    pub(crate) readers: BTreeSet<KeyId>,
+    readers: BTreeSet<KeyId>,
 }
 
+/// One file's results.
 #[derive(Default)]
-pub(crate) struct Report {
-    pub(crate) files: usize,
-    pub(crate) values: Vec<Checked>,
-    /// Files that could not be read.
-    pub(crate) unread: Failures,
+struct CheckedFile {
+    values: Vec<Checked>,
+    /// The first decrypting level that reads it.
+    level: Option<String>,
+    /// The key that its PKCS7 values should be under.
+    expected: Option<Expected>,
+    warnings: Diagnostics,
 }
 
-pub(crate) fn verify(paths: &[PathBuf], keys: &KeyFinder, console: &dyn Console) -> Report {
-    let scope = Scope::gather(paths, keys, console);
-    scope.warn_of_outside_links(console);
-    for journal in &scope.journals {
-        console.warn(&format!(
-            "{} shows that a recrypt or rotate was interrupted\nhelp: run the same command again",
-            journal.display()
-        ));
+pub(crate) fn verify(paths: &[PathBuf], keys: &Keys, console: &dyn Console) -> Report {
+    let mut selection = Selection::of(paths, keys.projects());
+    let mut warnings = Diagnostics::default();
+    for journal in transaction::take_own_files(&mut selection).journals {
+        let journal = journal.display();
+        let warning = format!("{journal} shows that a recrypt or rotate was interrupted");
+        warnings.add(Diagnostic::new(warning).help("run the same command again"));
     }
-    let mut report = Report {
-        files: scope.data.len(),
-        values: Vec::new(),
-        unread: scope.failures,
+    let mut unread = unread(paths, &selection, keys, &mut warnings);
+
+    console.start_progress("Checking", selection.data.len());
+    let check = |path: &PathBuf| {
+        let checked = file::check(path, keys);
+        console.advance(1);
+        checked
     };
-    let results: Vec<_> = scope
-        .data
-        .par_iter()
-        .map(|path| check_file(path, keys))
-        .collect();
+    let results: Vec<_> = selection.data.par_iter().map(check).collect();
+    console.end_progress();
+    let mut files = Vec::new();
     for result in results {
         match result {
-            Ok((values, warnings)) => {
-                warnings.iter().for_each(|warning| console.warn(warning));
-                report.values.extend(values);
+            Ok(mut file) => {
+                warnings.append(std::mem::take(&mut file.warnings));
+                files.push(file);
             }
-            Err(failures) => report.unread.append(failures),
+            Err(error) => unread.add(error),
         }
     }
-    // A private key that was named and opens nothing is the wrong one, whatever the levels say.
-    let is_pkcs7 = |value: &&mut Checked| {
-        value.method == Some(Method::Pkcs7)
-            && !matches!(value.status, Status::Failed(_) | Status::Unchecked(_))
+    fail_strays(&mut files);
+    weigh_flagged_keys(&mut files, keys, &mut warnings);
+    warnings.append(file::check_others(&selection.others, keys));
+
+    let project = paths.first().and_then(|it| keys.projects().round(it));
+    let is_whole = |project: &&Project| {
+        let mut real = paths.iter().flat_map(|path| path.canonicalize());
+        real.any(|path| path == project.root())
     };
-    if !keys.options().private.is_empty()
-        && report
-            .values
-            .iter()
-            .all(|value| value.status != Status::Opens)
-    {
-        for value in report.values.iter_mut().filter(is_pkcs7) {
-            value.status =
-                Status::Failed("wrong key: the private key that was named does not open it".into());
-        }
-    }
-    report
+    let whole = project.as_deref().filter(is_whole);
+    let unused = whole.map(|it| keys_of_levels(it, keys)).unwrap_or_default();
+    let root = project.as_deref().map(|it| it.root().to_owned());
+    Report::new(files, unused, root, unread, warnings)
 }
 
-fn check_file(path: &Path, keys: &KeyFinder) -> Result<(Vec<Checked>, Vec<String>), Failures> {
-    let source = fs::read(path)?;
-    let inventory = SecretFile::of(&source);
-    inventory.check_limits(&source)?;
-    let keyring = keys.keyring(Some(path));
-    let expected = std::sync::OnceLock::new();
-    let check = |secret: &Secret| {
-        let ciphertext = secret.token.ciphertext(source.bytes());
-        let method = keyring.method_of(&ciphertext).clone();
-        let status = match &method {
-            Method::Pkcs7 => expected
-                .get_or_init(|| Expected::of(path, keys, &keyring))
-                .check(&ciphertext, &keyring),
-            Method::Gpg => check_gpg(&ciphertext, &keyring),
-            Method::Other(tag) => {
-                Status::Unknown(format!("this program does not have the method {tag}"))
-            }
+/// What bears on the answer, and could not be read.
+fn unread(
+    paths: &[PathBuf],
+    selection: &Selection,
+    keys: &Keys,
+    warnings: &mut Diagnostics,
+) -> Diagnostics {
+    let mut unread =
+        Diagnostics::from_iter(selection.errors.iter().chain(&selection.skipped).cloned());
+    let project = paths.iter().find_map(|it| keys.projects().round(it));
+    for gap in selection.gaps.iter().filter(|gap| gap.hides_data()) {
+        let GapKind::AbsentDatadir { level } = gap.kind else {
+            unread.add(gap.diagnostic.clone());
+            continue;
         };
-        Checked {
-            location: secret.location(&source),
-            method: Some(method),
-            status,
-            readers: gpg::addressees(&ciphertext.bytes).unwrap_or_default(),
+        let decrypts = |it: &Project| it.hiera.levels.get(level).is_none_or(|it| it.decrypts());
+        if project.as_deref().is_none_or(decrypts) {
+            let help = "to check only the data that is here, name its folder";
+            unread.add(gap.diagnostic.clone().help(help));
         }
-    };
-    let live = inventory
-        .secrets
-        .par_iter()
-        .filter(|secret| secret.place != Place::Comment);
-    let mut values: Vec<_> = live.map(check).collect();
-    pkcs7::fail_strays(&mut values);
-    let warnings = check_text(&source, &inventory, &mut values);
-    values.sort_by_key(|value| value.location.line);
-    Ok((values, warnings))
+    }
+    for (link, problem) in selection.outside.iter().zip(selection.outside_links()) {
+        let is_read = |project: &Project| {
+            let folder = link.canonicalize().unwrap_or_default();
+            let name = project.name_of(link).map(|name| project.root().join(name));
+            [Some(folder), name]
+                .iter()
+                .flatten()
+                .any(|it| project.hiera.reads_under(it))
+        };
+        if !link.is_dir() || keys.projects().holding(link).is_none_or(|it| is_read(&it)) {
+            unread.add(problem);
+        } else {
+            warnings.add(problem);
+        }
+    }
+    for folder in paths.iter().filter(|path| path.is_dir()) {
+        let walk = || crate::sys::fs::walk(folder);
+        let is_under = |file: &PathBuf| folder == Path::new(".") || file.starts_with(folder);
+        let has_data = selection.data.iter().any(is_under)
+            || walk().files.iter().any(|it| keys.projects().is_data(it));
+        if !has_data {
+            let error = format!("found no YAML file to check in {}", folder.display());
+            let help = "run this in a control repository, or name the files";
+            unread.add(Diagnostic::new(error).help(help));
+        }
+    }
+    unread
 }
 
-/// Finds what needs no key: damage, and secrets left in clear. Returns warnings.
-fn check_text(source: &Source, inventory: &SecretFile, values: &mut Vec<Checked>) -> Vec<String> {
-    let mut warnings = Vec::new();
-    let mut fail = |location, problem: &str| {
-        values.push(Checked {
-            location,
-            method: None,
-            status: Status::Failed(problem.into()),
-            readers: BTreeSet::new(),
+/// So that a level with no value yet still has its line.
+fn keys_of_levels(project: &Project, keys: &Keys) -> Vec<CheckedFile> {
+    let fixed = readers::level_keys(project).filter(|key| !key.varies_by_node());
+    let empty = fixed.filter_map(|key| {
+        let file = readers::example_file(project, key.level)?;
+        let file_keys = keys.for_file(&file).without_asking();
+        Some(CheckedFile {
+            level: Some(key.level.name.clone()),
+            expected: Some(Expected::of(
+                &file,
+                Some((project, key.level)),
+                keys,
+                &file_keys,
+            )),
+            ..CheckedFile::default()
         })
-    };
-    for flaw in inventory
-        .flaws
-        .iter()
-        .filter(|flaw| flaw.place != Place::Comment)
-    {
-        match flaw.problem() {
-            Some(problem) => fail(flaw.location(source), problem),
-            None if token::has_tag(source.slice(flaw.span)) => {
-                warnings.push(format!(
-                    "{}: a placeholder, which Puppet would deliver as it stands",
-                    flaw.location(source)
+    });
+    empty.collect()
+}
+
+/// A level has one key. Where that key is not known, and its values are not all under one, those
+/// in the minority are taken to be the wrong ones.
+fn fail_strays(files: &mut [CheckedFile]) {
+    let mut groups = HashMap::<(String, Option<PathBuf>), Vec<&mut Checked>>::new();
+    for file in files {
+        let Some(expected) = file.expected.as_ref().filter(|it| it.key().is_none()) else {
+            continue;
+        };
+        let is_open = |it: &&mut Checked| {
+            it.method == Some(Method::Pkcs7)
+                && matches!(it.status, Status::Opens | Status::Unknown(_))
+        };
+        for value in file.values.iter_mut().filter(is_open) {
+            let alone = file.level.is_none().then(|| value.location.file.clone());
+            groups
+                .entry((expected.name.clone(), alone))
+                .or_default()
+                .push(value);
+        }
+    }
+    for values in groups.into_values() {
+        let mut counts = HashMap::<_, usize>::new();
+        for value in &values {
+            *counts.entry(value.opener).or_default() += 1;
+        }
+        let usual = counts
+            .into_iter()
+            .max_by_key(|&(opener, number)| (number, opener));
+        for value in values {
+            if usual.is_some_and(|(opener, _)| opener != value.opener) {
+                let problem = "wrong key: it is under another key than the rest of its level";
+                value.status = Status::Failed(Diagnostic::new(problem).help(
+                    "check which key the server has, then set the value again, or name both keys \
+                     to `eyaml recrypt`",
                 ));
             }
-            None => {}
         }
     }
-    for at in marker::stored(source) {
-        let location = Location {
-            file: source.path().into(),
-            line: source.line(at),
-            key: None,
-        };
-        fail(
-            location,
-            "a DEC marker holds a secret in clear\n\
-             help: encrypt it with `eyaml edit`, and change the secret if it was \
-             ever pushed",
-        );
-    }
-    warnings.extend(inventory.yaml_warning(source));
-    for (secret, is_served) in inventory.secrets.iter().zip(inventory.served(source)) {
-        if !is_served && matches!(secret.place, Place::Value { .. } | Place::Key(_)) {
-            warnings.push(format!(
-                "{}: Puppet does not decrypt a token written this way; see `eyaml audit`",
-                secret.location(source)
-            ));
-        }
-    }
-    warnings
 }
 
-fn check_gpg(ciphertext: &Ciphertext, keyring: &Keyring) -> Status {
-    let comparison = match keyring.compare_recipients(ciphertext) {
-        Ok(comparison) => comparison,
-        Err(error) if error.is_malformed() => return Status::Failed(error.to_string()),
-        Err(error) => return Status::Unchecked(error.to_string()),
-    };
-    let origin = keyring
-        .recipients()
-        .map_or("", |recipients| &recipients.origin);
-    let missing = comparison
-        .missing
-        .iter()
-        .map(|name| format!("{name} cannot read it"));
-    let extra = comparison
-        .extra
-        .iter()
-        .map(|id| format!("the key {id} can read it, and is not listed"));
-    let differences = Vec::from_iter(missing.chain(extra));
-    if !differences.is_empty() {
-        let differences = differences.join("; ");
-        Status::Failed(format!(
-            "its recipients differ from {origin}: {differences}\n\
-             help: `eyaml recrypt` encrypts it for the listed recipients"
-        ))
-    } else if comparison.unknown.is_empty() {
-        Status::Addressed
-    } else {
-        Status::Unchecked(format!(
-            "gpg has no public key for {}, listed in {origin}\nhelp: import it with `gpg --import`",
-            comparison.unknown.join(", ")
-        ))
+/// A private key on the command line says which key the user expects the data to be under.
+fn weigh_flagged_keys(files: &mut [CheckedFile], keys: &Keys, warnings: &mut Diagnostics) {
+    let flagged = keys.settings().private.iter().filter(|it| it.is_flag());
+    let flagged = Vec::from_iter(flagged.flat_map(|it| keys.load_private(&it.value)));
+    let is_flagged = |key| flagged.iter().any(|it| Some(it.fingerprint()) == key);
+    let is_pkcs7 = |value: &&mut Checked| value.method == Some(Method::Pkcs7);
+    let values = || files.iter().flat_map(|file| &file.values);
+    if flagged.is_empty() {
+        return;
+    }
+    if !values().any(|it| is_flagged(it.opener)) {
+        let values = files.iter_mut().flat_map(|file| &mut file.values);
+        for value in values.filter(is_pkcs7) {
+            if !matches!(value.status, Status::Failed(_) | Status::Unchecked(_)) {
+                let problem = "wrong key: the private key that was named does not open it";
+                value.status = Status::Failed(Diagnostic::new(problem));
+            }
+        }
+        return;
+    }
+    // After `recrypt` to a new key, keys/ still holds the old one, which no value is under.
+    let is_in_use = values().any(|it| {
+        it.method == Some(Method::Pkcs7) && (it.status == Status::Opens || !is_flagged(it.opener))
+    });
+    for file in files.iter_mut().filter(|_| !is_in_use) {
+        let Some(expected) = file.expected.as_ref().filter(|it| it.may_be_stale) else {
+            continue;
+        };
+        for value in file.values.iter_mut().filter(is_pkcs7) {
+            if value.opener != expected.key() && value.opener.is_some() {
+                value.status = Status::Opens;
+                warnings.add(pkcs7::stale_copy(&expected.name));
+            }
+        }
     }
 }

@@ -163,7 +163,6 @@ fn a_half_made_pair_inside_the_repository_is_completed() {
         &format!("keys/next/{PRIVATE}"),
         std::fs::read(private_key("eyaml3")).unwrap(),
     );
-    sandbox.write("keys/next/.eyaml-killed.tmp", "");
     sandbox
         .run(&["rotate", "--to", "keys/next"])
         .ok()

@@ -1,0 +1,63 @@
+//! Which decrypting levels read a file, and which file stands for a level.
+
+use std::path::{Path, PathBuf};
+
+use crate::hiera::{Level, LocationKind, Part, Template, join};
+use crate::keys::LevelKey;
+use crate::project::Project;
+
+/// In lookup order.
+pub(super) fn of_file<'p>(project: &'p Project, file: &Path) -> Vec<&'p Level> {
+    let mut levels = project.levels_for(file);
+    levels.retain(|level| level.decrypts());
+    levels
+}
+
+/// The levels that name a PKCS7 key, with its variables left open.
+pub(super) fn level_keys(project: &Project) -> impl Iterator<Item = LevelKey<'_>> {
+    let levels = project.hiera.levels.iter().filter(|level| level.decrypts());
+    let keys = levels.map(|level| LevelKey::of(project, level, None));
+    keys.filter(|key| key.name().is_some())
+}
+
+pub(super) fn has_several_keys(project: &Project) -> bool {
+    let keys = Vec::from_iter(level_keys(project));
+    let is_first = |key: &LevelKey<'_>| keys.first().is_some_and(|first| key.is_same_as(first));
+    keys.iter()
+        .any(|key| key.varies_by_node() || !is_first(key))
+}
+
+/// A file that a level would read, so that the key map can be asked about a level with no data.
+pub(super) fn example_file(project: &Project, level: &Level) -> Option<PathBuf> {
+    let filled = |template: &Template| {
+        String::from_iter(template.parts.iter().map(|part| match part {
+            Part::Literal(text) => text,
+            Part::Variable(_) => "example",
+        }))
+    };
+    let location = level.locations.first()?;
+    let mut path = filled(&location.template);
+    if location.kind == LocationKind::Glob {
+        path = path.replace("**/", "").replace('*', "example");
+    }
+    let file = (project.root()).join(join(&filled(&level.datadir.template), &path));
+    let is_own = of_file(project, &file)
+        .iter()
+        .any(|it| it.index == level.index);
+    is_own.then_some(file)
+}
+
+/// `the level "A"`, or `the levels "A", "B"`.
+pub(super) fn named<'a>(names: impl IntoIterator<Item = &'a str>) -> String {
+    let names = indexmap::IndexSet::<_>::from_iter(names);
+    let quoted = Vec::from_iter(names.iter().map(|name| format!("\"{name}\"")));
+    let plural = if quoted.len() == 1 { "" } else { "s" };
+    format!("the level{plural} {}", quoted.join(", "))
+}
+
+/// Whether a level reads its files for every node. With variables in their paths, several levels
+/// may name one file that only one of them is meant to read.
+pub(super) fn is_certain(level: &Level) -> bool {
+    let mut templates = level.locations.iter().map(|it| &it.template);
+    templates.all(|it| it.variables().next().is_none())
+}
