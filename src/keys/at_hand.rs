@@ -1,107 +1,96 @@
 //! The private keys that this user has for a file. Trying a wrong one does no harm, so all are
 //! tried: first those that cost the user nothing, then the key command and locked keys.
 
-use std::path::PathBuf;
 use std::sync::{Mutex, OnceLock, PoisonError};
 
+use super::places::{self, Candidate, Place, Spares};
 use super::store::Asking;
 use super::subject::Subject;
-use super::{Error, ErrorKind, Fingerprint, Half, KeySource, Opened, PrivateKey};
+use super::{Addressing, Error, ErrorKind, Fingerprint, Half, KeySource, Opened};
+use super::{PrivateKey, PublicKey};
+use crate::base::console::count;
 use crate::base::diagnostic::Diagnostic;
 use crate::base::secret::Plaintext;
-use crate::pkcs7::{self, OpenError};
-use crate::sys::fs;
-
-/// More key files to try, found only if the others fail.
-pub(super) type Spares = Box<dyn Fn() -> Vec<PathBuf> + Send + Sync>;
-
-/// Where keys are looked for, in this order. Each place is searched only when it is reached.
-#[derive(Clone, Copy)]
-enum Place {
-    /// Flags and config files.
-    Named,
-    /// `./keys`, the level's own key, and `keys/` at the repository's root.
-    Repository,
-    /// `~/.eyaml/keys/`.
-    Home,
-    Spare,
-}
-
-const PLACES: [Place; 4] = [Place::Named, Place::Repository, Place::Home, Place::Spare];
-
-struct Candidate {
-    source: KeySource,
-    /// For `--verbose`.
-    reason: String,
-}
+use crate::pkcs7::{self, Envelope, OpenError};
 
 #[derive(Default)]
 pub(super) struct AtHand {
     pub(super) spares: Option<Spares>,
-    candidates: [OnceLock<Vec<Candidate>>; PLACES.len()],
+    /// Each place is searched only when it is reached.
+    candidates: [OnceLock<Vec<Candidate>>; Place::ALL.len()],
     /// A wrong key costs as much as the right one, so the key that last fitted goes first.
     last_fit: Mutex<Option<PrivateKey>>,
 }
 
+/// One value to open.
+pub(super) struct Attempt<'a> {
+    pub(super) envelope: &'a Envelope,
+    pub(super) open: &'a dyn Fn(&pkcs7::PrivateKey) -> Result<Plaintext, OpenError>,
+    /// The key that the repository gives the value's file.
+    pub(super) expected: &'a dyn Fn() -> Option<Fingerprint>,
+}
+
+/// What a search through the candidates has met so far.
+#[derive(Default)]
+struct Met {
+    /// No two alike.
+    keys: Vec<(PrivateKey, Place)>,
+    problem: Option<Error>,
+}
+
 impl AtHand {
-    /// Calls `open` with each key until one is not the wrong one. `likely` gives the key that the
-    /// file should be under.
     pub(super) fn open(
         &self,
         subject: &Subject,
         asking: Asking,
-        likely: &dyn Fn() -> Option<Fingerprint>,
-        open: &dyn Fn(&pkcs7::PrivateKey) -> Result<Plaintext, OpenError>,
+        attempt: &Attempt<'_>,
     ) -> Result<Opened, Error> {
         let last_fit = || self.last_fit.lock().unwrap_or_else(PoisonError::into_inner);
+        let open_with = |key: &PrivateKey| match (attempt.open)(&key.key) {
+            Err(OpenError::WrongKey) => None,
+            Err(error) => Some(Err(error.into())),
+            Ok(plaintext) => {
+                *last_fit() = Some(key.clone());
+                let key = Some(key.fingerprint());
+                Some(Ok(Opened { plaintext, key }))
+            }
+        };
         let mut first = last_fit().clone();
         if first.is_none() {
             self.check_named(subject, asking)?;
-            // With a key for each host there may be hundreds, so go by the modulus.
-            if self.sources(subject, Place::Named).is_empty() && subject.store().in_home().len() > 1
-            {
-                first = likely().and_then(|wanted| self.find(subject, wanted, Asking::Never));
+            first = self.expected_among_many(subject, attempt);
+        }
+        if let Some(result) = first.as_ref().and_then(open_with) {
+            return result;
+        }
+        let is_untried = |key: &&PrivateKey| {
+            first
+                .as_ref()
+                .is_none_or(|it| it.fingerprint() != key.fingerprint())
+        };
+        let may_fit =
+            |public: &PublicKey| public.addressing(attempt.envelope) != Addressing::AnotherKey;
+        let mut met = Met::default();
+        for candidate in self.in_order(subject, asking, &may_fit) {
+            let key = met.load(subject, candidate, asking);
+            if let Some(result) = key.filter(is_untried).and_then(open_with) {
+                return result;
             }
         }
-        let (mut tried, mut problem) = (Vec::<PrivateKey>::new(), None);
-        for key in first.map(Ok).into_iter().chain(self.keys(subject, asking)) {
-            let key = match key {
-                Ok(key) if tried.iter().any(|it| it.fingerprint() == key.fingerprint()) => continue,
-                Ok(key) => key,
-                Err(error) => {
-                    problem.get_or_insert(error);
-                    continue;
-                }
-            };
-            match open(&key.key) {
-                Err(OpenError::WrongKey) => tried.push(key),
-                result => {
-                    let (plaintext, fingerprint) = (result?, key.fingerprint());
-                    *last_fit() = Some(key);
-                    let key = Some(fingerprint);
-                    return Ok(Opened { plaintext, key });
-                }
-            }
-        }
-        // A key that could not be read may have been the right one.
-        Err(problem.unwrap_or_else(|| self.none_fits(subject, &tried)))
+        Err(met.into_error(subject, attempt.expected))
     }
 
     /// Every usable key, no two alike. Fails if there is none, or a named one is unusable.
     pub(super) fn all(&self, subject: &Subject, asking: Asking) -> Result<Vec<PrivateKey>, Error> {
         self.check_named(subject, asking)?;
-        let (mut keys, mut problem) = (Vec::<PrivateKey>::new(), None);
-        for key in self.keys(subject, asking) {
-            match key {
-                Ok(key) if keys.iter().any(|it| it.fingerprint() == key.fingerprint()) => {}
-                Ok(key) => keys.push(key),
-                Err(error) => problem = problem.or(Some(error)),
-            }
+        let mut met = Met::default();
+        for candidate in self.in_order(subject, asking, &|_| true) {
+            met.load(subject, candidate, asking);
         }
-        if keys.is_empty() {
-            return Err(problem.unwrap_or_else(|| self.none_fits(subject, &[])));
+        if met.keys.is_empty() {
+            return Err(met.into_error(subject, &|| None));
         }
-        Ok(keys)
+        Ok(met.keys.into_iter().map(|(key, _)| key).collect())
     }
 
     pub(super) fn find(
@@ -110,20 +99,24 @@ impl AtHand {
         wanted: Fingerprint,
         asking: Asking,
     ) -> Option<PrivateKey> {
-        let mut keys = self.keys(subject, asking).flatten();
+        let may_fit = |public: &PublicKey| public.fingerprint() == wanted;
+        let candidates = self.in_order(subject, asking, &may_fit);
+        let mut keys = candidates.flat_map(|it| subject.store().private(&it.source, asking));
         keys.find(|key| key.fingerprint() == wanted)
     }
 
-    pub(super) fn all_sources<'a>(
+    /// The certificates in the folders of the private keys.
+    pub(super) fn certificates<'a>(
         &'a self,
         subject: &'a Subject,
-    ) -> impl Iterator<Item = &'a KeySource> {
-        self.all_candidates(subject).map(|it| &it.source)
+    ) -> impl Iterator<Item = PublicKey> {
+        let candidates = self.everywhere(subject);
+        candidates.flat_map(|it| subject.store().certificates_beside(&it.source))
     }
 
     /// A key that the user named must be usable, even if another would do.
     pub(super) fn check_named(&self, subject: &Subject, asking: Asking) -> Result<(), Error> {
-        for Candidate { source, .. } in self.sources(subject, Place::Named) {
+        for Candidate { source, .. } in self.at(subject, Place::Named) {
             let is_command = matches!(source, KeySource::Command(_));
             if !is_command && (asking == Asking::Allowed || !subject.store().needs_asking(source)) {
                 subject.store().private(source, asking)?;
@@ -132,165 +125,135 @@ impl AtHand {
         Ok(())
     }
 
-    fn keys<'a>(
+    /// With a key for each host there may be hundreds at home, so go by the modulus.
+    fn expected_among_many(&self, subject: &Subject, attempt: &Attempt<'_>) -> Option<PrivateKey> {
+        let holds = |place| self.at(subject, place).len();
+        if holds(Place::Named) > 0 || holds(Place::Repository) > 0 || holds(Place::Home) < 2 {
+            return None;
+        }
+        self.find(subject, (attempt.expected)()?, Asking::Never)
+    }
+
+    /// A locked key is left out if the certificate beside it shows that it is not the one.
+    fn in_order<'a>(
         &'a self,
         subject: &'a Subject,
         asking: Asking,
-    ) -> impl Iterator<Item = Result<PrivateKey, Error>> {
+        may_fit: &'a dyn Fn(&PublicKey) -> bool,
+    ) -> impl Iterator<Item = &'a Candidate> {
         let store = subject.store();
-        let load = move |candidate: &Candidate| {
-            let Candidate { source, reason } = candidate;
-            let message = format!("Using the private key {source}: {reason}");
-            subject.console().debug(&message);
-            store.private(source, asking)
-        };
-        let free = self.all_candidates(subject);
-        let free = free.filter(|it| !store.needs_asking(&it.source));
-        let costly = self.all_candidates(subject);
-        let costly = costly.filter(|it| store.needs_asking(&it.source));
-        // Without asking, only a command that has run already gives a key.
-        let costly = costly.map(load);
-        let costly = costly.filter(move |key| asking == Asking::Allowed || key.is_ok());
-        free.map(load).chain(costly)
-    }
-
-    fn all_candidates<'a>(&'a self, subject: &'a Subject) -> impl Iterator<Item = &'a Candidate> {
-        let places = PLACES.into_iter();
-        places.flat_map(|place| self.sources(subject, place))
-    }
-
-    fn sources(&self, subject: &Subject, place: Place) -> &[Candidate] {
-        self.candidates[place as usize].get_or_init(|| {
-            let is_flagged = subject.options().private.iter().any(|it| it.is_flag());
-            let each = |sources: &[KeySource], reason: &str| {
-                Vec::from_iter(sources.iter().map(|it| Candidate::new(it.clone(), reason)))
+        let is_worth_asking = move |candidate: &&Candidate| {
+            let public = || {
+                let path = Half::Public.beside(candidate.source.path()?)?;
+                store.public(&KeySource::File(path)).ok()
             };
-            match place {
-                Place::Named => named(subject),
-                Place::Home => each(subject.store().in_home(), "it is in ~/.eyaml/keys"),
-                // As in hiera-eyaml, a flag replaces the keys that would be found.
-                _ if is_flagged => Vec::new(),
-                Place::Repository => in_repository(subject),
-                Place::Spare => {
-                    let mut paths = self.spares.as_ref().map(|find| find()).unwrap_or_default();
-                    paths.retain(|path| fs::is_readable(path));
-                    let mut sources = Vec::from_iter(paths.into_iter().map(KeySource::File));
-                    sources.retain(|source| subject.store().is_private_key(source));
-                    each(&sources, "hiera.yaml names it, or once did")
-                }
+            match asking {
+                Asking::Never => store.private(&candidate.source, asking).is_ok(),
+                Asking::Allowed if candidate.place != Place::Home => true,
+                Asking::Allowed => public().is_none_or(|public| may_fit(&public)),
             }
-        })
+        };
+        let free = self
+            .everywhere(subject)
+            .filter(|it| !store.needs_asking(&it.source));
+        let costly = self
+            .everywhere(subject)
+            .filter(|it| store.needs_asking(&it.source));
+        free.chain(costly.filter(is_worth_asking))
     }
 
-    fn none_fits(&self, subject: &Subject, tried: &[PrivateKey]) -> Error {
+    fn everywhere<'a>(&'a self, subject: &'a Subject) -> impl Iterator<Item = &'a Candidate> {
+        Place::ALL
+            .into_iter()
+            .flat_map(|place| self.at(subject, place))
+    }
+
+    fn at(&self, subject: &Subject, place: Place) -> &[Candidate] {
+        self.candidates[place as usize].get_or_init(|| place.search(subject, self.spares.as_ref()))
+    }
+}
+
+impl Met {
+    /// The candidate's key, if it is usable and new.
+    fn load(
+        &mut self,
+        subject: &Subject,
+        candidate: &Candidate,
+        asking: Asking,
+    ) -> Option<&PrivateKey> {
+        let Candidate {
+            source,
+            place,
+            reason,
+        } = candidate;
+        subject
+            .console()
+            .debug(&format!("Using the private key {source}: {reason}"));
+        match subject.store().private(source, asking) {
+            Ok(key)
+                if self
+                    .keys
+                    .iter()
+                    .any(|(it, _)| it.fingerprint() == key.fingerprint()) => {}
+            Ok(key) => {
+                self.keys.push((key, *place));
+                return self.keys.last().map(|(key, _)| key);
+            }
+            // It may be another repository's key, and must not stop work in this one.
+            Err(error)
+                if matches!(place, Place::Home | Place::Spare)
+                    && error.kind != ErrorKind::Failed =>
+            {
+                subject.console().warn_of(&error.into());
+            }
+            Err(error) => drop(self.problem.get_or_insert(error)),
+        }
+        None
+    }
+
+    fn into_error(self, subject: &Subject, expected: &dyn Fn() -> Option<Fingerprint>) -> Error {
         const MOST_NAMED: usize = 4;
-        let home = "or keep it under ~/.eyaml/keys/";
-        if !tried.is_empty() {
-            let names = match tried.len() {
-                ..=MOST_NAMED => {
-                    Vec::from_iter(tried.iter().map(|key| key.source.to_string())).join(" or ")
-                }
-                count => format!("any of the {count} private keys at hand"),
+        const AT_HOME: &str = "or keep it under ~/.eyaml/keys/";
+        // A key that could not be read may have been the right one.
+        if let Some(problem) = self.problem {
+            return problem;
+        }
+        // Keys at home that are for other repositories are the same as none.
+        let is_for_here = |(key, place): &(PrivateKey, Place)| {
+            *place != Place::Home || Some(key.fingerprint()) == expected()
+        };
+        if self.keys.iter().any(is_for_here) {
+            let sources = self.keys.iter().map(|(key, _)| key.source.to_string());
+            let names = match self.keys.len() {
+                ..=MOST_NAMED => Vec::from_iter(sources).join(" or "),
+                number => format!("any of the {number} private keys at hand"),
             };
             let error = Diagnostic::new(format!(
                 "wrong key: the value was not encrypted for {names}"
             ));
-            let help = "give its private key with --pkcs7-private-key, which may be repeated,";
-            return Error::new(ErrorKind::WrongKey, error.help(format!("{help} {home}")));
+            let help = "give its private key with --pkcs7-private-key, which may be repeated";
+            return Error::new(
+                ErrorKind::WrongKey,
+                error.help(format!("{help}, {AT_HOME}")),
+            );
         }
-        let absent = subject.options().private.iter().map(|named| &named.value);
-        let mut absent = absent.filter(|source| source.is_absent());
-        if let Some(Err(error)) = absent
-            .next()
-            .map(|it| subject.store().private(it, Asking::Never))
+        let mut named = subject.options().private.iter().map(|named| &named.value);
+        if let Some(absent) = named.find(|source| source.is_absent())
+            && let Err(error) = subject.store().private(absent, Asking::Never)
         {
             return Error::new(ErrorKind::NoKey, error);
         }
-        let mut looked =
-            indexmap::IndexSet::from([Half::Private.default_path().display().to_string()]);
-        for level in subject.level_keys() {
-            looked.extend(
-                level
-                    .private
-                    .map(|it| format!("{} (from hiera.yaml)", it.written)),
+        let mut message = format!(
+            "found no private key; looked for {}",
+            places::looked_for(subject)
+        );
+        if !self.keys.is_empty() {
+            message += &format!(
+                ", and tried {} under ~/.eyaml/keys",
+                count(self.keys.len(), "key")
             );
         }
-        looked.extend(
-            subject
-                .usual_path(Half::Private)
-                .map(|it| it.display().to_string()),
-        );
-        let looked = Vec::from_iter(looked).join(", ");
-        let error = Diagnostic::new(format!("found no private key; looked for {looked}"));
-        let help = format!("name one with --pkcs7-private-key FILE, {home}");
-        Error::new(ErrorKind::NoKey, error.help(help))
+        let help = format!("name one with --pkcs7-private-key FILE, {AT_HOME}");
+        Error::new(ErrorKind::NoKey, Diagnostic::new(message).help(help))
     }
-}
-
-impl Candidate {
-    fn new(source: KeySource, reason: impl Into<String>) -> Self {
-        let reason = reason.into();
-        Self { source, reason }
-    }
-}
-
-/// A config file serves every day, so a key that it names may be missing today. One that a flag
-/// names must be there.
-fn named(subject: &Subject) -> Vec<Candidate> {
-    let options = subject.options();
-    if let Some(variable) = options.private.first()
-        && options.named_twice.contains(&Half::Private)
-    {
-        subject.console().warn(&format!(
-            "both private_key and private_key_env_var specified, using {}",
-            variable.value
-        ));
-    }
-    let present = options.private.iter();
-    let present = present.filter(|named| named.is_flag() || !named.value.is_absent());
-    Vec::from_iter(present.map(|named| {
-        let option = named.origin.describe(&named.value.option(Half::Private));
-        Candidate::new(named.value.clone(), format!("{option} names it"))
-    }))
-}
-
-fn in_repository(subject: &Subject) -> Vec<Candidate> {
-    let file = |path: PathBuf| Some(KeySource::File(path));
-    let mut found = Vec::new();
-    let mut add = |source: Option<KeySource>, reason: &str| {
-        found.extend(source.map(|source| Candidate::new(source, reason)));
-    };
-    for level in subject.level_keys() {
-        let Some(private) = level.private else {
-            continue;
-        };
-        let reason = format!("hiera.yaml names it for the level \"{}\"", level.level.name);
-        let copy = || private.copy().map(PathBuf::from).and_then(file);
-        add(private.here.clone().or_else(copy), &reason);
-    }
-    let local = Some(Half::Private.default_path()).filter(|path| path.exists());
-    add(local.and_then(file), "it is in ./keys");
-    let usual = subject
-        .usual_path(Half::Private)
-        .filter(|it| fs::is_readable(it));
-    add(
-        usual.and_then(file),
-        "it is in keys/ at the repository's root",
-    );
-    let mapped = (subject.project().zip(subject.file.as_ref()))
-        .and_then(|(project, file)| project.mapped_key(file));
-    let beside = mapped.and_then(|mapped| {
-        let name = mapped
-            .path
-            .file_name()?
-            .to_str()?
-            .replace("public", "private");
-        Some(mapped.path.with_file_name(name))
-            .filter(|it| *it != mapped.path && fs::is_readable(it))
-    });
-    add(
-        beside.and_then(file),
-        "it is beside the public key that `keys:` names",
-    );
-    found
 }

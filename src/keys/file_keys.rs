@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::sync::OnceLock;
 
-use super::at_hand::AtHand;
+use super::at_hand::{AtHand, Attempt};
 use super::choice::{Choice, Chosen, Policy};
 use super::repository::{self, Answer};
 use super::store::Asking;
@@ -22,7 +22,7 @@ use crate::token::{Ciphertext, Method as Tag};
 pub(crate) struct FileKeys {
     pub(super) subject: Subject,
     pub(super) at_hand: AtHand,
-    policy: Policy,
+    pub(super) policy: Policy,
     asking: Asking,
     answer: OnceLock<Answer>,
     chosen: OnceLock<Result<Chosen, Error>>,
@@ -211,32 +211,10 @@ impl FileKeys {
         })
     }
 
-    /// The method for new values: the one that the user names, or that the file's level is set
-    /// up for. GPG also serves where it is all that the repository offers.
+    /// The method for new values.
     pub(crate) fn default_method(&self) -> &Tag {
-        self.default_method.get_or_init(|| {
-            let options = self.subject.options();
-            if let Some(method) = &options.method {
-                return method.value.clone();
-            }
-            let is_obeyed = |key: &super::Setting<_>| key.is_flag() || self.policy == Policy::Obey;
-            if options.public.as_ref().is_some_and(is_obeyed) {
-                return Tag::Pkcs7;
-            }
-            let level = self.subject.levels().first().copied();
-            let of_level = level.and_then(super::level::method_of);
-            match of_level {
-                Some(tag) if self.subject.file.is_some() || tag == Tag::Pkcs7 => tag,
-                _ if options.public.is_none()
-                    && !super::Half::Public.default_path().exists()
-                    && matches!(self.answer(), Answer::Missing(_))
-                    && self.recipients().is_ok() =>
-                {
-                    Tag::Gpg
-                }
-                _ => Tag::Pkcs7,
-            }
-        })
+        self.default_method
+            .get_or_init(|| Choice { keys: self }.method())
     }
 
     /// A token with no tag is scanned as PKCS7, but belongs to the default method.
@@ -296,8 +274,7 @@ impl FileKeys {
         let store = self.subject.store();
         let named = self.subject.options().public.iter();
         let named = named.flat_map(|named| store.public(&named.value));
-        let sources = self.at_hand.all_sources(&self.subject);
-        let beside = sources.flat_map(|source| store.certificates_beside(source));
+        let beside = self.at_hand.certificates(&self.subject);
         let all = named.chain(self.repository_key().cloned()).chain(beside);
         all.filter(|key| key.fingerprint() == wanted).collect()
     }
@@ -326,23 +303,14 @@ impl FileKeys {
         Ok(self.gpg().compare(&value.bytes, self.recipients()?)?)
     }
 
-    fn answer(&self) -> &Answer {
+    pub(super) fn answer(&self) -> &Answer {
         self.answer
             .get_or_init(|| repository::answer(&self.subject))
     }
 
     fn chosen(&self) -> Result<&Chosen, Error> {
-        let choose = || {
-            let choice = Choice {
-                subject: &self.subject,
-                answer: self.answer(),
-                at_hand: &self.at_hand,
-                policy: self.policy,
-            };
-            choice.make()
-        };
         self.chosen
-            .get_or_init(choose)
+            .get_or_init(|| Choice { keys: self }.public_key())
             .as_ref()
             .map_err(Clone::clone)
     }
@@ -355,10 +323,16 @@ impl pkcs7::KeySupply for FileKeys {
 
     fn try_private(
         &self,
+        envelope: &Envelope,
         open: &dyn Fn(&pkcs7::PrivateKey) -> Result<Plaintext, OpenError>,
     ) -> Result<Opened, Error> {
-        let likely = || Some(self.repository_key().ok()?.fingerprint());
-        self.at_hand.open(&self.subject, self.asking, &likely, open)
+        let expected = &|| Some(self.repository_key().ok()?.fingerprint());
+        let attempt = Attempt {
+            envelope,
+            open,
+            expected,
+        };
+        self.at_hand.open(&self.subject, self.asking, &attempt)
     }
 }
 

@@ -7,10 +7,11 @@
 //!
 //! 1. `level` reads the level's options, and finds `keys/prod/public.pem`, the repository's copy
 //!    of the server's file.
-//! 2. `repository` checks that no other level could mean that file, and that no entry of `keys:`
-//!    in `.eyaml/repo.yaml` names another.
+//! 2. `repository` checks that no entry of `keys:` in `.eyaml/repo.yaml` names another, and asks
+//!    `rivals` whether any other level could mean that file.
 //! 3. `choice` weighs that against a key from a flag, a config file or `./keys`.
-//! 4. [`FileKeys`] seals the value with it. To open one, it tries the private keys of `at_hand`.
+//! 4. [`FileKeys`] seals the value with it. To open one, `at_hand` tries the private keys that
+//!    `places` finds.
 
 mod at_hand;
 mod choice;
@@ -25,7 +26,9 @@ mod level;
 mod new_pair;
 mod options;
 mod pairing;
+mod places;
 mod repository;
+mod rivals;
 mod source;
 mod store;
 mod subject;

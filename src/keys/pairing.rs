@@ -21,9 +21,10 @@ pub(super) fn check(keys: &FileKeys) -> Result<(), Error> {
         .iter()
         .any(|it| it.fingerprint() == public.fingerprint())
     {
-        // A private key that came from elsewhere and opens nothing may be another team's.
+        // A private key that came from elsewhere may be another team's, unless the file is under it.
         let should_match = |private: &&PrivateKey| {
-            came_together(keys, private, public) || values.iter().any(|it| private.open(it).is_ok())
+            came_together(keys, private, public)
+                || !values.is_empty() && values.iter().all(|it| private.open(it).is_ok())
         };
         if let Some(private) = held.iter().find(should_match) {
             let error = Diagnostic::new(format!(

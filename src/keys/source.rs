@@ -139,6 +139,18 @@ impl Half {
         Path::new("./keys").join(self.file_name())
     }
 
+    /// Its file, going by the other half's: `a/public.pem` for `a/private.pem`.
+    pub(super) fn beside(self, other_half: &Path) -> Option<PathBuf> {
+        let other = if self == Self::Public {
+            Self::Private
+        } else {
+            Self::Public
+        };
+        let name = other_half.file_name()?.to_str()?;
+        let own = name.replace(&other.to_string(), &self.to_string());
+        (own != name).then(|| other_half.with_file_name(own))
+    }
+
     /// The option that gives its path, in config files and in hiera.yaml.
     pub(crate) fn option(self) -> &'static str {
         match self {

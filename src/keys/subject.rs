@@ -100,6 +100,15 @@ impl Subject {
         Some(at_top.filter(|key| key.exists()).unwrap_or(own))
     }
 
+    /// A file of the repository as the user would type it, from the current folder.
+    pub(super) fn shown(&self, path: &Path) -> PathBuf {
+        let is_inside = |path: &Path| self.project().is_some_and(|it| path.starts_with(it.root()));
+        match fs::resolve(Path::new(".")) {
+            Ok(here) if is_inside(path) && is_inside(&here) => fs::relative(path, &here),
+            _ => path.into(),
+        }
+    }
+
     /// The first few PKCS7 values that the file holds now, as a sample of which key it is under.
     pub(super) fn sample(&self) -> Vec<Ciphertext> {
         const ENOUGH: usize = 16;

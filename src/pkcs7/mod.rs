@@ -30,6 +30,7 @@ pub(crate) trait KeySupply: Sync {
     /// Calls `open` with each private key at hand, until it finds one that is not the wrong key.
     fn try_private(
         &self,
+        envelope: &Envelope,
         open: &dyn Fn(&PrivateKey) -> Result<Plaintext, OpenError>,
     ) -> Result<Opened, Error>;
 }
@@ -45,7 +46,8 @@ impl Method for Pkcs7<'_> {
     fn open(&self, values: &[&Ciphertext], permit: &Permit) -> Vec<Result<Opened, Error>> {
         let open = |value: &&Ciphertext| {
             let envelope = Envelope::parse(&value.bytes)?;
-            self.0.try_private(&|key| key.unseal(&envelope, permit))
+            self.0
+                .try_private(&envelope, &|key| key.unseal(&envelope, permit))
         };
         match values {
             // One value is not worth starting the threads for.

@@ -30,7 +30,7 @@ fn any_key_under_the_home_folder_is_at_hand_whatever_its_name() {
         .says("keep it under ~/.eyaml/keys/");
     sandbox.copy_keys("eyaml3", "../home/.eyaml/keys/another");
     sandbox.write("../home/.eyaml/keys/README", "notes");
-    sandbox.run(&GET).exits(1).says("wrong key");
+    sandbox.run(&GET).exits(1).says("tried 1 key under");
     let key = std::fs::read(private_key("eyaml5")).unwrap();
     sandbox.write("../home/.eyaml/keys/x/y/z", key);
     assert_eq!(sandbox.run(&GET).ok().stdout(), "one");
@@ -225,4 +225,18 @@ fn either_way_that_createkeys_offers_keeps_the_private_key_out_of_git() {
             .stdout();
         assert_eq!(sandbox.decrypt(&token), "x");
     }
+}
+
+#[test]
+fn a_locked_key_for_another_repository_does_not_stop_work_in_this_one() {
+    let sandbox = clone();
+    sandbox.copy_keys("openssl-req", "../home/.eyaml/keys");
+    let key = std::fs::read(private_key("openssl-req")).unwrap();
+    let key = openssl::pkey::PKey::private_key_from_pem(&key).unwrap();
+    let cipher = openssl::symm::Cipher::aes_256_cbc();
+    let locked = key.private_key_to_pem_pkcs8_passphrase(cipher, b"sesame");
+    sandbox.write("../home/.eyaml/keys/private_key.pkcs7.pem", locked.unwrap());
+    let mut edit = sandbox.edit("data/common.eyaml", "echo 'c: DEC::PKCS7[3]!' >> \"$1\"");
+    edit.run().ok().hides("pass phrase");
+    assert_eq!(sandbox.read("data/common.eyaml").matches("ENC[").count(), 3);
 }

@@ -158,6 +158,9 @@ fn an_untrusted_key_needs_always_trust() {
     ];
     sandbox.run(&encrypt).exits(1).says("--gpg-always-trust");
     sandbox.eyaml(&encrypt).arg("--gpg-always-trust").run().ok();
+    sandbox.write("../home/.gnupg/gpg.conf", "trust-model always\n");
+    sandbox.run(&encrypt).ok();
+    sandbox.write("../home/.gnupg/gpg.conf", "");
     sandbox
         .eyaml(&encrypt)
         .env("HIERA_EYAML_GPG_GNUPGHOME", owner.path("../home/.gnupg"))
@@ -184,4 +187,69 @@ fn a_gnupg_home_that_came_with_the_clone_is_not_used() {
         .exits(1)
         .says("ignoring gpg_gnupghome");
     assert!(!sandbox.read("../home/arguments").contains("theirs"));
+}
+
+#[test]
+fn no_line_of_gpg_conf_changes_what_is_stored() {
+    let sandbox = Sandbox::new();
+    let gpg = GpgHome::new(&sandbox, &["ops@example.com", "other@example.com"]);
+    sandbox.write(RECIPIENTS, "ops@example.com\n");
+    sandbox.run(&["set", "data/f.eyaml", "a", "-s", "one"]).ok();
+    for line in [
+        "encrypt-to other@example.com",
+        "group ops@example.com=other@example.com",
+        "throw-keyids",
+        "armor",
+        "no-literal",
+        "dry-run",
+        "max-output 1",
+        "unwrap",
+        "list-only",
+    ] {
+        sandbox.write("../home/.gnupg/gpg.conf", line);
+        // It may refuse, as long as the value survives.
+        sandbox.run(&["recrypt", "data"]).hides("one\n");
+        sandbox.write("../home/.gnupg/gpg.conf", "");
+        let file = sandbox.read("data/f.eyaml");
+        assert_eq!(gpg.decrypt(file.trim_end()), "one", "{line}");
+        sandbox.run(&["verify"]).ok().hides("other@example.com");
+    }
+}
+
+#[test]
+fn a_message_that_is_not_for_the_recipients_is_never_stored() {
+    let sandbox = Sandbox::new();
+    let _gpg = GpgHome::new(&sandbox, &["ops@example.com", "other@example.com"]);
+    sandbox.write(RECIPIENTS, "ops@example.com\n");
+    let path = std::env::var("PATH").unwrap();
+    for instead in [
+        "true",
+        "gpg -r other@example.com \"$@\"",
+        "gpg \"$@\" | head -c 120",
+    ] {
+        let body =
+            format!("PATH='{path}'\ncase $* in *--encrypt) {instead};; *) gpg \"$@\";; esac");
+        sandbox.script("../bin/gpg", &body);
+        let mut set = sandbox.eyaml(&["set", "data/f.eyaml", "a", "-s", "x"]);
+        let output = set.env("PATH", sandbox.path("../bin")).run();
+        output
+            .exits(1)
+            .says("not a message for just the listed recipients");
+        assert!(!sandbox.path("data/f.eyaml").exists());
+    }
+}
+
+#[test]
+fn recipients_in_the_users_config_give_way_to_the_repositorys() {
+    let sandbox = Sandbox::new();
+    let _gpg = GpgHome::new(&sandbox, &["ops@example.com", "other@example.com"]);
+    sandbox.write(RECIPIENTS, "ops@example.com\n");
+    sandbox.write(
+        "../home/.eyaml/config.yaml",
+        "gpg_recipients: other@example.com\n",
+    );
+    let set = sandbox.run(&["set", "data/f.eyaml", "a", "-s", "x"]);
+    set.ok().says("using the GPG recipients in");
+    std::fs::remove_file(sandbox.path("../home/.eyaml/config.yaml")).unwrap();
+    sandbox.run(&["verify"]).ok().hides("other@example.com");
 }
