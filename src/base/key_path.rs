@@ -41,6 +41,11 @@ impl KeyPath {
         &self.0
     }
 
+    /// Whether this is the other path, or lies under it.
+    pub(crate) fn starts_with(&self, other: &Self) -> bool {
+        self.0.starts_with(&other.0)
+    }
+
     /// The top-level key, which is the one that Puppet looks up.
     pub(crate) fn root_key(&self) -> Option<&str> {
         match self.0.first()? {
@@ -78,7 +83,7 @@ impl FromIterator<Segment> for KeyPath {
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error(
-    "not a key path\nhelp: join segments with dots, and quote one that holds a dot: \
+    "not a key path; join segments with dots, and quote one that holds a dot: \
      users.\"a.b\".password"
 )]
 pub(crate) struct KeyPathError;

@@ -8,7 +8,10 @@ pub(crate) fn code(name: &str) -> String {
     if !name.is_empty() && !name.contains(['`', '|', '<', '>', '[']) {
         return format!("`{name}`");
     }
-    format!("<code>{}</code>", without(&name, |c| c.is_ascii_punctuation()))
+    format!(
+        "<code>{}</code>",
+        without(&name, |c| c.is_ascii_punctuation())
+    )
 }
 
 /// A sentence that may hold such names.

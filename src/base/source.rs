@@ -43,9 +43,10 @@ pub(crate) struct Position {
 }
 
 /// How a file is stored. Puppet reads only the first form.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) enum Encoding {
     /// UTF-8, or any other superset of ASCII, kept as it is.
+    #[default]
     Bytes,
     Utf16 {
         big_endian: bool,
@@ -53,7 +54,7 @@ pub(crate) enum Encoding {
 }
 
 /// A file's path and text. UTF-16 is held as UTF-8 and restored by [`Source::encode`].
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub(crate) struct Source {
     path: PathBuf,
     /// An editor's buffer is a source too, with secrets in clear.

@@ -7,7 +7,7 @@ use super::input::{Input, Sources};
 use super::{App, Outcome, usage};
 use crate::base::diagnostic::Diagnostic;
 use crate::base::source::Source;
-use crate::edit::Opened;
+use crate::edit::DecryptedFile;
 use crate::token::Method;
 
 /// Print text or a file with its values decrypted
@@ -39,7 +39,10 @@ pub(super) fn run(args: Args, app: &App) -> anyhow::Result<Outcome> {
         return Err(usage(error.help(format!("give one of {CHOICES}"))));
     };
     let source = Source::new(input.name(), text.expose().to_vec());
-    let opened = Opened::new(&source, &app.keys.keyring(input.path()), |method| {
+    let keys = input
+        .path()
+        .map_or_else(|| app.keys.for_value(), |path| app.keys.for_file(path));
+    let opened = DecryptedFile::new(&source, &keys.obeying_config(), |method| {
         !args.skip_method.contains(method)
     });
     let advising = Advising(&*app.ui);

@@ -66,7 +66,7 @@ impl EncodingArgs {
         };
         let stored = encoding.apply(secret);
         if let Some(pitfall) = edit::pitfall(&stored) {
-            console.warn(&pitfall.to_string());
+            console.warn_of(&pitfall);
         }
         stored
     }
@@ -110,7 +110,7 @@ pub(super) fn run(args: Args, app: &App) -> anyhow::Result<Outcome> {
     if let Input::Eyaml(path) = &input {
         let draft = Source::new(path, input.read()?.unwrap_or_default().expose().to_vec());
         let keys = app.keys.for_file(path).obeying_config();
-        let mut text = edit::encrypt_markers(&draft, &app.keys.keyring(Some(path)), &advising)?;
+        let mut text = edit::encrypt_markers(&draft, &keys, &advising)?;
         if let Some(problem) = keys.why_puppet_cannot_open(keys.default_method()) {
             advising.warn_of(&problem);
         }

@@ -2,9 +2,8 @@
 
 use std::path::PathBuf;
 
-use anyhow::Context;
-
 use super::{App, Outcome};
+use crate::base::diagnostic::Diagnostic;
 use crate::base::limits;
 use crate::base::source::Source;
 use crate::base::value::Value;
@@ -37,26 +36,31 @@ enum Format {
 }
 
 pub(super) fn run(args: Args, app: &App) -> anyhow::Result<Outcome> {
+    if let Some(key) = &args.key {
+        edit::check_order(&args.file, key)?;
+    }
     let source = Source::new(
         &args.file,
-        fs::read_named(&args.file, limits::FILE_BYTES)?
+        fs::read_named(&args.file, limits::FILE_BYTES)
+            .map_err(Diagnostic::from)?
             .expose()
             .to_vec(),
     );
-    let keyring = app.keys.keyring(Some(&args.file));
-    let value = edit::get(&source, args.key.as_ref(), &keyring, &*app.ui)?;
+    let keys = app.keys.for_file(&args.file);
+    let value = edit::get(&source, args.key.as_ref(), &keys, &*app.ui)?;
     let is_bare = args.key.is_some() && args.format.is_none();
     match (&value, value.scalar_text(), args.format) {
         (Value::Binary(bytes), ..) if is_bare => app.ui.output(bytes.expose())?,
         (_, Some(text), _) if is_bare => app.ui.output(text.as_bytes())?,
         (.., Some(Format::Json)) => {
-            app.ui.output_json(&value.expose_json().with_context(|| {
-                format!(
-                    "{} holds a value that JSON cannot, such as bytes that are not UTF-8\n\
-                     help: use --format yaml, or ask for one key",
-                    args.file.display()
-                )
-            })?)?
+            let json = value.expose_json().ok_or_else(|| {
+                let file = args.file.display();
+                Diagnostic::new(format!(
+                    "{file} holds a value that JSON cannot, such as bytes that are not UTF-8"
+                ))
+                .help("use --format yaml, or ask for one key")
+            })?;
+            app.ui.output_json(&json)?
         }
         _ => app.ui.output(yaml::emit(&value).expose())?,
     }

@@ -3,11 +3,10 @@
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use anyhow::bail;
-
 use super::config::Config;
-use super::{App, Usage};
+use super::{App, usage};
 use crate::base::console::Console;
+use crate::base::diagnostic::Diagnostic;
 use crate::base::limits;
 use crate::base::secret::Plaintext;
 use crate::sys::fs;
@@ -68,9 +67,10 @@ impl Input {
         ];
         match <[Self; 1]>::try_from(Vec::from_iter(configured.into_iter().flatten())) {
             Ok([only]) => Ok(only),
-            Err(_) => bail!(Usage(format!(
-                "You must specify a source\nhelp: give one of {choices}; see --help"
-            ))),
+            Err(_) => Err(usage(
+                Diagnostic::new("You must specify a source")
+                    .help(format!("give one of {choices}; see --help")),
+            )),
         }
     }
 

@@ -4,6 +4,7 @@ mod argv;
 mod audit;
 mod completions;
 mod config;
+mod cp;
 mod createkeys;
 mod decrypt;
 mod diff;
@@ -19,6 +20,7 @@ mod list;
 mod listing;
 mod lookup;
 mod man;
+mod mv;
 mod options;
 mod overview;
 mod plugins;
@@ -27,6 +29,7 @@ mod recrypt;
 mod review;
 mod rotate;
 mod scan;
+mod seal;
 mod set;
 mod ui;
 mod unset;
@@ -55,6 +58,9 @@ enum Command {
     Get(get::Args),
     Set(set::Args),
     Unset(unset::Args),
+    Cp(cp::Args),
+    Mv(mv::Args),
+    Seal(seal::Args),
     Diff(diff::Args),
     Git(git::Args),
     Leak(leak::Args),
@@ -81,6 +87,9 @@ impl Command {
             Self::Get(args) => get::run(args, app),
             Self::Set(args) => set::run(args, app),
             Self::Unset(args) => unset::run(args, app),
+            Self::Cp(args) => cp::run(args, app),
+            Self::Mv(args) => mv::run(args, app),
+            Self::Seal(args) => seal::run(args, app),
             Self::Diff(args) => diff::run(args, app),
             Self::Git(args) => git::run(args, app),
             Self::Leak(args) => leak::run(args, app),

@@ -8,7 +8,9 @@ use clap::builder::StyledStr;
 pub(super) const JOBS: [(&str, &[&str]); 5] = [
     (
         "Daily work",
-        &["init", "list", "set", "get", "unset", "edit", "diff", "git"],
+        &[
+            "init", "list", "set", "get", "unset", "edit", "cp", "mv", "seal", "diff", "git",
+        ],
     ),
     ("Key rotation", &["rotate", "recrypt", "verify", "leak"]),
     ("Security review", &["audit", "lookup", "scan"]),

@@ -13,7 +13,7 @@ pub(super) fn is_interactive() -> bool {
 /// None at the end of the input.
 pub(super) fn secret(question: &str, echo: Echo) -> io::Result<Option<Plaintext>> {
     if is_interactive() {
-        terminal::read_hidden(question, echo).map(Some)
+        terminal::read_hidden(question, echo)
     } else {
         line(question)
     }
@@ -22,7 +22,9 @@ pub(super) fn secret(question: &str, echo: Echo) -> io::Result<Option<Plaintext>
 /// Like OpenSSL, it prefers the terminal even when stdin is a pipe, which may carry the data.
 pub(super) fn passphrase(question: &str) -> Option<Plaintext> {
     if terminal::exists() {
-        terminal::read_hidden(question, Echo::Nothing).ok()
+        terminal::read_hidden(question, Echo::Nothing)
+            .ok()
+            .flatten()
     } else {
         line(question).ok().flatten()
     }

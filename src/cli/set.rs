@@ -2,15 +2,15 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Context, bail};
-
 use super::encrypt::EncodingArgs;
-use super::input::Sources;
+use super::input::{Input, Sources};
 use super::prompt::{self, Echo};
 use super::{App, Outcome};
 use crate::base::console::Console;
+use crate::base::diagnostic::Diagnostic;
+use crate::base::printable::printable;
 use crate::base::secret::Plaintext;
-use crate::edit::{Assignment, Stored};
+use crate::edit::{self, Assignment, Stored};
 use crate::yaml::KeyPath;
 
 /// Add or replace one secret; needs only the public key
@@ -47,22 +47,44 @@ pub(super) struct Args {
     generate: Option<u32>,
     #[command(flatten)]
     encoding: EncodingArgs,
+    /// Write the token on one line, or as a block of short lines [default: as the file does]
+    #[arg(short, long, value_name = "FORM")]
+    output: Option<Output>,
+    /// Store even an empty input, or a secret that is itself an ENC[...] token
+    #[arg(long)]
+    force: bool,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Output {
+    String,
+    Block,
 }
 
 pub(super) fn run(args: Args, app: &App) -> anyhow::Result<Outcome> {
-    // The private key is a bonus here, and a question about it could eat the secret on stdin.
-    app.keys.store().never_ask();
-    let keyring = app.keys.keyring(Some(&args.file));
-    let method = app.keys.options().method.clone();
-    let assignment = Assignment::new(&args.file, &args.key, method, &keyring, &*app.ui)?;
-    app.keys.warn_if_unread(&args.file, &*app.ui);
+    edit::check_order(&args.file, &args.key)?;
+    let assignment = Assignment {
+        file: &args.file,
+        key: &args.key,
+        output: args.output.map(|output| match output {
+            Output::String => edit::Output::String,
+            Output::Block => edit::Output::Block,
+        }),
+        keys: &app.keys,
+        console: &*app.ui,
+    };
+    let replaces = assignment.check()?;
 
     let input = args.sources.given();
     let secret = match (&input, args.generate) {
-        (Some(input), _) => input.read()?.unwrap_or_default(),
+        (Some(input), _) => input.read().map_err(Diagnostic::from)?.unwrap_or_default(),
         (None, Some(length)) => generate(length as usize)?,
         (None, None) => ask_twice(&args.key)?,
     };
+    if !args.force {
+        let is_piped = matches!(input, Some(Input::Stdin | Input::File(_)));
+        edit::check_secret(&secret, is_piped, replaces)?;
+    }
     if secret.expose().is_empty() {
         app.ui.warn("the secret is empty");
     } else if looks_echoed(&secret) {
@@ -88,19 +110,26 @@ fn looks_echoed(secret: &Plaintext) -> bool {
     line.is_some_and(|line| line.len() < 200 && !line.contains(&b'\n'))
 }
 
-fn ask_twice(key: &KeyPath) -> anyhow::Result<Plaintext> {
-    const NO_ANSWER: &str = "no answer was given, so nothing changed\n\
-                             help: pass --stdin to read the secret from a pipe";
-    let question = format!(
+fn ask_twice(key: &KeyPath) -> Result<Plaintext, Diagnostic> {
+    let ask = |question: &str| match prompt::secret(question, Echo::Nothing) {
+        Ok(Some(answer)) => Ok(answer),
+        Ok(None) => Err(Diagnostic::new("no answer was given, so nothing changed")
+            .help("pass --stdin to read the secret from a pipe")),
+        Err(error) => Err(Diagnostic::new(format!("{error}, so nothing changed"))
+            .help("give a long secret in a file with -f FILE, or through a pipe with --stdin")),
+    };
+    let first = ask(&format!(
         "Enter password for {}: ",
-        crate::base::printable::printable(&key.to_string())
-    );
-    let first = prompt::secret(&question, Echo::Nothing)?.context(NO_ANSWER)?;
+        printable(&key.to_string())
+    ))?;
     if first.expose().is_empty() {
-        bail!("nothing was typed, so nothing changed\nhelp: pass -s '' to store an empty secret");
+        return Err(Diagnostic::new("nothing was typed, so nothing changed")
+            .help("pass -s '' to store an empty secret"));
     }
-    if first != prompt::secret("Enter password again: ", Echo::Nothing)?.context(NO_ANSWER)? {
-        bail!("the two answers do not match, so nothing changed");
+    if first != ask("Enter password again: ")? {
+        return Err(Diagnostic::new(
+            "the two answers do not match, so nothing changed",
+        ));
     }
     Ok(first)
 }

@@ -1,63 +1,19 @@
 //! Follows a key path through a document, and checks a change made at its end.
 
-use std::path::PathBuf;
-
-use super::target::MismatchedPair;
+use crate::base::diagnostic::Diagnostic;
+use crate::base::printable::{printable, shell_word};
 use crate::base::source::Source;
 use crate::base::value::Value;
-use crate::keys::keyring;
-use crate::sys::fs;
-use crate::yaml::{self, Document, KeyPath, Kind, NodeId, Segment};
+use crate::yaml::{Document, KeyPath, Kind, NodeId, Segment, Syntax};
 
-#[derive(Debug, thiserror::Error)]
-pub(crate) enum PathError {
-    #[error(transparent)]
-    File(#[from] fs::Error),
-    #[error(transparent)]
-    Yaml(#[from] yaml::LocatedError),
-    #[error(transparent)]
-    Keys(#[from] keyring::Error),
-    #[error(transparent)]
-    Pair(#[from] MismatchedPair),
-    #[error(transparent)]
-    Values(#[from] crate::keys::failures::Failures),
-    #[error("{}: {key}: {obstacle}", file.display())]
-    Blocked {
-        file: PathBuf,
-        key: KeyPath,
-        obstacle: Obstacle,
-    },
-}
-
-#[derive(Debug, thiserror::Error)]
-pub(crate) enum Obstacle {
-    #[error("there is no such key")]
+/// Why a key path can't be used. The numbers are lines, and a list's length.
+pub(super) enum Obstacle {
     Missing,
-    #[error("the file has a key with dots in its name\nhelp: put that name in quotes: '\"{0}\"'")]
     DottedName(String),
-    #[error(
-        "line {0} holds a single value, so there can be nothing under it\n\
-         help: remove it first with `eyaml unset`"
-    )]
     UnderScalar(usize),
-    #[error(
-        "line {0} holds a list or hash, which this would destroy\n\
-         help: name a key under it, or remove it first with `eyaml unset`"
-    )]
     NotScalar(usize),
-    #[error(
-        "line {0} holds a list of {1}\nhelp: give an index from 0 to {1}; the last one appends"
-    )]
     BadIndex(usize, usize),
-    #[error(
-        "it comes from the anchor on line {0}, which other keys may share\n\
-         help: change it there, or use `eyaml edit`"
-    )]
     Shared(usize),
-    #[error(
-        "this change would alter other values in the file, so it was not made\n\
-         help: use `eyaml edit`"
-    )]
     Entangled,
 }
 
@@ -86,7 +42,7 @@ impl<'a> Address<'a> {
         source: &'a Source,
         document: &'a Document,
         wanted: &KeyPath,
-    ) -> Result<Self, PathError> {
+    ) -> Result<Self, Diagnostic> {
         let (mut key, mut steps) = (KeyPath::default(), Vec::new());
         let mut parent = document.root();
         for segment in wanted.segments() {
@@ -98,7 +54,17 @@ impl<'a> Address<'a> {
                     .map(Segment::Index)
                     .filter(|_| steps.is_empty()),
             };
-            let mut spellings = std::iter::once(segment.clone()).chain(other_spelling);
+            let is_list = parent.map_or(starts_a_list(segment), |id| document.items(id).is_some());
+            let segment = match (segment, &other_spelling) {
+                // JSON has only text for keys.
+                (Segment::Index(_), Some(name))
+                    if document.syntax() != Syntax::Yaml && !is_list =>
+                {
+                    name
+                }
+                _ => segment,
+            };
+            let mut spellings = std::iter::once(segment.clone()).chain(other_spelling.clone());
             let found = spellings
                 .find_map(|segment| Some((parent?, document.child(parent?, &segment)?, segment)));
             parent = found.as_ref().map(|(_, (_, value), _)| *value);
@@ -150,17 +116,62 @@ impl<'a> Address<'a> {
         self.source.line(self.document.node(id).span.start)
     }
 
-    pub(super) fn blocked(&self, obstacle: Obstacle) -> PathError {
-        let (file, key) = (self.source.path().into(), self.key.clone());
-        PathError::Blocked {
-            file,
-            key,
-            obstacle,
+    /// The last step, or an error if the path leads nowhere.
+    pub(super) fn existing(&self) -> Result<Step, Diagnostic> {
+        let step = self.steps.last().filter(|_| self.node().is_some());
+        step.copied().ok_or_else(|| self.blocked(Obstacle::Missing))
+    }
+
+    /// An error about this key.
+    pub(super) fn error(&self, cause: &str) -> Diagnostic {
+        let place = format!("{}: {}", self.source.path().display(), self.key);
+        Diagnostic::new(format!("{}: {cause}", printable(&place)))
+    }
+
+    pub(super) fn blocked(&self, obstacle: Obstacle) -> Diagnostic {
+        match obstacle {
+            Obstacle::Missing => {
+                let mut error = self.error("there is no such key");
+                let nearest = super::slips::nearest_key(self);
+                error
+                    .help
+                    .extend(nearest.map(|key| format!("did you mean {}?", shell_word(key))));
+                error
+            }
+            Obstacle::DottedName(name) => self
+                .error("the file has a key with dots in its name")
+                .help(format!(
+                    "put that name in quotes: '\"{}\"'",
+                    printable(&name)
+                )),
+            Obstacle::UnderScalar(line) => self
+                .error(&format!(
+                    "line {line} holds a single value, so there can be nothing under it"
+                ))
+                .help("remove it first with `eyaml unset`"),
+            Obstacle::NotScalar(line) => self
+                .error(&format!(
+                    "line {line} holds a list or hash, which this would destroy"
+                ))
+                .help("name a key under it, or remove it first with `eyaml unset`"),
+            Obstacle::BadIndex(line, length) => self
+                .error(&format!("line {line} holds a list of {length}"))
+                .help(format!(
+                    "give an index from 0 to {length}; the last one appends"
+                )),
+            Obstacle::Shared(line) => self
+                .error(&format!(
+                    "it comes from the anchor on line {line}, which other keys may share"
+                ))
+                .help("change it there, or use `eyaml edit`"),
+            Obstacle::Entangled => self
+                .error("this change would alter other values in the file, so it was not made")
+                .help("use `eyaml edit`"),
         }
     }
 
     /// Fails if the steps pass through an alias or a merge, whose text belongs to other keys.
-    pub(super) fn check_own(&self) -> Result<(), PathError> {
+    pub(super) fn check_own(&self) -> Result<(), Diagnostic> {
         match self.steps.iter().find(|step| !step.is_own) {
             Some(step) => Err(self.blocked(Obstacle::Shared(self.line(step.value)))),
             None => Ok(()),

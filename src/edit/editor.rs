@@ -1,27 +1,46 @@
 //! Finds the user's editor and runs it.
 
 use std::ffi::OsString;
-use std::io;
 use std::path::Path;
 use std::process::ExitStatus;
 
+use crate::base::diagnostic::Diagnostic;
 use crate::sys::{bytes, process};
 
 pub(super) struct Editor {
     words: Vec<OsString>,
 }
 
-#[derive(Debug, thiserror::Error)]
-pub(crate) enum EditorError {
-    #[error("found no editor\nhelp: set EDITOR, for example to `nano` or `code --wait`")]
-    NotSet,
-    #[error("Editor did not exit successfully: cannot run {0}: {1}\nhelp: check EDITOR")]
-    Start(String, io::Error),
-}
+/// Editors that open a window and return at once, and the flags that make each wait.
+const WAIT_FLAGS: [(&[&str], &[&str]); 4] = [
+    (
+        &[
+            "atom",
+            "bbedit",
+            "code",
+            "code-insiders",
+            "code-oss",
+            "codium",
+            "cursor",
+            "gedit",
+            "idea",
+            "mate",
+            "pulsar",
+            "rubymine",
+            "subl",
+            "sublime_text",
+            "zed",
+        ],
+        &["--wait", "-w"],
+    ),
+    (&["gvim", "mvim"], &["-f", "--nofork"]),
+    (&["kate"], &["--block", "-b"]),
+    (&["open"], &["-W", "--wait-apps"]),
+];
 
 impl Editor {
-    pub(super) fn find() -> Result<Self, EditorError> {
-        let words = match std::env::var_os("EDITOR")
+    pub(super) fn find() -> Result<Self, Diagnostic> {
+        let mut words = match std::env::var_os("EDITOR")
             .filter(|value| !value.as_encoded_bytes().trim_ascii().is_empty())
         {
             Some(value) => split(value.as_encoded_bytes().trim_ascii()),
@@ -32,21 +51,45 @@ impl Editor {
                     usual
                         .into_iter()
                         .find(|path| path.is_file())
-                        .ok_or(EditorError::NotSet)?
+                        .ok_or_else(not_set)?
                         .into(),
                 ]
             }
         };
+        words.extend(missing_wait_flag(&words).map(OsString::from));
         Ok(Self { words })
     }
 
     /// A signal to us ends the editor too, so that it can't write the buffer again.
-    pub(super) fn run(&self, buffer: &Path) -> Result<ExitStatus, EditorError> {
-        let (program, arguments) = self.words.split_first().ok_or(EditorError::NotSet)?;
+    pub(super) fn run(&self, buffer: &Path) -> Result<ExitStatus, Diagnostic> {
+        let (program, arguments) = self.words.split_first().ok_or_else(not_set)?;
         let arguments = [arguments, &[buffer.into()]].concat();
-        process::run_in_foreground(program, &arguments)
-            .map_err(|cause| EditorError::Start(program.display().to_string(), cause))
+        process::run_in_foreground(program, &arguments).map_err(|cause| {
+            let program = program.display();
+            Diagnostic::new(format!(
+                "Editor did not exit successfully: cannot run {program}: {cause}"
+            ))
+            .help("check EDITOR")
+        })
     }
+}
+
+fn not_set() -> Diagnostic {
+    Diagnostic::new("found no editor").help("set EDITOR, for example to `nano` or `code --wait`")
+}
+
+fn missing_wait_flag(words: &[OsString]) -> Option<&'static str> {
+    let name = Path::new(words.first()?).file_name()?.to_str()?;
+    let (_, flags) = WAIT_FLAGS.iter().find(|(names, _)| names.contains(&name))?;
+    // On Linux, `open` is another program.
+    if name == "open" && !cfg!(target_os = "macos")
+        || words
+            .iter()
+            .any(|word| flags.iter().any(|flag| word == flag))
+    {
+        return None;
+    }
+    flags.first().copied()
 }
 
 /// The program and its arguments. A path may have bare spaces, as hiera-eyaml allows.

@@ -2,42 +2,33 @@
 
 use std::collections::{HashMap, HashSet};
 
-use rayon::prelude::*;
-
-use super::address::{self, Address, Obstacle, PathError};
+use super::address::{self, Address};
 use crate::base::console::Console;
-use crate::base::diagnostic::Location;
-use crate::base::secret::Plaintext;
+use crate::base::diagnostic::{Diagnostic, Diagnostics, Location};
 use crate::base::source::Source;
 use crate::base::value::Value;
-use crate::keys::failures::Failures;
-use crate::keys::keyring::{self, Keyring};
-use crate::token::SecretFile;
-use crate::token::{self, Ciphertext};
+use crate::keys::{Error, FileKeys, Opened};
+use crate::token::{self, Ciphertext, DefectKind, SecretFile};
 use crate::yaml::KeyPath;
 
 /// Only the values under `key` are decrypted, so the rest may be under other keys.
 pub(crate) fn get(
     source: &Source,
     key: Option<&KeyPath>,
-    keyring: &Keyring,
+    keys: &FileKeys,
     console: &dyn Console,
-) -> Result<Value, PathError> {
-    let inventory = SecretFile::of(source);
-    let document = inventory
+) -> Result<Value, Diagnostics> {
+    let file = SecretFile::of(source);
+    if let Some(conflict) = token::conflict(source, &file) {
+        return Err((&conflict).into());
+    }
+    let document = file
         .document
         .as_ref()
         .map_err(|error| error.in_file(source))?;
     let mut value = match key {
         None => address::data(document),
-        Some(key) => {
-            let address = Address::new(source, document, key)?;
-            document.value(
-                address
-                    .node()
-                    .ok_or_else(|| address.blocked(Obstacle::Missing))?,
-            )
-        }
+        Some(key) => document.value(Address::new(source, document, key)?.existing()?.value),
     };
     let mut strings = Vec::new();
     collect_strings(&mut value, &mut strings);
@@ -47,23 +38,22 @@ pub(crate) fn get(
         Vec::from_iter(tokens.iter().map(|token| token.ciphertext(text.as_bytes())))
     };
     let wanted: HashSet<Ciphertext> = strings.iter().flat_map(tokens_of).collect();
-    let open = |ciphertext| (ciphertext, keyring.open(ciphertext));
-    let opened: Opened<'_> = wanted.par_iter().map(open).collect();
+    let wanted = Vec::from_iter(&wanted);
+    let results: Results<'_> = wanted.iter().copied().zip(keys.open_all(&wanted)).collect();
 
-    report(source, &inventory, key, &opened, console)?;
+    report(source, &file, key, &results, console)?;
     for string in strings {
         let text = string.as_str().unwrap_or_default();
         let plaintext = |ciphertext: &Ciphertext| {
-            opened
-                .get(ciphertext)
-                .cloned()
-                .unwrap_or_else(|| keyring.open(ciphertext))
+            let result = results.get(ciphertext).cloned();
+            result
+                .unwrap_or_else(|| keys.open(ciphertext))
+                .map(|opened| opened.plaintext)
         };
         let mut delivered = token::deliver(text, plaintext)?;
         // Puppet can't deliver bytes that are not text, and they must not lose a final 0x0A.
         if delivered.to_text().is_none()
-            && let Some([only]) = token::served(text).as_deref()
-            && only.span.range().len() == text.trim().len()
+            && let Some(only) = token::sole_token(text)
         {
             delivered = plaintext(&only.ciphertext(text.as_bytes()))?;
         }
@@ -72,7 +62,7 @@ pub(crate) fn get(
     Ok(value)
 }
 
-type Opened<'a> = HashMap<&'a Ciphertext, Result<Plaintext, keyring::Error>>;
+type Results<'a> = HashMap<&'a Ciphertext, Result<Opened, Error>>;
 
 fn collect_strings<'a>(value: &'a mut Value, strings: &mut Vec<&'a mut Value>) {
     match value {
@@ -90,36 +80,39 @@ fn collect_strings<'a>(value: &'a mut Value, strings: &mut Vec<&'a mut Value>) {
 /// Names the values that did not open, and those that Puppet would pass on as ciphertext.
 fn report(
     source: &Source,
-    inventory: &SecretFile,
+    file: &SecretFile,
     key: Option<&KeyPath>,
-    opened: &Opened<'_>,
+    results: &Results<'_>,
     console: &dyn Console,
-) -> Result<(), Failures> {
+) -> Result<(), Diagnostics> {
     let is_wanted = |location: &Location| {
         location
             .key
             .as_ref()
-            .is_some_and(|own| key.is_none_or(|key| own.segments().starts_with(key.segments())))
+            .is_some_and(|own| key.is_none_or(|key| own.starts_with(key)))
     };
-    let mut failures = Failures::default();
-    for (secret, is_served) in inventory.secrets.iter().zip(inventory.served(source)) {
+    let (mut errors, mut warnings) = (Diagnostics::default(), Diagnostics::default());
+    for (secret, is_served) in file.secrets.iter().zip(file.served(source)) {
         let location = secret.location(source);
-        match opened.get(&secret.token.ciphertext(source.bytes())) {
-            Some(Err(error)) => failures.add_key_error(location, error),
-            None if !is_served && is_wanted(&location) => console.warn(&format!(
-                "{location}: Puppet does not decrypt a token written this way, so it is shown encrypted\n\
-                 help: `eyaml decrypt -e` shows it, and `eyaml audit` says how to mend it"
-            )),
+        match results.get(&secret.token.ciphertext(source.bytes())) {
+            Some(Err(error)) => errors.add_at(location, error),
+            None if !is_served && is_wanted(&location) => warnings.add_at(
+                location,
+                Diagnostic::new(
+                    "Puppet does not decrypt a token written this way, so it is shown encrypted",
+                )
+                .help("`eyaml decrypt -e` shows it, and `eyaml audit` says how to mend it"),
+            ),
             _ => {}
         }
     }
-    for flaw in &inventory.flaws {
-        let location = flaw.location(source);
-        if let Some(problem) = flaw.problem().filter(|_| {
-            is_wanted(&location) && matches!(flaw.kind, crate::token::FlawKind::Damaged(_))
-        }) {
-            failures.add(location, problem);
-        }
-    }
-    failures.into_result()
+    console.warn_of_all(&warnings);
+    let defects = token::defects(source, file);
+    errors.append(
+        defects
+            .iter()
+            .filter(|it| it.kind == DefectKind::Broken && is_wanted(&it.at))
+            .collect(),
+    );
+    errors.into_result()
 }

@@ -1,10 +1,9 @@
 //! Chooses how each token of an edited file is spelt.
 
-use super::seal::Draft;
+use super::draft::Draft;
 use super::view::{Shown, View};
 use crate::base::source::{Source, Span};
-use crate::token::{self, Ciphertext};
-use crate::token::{Place, SecretFile};
+use crate::token::{self, Ciphertext, Place, SecretFile};
 use crate::yaml::Style;
 
 /// The ciphertext that takes a marker's place.
@@ -45,7 +44,7 @@ impl Setting {
 /// A token on one line is sound anywhere, so that form comes first. It shows where each token
 /// stands in the YAML, and it is the fallback for any wrapped form that Puppet would skip.
 pub(super) fn assemble(
-    draft: &Draft<'_>,
+    draft: &Draft,
     placed: &[Placed<'_>],
     view: Option<&View<'_>>,
 ) -> (Source, Vec<Span>) {
@@ -106,7 +105,7 @@ fn wrapped(
 }
 
 fn respell(placed: &Placed<'_>, shown: &Shown, view: &View<'_>) -> Vec<u8> {
-    let old = view.opened.source;
+    let old = view.decrypted.source;
     if placed.is_unchanged {
         old.slice(shown.token.span).to_vec()
     } else {
@@ -114,7 +113,7 @@ fn respell(placed: &Placed<'_>, shown: &Shown, view: &View<'_>) -> Vec<u8> {
     }
 }
 
-fn splice(draft: &Draft<'_>, placed: &[Placed<'_>], spellings: &[Vec<u8>]) -> (Source, Vec<Span>) {
+fn splice(draft: &Draft, placed: &[Placed<'_>], spellings: &[Vec<u8>]) -> (Source, Vec<Span>) {
     let tokens = placed
         .iter()
         .zip(spellings)
@@ -153,20 +152,20 @@ struct Survey {
 
 impl Survey {
     fn of(file: &Source, spans: &[Span]) -> Self {
-        let inventory = SecretFile::of(file);
-        let served = inventory.served(file);
+        let found = SecretFile::of(file);
+        let served = found.served(file);
         let standing = |span: &Span| {
-            let index = inventory
+            let index = found
                 .secrets
                 .binary_search_by_key(span, |secret| secret.token.span)
                 .ok()?;
             Some((
-                Setting::of(file, *span, &inventory.secrets[index].place),
+                Setting::of(file, *span, &found.secrets[index].place),
                 served[index],
             ))
         };
         Self {
-            is_yaml: inventory.document.is_ok(),
+            is_yaml: found.document.is_ok(),
             tokens: spans.iter().map(standing).collect(),
         }
     }

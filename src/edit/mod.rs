@@ -1,25 +1,44 @@
 //! Reading and changing the values of one file: through an editor, or by key path.
+//!
+//! `edit` goes from a `view` of the file, through the user's `draft`, to a `check`ed result. The
+//! other commands find an `address`, try each `spelling` in each `placement`, and keep the first
+//! `data_file` that parses back as it should. Each writes through `target`.
 
 mod address;
+mod check;
+mod copy;
+mod data_file;
+mod decrypted;
+mod draft;
 mod editor;
+mod exposure;
 mod get;
 mod layout;
-mod opened;
 mod pitfalls;
+mod placement;
 mod preamble;
+mod removal;
 mod rescue;
 mod seal;
 mod session;
 mod set;
+mod shadow;
+mod slips;
 mod spelling;
+mod style;
 mod target;
 mod unset;
 mod view;
 
+pub(crate) use copy::Transfer;
+pub(crate) use decrypted::DecryptedFile;
+pub(crate) use draft::encrypt_markers;
 pub(crate) use get::get;
-pub(crate) use opened::Opened;
 pub(crate) use pitfalls::{Encoding, pitfall};
-pub(crate) use seal::encrypt_markers;
+pub(crate) use rescue::recover;
+pub(crate) use seal::{Sealing, check_decrypted};
 pub(crate) use session::{Edited, Session};
 pub(crate) use set::{Assignment, Stored};
+pub(crate) use slips::{check_order, check_secret};
+pub(crate) use style::Output;
 pub(crate) use unset::unset;

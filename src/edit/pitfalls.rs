@@ -3,37 +3,44 @@
 use base64::prelude::{BASE64_STANDARD, Engine};
 use memchr::memmem;
 
+use crate::base::diagnostic::Diagnostic;
 use crate::base::secret::Plaintext;
+use crate::token;
 
 const ESCAPED_PERCENT: &[u8] = b"%{literal('%')}";
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-pub(crate) enum Pitfall {
-    #[error(
-        "the secret holds %{{...}}, which Puppet interpolates after decrypting\n\
-         help: to keep it as it is, pass --literal to set or encrypt, or write its % as %{{literal('%')}}"
-    )]
-    Interpolation,
-    #[error(
-        "the secret is not UTF-8 text, so Puppet cannot deliver it\n\
-         help: pass --base64 to set or encrypt, and decode it with Binary() in the manifest"
-    )]
-    NotText,
-    #[error(
-        "the lines of this marker are indented, and the indentation is part of the secret\n\
-         help: start each line at the margin, or use `eyaml set FILE KEY -f SECRET_FILE`"
-    )]
-    Indentation,
+/// What Puppet would make of a secret, if not the secret itself.
+pub(crate) fn pitfall(secret: &Plaintext) -> Option<Diagnostic> {
+    let is_live = |expression: &[u8]| !matches!(expression, ESCAPED_PERCENT | b"%{literal(\"%\")}");
+    let (message, help) = if str::from_utf8(secret.expose()).is_err() {
+        (
+            "the secret is not UTF-8 text, so Puppet cannot deliver it",
+            "pass --base64 to set or encrypt, and decode it with Binary() in the manifest",
+        )
+    } else if token_bytes(secret) > 0 {
+        (
+            "the secret holds an ENC[...] token, and Puppet does not decrypt twice",
+            "give the secret itself; `eyaml cp` copies an encrypted value",
+        )
+    } else if interpolations(secret.expose()).any(is_live) {
+        (
+            "the secret holds %{...}, which Puppet interpolates after decrypting",
+            "to keep it as it is, pass --literal to set or encrypt, or write its % as %{literal('%')}",
+        )
+    } else {
+        return None;
+    };
+    Some(Diagnostic::new(message).help(help))
 }
 
-pub(crate) fn pitfall(secret: &Plaintext) -> Option<Pitfall> {
-    if str::from_utf8(secret.expose()).is_err() {
-        Some(Pitfall::NotText)
-    } else {
-        interpolations(secret.expose())
-            .any(|expression| !matches!(expression, ESCAPED_PERCENT | b"%{literal(\"%\")}"))
-            .then_some(Pitfall::Interpolation)
-    }
+/// How much of a secret is tokens, of a length that no example has.
+pub(super) fn token_bytes(secret: &Plaintext) -> usize {
+    const SHORTEST: usize = 64;
+    let tokens = token::scan(secret.expose()).tokens.into_iter();
+    tokens
+        .map(|token| token.span.range().len())
+        .filter(|&length| length >= SHORTEST)
+        .sum()
 }
 
 /// Whether every line after the first is indented, as when they follow the YAML round them.

@@ -3,54 +3,76 @@
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
+use super::decrypted::DecryptedFile;
+use crate::base::console::{Console, Silent};
+use crate::base::diagnostic::{Diagnostic, Diagnostics};
+use crate::base::printable::shell_word;
 use crate::base::secret::Plaintext;
-use crate::keys::keyring::Keyring;
-use crate::token::{Ciphertext, Method};
+use crate::keys::{self, Existing, FileKeys, Keys, NewPair};
+use crate::pkcs7::Recipe;
+use crate::sys::fs;
+use crate::token::{self, Ciphertext};
 
-/// The finished file, whose secrets are encrypted already. Returns what to tell the user.
-pub(super) fn keep_result(file: &Path, stored: &[u8]) -> String {
-    describe(keep(file, stored), |kept| {
-        format!(
-            "your version is kept, encrypted, in {kept}\n\
-             help: compare the two and copy your changes across; `eyaml decrypt -e {kept}` shows its values"
-        )
-    })
+const NOT_KEPT: &str = "no encrypted copy of your work could be written either";
+
+/// Keeps the finished file, whose secrets are encrypted already, and adds where to an error.
+pub(super) fn keep_result(error: Diagnostic, file: &Path, stored: &[u8]) -> Diagnostic {
+    let Some(kept) = keep(file, stored).map(|kept| shell_word(kept.display())) else {
+        return error.help(NOT_KEPT);
+    };
+    error
+        .help(format!("your version is kept, encrypted, in {kept}"))
+        .help(format!("compare the two and copy your changes across; `eyaml decrypt -e {kept}` shows its values"))
 }
 
-/// The whole buffer as one value, since we can't tell which parts of it are secret.
-pub(super) fn keep_buffer(file: &Path, buffer: &Plaintext, keyring: &Keyring) -> String {
-    let kept = seal(buffer, keyring).and_then(|token| keep(file, token.to_string().as_bytes()));
-    describe(kept, |kept| {
-        format!(
-            "your work is kept, encrypted, in {kept}\n\
-             help: with the private key, go on with `eyaml edit {} --resume {kept}`, or read it with `eyaml decrypt -f {kept}`",
-            quoted(file)
-        )
-    })
+/// Keeps the whole buffer as one value, since we can't tell which parts of it are secret.
+pub(super) fn keep_buffer(
+    error: Diagnostic,
+    file: &Path,
+    buffer: Plaintext,
+    file_keys: &FileKeys,
+    keys: &Keys,
+) -> Diagnostic {
+    let sealed = file_keys
+        .seal_for_self(&buffer)
+        .or_else(|| seal_for_spare_key(&buffer, keys));
+    let Some(kept) = sealed.and_then(|token| keep(file, token.to_string().as_bytes())) else {
+        return error.help(NOT_KEPT);
+    };
+    let (file, kept) = (shell_word(file.display()), shell_word(kept.display()));
+    error.help(format!("your work is kept, encrypted, in {kept}")).help(format!(
+        "with the private key, go on with `eyaml edit {file} --resume {kept}`, or read it with `eyaml decrypt -f {kept}`"
+    ))
 }
 
-/// Prefers a key that this user can open, which the file's public key may not be.
-pub(super) fn seal(buffer: &Plaintext, keyring: &Keyring) -> Option<Ciphertext> {
-    let held = keyring.private_keys().unwrap_or_default();
-    let to_own_key = || {
-        let bytes = held.first()?.key.public_half()?.seal(buffer).ok()?;
-        Some(Ciphertext {
-            method: Method::Pkcs7,
-            bytes,
-        })
-    };
-    let is_pair = |public: &crate::keys::keyring::Public| {
-        held.iter()
-            .any(|private| private.key.fingerprint() == public.key.fingerprint())
-    };
-    let usual = |method: &Method| keyring.seal(method, buffer).ok();
-    let own = if keyring.public_key().is_ok_and(is_pair) {
-        usual(&Method::Pkcs7)
+/// For a user whose only method has just failed, as a plugin may. Every key in that folder is at
+/// hand, so `--resume` finds this one.
+fn seal_for_spare_key(buffer: &Plaintext, keys: &Keys) -> Option<Ciphertext> {
+    let recipe = Recipe::new(Recipe::DEFAULT_BITS, None, None).ok()?;
+    let pair = NewPair::in_folder(&keys::home_folder()?.join("rescue"), &recipe, keys).ok()?;
+    pair.store(Existing::Refuse, &Silent).ok()?;
+    pair.public.seal(buffer).ok()
+}
+
+/// The buffer from which to go on with kept work.
+pub(crate) fn recover(
+    kept: &Path,
+    keys: &FileKeys,
+    console: &dyn Console,
+) -> Result<Plaintext, Diagnostics> {
+    let source = fs::read(kept)?;
+    let decrypted = DecryptedFile::new(&source, keys, |_| true);
+    decrypted.require_all(console)?;
+    // Decrypting any other file here would put its secrets in the buffer with no markers.
+    let is_one_token = str::from_utf8(source.bytes())
+        .ok()
+        .and_then(token::sole_token)
+        .is_some();
+    Ok(if is_one_token {
+        decrypted.as_plain_text()
     } else {
-        to_own_key()
-    };
-    own.or_else(|| usual(keyring.method()))
-        .or_else(|| usual(&Method::Gpg))
+        decrypted.as_markers(console)
+    })
 }
 
 fn keep(file: &Path, bytes: &[u8]) -> Option<PathBuf> {
@@ -70,16 +92,4 @@ fn keep(file: &Path, bytes: &[u8]) -> Option<PathBuf> {
             .ok()?;
         Some(kept.keep().ok()?.1)
     })
-}
-
-fn describe(kept: Option<PathBuf>, advice: impl FnOnce(&str) -> String) -> String {
-    kept.map_or(
-        "no encrypted copy of your work could be written either".into(),
-        |kept| advice(&quoted(&kept)),
-    )
-}
-
-fn quoted(path: &Path) -> String {
-    let text = path.to_string_lossy();
-    shlex::try_quote(&text).map_or_else(|_| text.to_string(), Into::into)
 }

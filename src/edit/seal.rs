@@ -1,295 +1,187 @@
-//! Turns text with markers back into a data file, or says why it must not be saved.
+//! `eyaml seal`: encrypts values that are in clear, where they stand.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::BTreeMap;
+use std::convert::Infallible;
+use std::path::Path;
 
-use rayon::prelude::*;
-
-use super::layout::{self, Placed};
-use super::pitfalls::{self, Pitfall};
-use super::view::{Shown, View};
+use super::data_file::DataFile;
+use super::set::{check_can_seal, choose_method};
+use super::spelling::NewValue;
+use super::target::{self, Target};
 use crate::base::console::Console;
+use crate::base::diagnostic::{Diagnostic, Diagnostics, Location};
 use crate::base::secret::Plaintext;
-use crate::base::source::{Source, Span};
-use crate::keys::failures::Failures;
-use crate::keys::keyring::Keyring;
-use crate::token::marker::{self, Marker};
-use crate::token::{self, Ciphertext};
-use crate::token::{Place, SecretFile};
-use crate::yaml::Document;
+use crate::base::value::Value;
+use crate::keys::Keys;
+use crate::project::Projects;
+use crate::token::{self, Damage};
+use crate::yaml::{Document, KeyPath, NodeId};
 
-/// Text with markers in it. Its spans and lines are those that the user sees.
-pub(super) struct Draft<'a> {
-    pub(super) text: &'a Source,
-    /// Parts that are not to be saved, in order: the preamble.
-    pub(super) omitted: Vec<Span>,
+pub(crate) struct Sealing<'a> {
+    pub(crate) is_dry_run: bool,
+    /// Whether one value that can't be sealed keeps the others in clear too.
+    pub(crate) is_all_or_none: bool,
+    pub(crate) keys: &'a Keys,
+    pub(crate) console: &'a dyn Console,
 }
 
-pub(super) struct Sealed {
-    pub(super) file: Source,
-    /// How many values got a new ciphertext.
-    pub(super) changed: usize,
-    pub(super) warnings: Vec<String>,
+/// What became of one file's values.
+#[derive(Default)]
+pub(crate) struct Sealed {
+    pub(crate) done: Vec<Location>,
+    pub(crate) refused: Diagnostics,
 }
 
-/// `eyaml encrypt -e`.
-pub(crate) fn encrypt_markers(
-    text: &Source,
-    keyring: &Keyring,
-    console: &dyn Console,
-) -> Result<Vec<u8>, Failures> {
-    let omitted = Vec::new();
-    let sealed = Draft { text, omitted }.seal(None, keyring)?;
-    sealed
-        .warnings
-        .iter()
-        .for_each(|warning| console.warn(warning));
-    if let Err(error) = Document::read(&sealed.file) {
-        console.warn(&format!("the result is {error}"));
+impl Sealing<'_> {
+    pub(crate) fn run(&self, path: &Path, wanted: &[KeyPath]) -> Result<Sealed, Diagnostic> {
+        Target::read_existing(path)?;
+        let lock = target::lock(&[path], self.console)?;
+        let keys = self.keys.for_file(path).without_asking().reloaded();
+        let target = Target::read_existing(path)?;
+        let file = DataFile::parse(&target.source)?;
+        check_decrypted(self.keys.projects(), path)?;
+        Document::load(&file.source).map_err(|error| {
+            error
+                .in_file(&file.source)
+                .help("Puppet cannot load the file either; correct that first")
+        })?;
+
+        let (mut sealed, mut clear) = (Sealed::default(), BTreeMap::new());
+        for key in wanted {
+            match clear_value(&file, key) {
+                Ok(Some((id, secret))) => _ = clear.insert(id, secret),
+                Ok(None) => self
+                    .console
+                    .note(&format!("{key} in {} is encrypted already", path.display())),
+                Err(refusal) => sealed.refused.add(refusal),
+            }
+        }
+        if clear.is_empty() || self.is_all_or_none && !sealed.refused.is_empty() {
+            return Ok(sealed);
+        }
+
+        // An alias is sealed at its anchor, where the text is.
+        let mut places = Vec::new();
+        file.document.visit_scalars(|id, key, _| {
+            if clear.contains_key(&id) {
+                places.push(key.clone());
+                sealed.done.push(file.location(id, key));
+            }
+        });
+        let method = choose_method(&file, &KeyPath::default(), self.keys, &keys);
+        keys.why_puppet_cannot_open(&method).map_or(Ok(()), Err)?;
+        check_can_seal(&keys, &method)?;
+        if self.is_dry_run {
+            return Ok(sealed);
+        }
+        let ciphertexts = keys.seal_all(&method, &Vec::from_iter(clear.values()))?;
+        let values = ciphertexts.iter().zip(clear.values());
+        let values = values.map(|(ciphertext, secret)| NewValue::secret(ciphertext, secret));
+        let changed = file.with_each(
+            &Vec::from_iter(places.iter().cloned().zip(values)),
+            &file.style(),
+        )?;
+        target.save(&changed.source, &lock, self.console)?;
+        changed.warn_of_duplicates(&places, self.console);
+        Ok(sealed)
     }
-    Ok(sealed.file.bytes().to_vec())
 }
 
-impl Draft<'_> {
-    /// `view` is what the editor was given, if the text came from one.
-    pub(super) fn seal(
-        &self,
-        view: Option<&View<'_>>,
-        keyring: &Keyring,
-    ) -> Result<Sealed, Failures> {
-        let markers = self.markers(view)?;
-        let origins = view.map_or_else(
-            || vec![None; markers.len()],
-            |view| self.origins(&markers, view),
+/// Fails unless a level is known to decrypt a file.
+pub(crate) fn check_decrypted(projects: &Projects, file: &Path) -> Result<(), Diagnostic> {
+    let Some(project) = projects.holding(file) else {
+        let message = "found no hiera.yaml round this file, so no level is known to decrypt it";
+        return Err(Diagnostic::new(message)
+            .at(Location::file(file))
+            .help("`eyaml set` encrypts a value in any file"));
+    };
+    if let Some(error) = project
+        .missing_config()
+        .or_else(|| project.config_errors().into_iter().next())
+    {
+        return Err(error);
+    }
+    let levels = project.levels_for(file);
+    let Some(first) = levels.first() else {
+        let message = "no level of hiera.yaml reads this file, so none would decrypt it";
+        return Err(Diagnostic::new(message).at(Location::file(file)));
+    };
+    // With a merge, a later level that does not decrypt would add the ciphertext.
+    let names_it = |level: &&&crate::hiera::Level| {
+        level
+            .locations
+            .iter()
+            .any(|it| std::path::absolute(file).is_ok_and(|path| path.ends_with(&it.written)))
+    };
+    let mut readers = std::iter::once(first).chain(levels.iter().filter(names_it));
+    let Some(level) = readers.find(|level| !level.decrypts()) else {
+        return Ok(());
+    };
+    let message = format!(
+        "the level \"{}\" reads this file and does not decrypt, so Puppet would deliver ciphertext",
+        level.name
+    );
+    Err(Diagnostic::new(message)
+        .at(Location::file(file))
+        .help("move the value to a file of a decrypting level with `eyaml mv`, and seal it there")
+        .help("or give this level `lookup_key: eyaml_lookup_key`, with its key options"))
+}
+
+/// Where a string is written, and what Puppet makes of it. None if it is encrypted.
+fn clear_value(file: &DataFile, key: &KeyPath) -> Result<Option<(NodeId, Plaintext)>, Diagnostic> {
+    let address = file.address(key)?;
+    let written = address.existing()?.value;
+    let refused = |cause: &str, help: &str| {
+        Err(Diagnostic::new(cause)
+            .at(file.location(written, &address.key))
+            .help(help))
+    };
+    let id = file.document.follow(written);
+    let value = file.document.value(id);
+    let text = match &value {
+        Value::String(text) => text,
+        Value::List(_) | Value::Map(_) => {
+            return refused(
+                "this is a list or hash, and only a string can be encrypted",
+                "name each string under it, as in users.admin.password",
+            );
+        }
+        _ => {
+            return refused(
+                "this is not a string, and Puppet would deliver it as one once it is encrypted",
+                "if the manifests accept a string, put it in quotes and seal it again",
+            );
+        }
+    };
+    if token::served(text).is_some_and(|tokens| !tokens.is_empty()) {
+        return Ok(None);
+    }
+    let scan = token::scan(text.as_bytes());
+    if !scan.tokens.is_empty() || scan.damaged.iter().any(|it| it.damage == Damage::Broken) {
+        return refused(
+            "this holds a token that Puppet does not decrypt",
+            "`eyaml audit` says how to mend it",
         );
-        let mut warnings = Vec::new();
-        let placed = self.encrypt(&markers, &origins, keyring, &mut warnings)?;
-        let changed = placed.iter().filter(|placed| !placed.is_unchanged).count();
-        let (file, spans) = layout::assemble(self, &placed, view);
-        if let Some(view) = view {
-            let result = Assembled {
-                file: &file,
-                markers: &markers,
-                spans: &spans,
-            };
-            self.check(&result, view, keyring)?;
-            warnings.extend(view.exposed_secrets(&origins, &file));
-        }
-        Ok(Sealed {
-            file,
-            changed,
-            warnings,
-        })
     }
-
-    fn at(&self, offset: usize) -> String {
-        format!(
-            "{}, line {}",
-            self.text.path().display(),
-            self.text.line(offset)
-        )
+    if token::marker::scan(text.as_bytes(), |_| false)
+        .iter()
+        .any(Result::is_ok)
+    {
+        return refused(
+            "this holds a DEC marker, which would become part of the secret",
+            "`eyaml edit` encrypts it",
+        );
     }
-
-    fn markers(&self, view: Option<&View<'_>>) -> Result<Vec<Marker>, Failures> {
-        let is_omitted = |at: usize| self.omitted.iter().any(|span| span.range().contains(&at));
-        let was_there = |at: usize| view.is_some_and(|view| view.had_lookalike(self.text, at));
-        let (mut markers, mut failures) = (Vec::new(), Failures::default());
-        for found in marker::scan(self.text.bytes(), |at| is_omitted(at) || was_there(at)) {
-            match found {
-                // An empty marker in a comment is an example of the syntax.
-                Ok(marker)
-                    if marker.text.range().is_empty()
-                        && marker.number.is_none()
-                        && self.text.is_in_comment(marker.span.start) => {}
-                Ok(marker) => markers.push(marker),
-                Err(fault) => failures.add(self.at(fault.offset), fault.slip),
-            }
-        }
-        failures.into_result().map(|()| markers)
+    // Sealing at the place of an anchor that a later key overrides would change that key.
+    let mut is_in_place = id == written && address.check_own().is_ok();
+    if !is_in_place {
+        file.document.visit_scalars(|other, place, _| {
+            is_in_place |= other == id && file.document.find(place) == Some(id)
+        });
     }
-
-    /// The value that each marker stood for. Of several with one number, only the likeliest
-    /// is the original; the rest are new values.
-    fn origins<'v>(&self, markers: &[Marker], view: &'v View<'_>) -> Vec<Option<&'v Shown>> {
-        let mut best = HashMap::new();
-        for (index, marker) in markers.iter().enumerate().rev() {
-            if let Some(shown) = marker.number.and_then(|number| view.shown.get(&number)) {
-                let likeness = (
-                    self.text.slice(marker.text) == shown.plaintext.expose(),
-                    super::view::lead_in(self.text, marker.span.start) == shown.lead_in,
-                );
-                let holder = best
-                    .entry(marker.number)
-                    .or_insert((likeness, index, shown));
-                if likeness >= holder.0 {
-                    *holder = (likeness, index, shown);
-                }
-            }
-        }
-        let mut origins = vec![None; markers.len()];
-        for (_, index, shown) in best.into_values() {
-            origins[index] = Some(shown);
-        }
-        origins
+    if !is_in_place {
+        return Err(address.blocked(super::address::Obstacle::Shared(address.line(id))));
     }
-
-    fn encrypt<'v>(
-        &self,
-        markers: &[Marker],
-        origins: &[Option<&'v Shown>],
-        keyring: &Keyring,
-        warnings: &mut Vec<String>,
-    ) -> Result<Vec<Placed<'v>>, Failures> {
-        let place = |(marker, &origin): (&Marker, &Option<&'v Shown>)| {
-            let text = self.text.slice(marker.text);
-            let kept = origin.filter(|shown| {
-                shown.ciphertext.method == marker.method
-                    && same_lines(shown.plaintext.expose(), text)
-            });
-            let ciphertext = match kept {
-                Some(shown) => shown.ciphertext.clone(),
-                None => keyring.seal(&marker.method, &text.into())?,
-            };
-            Ok(Placed {
-                span: marker.span,
-                ciphertext,
-                origin,
-                is_unchanged: kept.is_some(),
-            })
-        };
-        let results: Vec<Result<_, crate::keys::keyring::Error>> =
-            markers.par_iter().zip(origins).map(place).collect();
-
-        let (mut all, mut failures) = (Vec::new(), Failures::default());
-        for (marker, result) in markers.iter().zip(results) {
-            let at = || self.at(marker.span.start);
-            match result {
-                Ok(placed) => {
-                    let text = Plaintext::from(self.text.slice(marker.text));
-                    warnings.extend(
-                        advice(&placed, &text)
-                            .into_iter()
-                            .map(|advice| format!("{}: {advice}", at())),
-                    );
-                    all.push(placed);
-                }
-                Err(error) => failures.add_key_error(at(), &error),
-            }
-        }
-        failures.into_result().map(|()| all)
-    }
-
-    /// Refuses an edit that breaks YAML which was valid, or adds a token that is not one.
-    fn check(
-        &self,
-        result: &Assembled<'_>,
-        view: &View<'_>,
-        keyring: &Keyring,
-    ) -> Result<(), Failures> {
-        let (before, mut failures) = (&view.opened, Failures::default());
-        let at = |offset: usize| self.at(result.draft_offset(offset, &self.omitted));
-        let after = SecretFile::of(result.file);
-        let broken = match &after.document {
-            Err(error) => before.inventory.document.is_ok().then(|| error.clone()),
-            Ok(_) => Document::load(result.file)
-                .err()
-                .filter(|_| Document::load(before.source).is_ok()),
-        };
-        if let Some(error) = broken {
-            failures.add(at(error.offset), error);
-        }
-
-        let old_tokens = before
-            .inventory
-            .secrets
-            .iter()
-            .map(|secret| secret.token.ciphertext(before.source.bytes()));
-        let old_tokens: HashSet<Ciphertext> = old_tokens.collect();
-        for secret in after
-            .secrets
-            .iter()
-            .filter(|secret| secret.place != Place::Comment)
-        {
-            let ciphertext = secret.token.ciphertext(result.file.bytes());
-            if !old_tokens.contains(&ciphertext)
-                && let Err(error) = keyring.check_form(&ciphertext)
-            {
-                failures.add(at(secret.token.span.start), error);
-                failures.advise("a new secret goes in DEC::PKCS7[...]!, not in ENC[...]");
-            }
-        }
-        let old_flaws: HashSet<_> = before
-            .inventory
-            .flaws
-            .iter()
-            .map(|flaw| before.source.slice(flaw.span))
-            .collect();
-        for flaw in after
-            .flaws
-            .iter()
-            .filter(|flaw| flaw.place != Place::Comment)
-        {
-            let text = result.file.slice(flaw.span);
-            if (flaw.problem().is_some() || token::has_tag(text)) && !old_flaws.contains(text) {
-                failures.add(at(flaw.span.start), "this ENC[...] is not a whole token");
-                failures.advise("a new secret goes in DEC::PKCS7[...]!, not in ENC[...]");
-            }
-        }
-        failures.into_result()
-    }
-}
-
-/// Some editors give every line one ending when they save, inside markers too.
-fn same_lines(a: &[u8], b: &[u8]) -> bool {
-    fn lines(text: &[u8]) -> impl Iterator<Item = &[u8]> {
-        let lines = text.split_inclusive(|&byte| byte == b'\n');
-        lines.flat_map(|line| match line {
-            [text @ .., b'\r', b'\n'] | [text @ .., b'\n'] => [text, b"\n"],
-            text => [text, b""],
-        })
-    }
-    lines(a).eq(lines(b))
-}
-
-fn advice(placed: &Placed<'_>, text: &Plaintext) -> Vec<String> {
-    let old = placed.origin.map(|shown| &shown.plaintext);
-    if placed.is_unchanged {
-        let advice = "only the secret's line endings differ, so it was kept as it was\n\
-                      help: to change them, use `eyaml set`";
-        return Vec::from_iter((old != Some(text)).then(|| advice.into()));
-    }
-    let newly_indented = pitfalls::is_indented(text.expose())
-        && !old.is_some_and(|old| pitfalls::is_indented(old.expose()));
-    let found = pitfalls::pitfall(text)
-        .into_iter()
-        .chain(newly_indented.then_some(Pitfall::Indentation));
-    found.map(|pitfall| pitfall.to_string()).collect()
-}
-
-/// The result, with where each marker's token landed in it.
-struct Assembled<'a> {
-    file: &'a Source,
-    markers: &'a [Marker],
-    spans: &'a [Span],
-}
-
-impl Assembled<'_> {
-    /// The place in the draft that a place in the result came from.
-    fn draft_offset(&self, offset: usize, omitted: &[Span]) -> usize {
-        let passed = self
-            .spans
-            .partition_point(|span| span.start <= offset)
-            .checked_sub(1);
-        let (draft_start, mut at) =
-            match passed.map(|index| (self.markers[index].span, self.spans[index])) {
-                Some((marker, token)) if offset < token.end => return marker.start,
-                Some((marker, token)) => (marker.end, marker.end + offset - token.end),
-                None => (0, offset),
-            };
-        for span in omitted.iter().filter(|span| span.start >= draft_start) {
-            if span.start <= at {
-                at += span.range().len();
-            }
-        }
-        at
-    }
+    let Ok(delivered) = token::deliver(text, |_| Ok::<_, Infallible>(Plaintext::default()));
+    Ok(Some((id, delivered)))
 }

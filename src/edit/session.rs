@@ -1,36 +1,37 @@
 //! One run of `eyaml edit`: decrypt, run the editor, check, encrypt, save.
 
 use std::path::Path;
+use std::time::{Duration, Instant};
 
-use super::editor::{Editor, EditorError};
+use super::decrypted::DecryptedFile;
+use super::draft::{Draft, Encrypted};
+use super::editor::Editor;
 use super::preamble::Preamble;
-use super::seal::{Draft, Sealed};
-use super::target::{self, MismatchedPair, Target};
+use super::target::{self, Target};
 use super::view::View;
-use super::{Opened, rescue};
+use super::{rescue, shadow};
 use crate::base::console::Console;
+use crate::base::diagnostic::{Diagnostic, Diagnostics};
 use crate::base::limits;
 use crate::base::secret::Plaintext;
 use crate::base::source::{BOM, Source, Span};
-use crate::keys::failures::Failures;
-use crate::keys::keyring::{self, Keyring};
+use crate::keys::{ErrorKind, FileKeys, Keys};
 use crate::sys::fs;
 use crate::sys::scratch::Scratch;
 use crate::sys::signals::{self, Deferred};
-use crate::token::{Method, marker};
-use crate::yaml;
+use crate::token::{self, DefectKind, Method};
+
+/// Nobody reads a file and closes it in less time than this.
+const QUICKEST_LOOK: Duration = Duration::from_millis(500);
 
 pub(crate) struct Session<'a> {
     pub(crate) file: &'a Path,
-    pub(crate) keyring: &'a Keyring,
+    pub(crate) keys: &'a Keys,
     pub(crate) console: &'a dyn Console,
     pub(crate) decrypt: bool,
     pub(crate) preamble: bool,
     /// An earlier session's buffer, to start from.
     pub(crate) resume: Option<Plaintext>,
-    /// Shows why the text can't be saved, and asks whether to edit it again. It is also told
-    /// whether the last round changed nothing.
-    pub(crate) offer_again: &'a dyn Fn(&Failures, bool) -> bool,
 }
 
 pub(crate) enum Edited {
@@ -39,37 +40,14 @@ pub(crate) enum Edited {
     Saved(usize),
 }
 
-#[derive(Debug, thiserror::Error)]
-pub(crate) enum EditError {
-    #[error(transparent)]
-    File(#[from] fs::Error),
-    #[error(transparent)]
-    Limit(#[from] yaml::LocatedError),
-    #[error(transparent)]
-    Keys(#[from] keyring::Error),
-    #[error(transparent)]
-    Pair(#[from] MismatchedPair),
-    #[error(transparent)]
-    Editor(#[from] EditorError),
-    #[error("cannot prepare the editor's buffer: {0}")]
-    Scratch(std::io::Error),
-    #[error("Editor did not exit successfully (exit code {0}), aborting")]
-    Abandoned(i32),
-    #[error("Editor did not exit successfully: it was interrupted")]
-    Interrupted,
-    #[error("Edited file is blank, so it was not saved")]
-    Blank,
-    #[error("{cause}\nhelp: {rescue}")]
-    Unsaved { cause: String, rescue: String },
-}
-
 impl Session<'_> {
     /// A signal is held back until the buffer is gone, and then makes this fail.
-    pub(crate) fn run(&self) -> Result<Edited, EditError> {
+    pub(crate) fn run(&self) -> Result<Edited, Diagnostic> {
         let target = Target::read(self.file)?;
-        let view = self.view(&target.source)?;
+        let mut keys = self.keys.for_file(self.file);
+        let view = self.view(&target.source, &keys)?;
         let preamble = if self.preamble {
-            Preamble::new(self.keyring.method())
+            Preamble::new(keys.default_method())
         } else {
             Preamble::none()
         };
@@ -77,163 +55,212 @@ impl Session<'_> {
         initial.push(view.text.expose());
 
         let editor = Editor::find()?;
-        let _held_back = Deferred::new().map_err(EditError::Scratch)?;
-        let scratch = Scratch::new(self.file).map_err(EditError::Scratch)?;
+        let unprepared =
+            |cause| Diagnostic::new(format!("cannot prepare the editor's buffer: {cause}"));
+        let _held_back = Deferred::new().map_err(unprepared)?;
+        let scratch = Scratch::new(self.file).map_err(unprepared)?;
         let mut last = self.resume.as_ref().unwrap_or(&initial).clone();
-        scratch.fill(last.expose()).map_err(EditError::Scratch)?;
+        scratch.fill(last.expose()).map_err(unprepared)?;
         self.console.debug(&format!(
             "Wrote temporary file: {}",
             scratch.buffer().display()
         ));
 
         let mut was_refused = false;
-        let sealed = loop {
+        loop {
+            let started = Instant::now();
             let status = editor.run(scratch.buffer())?;
+            let was_quick = started.elapsed() < QUICKEST_LOOK;
             let saved = fs::read_named(scratch.buffer(), limits::FILE_BYTES);
-            let unsaved = |cause: String, buffer: &Plaintext| EditError::Unsaved {
-                cause,
-                rescue: rescue::keep_buffer(self.file, buffer, self.keyring),
+            let unsaved = |cause: String, buffer| {
+                rescue::keep_buffer(Diagnostic::new(cause), self.file, buffer, &keys, self.keys)
             };
+            let interrupted = "Editor did not exit successfully: it was interrupted";
             match (status.code().filter(|_| !signals::is_pending()), &saved) {
                 (Some(0), _) => {}
                 // A failing exit is how an editor says "discard my changes".
-                (Some(code), _) if !was_refused => return Err(EditError::Abandoned(code)),
-                (_, Ok(saved)) if *saved != initial => {
-                    return Err(unsaved(EditError::Interrupted.to_string(), saved));
+                (Some(code), _) if !was_refused => {
+                    return Err(Diagnostic::new(format!(
+                        "Editor did not exit successfully (exit code {code}), aborting"
+                    )));
                 }
-                _ => return Err(EditError::Interrupted),
+                (_, Ok(saved)) if *saved != initial => {
+                    return Err(unsaved(interrupted.into(), saved.clone()));
+                }
+                _ => return Err(Diagnostic::new(interrupted)),
             }
             let saved = saved?;
-            match self.read_back(&saved, &view, &preamble)? {
-                Ok(sealed) => break sealed,
-                Err(failures) if (self.offer_again)(&failures, was_refused && saved == last) => {}
-                Err(_) => {
-                    return Err(unsaved(
-                        format!("{} was not changed", self.file.display()),
-                        &saved,
-                    ));
+            let Some(draft) = self.read_back(&saved, &view, &preamble)? else {
+                if was_quick && !was_refused && saved == initial {
+                    self.console.note("note: the editor returned at once; one that opens a window needs its flag to wait, as in EDITOR='code --wait'");
                 }
+                return self.leave_unchanged(&target);
+            };
+            match draft.encrypt(Some(&view), &keys) {
+                Ok(result) if self.accepts(&result) => {
+                    drop(scratch);
+                    return self.save(&target, &view, &draft, result, &keys);
+                }
+                Ok(_) => {}
+                Err(errors) => self.console.report(&errors),
             }
-            (last, was_refused) = (saved, true);
-        };
-        drop(scratch);
-        self.save(&target, &view, sealed)
+            // A scripted editor with `yes` on stdin would go round for ever.
+            let is_stuck = was_refused && saved == last && !self.console.is_interactive();
+            if is_stuck
+                || !self
+                    .console
+                    .confirm("Nothing was saved. Edit it again?", true)
+            {
+                return Err(unsaved(
+                    format!("{} was not changed", self.file.display()),
+                    saved,
+                ));
+            }
+            (last, was_refused, keys) = (saved, true, keys.reloaded());
+        }
     }
 
-    fn view<'s>(&self, source: &'s Source) -> Result<View<'s>, EditError> {
-        let decrypt = self.decrypt;
-        let opened = Opened::new(source, self.keyring, |_| decrypt);
-        opened.inventory.check_limits(source)?;
-        let unusable_key = opened
-            .results
-            .iter()
-            .flatten()
-            .find_map(|result| match result {
-                Err(error @ keyring::Error::Load(_)) => Some(error.clone()),
-                _ => None,
-            });
-        unusable_key.map_or(Ok(()), Err)?;
-        let opens_pkcs7 = opened
+    fn view<'s>(&self, source: &'s Source, keys: &FileKeys) -> Result<View<'s>, Diagnostic> {
+        let decrypted = DecryptedFile::new(source, keys, |_| self.decrypt);
+        decrypted.file.check_limits(source)?;
+        if let Some((_, error)) = decrypted
+            .failures()
+            .find(|(_, error)| error.kind == ErrorKind::UnusableKey)
+        {
+            return Err(error.into());
+        }
+        let opens_pkcs7 = decrypted
             .values()
             .any(|(_, secret, _)| secret.token.method == Method::Pkcs7);
-        if self.decrypt && (opens_pkcs7 || *self.keyring.method() == Method::Pkcs7) {
-            target::check_pair(self.keyring, || opens_pkcs7)?;
+        let method = keys.default_method();
+        if self.decrypt && (opens_pkcs7 || *method == Method::Pkcs7) {
+            keys.check_pair()?;
         }
-        if let Err(error) = self.keyring.check_can_seal(self.keyring.method()) {
-            // With no key at all, a failed save would lose what was typed.
-            if rescue::seal(&Plaintext::default(), self.keyring).is_none() {
+        if let Err(error) = keys.check_can_seal(method) {
+            let opens_nothing = decrypted.values().next().is_none();
+            if opens_nothing && keys.seal_for_self(&Plaintext::default()).is_none() {
                 return Err(error.into());
             }
-            if opens_pkcs7 || opened.values().next().is_none() {
-                self.console
-                    .warn(&format!("changes to secrets cannot be saved: {error}"));
+            if opens_pkcs7 || opens_nothing {
+                let mut warning = Diagnostic::from(error);
+                warning
+                    .message
+                    .insert_str(0, "changes to secrets cannot be saved: ");
+                self.console.warn_of(&warning);
             }
         }
-        if let Err(error) = &opened.inventory.document {
-            self.console.warn(&format!(
-                "{}; the edit will not be checked as YAML",
-                error.located(source)
-            ));
+        if let Some(conflict) = token::conflict(source, &decrypted.file) {
+            let message =
+                "the file has a merge conflict, and can be saved once its marker lines are gone";
+            self.console
+                .warn_of(&Diagnostic::new(message).at(conflict.at));
+        } else if let Err(error) = &decrypted.file.document {
+            let mut warning = error.in_file(source);
+            warning.message += "; the edit will not be checked as YAML";
+            self.console.warn_of(&warning);
         }
-        Ok(View::new(opened, self.console))
+        Ok(View::new(decrypted, self.console))
     }
 
-    /// None if nothing was changed. The inner error is one that the user can go back and fix.
+    /// None if there is nothing to save.
     fn read_back(
         &self,
         saved: &Plaintext,
         view: &View<'_>,
         preamble: &Preamble,
-    ) -> Result<Result<Option<Sealed>, Failures>, EditError> {
-        let original = view.opened.source;
+    ) -> Result<Option<Draft>, Diagnostic> {
+        let original = view.decrypted.source;
         let buffer = Source::new(self.file, saved.expose().to_vec());
         // The file keeps its own byte-order mark, or lack of one, whatever the editor does.
-        let mark = &BOM[..original.text_start()];
-        let text = original.with_text([mark, &buffer.bytes()[buffer.text_start()..]].concat());
-        let omitted = preamble.find(&text, mark.len(), original);
-        let body = text.splice(
-            [Span::new(0, mark.len())]
-                .iter()
-                .chain(&omitted)
-                .map(|&span| (span, "")),
-        );
+        let mark = Span::new(0, original.text_start());
+        let typed = buffer.slice(Span::new(buffer.text_start(), buffer.bytes().len()));
+        let text = original.with_text([mark.of(BOM), typed].concat());
+        let omitted = preamble.find(&text, mark.end, original);
+        let body = text.splice([mark].iter().chain(&omitted).map(|&span| (span, "")));
 
         let before = view.text.expose();
         let gained_only_a_newline = !before.ends_with(b"\n")
             && body.bytes().strip_prefix(before) == Some(original.newline().as_bytes());
-        if body.bytes() == before || gained_only_a_newline {
-            return Ok(Ok(None));
+        let has_stored_marker = || {
+            token::defects(original, &view.decrypted.file)
+                .iter()
+                .any(|it| it.kind == DefectKind::Marker)
+        };
+        if (body.bytes() == before || gained_only_a_newline) && !has_stored_marker() {
+            return Ok(None);
         }
         if body.bytes().trim_ascii().is_empty() {
-            return Err(EditError::Blank);
+            return Err(Diagnostic::new("Edited file is blank, so it was not saved"));
         }
-        Ok(Draft {
-            text: &text,
-            omitted,
+        Ok(Some(Draft { text, omitted }))
+    }
+
+    /// What may be a slip, and may be meant, is the user's to decide.
+    fn accepts(&self, result: &Encrypted) -> bool {
+        if result.doubts.is_empty() {
+            return true;
         }
-        .seal(Some(view), self.keyring)
-        .map(Some))
+        self.console
+            .warn_of_all(&Diagnostics::from_iter(result.doubts.iter().cloned()));
+        self.console.confirm("Save it like this?", false)
+    }
+
+    /// As in hiera-eyaml, a missing file is created even if nothing is typed.
+    fn leave_unchanged(&self, target: &Target) -> Result<Edited, Diagnostic> {
+        if !target.exists() {
+            target.save(
+                &target.source,
+                &target::lock(&[self.file], self.console)?,
+                self.console,
+            )?;
+        }
+        Ok(Edited::Unchanged)
     }
 
     fn save(
         &self,
         target: &Target,
         view: &View<'_>,
-        sealed: Option<Sealed>,
-    ) -> Result<Edited, EditError> {
-        let Some(sealed) = sealed else {
-            if !marker::stored(&target.source).is_empty() {
-                self.console.warn(
-                    "the file holds a DEC marker in clear; it is encrypted once you change \
-                     anything",
-                );
-            }
-            if !target.exists {
-                target.save(&target.source)?;
-            }
-            return Ok(Edited::Unchanged);
-        };
-        sealed
+        draft: &Draft,
+        result: Encrypted,
+        keys: &FileKeys,
+    ) -> Result<Edited, Diagnostic> {
+        result
             .warnings
             .iter()
-            .for_each(|warning| self.console.warn(warning));
-        if target.exists && sealed.file.bytes() == target.source.bytes() {
+            .for_each(|warning| self.console.warn_of(warning));
+        if target.exists() && result.file.bytes() == target.source.bytes() {
             return Ok(Edited::Unchanged);
         }
-        if sealed.changed > 0 && *self.keyring.method() == Method::Pkcs7 && view.shown.is_empty() {
-            target::warn_if_foreign(
-                &target.source,
-                &view.opened.inventory,
-                self.keyring,
-                self.console,
-            );
-        }
-        target
-            .save(&sealed.file)
-            .map_err(|cause| EditError::Unsaved {
-                cause: cause.to_string(),
-                rescue: rescue::keep_result(self.file, &sealed.file.encode()),
+        let write = || {
+            let lock = target::lock(&[self.file], self.console)?;
+            // A rotation may have run while the editor was open.
+            let now = keys.reloaded();
+            let has_moved = result
+                .methods
+                .iter()
+                .any(|it| now.readers(it).ok() != keys.readers(it).ok());
+            if !has_moved {
+                return target.save(&result.file, &lock, self.console);
+            }
+            let again = draft.encrypt(Some(view), &now).map_err(|errors| {
+                self.console.report(&errors);
+                Diagnostic::new(format!(
+                    "the key for {} changed meanwhile",
+                    self.file.display()
+                ))
             })?;
-        Ok(Edited::Saved(sealed.changed))
+            target.save(&again.file, &lock, self.console)
+        };
+        write().map_err(|cause| rescue::keep_result(cause, self.file, &result.file.encode()))?;
+        for warning in result
+            .methods
+            .iter()
+            .filter_map(|it| keys.why_puppet_cannot_open(it))
+        {
+            self.console.warn_of(&warning);
+        }
+        shadow::warn_if_shadowed(self.keys.projects(), self.file, &result.keys, self.console);
+        Ok(Edited::Saved(result.changed))
     }
 }

@@ -1,27 +1,27 @@
 //! `eyaml set`: stores one secret, and changes no other byte.
 
-use std::convert::Infallible;
 use std::path::Path;
 
-use super::address::{self, Address, Obstacle, PathError};
-use super::spelling::Speller;
+use super::data_file::DataFile;
+use super::placement::Placement;
+use super::spelling::NewValue;
+use super::style::{FileStyle, Output};
 use super::target::{self, Target};
+use super::{shadow, slips};
 use crate::base::console::Console;
+use crate::base::diagnostic::Diagnostic;
 use crate::base::secret::Plaintext;
-use crate::base::source::Source;
-use crate::keys::keyring::{Half, Keyring};
-use crate::sys::fs;
-use crate::token::{self, Ciphertext, Method};
-use crate::token::{Place, SecretFile};
-use crate::yaml::{Document, KeyPath};
+use crate::keys::{Addressing, FileKeys, Keys};
+use crate::token::{self, Ciphertext, Method, Place};
+use crate::yaml::{KeyPath, Kind, NodeId};
 
-/// A place that has been checked, before the user is asked for the secret.
 pub(crate) struct Assignment<'a> {
-    target: Target,
-    document: Document,
-    key: &'a KeyPath,
-    keyring: &'a Keyring,
-    method: Method,
+    pub(crate) file: &'a Path,
+    pub(crate) key: &'a KeyPath,
+    /// None follows the value's own style, or else the file's.
+    pub(crate) output: Option<Output>,
+    pub(crate) keys: &'a Keys,
+    pub(crate) console: &'a dyn Console,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -32,211 +32,165 @@ pub(crate) enum Stored {
     Unchanged,
 }
 
-impl<'a> Assignment<'a> {
-    /// With no `method` given, a value that is replaced keeps its own.
-    pub(crate) fn new(
-        file: &Path,
-        key: &'a KeyPath,
-        method: Option<Method>,
-        keyring: &'a Keyring,
-        console: &dyn Console,
-    ) -> Result<Self, PathError> {
-        let target = Target::read(file)?;
-        let source = &target.source;
-        let inventory = SecretFile::of(source);
-        let document = inventory
-            .document
-            .clone()
-            .map_err(|error| error.in_file(source))?;
-        let address = writable(source, &document, key)?;
+impl Assignment<'_> {
+    /// Finds what would stop [`Self::store`], before the user is asked for the secret. Says
+    /// whether the key has a value now.
+    pub(crate) fn check(&self) -> Result<bool, Diagnostic> {
+        let file = DataFile::parse(&Target::read(self.file)?.source)?;
+        let address = &file.writable(self.key)?;
         let blank = Ciphertext {
             method: Method::Pkcs7,
             bytes: Vec::new(),
         };
-        Speller {
-            address: &address,
-            ciphertext: &blank,
+        let (value, style) = (&NewValue::Token(&blank, Vec::new()), &file.style());
+        Placement {
+            address,
+            value,
+            style,
         }
         .proposals()?;
 
-        let values = Vec::from_iter(
-            inventory
-                .secrets
-                .iter()
-                .filter(|secret| secret.place != Place::Comment),
-        );
-        let own = values
-            .iter()
-            .find(|secret| secret.place.key() == Some(&address.key));
-        let all_gpg = !values.is_empty()
-            && values
-                .iter()
-                .all(|secret| secret.token.method == Method::Gpg);
-        let method = method
-            .or(own
-                .map(|secret| secret.token.method.clone())
-                .filter(|method| !matches!(method, Method::Other(_))))
-            .unwrap_or_else(|| {
-                if all_gpg {
-                    Method::Gpg
-                } else {
-                    keyring.method().clone()
-                }
-            });
-        keyring.check_can_seal(&method)?;
-        if method == Method::Pkcs7 {
-            let mut pkcs7 = values
-                .iter()
-                .filter(|secret| secret.token.method == Method::Pkcs7);
-            target::check_pair(keyring, || {
-                pkcs7.any(|secret| {
-                    keyring
-                        .open(&secret.token.ciphertext(source.bytes()))
-                        .is_ok()
-                })
-            })?;
-            target::warn_if_foreign(source, &inventory, keyring, console);
-        }
+        let keys = self.file_keys();
+        let method = choose_method(&file, &address.key, self.keys, &keys);
+        check_can_seal(&keys, &method)?;
         if address.is_aliased() {
-            console.warn(&format!(
-                "{key} has an anchor, so the keys that alias it change too"
+            self.console.warn(&format!(
+                "{} has an anchor, so the keys that alias it change too",
+                self.key
             ));
         }
-        if let Err(error) = Document::load(source) {
-            console.warn(&format!(
-                "Puppet cannot load this file: {}",
-                error.located(source)
-            ));
-        }
-        Ok(Self {
-            target,
-            document,
-            key,
-            keyring,
-            method,
-        })
-    }
-
-    /// If the file has changed since it was read, the secret goes into its new content.
-    pub(crate) fn store(mut self, secret: &Plaintext) -> Result<Stored, PathError> {
-        const RETRIES: usize = 100;
-        for _ in 0..RETRIES {
-            match self.attempt(secret) {
-                Err(PathError::File(fs::Error::Changed { .. })) => {
-                    self.target = Target::read(self.target.source.path())?;
-                    let source = &self.target.source;
-                    self.document =
-                        Document::read(source).map_err(|error| error.in_file(source))?;
-                }
-                settled => return settled,
-            }
-        }
-        self.attempt(secret)
-    }
-
-    fn attempt(&self, secret: &Plaintext) -> Result<Stored, PathError> {
-        let source = &self.target.source;
-        let address = writable(source, &self.document, self.key)?;
-        if address
-            .node()
-            .and_then(|id| self.document.text(id))
-            .is_some_and(|text| self.holds(text, secret))
+        if address.node().is_none()
+            && let Some(other) = slips::misspelt_key(address)
         {
-            return Ok(Stored::Unchanged);
+            self.console.note(&format!(
+                "note: {} is a new key, and the file also has {other}",
+                self.key
+            ));
         }
-        let ciphertext = self.keyring.seal(&self.method, secret)?;
-        let proposals = Speller {
-            address: &address,
-            ciphertext: &ciphertext,
+        file.warn_if_unloadable(self.console);
+        if let Some(warning) = keys.why_puppet_cannot_open(&method) {
+            self.console.warn_of(&warning);
         }
-        .proposals()?;
-        let mut files = proposals.into_iter().map(|edits| source.splice(edits));
-        let file = files.find(|file| is_right(file, &address, secret));
-        self.target
-            .save(&file.ok_or_else(|| address.blocked(Obstacle::Entangled))?)?;
-        let existed = self.document.find(&address.key).is_some();
-        Ok(if existed {
-            Stored::Replaced
+        Ok(address.node().is_some())
+    }
+
+    /// The file and its key are read again under the lock, as a rotation may have run meanwhile.
+    pub(crate) fn store(&self, secret: &Plaintext) -> Result<Stored, Diagnostic> {
+        let lock = target::lock(&[self.file], self.console)?;
+        let keys = self.file_keys().reloaded();
+        let target = Target::read(self.file)?;
+        let file = DataFile::parse(&target.source)?;
+        let address = file.writable(self.key)?;
+        let key = address.key.clone();
+        let method = choose_method(&file, &key, self.keys, &keys);
+        check_can_seal(&keys, &method)?;
+
+        let is_stored =
+            |id| self.has_asked_style(&file, id) && holds(&file, id, secret, &method, &keys);
+        let stored = if address.node().is_some_and(is_stored) {
+            Stored::Unchanged
         } else {
-            Stored::Added
-        })
-    }
-
-    /// Whether a stored string is this secret, wholly encrypted, under the key that we would use.
-    fn holds(&self, text: &str, secret: &Plaintext) -> bool {
-        let is_current = |ciphertext: &Ciphertext| match &self.method {
-            Method::Pkcs7 if self.keyring.search(Half::Private).found.is_empty() => None,
-            Method::Pkcs7 => {
-                let envelope = crate::pkcs7::Envelope::parse(&ciphertext.bytes).ok()?;
-                let (plaintext, key) = self.keyring.open_envelope(&envelope).ok()?;
-                (key.key.fingerprint() == self.keyring.public_key().ok()?.key.fingerprint())
-                    .then_some(plaintext)
-            }
-            method
-                if *method == ciphertext.method
-                    && self
-                        .keyring
-                        .compare_recipients(ciphertext)
-                        .is_ok_and(|found| found.agrees()) =>
+            let ciphertext = keys.seal(&method, secret)?;
+            let style = FileStyle {
+                asked: self.output,
+                ..file.style()
+            };
+            let changed = file.with(&key, &NewValue::secret(&ciphertext, secret), &style)?;
+            target.save(&changed.source, &lock, self.console)?;
+            if changed
+                .document
+                .find(&key)
+                .is_some_and(|id| !self.has_asked_style(&changed, id))
             {
-                self.keyring.open(ciphertext).ok()
+                self.console.warn(&format!(
+                    "a block can't hold {key} here, so it is on one line"
+                ));
             }
-            _ => None,
+            changed.warn_of_duplicates(std::slice::from_ref(&key), self.console);
+            file.document
+                .find(&key)
+                .map_or(Stored::Added, |_| Stored::Replaced)
         };
-        let tokens = token::served(text).unwrap_or_default();
-        matches!(&tokens[..], [only] if only.span.range().len() == text.trim().len())
-            && token::deliver(text, |ciphertext| is_current(ciphertext).ok_or(()))
-                .is_ok_and(|delivered| delivered == *secret)
+        shadow::warn_if_shadowed(self.keys.projects(), self.file, &[key], self.console);
+        Ok(stored)
+    }
+
+    /// The private key is a bonus here, and a question about it could eat the secret on stdin.
+    fn file_keys(&self) -> FileKeys {
+        self.keys.for_file(self.file).without_asking()
+    }
+
+    fn has_asked_style(&self, file: &DataFile, id: NodeId) -> bool {
+        let is_block =
+            matches!(file.document.node(id).kind, Kind::Scalar { style, .. } if style.is_block());
+        self.output
+            .is_none_or(|output| (output == Output::Block) == is_block)
     }
 }
 
-/// A key that only a merge supplies is overridden by a new one, not changed at its anchor.
-fn writable<'a>(
-    source: &'a Source,
-    document: &'a Document,
+/// A flag decides. Otherwise a value that is replaced keeps its method, and a new one takes the
+/// config's, or that of a file which has no other.
+pub(super) fn choose_method(
+    file: &DataFile,
     key: &KeyPath,
-) -> Result<Address<'a>, PathError> {
-    let mut address = Address::new(source, document, key)?;
-    if let Some(id) = address.node() {
-        if document.text(id).is_none() && document.follow(id) != id {
-            return Err(address.blocked(Obstacle::NotScalar(address.line(id))));
-        }
-        address
-            .steps
-            .pop_if(|step| !step.is_own && document.text(id).is_some());
+    keys: &Keys,
+    file_keys: &FileKeys,
+) -> Method {
+    let named = keys.settings().method.as_ref();
+    if let Some(named) = named.filter(|named| named.is_flag()) {
+        return named.value.clone();
     }
-    address.check_own()?;
-    Ok(address)
+    let secrets = file
+        .secrets
+        .secrets
+        .iter()
+        .filter(|it| it.place != Place::Comment);
+    if let Some(own) = secrets.clone().rfind(|it| it.place.key() == Some(key)) {
+        return file_keys
+            .method_of(&own.token.ciphertext(file.source.bytes()))
+            .clone();
+    }
+    let mut methods = secrets.map(|secret| &secret.token.method);
+    match methods.next() {
+        Some(first)
+            if named.is_none() && *first != Method::Pkcs7 && methods.all(|it| it == first) =>
+        {
+            first.clone()
+        }
+        _ => file_keys.default_method().clone(),
+    }
 }
 
-/// Whether Puppet would deliver exactly the secret at the path, and all else as before.
-fn is_right(file: &Source, before: &Address<'_>, secret: &Plaintext) -> bool {
-    let Ok(document) = Document::read(file) else {
-        return false;
-    };
-    let Some(value) = document.find(&before.key).map(|id| document.value(id)) else {
-        return false;
-    };
-    let text = value.as_str().unwrap_or_default();
-    let Ok(delivered) = token::deliver(text, |_| Ok::<_, Infallible>(secret.clone()));
-    let is_served = token::served(text).is_some_and(|tokens| tokens.len() == 1);
-    if !is_served || delivered != *secret {
-        return false;
+pub(super) fn check_can_seal(keys: &FileKeys, method: &Method) -> Result<(), Diagnostic> {
+    keys.check_can_seal(method)?;
+    if *method == Method::Pkcs7 {
+        keys.check_pair()?;
     }
-    let others = |document: &Document| {
-        let mut scalars = Vec::new();
-        document.visit_scalars(|id, path, role| {
-            if role == crate::yaml::Role::Value
-                && !before.key.segments().starts_with(path.segments())
-            {
-                scalars.push((path.clone(), document.value(id)));
-            }
-        });
-        scalars
+    Ok(())
+}
+
+/// Whether a stored string is this secret, wholly encrypted, for the readers that we would choose.
+fn holds(
+    file: &DataFile,
+    id: NodeId,
+    secret: &Plaintext,
+    method: &Method,
+    keys: &FileKeys,
+) -> bool {
+    let open_if_current = |value: &Ciphertext| {
+        // A plugin can't say whom a value is for, and opening it may cost a call to a service.
+        let is_current = keys.method_of(value) == method
+            && !matches!(method, Method::Other(_))
+            && keys.addressing(value) == Ok(Addressing::ThisKey);
+        if is_current {
+            keys.open(value)
+                .map(|opened| opened.plaintext)
+                .map_err(drop)
+        } else {
+            Err(())
+        }
     };
-    if before.is_aliased() {
-        others(&document) == others(before.document)
-    } else {
-        address::data(&document) == before.data_with(Some(value))
-    }
+    let text = file.document.text(id).unwrap_or_default();
+    token::sole_token(text).is_some()
+        && token::deliver(text, open_if_current).is_ok_and(|delivered| delivered == *secret)
 }

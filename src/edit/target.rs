@@ -1,112 +1,145 @@
 //! The data file that a command is about to change.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use crate::base::console::Console;
+use crate::base::diagnostic::{Diagnostic, Location};
+use crate::base::limits;
+use crate::base::printable::shell_word;
 use crate::base::source::Source;
-use crate::keys::keyring::{Half, Keyring, Origin};
-use crate::pkcs7::{Addressing, Envelope};
-use crate::sys::fs::{self, Destination};
+use crate::project::{self, Root};
+use crate::sys::fs::{self, Destination, Lock};
 use crate::sys::signals::Deferred;
-use crate::token::Method;
-use crate::token::{Place, SecretFile};
 
 pub(super) struct Target {
     /// What the file holds now, or what a new one starts with.
     pub(super) source: Source,
-    pub(super) exists: bool,
+    stored: Stored,
+}
+
+enum Stored {
+    Nothing,
+    Source,
+    /// A blank JSON file, which starts as a new one does.
+    Blank(Source),
 }
 
 impl Target {
     /// Fails now if the file could not be replaced later.
-    pub(super) fn read(path: &Path) -> Result<Self, fs::Error> {
-        let stored = fs::read_if_present(path)?;
+    pub(super) fn read(path: &Path) -> Result<Self, Diagnostic> {
+        check_links(path)?;
+        let found = fs::read_if_present(path)?;
         match Destination::new(path) {
-            Err(error) if !error.is_not_found() => return Err(error),
+            Err(error) if !error.is_not_found() => return Err(error.into()),
             _ => {}
         }
-        Ok(Self {
-            exists: stored.is_some(),
-            source: stored.unwrap_or_else(|| Source::new(path, b"---\n".to_vec())),
-        })
+        let is_json = fs::is_json(path);
+        let new = || Source::new(path, if is_json { "{}\n" } else { "---\n" }.into());
+        let (source, stored) = match found {
+            None => (new(), Stored::Nothing),
+            Some(found) if is_json && found.bytes().trim_ascii().is_empty() => {
+                (new(), Stored::Blank(found))
+            }
+            Some(found) => (found, Stored::Source),
+        };
+        Ok(Self { source, stored })
     }
 
-    pub(super) fn save(&self, new: &Source) -> Result<(), fs::Error> {
+    /// For a file that must exist.
+    pub(super) fn read_existing(path: &Path) -> Result<Self, Diagnostic> {
+        path.metadata().map_err(fs::Error::io("read", path))?;
+        Self::read(path)
+    }
+
+    pub(super) fn exists(&self) -> bool {
+        !matches!(self.stored, Stored::Nothing)
+    }
+
+    /// Fails if the file is no longer as it was read.
+    pub(super) fn save(
+        &self,
+        new: &Source,
+        lock: &Lock,
+        console: &dyn Console,
+    ) -> Result<(), Diagnostic> {
+        let (path, bytes) = (self.source.path(), new.encode());
+        if bytes.len() as u64 > limits::FILE_BYTES {
+            let message = format!(
+                "the file would be larger than the limit of {} MiB",
+                limits::FILE_BYTES >> 20
+            );
+            return Err(Diagnostic::new(message)
+                .at(Location::file(path))
+                .help("keep some of its values in another file"));
+        }
+        let expected = match &self.stored {
+            Stored::Nothing => None,
+            Stored::Source => Some(self.source.encode()),
+            Stored::Blank(blank) => Some(blank.encode()),
+        };
         let _held_back = Deferred::new();
-        fs::create_parent(self.source.path())?;
-        let expected = self.exists.then(|| self.source.encode());
-        Destination::new(self.source.path())?.replace(expected.as_deref(), &new.encode())
+        check_links(path)?;
+        let destination = Destination::new(path)?;
+        for leftover in fs::remove_prepared(destination.folder()) {
+            let message = "this may be left from a run that was killed";
+            console.warn_of(
+                &Diagnostic::new(message)
+                    .at(Location::file(leftover))
+                    .help("delete it, unless it is yours"),
+            );
+        }
+        Ok(destination.replace_under(lock, expected.as_deref(), &bytes)?)
     }
 }
 
-#[derive(Debug, thiserror::Error)]
-#[error(
-    "the public key {public} does not belong to the private key {private}, so new values \
-     would be under another key than the rest\n\
-     help: name a matching pair; to move to a new key, use `eyaml rotate` or `eyaml recrypt`"
-)]
-pub(crate) struct MismatchedPair {
-    public: String,
-    private: String,
+/// Keeps other runs, a rotation among them, out of these files' folders, which it creates.
+pub(super) fn lock(files: &[&Path], console: &dyn Console) -> Result<Lock, Diagnostic> {
+    let mut folders = Vec::new();
+    for file in files {
+        check_links(file)?;
+        fs::create_parent(file)?;
+        folders.extend(fs::resolve(file)?.parent().map(Path::to_owned));
+    }
+    folders.sort();
+    folders.dedup_by(|inner, outer| inner.starts_with(outer));
+    Ok(Lock::acquire(&folders, || {
+        console.note("Waiting for another eyaml run to end")
+    })?)
 }
 
-/// Refuses to write values that the private key at hand could not read. A private key that
-/// came from elsewhere and opens nothing in the file may simply be another team's.
-pub(super) fn check_pair(
-    keyring: &Keyring,
-    opens_the_file: impl FnOnce() -> bool,
-) -> Result<(), MismatchedPair> {
-    let (Ok(public), Ok(held @ [first, ..])) = (keyring.public_key(), keyring.private_keys())
-    else {
+/// A clone's symbolic link must not take a write out of the clone, or into git's own files.
+fn check_links(path: &Path) -> Result<(), Diagnostic> {
+    let absolute = std::path::absolute(path).map_err(fs::Error::io("write", path))?;
+    let real = fs::resolve(path)?;
+    let here = repository(Path::new("."));
+    let mut links = absolute.ancestors().filter(|part| part.is_symlink());
+    let leaves = |link: &Path| {
+        let Some(top) = link.parent().and_then(repository) else {
+            return false;
+        };
+        let stays = real
+            .strip_prefix(&top)
+            .is_ok_and(|inside| !inside.iter().any(|name| name.eq_ignore_ascii_case(".git")));
+        // A home folder may be a clone too, and a link there may lead to the one that is meant.
+        let names_another = here.as_ref() != Some(&top)
+            && absolute
+                .ancestors()
+                .any(|part| part.starts_with(link) && part.join(".git").exists());
+        !stays && !names_another
+    };
+    if !links.any(leaves) {
         return Ok(());
-    };
-    if held
-        .iter()
-        .any(|private| private.key.fingerprint() == public.key.fingerprint())
-    {
-        return Ok(());
     }
-    let origin = |half| {
-        keyring
-            .search(half)
-            .found
-            .first()
-            .map(|chosen| chosen.origin)
-    };
-    let came_together = origin(Half::Private) == origin(Half::Public)
-        && origin(Half::Public) != Some(Origin::Level);
-    if came_together || opens_the_file() {
-        let (public, private) = (public.source.to_string(), first.source.to_string());
-        return Err(MismatchedPair { public, private });
-    }
-    Ok(())
+    let message = "a symbolic link leads out of the repository's files, so nothing was written";
+    let help = format!(
+        "only if you mean to change {}, name that path",
+        shell_word(real.display())
+    );
+    Err(Diagnostic::new(message).at(Location::file(path)).help(help))
 }
 
-/// With no private key, the envelopes are the only sign that the public key is the wrong one.
-pub(super) fn warn_if_foreign(
-    source: &Source,
-    inventory: &SecretFile,
-    keyring: &Keyring,
-    console: &dyn Console,
-) {
-    let Ok(public) = keyring.public_key() else {
-        return;
-    };
-    let values = inventory
-        .secrets
-        .iter()
-        .filter(|secret| secret.token.method == Method::Pkcs7 && secret.place != Place::Comment);
-    let envelopes = values
-        .filter_map(|secret| Envelope::parse(&secret.token.ciphertext(source.bytes()).bytes).ok());
-    let mut verdicts = envelopes
-        .map(|envelope| public.key.addressing(&envelope))
-        .peekable();
-    if verdicts.peek().is_some() && verdicts.all(|verdict| verdict == Addressing::AnotherKey) {
-        console.warn(&format!(
-            "{}: its other values name a key other than {}\n\
-             help: check the key with `eyaml verify -v`",
-            source.path().display(),
-            public.source
-        ));
-    }
+/// The top of the clone round a folder, or with no git, of the Hiera project.
+fn repository(folder: &Path) -> Option<PathBuf> {
+    let root = Root::round(folder)?.folder;
+    Some(project::git_root(&root).unwrap_or(&root).into())
 }

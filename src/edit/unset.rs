@@ -2,124 +2,18 @@
 
 use std::path::Path;
 
-use super::address::{self, Address, Obstacle, PathError, Step};
-use super::spelling::{Edits, line_end};
-use super::target::Target;
-use crate::base::source::{Source, Span};
-use crate::yaml::{Document, KeyPath, Kind};
+use super::data_file::DataFile;
+use super::target::{self, Target};
+use crate::base::console::Console;
+use crate::base::diagnostic::Diagnostic;
+use crate::sys::fs;
+use crate::yaml::KeyPath;
 
-pub(crate) fn unset(file: &Path, key: &KeyPath) -> Result<(), PathError> {
-    let target = Target::read(file)?;
-    if !target.exists {
-        crate::sys::fs::read(file)?;
-    }
-    let source = &target.source;
-    let document = Document::read(source).map_err(|error| error.in_file(source))?;
-    let address = Address::new(source, &document, key)?;
-    let Some(&step) = address.steps.last().filter(|_| address.node().is_some()) else {
-        return Err(address.blocked(Obstacle::Missing));
-    };
-    address.check_own()?;
-    let changed = source.splice(removal(source, &document, step));
-    let is_right = |after: Document| address::data(&after) == address.data_with(None);
-    if !Document::read(&changed).is_ok_and(is_right) {
-        return Err(address.blocked(Obstacle::Entangled));
-    }
-    Ok(target.save(&changed)?)
-}
-
-/// Duplicates of the key go too, or an older value would take its place.
-fn removal(source: &Source, document: &Document, step: Step) -> Edits {
-    let span = |id| document.node(id).span;
-    let (entries, flow, empty) = match &document.node(step.parent).kind {
-        Kind::Map { pairs, flow } => {
-            let name = step.key.map(|key| document.key(key));
-            let entry = |pair: &crate::yaml::Entry| {
-                (
-                    Span::new(span(pair.key).start, span(pair.value).end),
-                    Some(document.key(pair.key)) == name,
-                )
-            };
-            (Vec::from_iter(pairs.iter().map(entry)), *flow, "{}")
-        }
-        Kind::List { items, flow } => {
-            let entry = |&item| {
-                let start = if *flow {
-                    span(item).start
-                } else {
-                    dash_before(source, span(item).start)
-                };
-                (Span::new(start, span(item).end), item == step.value)
-            };
-            (items.iter().map(entry).collect(), *flow, "[]")
-        }
-        _ => return Edits::new(),
-    };
-    let trimmed = |span: Span| {
-        Span::new(
-            span.start,
-            span.start + source.slice(span).trim_ascii_end().len(),
-        )
-    };
-    let entries = Vec::from_iter(
-        entries
-            .into_iter()
-            .map(|(span, goes)| (trimmed(span), goes)),
-    );
-    let last_kept = entries.iter().rposition(|(_, goes)| !goes);
-    let is_root = Some(step.parent) == document.root();
-
-    let mut edits = Edits::new();
-    for (index, &(entry, _)) in entries.iter().enumerate().filter(|(_, (_, goes))| *goes) {
-        let next = entries.get(index + 1).map(|(next, _)| next.start);
-        let line = source.line_span(entry.start).start.max(source.text_start());
-        let starts_line = source
-            .slice(Span::new(line, entry.start))
-            .trim_ascii()
-            .is_empty();
-        edits.push(match next {
-            // An emptied list or hash must stay one, and not become null.
-            None if last_kept.is_none() && !flow && !is_root => {
-                let indent = if starts_line && (line == entry.start || empty == "[]") {
-                    "  "
-                } else {
-                    ""
-                };
-                (
-                    Span::new(entry.start, line_end(source, entry.end)),
-                    format!("{indent}{empty}").into(),
-                )
-            }
-            _ if !flow && starts_line => (
-                Span::new(line, source.line_span(entry.end.saturating_sub(1)).end),
-                Vec::new(),
-            ),
-            Some(next) if last_kept.is_none_or(|last| index < last) => {
-                (Span::new(entry.start, next), Vec::new())
-            }
-            _ if last_kept.is_some() => {
-                (Span::new(entries[index - 1].0.end, entry.end), Vec::new())
-            }
-            _ => {
-                let closing = if flow {
-                    span(step.parent).end - 1
-                } else {
-                    entry.end
-                };
-                (Span::new(entry.start, closing), Vec::new())
-            }
-        });
-    }
-    // Entries that share a line would otherwise give edits that overlap.
-    let mut reached = 0;
-    for (span, _) in &mut edits {
-        *span = Span::new(span.start.max(reached), span.end.max(reached));
-        reached = span.end;
-    }
-    edits
-}
-
-fn dash_before(source: &Source, item: usize) -> usize {
-    let before = source.slice(Span::new(0, item)).trim_ascii_end();
-    before.strip_suffix(b"-").map_or(item, <[u8]>::len)
+pub(crate) fn unset(file: &Path, key: &KeyPath, console: &dyn Console) -> Result<(), Diagnostic> {
+    // Locking would create a missing folder.
+    file.metadata().map_err(fs::Error::io("read", file))?;
+    let lock = target::lock(&[file], console)?;
+    let target = Target::read_existing(file)?;
+    let changed = DataFile::parse(&target.source)?.without(key)?;
+    target.save(&changed.source, &lock, console)
 }

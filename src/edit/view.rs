@@ -2,14 +2,14 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::Opened;
+use super::decrypted::DecryptedFile;
 use super::layout::Setting;
 use crate::base::console::{Console, count};
-use crate::base::diagnostic::Location;
+use crate::base::diagnostic::{Diagnostic, Diagnostics, Location};
 use crate::base::secret::Plaintext;
 use crate::base::source::{Source, Span};
-use crate::token::Place;
-use crate::token::{Ciphertext, Token, marker};
+use crate::keys::ErrorKind;
+use crate::token::{Ciphertext, Place, Token, marker};
 
 /// A value that is shown as a numbered marker.
 pub(super) struct Shown {
@@ -20,11 +20,11 @@ pub(super) struct Shown {
     pub(super) is_wrapped: bool,
     pub(super) is_served: bool,
     pub(super) lead_in: Vec<u8>,
-    location: Location,
+    pub(super) location: Location,
 }
 
 pub(super) struct View<'a> {
-    pub(super) opened: Opened<'a>,
+    pub(super) decrypted: DecryptedFile<'a>,
     /// With no byte-order mark and no preamble.
     pub(super) text: Plaintext,
     pub(super) shown: HashMap<usize, Shown>,
@@ -33,18 +33,18 @@ pub(super) struct View<'a> {
 }
 
 impl<'a> View<'a> {
-    pub(super) fn new(opened: Opened<'a>, console: &dyn Console) -> Self {
-        let source = opened.source;
-        let served = opened.inventory.served(source);
+    pub(super) fn new(decrypted: DecryptedFile<'a>, console: &dyn Console) -> Self {
+        let source = decrypted.source;
+        let served = decrypted.file.served(source);
         let mut copied = source.text_start();
         let (mut text, mut shown, mut number) = (Plaintext::default(), HashMap::new(), 0);
-        for (index, secret, plaintext) in opened.values() {
+        for (index, secret, plaintext) in decrypted.values() {
             let span = secret.token.span;
             // hiera-eyaml numbers the text between values too.
             let own_number = number + usize::from(span.start > copied);
             let rendered = marker::render(Some(own_number), &secret.token.method, plaintext);
             let Some(marker) = rendered.filter(|_| survives_an_editor(plaintext)) else {
-                opened.warn_no_marker_holds(secret, console);
+                decrypted.warn_no_marker_holds(secret, console);
                 continue;
             };
             text.push(source.slice(Span::new(copied, span.start)));
@@ -68,7 +68,7 @@ impl<'a> View<'a> {
         text.push(&source.bytes()[copied..]);
 
         let mut view = Self {
-            opened,
+            decrypted,
             text,
             shown,
             lookalikes: HashSet::new(),
@@ -80,7 +80,7 @@ impl<'a> View<'a> {
 
     /// A sound marker in a value is encrypted on saving. All else is left as it was written.
     fn note_lookalikes(&mut self) {
-        let source = self.opened.source;
+        let source = self.decrypted.source;
         let mut starts = Vec::new();
         marker::scan(source.bytes(), |at| {
             starts.push(at);
@@ -104,22 +104,19 @@ impl<'a> View<'a> {
     }
 
     fn warn_of_unopened(&self, console: &dyn Console) {
-        let (opened, mut keyless) = (&self.opened, 0);
-        for (secret, result) in opened.inventory.secrets.iter().zip(&opened.results) {
-            match result {
-                Some(Err(error)) if error.is_malformed() && secret.place == Place::Comment => {}
-                Some(Err(error)) if error.is_about_keys() => keyless += 1,
-                Some(Err(error)) => {
-                    let cause = error.to_string();
-                    let cause = cause.lines().next().unwrap_or_default();
-                    console.warn(&format!(
-                        "{}: left encrypted: {cause}",
-                        secret.location(opened.source)
-                    ));
-                }
-                _ => {}
+        let (mut keyless, mut warnings) = (0, Diagnostics::default());
+        for (secret, error) in self.decrypted.failures() {
+            if error.kind == ErrorKind::NoKey {
+                keyless += 1;
+            } else if !error.is_malformed() || secret.place != Place::Comment {
+                let cause = Diagnostic::from(error).message;
+                warnings.add_at(
+                    secret.location(self.decrypted.source),
+                    Diagnostic::new(format!("left encrypted: {cause}")),
+                );
             }
         }
+        console.warn_of_all(&warnings);
         if keyless > 0 {
             console.warn(&format!(
                 "no private key is at hand, so {} will stay encrypted; you can still \
@@ -127,66 +124,7 @@ impl<'a> View<'a> {
                 count(keyless, "value")
             ));
         }
-        opened.warn_of_flaws(console);
-    }
-
-    /// Warnings for secrets whose marker is gone and whose text now stands in clear.
-    pub(super) fn exposed_secrets(
-        &self,
-        origins: &[Option<&Shown>],
-        result: &Source,
-    ) -> Vec<String> {
-        /// Shorter text turns up by chance.
-        const SHORTEST: usize = 4;
-        let kept: HashSet<Span> = origins
-            .iter()
-            .flatten()
-            .map(|shown| shown.token.span)
-            .collect();
-        let mut gone = Vec::from_iter(
-            self.shown
-                .values()
-                .filter(|shown| !kept.contains(&shown.token.span)),
-        );
-        if gone.is_empty() {
-            return Vec::new();
-        }
-        gone.sort_by_key(|shown| shown.token.span);
-        let lines = |source: &'_ Source| {
-            let blanked = crate::token::scan(source.bytes())
-                .tokens
-                .into_iter()
-                .map(|token| (token.span, ""));
-            let text = source.splice(blanked);
-            HashSet::<Vec<u8>>::from_iter(
-                text.bytes()
-                    .split(|&byte| byte == b'\n')
-                    .map(<[u8]>::to_vec),
-            )
-        };
-        let typed = Vec::from_iter(
-            lines(result)
-                .difference(&lines(self.opened.source))
-                .cloned(),
-        )
-        .join(&b'\n');
-        let is_exposed = |shown: &&Shown| {
-            let longest = shown
-                .plaintext
-                .expose()
-                .split(|&byte| byte == b'\n')
-                .max_by_key(|line| line.len());
-            longest.is_some_and(|line| {
-                line.len() >= SHORTEST && memchr::memmem::find(&typed, line).is_some()
-            })
-        };
-        let warning = |shown: &Shown| {
-            format!(
-                "{}: this secret's marker is gone, and its text is now in the file in clear",
-                shown.location
-            )
-        };
-        gone.into_iter().filter(is_exposed).map(warning).collect()
+        self.decrypted.warn_of_damage(console);
     }
 }
 

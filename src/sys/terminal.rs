@@ -32,9 +32,9 @@ pub(crate) fn show(text: &str) {
     let _ = io::stderr().write_all(text.as_bytes());
 }
 
-/// Asks for one line without showing it. A paste of several lines is an error, and is read to
+/// Asks for one line without showing it; None on Ctrl-D. A paste of several lines is an error, and is read to
 /// its end, since the shell would run the rest and keep it in its history.
-pub(crate) fn read_hidden(question: &str, echo: Echo) -> io::Result<Plaintext> {
+pub(crate) fn read_hidden(question: &str, echo: Echo) -> io::Result<Option<Plaintext>> {
     let terminal = File::open(TERMINAL)?;
     let usual = termios::tcgetattr(&terminal)?;
     let mut hidden = usual.clone();
@@ -64,20 +64,20 @@ pub(crate) fn read_hidden(question: &str, echo: Echo) -> io::Result<Plaintext> {
     answer
 }
 
-fn edit_line(terminal: &File, keys: &Termios, echo: Echo) -> io::Result<Plaintext> {
+fn edit_line(terminal: &File, keys: &Termios, echo: Echo) -> io::Result<Option<Plaintext>> {
     let is_key = |byte, key| byte != 0 && byte == keys.special_codes[key];
     let (mut line, mut stars) = (Plaintext::default(), 0_usize);
     loop {
         let Some(byte) = next_byte(terminal)? else {
-            return Err(io::ErrorKind::UnexpectedEof.into());
+            return Ok(None);
         };
         let text = line.expose();
         let mut length = stars;
         if byte == b'\n' || byte == b'\r' {
-            return Ok(line);
+            return Ok(Some(line));
         } else if is_key(byte, SpecialCodeIndex::VEOF) {
             if text.is_empty() {
-                return Err(io::ErrorKind::UnexpectedEof.into());
+                return Ok(None);
             }
         } else if is_key(byte, SpecialCodeIndex::VERASE) || byte == 0x08 || byte == 0x7f {
             line.truncate(text.iter().rposition(starts_character).unwrap_or(0));

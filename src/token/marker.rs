@@ -8,6 +8,7 @@ use std::sync::LazyLock;
 use regex::bytes::Regex;
 
 use super::Method;
+use crate::base::diagnostic::Diagnostic;
 use crate::base::secret::Plaintext;
 use crate::base::source::{Source, Span};
 
@@ -39,17 +40,25 @@ pub(crate) struct Marker {
 }
 
 /// It never quotes the text, which may be a secret.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Slip {
-    #[error("this looks like a mistyped marker\nhelp: write it exactly as DEC::PKCS7[secret]!")]
     Mistyped,
-    #[error("this marker is not closed\nhelp: end it with ]!")]
     Unclosed,
-    #[error(
-        "this ]! closes no marker, so part of a secret may be outside one\n\
-         help: a marker ends at its first ]!; store a secret that holds one with `eyaml set`"
-    )]
     StrayClosing,
+}
+
+impl From<Slip> for Diagnostic {
+    fn from(slip: Slip) -> Self {
+        match slip {
+            Slip::Mistyped => Self::new("this looks like a mistyped marker")
+                .help("write it exactly as DEC::PKCS7[secret]!"),
+            Slip::Unclosed => Self::new("this marker is not closed").help("end it with ]!"),
+            Slip::StrayClosing => Self::new(
+                "this ]! closes no marker, so part of a secret may be outside one",
+            )
+            .help("a marker ends at its first ]!; store a secret that holds one with `eyaml set`"),
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

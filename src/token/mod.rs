@@ -17,7 +17,7 @@ pub(crate) use defect::{Defect, DefectKind, conflict, defects, has_known_tag as 
 pub(crate) use layout::wrap;
 pub(crate) use scan::{Damage, Scan, scan};
 pub(crate) use secret_file::{Flaw, FlawKind, Place, Secret, SecretFile};
-pub(crate) use served::{deliver, served, without_block_header};
+pub(crate) use served::{deliver, served, sole_token, without_block_header};
 pub(crate) use tag::Tag;
 
 use crate::base::lenient_base64;

@@ -18,6 +18,12 @@ pub(crate) fn served(text: &str) -> Option<Vec<Token>> {
     Some(starts.filter_map(|start| token_at(text, start)).collect())
 }
 
+/// The token that is all of a string, apart from white space.
+pub(crate) fn sole_token(text: &str) -> Option<Token> {
+    let [only] = <[Token; 1]>::try_from(served(text)?).ok()?;
+    (only.span.range().len() == text.trim().len()).then_some(only)
+}
+
 fn token_at(text: &str, start: usize) -> Option<Token> {
     let length_from = |from: usize, allowed: fn(u8) -> bool| {
         text[from..]

@@ -55,11 +55,12 @@ impl Document {
             )
         })?;
         let mut builder = Builder::default();
-        let syntax = json::parse(text, source.text_start(), |event| builder.add(event))?;
+        let nonstandard = json::parse(text, source.text_start(), |event| builder.add(event))?;
         Ok(Self {
             nodes: builder.nodes,
             end: text.len(),
-            syntax,
+            syntax: Syntax::Json,
+            nonstandard,
         })
     }
 
@@ -129,6 +130,7 @@ fn build(bytes: &[u8], shift: usize) -> Result<Document, Error> {
                 nodes: builder.nodes,
                 end: start,
                 syntax: Syntax::Yaml,
+                nonstandard: None,
             });
         }
         builder

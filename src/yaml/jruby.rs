@@ -4,6 +4,8 @@
 use super::{Document, Error, Kind, Problem, Style, Syntax};
 use crate::base::source::{Source, Span};
 
+const MOST_CHARACTERS: usize = 3 * 1024 * 1024;
+
 const TAB: &str = "a tab outside a value; use spaces";
 
 /// The first thing in a YAML file that SnakeYAML would refuse.
@@ -12,6 +14,17 @@ pub(crate) fn jruby_objection(source: &Source, document: &Document) -> Option<Er
         return None;
     }
     let text = source.bytes();
+    if text.len() > MOST_CHARACTERS
+        && let Some(at) = (0..document.end())
+            .zip(text)
+            .filter(|(_, byte)| *byte & 0xC0 != 0x80)
+            .nth(MOST_CHARACTERS)
+    {
+        return refused(
+            at.0,
+            "a document of more than 3 Mi characters; split the file",
+        );
+    }
     let (mut read, mut flow_end, mut follows_plain) = (0, 0, false);
     for (id, node) in document.nodes() {
         let style = match node.kind {

@@ -4,22 +4,22 @@
 //! `[1,]`. Ruby's parser also takes comments and unknown escapes.
 
 use super::events::{Event, EventKind};
-use super::{Error, Problem, Style, Syntax};
+use super::{Error, Problem, Style};
 use crate::base::source::Span;
 
 /// Ruby's default `max_nesting`.
 const DEEPEST: usize = 100;
 
-/// Gives each event of the text to `add`, and says whether the text is standard JSON.
+/// Gives each event of the text to `add`, and says where it first departs from the standard.
 pub(super) fn parse(
     text: &str,
     start: usize,
     add: impl FnMut(Event) -> Result<(), Problem>,
-) -> Result<Syntax, Error> {
+) -> Result<Option<usize>, Error> {
     let mut parser = Parser {
         text,
         at: start,
-        syntax: Syntax::Json,
+        nonstandard: None,
         add,
     };
     parser.value(0)?;
@@ -27,13 +27,13 @@ pub(super) fn parse(
     if parser.at < text.len() {
         return Err(parser.error("text follows the end of the data"));
     }
-    Ok(parser.syntax)
+    Ok(parser.nonstandard)
 }
 
 struct Parser<'a, F> {
     text: &'a str,
     at: usize,
-    syntax: Syntax,
+    nonstandard: Option<usize>,
     add: F,
 }
 
@@ -84,8 +84,8 @@ impl<'a, F: FnMut(Event) -> Result<(), Problem>> Parser<'a, F> {
             let Some((_, after)) = comment.split_once(closing) else {
                 return Err(self.error("a comment has no end"));
             };
+            self.nonstandard.get_or_insert(self.at);
             self.at = self.text.len() - after.len();
-            self.syntax = Syntax::RubyJson;
         }
     }
 
@@ -181,7 +181,7 @@ impl<'a, F: FnMut(Event) -> Result<(), Problem>> Parser<'a, F> {
             'u' => return self.unicode_escape(),
             '"' | '\\' | '/' => letter,
             _ => {
-                self.syntax = Syntax::RubyJson;
+                self.nonstandard.get_or_insert(self.at);
                 letter
             }
         })
@@ -226,33 +226,33 @@ impl<'a, F: FnMut(Event) -> Result<(), Problem>> Parser<'a, F> {
 #[cfg(test)]
 mod tests {
     use crate::base::source::Source;
-    use crate::yaml::{Document, Syntax};
+    use crate::yaml::Document;
 
-    fn load(text: &str) -> Option<(String, Syntax)> {
+    fn load(text: &str) -> Option<(String, bool)> {
         let document = Document::load_json(&Source::new("f", text.into())).ok()?;
         let data = document.value(document.root()?).expose_json()?;
-        Some((data.to_string(), document.syntax()))
+        Some((data.to_string(), document.nonstandard_json().is_none()))
     }
 
     /// Each verdict is that of Ruby's `JSON.parse`.
     #[test]
     fn it_takes_what_ruby_takes() {
-        for (text, data, syntax) in [
-            (r#"{"a": "\ud83d\ude00\/"}"#, r#"{"a":"😀/"}"#, Syntax::Json),
+        for (text, data, is_standard) in [
+            (r#"{"a": "\ud83d\ude00\/"}"#, r#"{"a":"😀/"}"#, true),
             (
                 "[1E3,\t-0, true, null, {}]",
                 "[1000.0,0,true,null,{}]",
-                Syntax::Json,
+                true,
             ),
-            (r#"{"<<": {"a": 1}}"#, r#"{"<<":{"a":1}}"#, Syntax::Json),
+            (r#"{"<<": {"a": 1}}"#, r#"{"<<":{"a":1}}"#, true),
             (
                 "/* a */ {\"a\"/**/:\"/*b*/\"} // c\n",
                 r#"{"a":"/*b*/"}"#,
-                Syntax::RubyJson,
+                false,
             ),
-            (r#"["\q"]"#, r#"["q"]"#, Syntax::RubyJson),
+            (r#"["\q"]"#, r#"["q"]"#, false),
         ] {
-            assert_eq!(load(text), Some((data.into(), syntax)), "{text}");
+            assert_eq!(load(text), Some((data.into(), is_standard)), "{text}");
         }
         let deep = "[".repeat(101) + &"]".repeat(101);
         for text in [

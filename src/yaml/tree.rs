@@ -1,5 +1,6 @@
 //! The nodes of a document, as they were written.
 
+use super::{Error, Problem};
 use crate::base::source::Span;
 
 /// A node's place in its [`Document`]. Ids rise in the order of the text.
@@ -62,8 +63,6 @@ pub(crate) enum Syntax {
     #[default]
     Yaml,
     Json,
-    /// JSON with comments or unknown escapes, which Ruby accepts.
-    RubyJson,
 }
 
 /// The first document of a file, the only one that Puppet reads.
@@ -75,6 +74,7 @@ pub(crate) struct Document {
     pub(super) nodes: Vec<Node>,
     pub(super) end: usize,
     pub(super) syntax: Syntax,
+    pub(super) nonstandard: Option<usize>,
 }
 
 impl Document {
@@ -85,6 +85,12 @@ impl Document {
 
     pub(crate) fn syntax(&self) -> Syntax {
         self.syntax
+    }
+
+    /// The first comment or unknown escape in JSON. Ruby accepts them, and most parsers don't.
+    pub(crate) fn nonstandard_json(&self) -> Option<Error> {
+        let problem = Problem::Json("the standard has no comments, and no such escape");
+        Some(Error::new(self.nonstandard?, problem))
     }
 
     /// Where the text that Puppet reads ends.

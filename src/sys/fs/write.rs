@@ -8,9 +8,9 @@ use std::path::{Path, PathBuf};
 use rustix::fs::Access;
 use tempfile::NamedTempFile;
 
-use super::Error;
 use super::own_name::OwnName;
 use super::read::not_a_file;
+use super::{Error, Lock};
 
 const PREPARED: OwnName = OwnName {
     prefix: ".eyaml-",
@@ -77,9 +77,19 @@ impl Destination {
 
     /// Replaces the file if it still holds `expected`; None expects no file.
     pub(crate) fn replace(&self, expected: Option<&[u8]>, bytes: &[u8]) -> Result<(), Error> {
-        let staged = self.prepare(bytes, Mode::Kept)?;
         // Of two runs that replace one file, the second must see the first one's work.
-        let _lock = super::Lock::acquire(&[self.folder().into()], || {})?;
+        let lock = Lock::acquire(&[self.folder().into()], || {})?;
+        self.replace_under(&lock, expected, bytes)
+    }
+
+    /// As [`Self::replace`], for a caller that has locked the folder.
+    pub(crate) fn replace_under(
+        &self,
+        _lock: &Lock,
+        expected: Option<&[u8]>,
+        bytes: &[u8],
+    ) -> Result<(), Error> {
+        let staged = self.prepare(bytes, Mode::Kept)?;
         let current = super::read_if_present(&self.real)?;
         if current.as_ref().map(|source| source.encode()).as_deref() != expected {
             let path = self.named.clone();

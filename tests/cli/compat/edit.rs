@@ -154,11 +154,7 @@ fn a_file_that_was_never_valid_yaml_is_handled_with_a_warning() {
         .ok()
         .says("not valid YAML");
     assert_eq!(
-        sandbox
-            .run(&["decrypt", "-e", "f.conf"])
-            .ok()
-            .says("not valid YAML")
-            .stdout(),
+        sandbox.run(&["decrypt", "-e", "f.conf"]).ok().stdout(),
         "a: >\n\tDEC::PKCS7[new]!\n[section]\n"
     );
 }
@@ -235,7 +231,11 @@ fn slips_that_puppet_would_deliver_are_warned_of() {
     let sandbox = Sandbox::with_keys();
     sandbox.write("f.eyaml", format!("a: {}\n", token("hunter2")));
     let editor = "printf 'a: hunter2\\nb: DEC::PKCS7[x%%{y}]!\\nc: >\\n  DEC::PKCS7[one\\n  two]!\\n' > \"$1\"";
-    let output = sandbox.edit("f.eyaml", editor).run().ok().hides("hunter2");
+    let output = sandbox
+        .edit("f.eyaml", editor)
+        .feed("y\n")
+        .ok()
+        .hides("hunter2");
     output
         .says("(a): this secret's marker is gone")
         .says("line 2: the secret holds %{")

@@ -12,7 +12,7 @@ fn only_the_keys_own_lines_go() {
             "a: 1\n# about b\n\nc: 3\n",
         ),
         ("a: 1 # why\r\nb: 2", "a", "b: 2"),
-        ("---\na: 1\n", "a", "---\n"),
+        ("---\na: 1\n", "a", "---\n{}\n"),
         ("a: 1\nb: 2\na: 3\n", "a", "b: 2\n"),
         (
             "a:\n  x: 1\n  y:\n    - 2\nb: 3\n",

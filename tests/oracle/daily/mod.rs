@@ -1,4 +1,5 @@
 //! An engineer's commands.
 
+mod copy;
 mod get;
 mod set;
