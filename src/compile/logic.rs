@@ -184,3 +184,33 @@ fn entry_by_entry(options: &[Value]) -> Option<Value> {
         (key.clone(), one_of(values))
     })))
 }
+
+/// Computes with each combination of the inputs' alternatives, or with unknowns if they are many.
+pub(super) fn across(inputs: &[Value], compute: &dyn Fn(&[Value]) -> Value) -> Value {
+    let count = |input: &Value| match input.kind() {
+        Kind::OneOf(options) => options.len(),
+        _ => 1,
+    };
+    let Some(position) = inputs.iter().position(|input| count(input) > 1) else {
+        return compute(inputs);
+    };
+    if inputs.iter().map(count).fold(1, usize::saturating_mul) > limits::ALTERNATIVES {
+        let blurred = inputs.iter().map(|it| {
+            if count(it) > 1 {
+                it.blurred()
+            } else {
+                it.clone()
+            }
+        });
+        return compute(&Vec::from_iter(blurred));
+    }
+    let options = inputs
+        .get(position)
+        .map(Value::alternatives)
+        .unwrap_or_default();
+    one_of(options.into_iter().map(|option| {
+        let mut inputs = inputs.to_vec();
+        inputs.splice(position..=position, [option]);
+        across(&inputs, compute)
+    }))
+}

@@ -12,13 +12,17 @@
 
 pub(crate) mod builtin;
 mod catalog;
+mod code;
 mod collection;
+mod data;
+mod eval;
 mod limits;
 mod logic;
 mod node;
 mod origin;
 mod pattern;
 mod place;
+mod ruby;
 mod text;
 pub(crate) mod trace;
 mod types;
@@ -28,6 +32,8 @@ pub(crate) use catalog::{
     Attribute, Catalog, Cause, Decision, Extent, Failure, Gap, Log, Lookup, Presence, Resource,
     Test, Use,
 };
+pub(crate) use code::{Alias, Code, Defined, Manifest, NodeBlock, NodeName, Sought};
+pub(crate) use data::to_data;
 pub(crate) use node::{Node, Options, Others};
 pub(crate) use origin::{Carried, Certainty, FactUse, Facts, Form, Say, Step};
 pub(crate) use pattern::Pattern;

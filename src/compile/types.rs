@@ -274,3 +274,38 @@ fn accepts_struct(members: &Value, value: &Value) -> Option<bool> {
     }
     all(tests.into_iter().chain([Some(named == entries.len())]))
 }
+
+/// What is known of a value once it has passed a check of its type.
+pub(super) fn narrowed(value: &Value, of: &Value) -> Value {
+    let Kind::Type(wanted) = of.kind() else {
+        return value.clone();
+    };
+    let origin = value.origin.clone();
+    match (value.kind(), &*wanted.name, &*wanted.arguments) {
+        (Kind::OneOf(_), ..) => {
+            let fitting = value
+                .alternatives()
+                .into_iter()
+                .filter(|it| is_instance(it, of) != Some(false));
+            super::logic::one_of(fitting.map(|it| narrowed(&it, of)))
+        }
+        (Kind::Unknown(..), _, [meaning]) if wanted.meaning == Meaning::Alias => {
+            narrowed(value, meaning)
+        }
+        (Kind::Unknown(..), "String" | "Enum" | "Pattern", _) => {
+            Value::from(text::written(value)).with_origin(origin)
+        }
+        (Kind::Unknown(..), "Sensitive", _) => Value::sensitive(value.unwrapped()),
+        (Kind::Unknown(Shape::Any | Shape::Present, number), name, _) => {
+            let shape = match name {
+                "Array" | "Tuple" => Shape::Array,
+                "Hash" | "Struct" => Shape::Hash,
+                "Integer" | "Float" | "Numeric" => Shape::Number,
+                "Boolean" => Shape::Boolean,
+                _ => return value.clone(),
+            };
+            Value::new(Kind::Unknown(shape, *number)).with_origin(origin)
+        }
+        _ => value.clone(),
+    }
+}

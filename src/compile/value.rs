@@ -4,7 +4,7 @@
 //! whose `url` is [`Kind::Partial`] and carries the secret, and whose `port` is known and
 //! carries nothing.
 
-use std::hash::{Hash, Hasher};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 
 use super::collection::{Entries, Items, Summary};
@@ -257,7 +257,13 @@ impl Value {
             secrets: self.carried().doubted(),
             facts: Facts::default(),
         };
-        let mut part = self.part(&Self::unknown(Shape::Any, origin), key);
+        // The same key of the same unknown is the same value each time.
+        let number = match key.filter(|_| matches!(self.kind, Kind::Unknown(..))) {
+            Some(key) => BuildHasherDefault::<DefaultHasher>::default().hash_one((self, key)),
+            None => text::fresh_number(),
+        };
+        let kind = Kind::Unknown(Shape::Any, number);
+        let mut part = self.part(&Self { kind, origin }, key.filter(|key| key.is_known()));
         if self.inside().has_facts {
             part.origin.facts.add(&self.facts(), Say::Part);
         }

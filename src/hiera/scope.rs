@@ -17,12 +17,37 @@ pub(crate) struct Scope {
     pub(crate) top: Map,
     /// Node and class scope, which `%{x}` sees and `%{::x}` does not.
     pub(crate) local: Map,
+    /// The class that asks, which only a version 3 config can see.
+    pub(crate) calling_class: Option<String>,
 }
 
 /// A dotted key went into a value that has no such parts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("a dotted name goes into a value that is not a hash")]
 pub(crate) struct NotDiggable;
+
+/// Where a lookup gets its variables.
+pub(crate) trait Variables {
+    /// A variable's value as a config of some version sees it, for a path or for data. None if
+    /// the variable itself is undefined; a missing key inside it gives null.
+    fn read(
+        &self,
+        variable: &Variable,
+        version: Version,
+        is_in_data: bool,
+    ) -> Result<Option<Value>, NotDiggable>;
+}
+
+impl Variables for Scope {
+    fn read(
+        &self,
+        variable: &Variable,
+        version: Version,
+        _: bool,
+    ) -> Result<Option<Value>, NotDiggable> {
+        self.value_of(variable, version)
+    }
+}
 
 impl Scope {
     /// A node in `production` that sends no facts.
@@ -50,9 +75,7 @@ impl Scope {
         ])
     }
 
-    /// A variable's value as a config of some version sees it. None if the variable itself
-    /// is undefined; a missing key inside it gives null.
-    pub(super) fn read(
+    fn value_of(
         &self,
         variable: &Variable,
         version: Version,
@@ -90,7 +113,12 @@ impl Scope {
             "calling_class" | "calling_class_path" | "calling_module"
                 if version == Version::V3 && !variable.top_scope =>
             {
-                Value::Null
+                let class = self.calling_class.as_deref();
+                class.map_or(Value::Null, |class| match variable.name.as_str() {
+                    "calling_class" => class.into(),
+                    "calling_class_path" => class.replace("::", "/").into(),
+                    _ => class.split("::").next().unwrap_or(class).into(),
+                })
             }
             _ => return self.facts.get(&name).map(Cow::Borrowed),
         }))

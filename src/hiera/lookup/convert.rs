@@ -22,7 +22,7 @@ pub(super) fn check_type(written: &Value) -> Result<(), Cause> {
     }
 }
 
-pub(super) fn convert(value: Value, written: &Value) -> Result<Value, Cause> {
+pub(crate) fn convert(value: Value, written: &Value) -> Result<Value, Cause> {
     check_type(written)?;
     let (name, arguments) = split(written);
     let base = name.split('[').next().unwrap_or_default();

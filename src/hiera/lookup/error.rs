@@ -59,6 +59,19 @@ pub(crate) enum Cause {
 }
 
 impl LookupError {
+    /// The place and the cause, on one line.
+    pub(crate) fn summary(&self) -> String {
+        self.to_string().lines().take(1).collect()
+    }
+
+    /// Whether it is we who can't go on, where Puppet may.
+    pub(crate) fn is_ours(&self) -> bool {
+        matches!(
+            self.cause,
+            Cause::TooDeep | Cause::TooLarge | Cause::Glob(_) | Cause::Convert(_)
+        )
+    }
+
     /// Names the place, unless a more exact one is known.
     pub(super) fn at(mut self, place: impl FnOnce() -> String) -> Self {
         self.place.get_or_insert_with(place);

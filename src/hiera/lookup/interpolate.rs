@@ -1,7 +1,7 @@
 //! Fills in `%{...}`. Whatever is put in is interpolated again, as in Puppet.
 
-use super::Session;
 use super::error::{Cause, LookupError, Warning};
+use super::{Session, stand_in};
 use crate::base::secret::Plaintext;
 use crate::base::value::{Map, Value};
 use crate::hiera::scope::dig;
@@ -104,6 +104,11 @@ impl Session<'_> {
             self.budget.spend(0, filling.len())?;
             out.push(&text.as_bytes()[copied..span.start]);
             out.push(filling.as_bytes());
+            if let Some(trail) = &mut self.trail {
+                let marks = stand_in::redactions(&value);
+                trail.is_redacting |= !marks.is_empty();
+                out.push(marks.as_bytes());
+            }
             copied = span.end;
         }
         out.push(&text.as_bytes()[copied..]);
@@ -129,7 +134,9 @@ impl Session<'_> {
                 .cloned()
                 .unwrap_or(Value::Null));
         }
-        let value = self.scope.read(variable, context.version)?;
+        let value = self
+            .scope
+            .read(variable, context.version, context.allows_functions)?;
         if value.is_none() {
             // The name may be part of a password.
             self.warnings

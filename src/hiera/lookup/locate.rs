@@ -5,11 +5,11 @@ use std::sync::Arc;
 use super::error::{Cause, LookupError, Warning};
 use super::interpolate::Context;
 use super::places::{Place, Places};
-use super::{Session, Tolerance};
+use super::{Guess, Session, Tolerance};
 use crate::base::value::Value;
 use crate::hiera::{
-    Backend, Effect, File, Layer, Level, Location, LocationKind, Placement, Resolved, escape_glob,
-    join,
+    Backend, Effect, File, Layer, Level, Location, LocationKind, Placement, Resolved, Version,
+    escape_glob, join,
 };
 
 impl<'s> Session<'s> {
@@ -47,7 +47,7 @@ impl<'s> Session<'s> {
     }
 
     pub(super) fn places(&mut self, level: &'s Level) -> Result<Arc<Places>, LookupError> {
-        if let Some(places) = self.places.get(&level.index) {
+        if let Some(places) = self.memory.places.get(&level.index) {
             return Ok(places.clone());
         }
         let at_level =
@@ -55,7 +55,7 @@ impl<'s> Session<'s> {
         let paths = self.locate(level).map_err(at_level)?;
         let places = Places::resolve(&self.hiera.checkout, &self.hiera.globs, level, paths);
         let places = places.map_err(|error| at_level(error.into()))?;
-        self.places.insert(level.index, places.clone());
+        self.memory.places.insert(level.index, places.clone());
         Ok(places)
     }
 
@@ -88,7 +88,7 @@ impl<'s> Session<'s> {
             false if level.is_glob() => format!("{}/{datadir}", escape_glob(&root)),
             false => format!("{root}/{datadir}"),
         };
-        let mut paths = Vec::new();
+        let mut paths = Vec::from_iter(self.extra_path(level).map(|path| join(&datadir, &path)));
         for location in &level.locations {
             paths.extend(
                 self.paths(level, location)?
@@ -97,6 +97,30 @@ impl<'s> Session<'s> {
             );
         }
         Ok(paths)
+    }
+
+    /// The path of [`super::Memory::extra_level`], for the first level of each backend.
+    fn extra_path(&self, level: &Level) -> Option<String> {
+        let extra = self.memory.extra_level.as_ref()?;
+        let before = level
+            .index
+            .checked_sub(1)
+            .and_then(|index| self.hiera.levels.get(index));
+        if level.config.version != Version::V3
+            || before.is_some_and(|it| it.backend == level.backend)
+        {
+            return None;
+        }
+        let extension = level
+            .locations
+            .first()?
+            .appended
+            .as_deref()
+            .unwrap_or_default();
+        Some(format!(
+            "{}{extension}",
+            extra.strip_suffix(extension).unwrap_or(extra)
+        ))
     }
 
     /// A location's text for this node: one path, or one for each element that it maps.
@@ -138,6 +162,14 @@ impl<'s> Session<'s> {
         level: &Level,
         place: &'p Place,
     ) -> Result<Option<&'p Arc<File>>, LookupError> {
+        if let Some(guess) = Guess::at(level, place)
+            && !self
+                .trail
+                .as_ref()
+                .is_some_and(|trail| trail.assumes(&guess))
+        {
+            return Ok(None);
+        }
         let at_level = || level.config.file.place(level.name_span.start);
         let file = match (&place.resolved, self.tolerance) {
             (Resolved::File(file), Tolerance::AsMeant) => return Ok(Some(file)),

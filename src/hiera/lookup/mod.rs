@@ -2,7 +2,7 @@
 //!
 //! The caller supplies decryption, or none: the audit replays its proofs here with no key.
 
-mod convert;
+pub(crate) mod convert;
 mod deep;
 mod error;
 mod explain;
@@ -14,21 +14,22 @@ mod places;
 mod read;
 mod search;
 pub(crate) mod stand_in;
-
-use std::collections::HashMap;
-use std::sync::Arc;
+mod trail;
 
 use indexmap::IndexSet;
 
 pub(crate) use error::Cause;
-use error::{LookupError, Warning};
+pub(crate) use error::{LookupError, Warning};
 use explain::Explanation;
 pub(crate) use merge::Merge;
 pub(super) use options::OptionCache;
 pub(crate) use options::{KeyOptions, LOOKUP_OPTIONS, OptionTable};
 pub(super) use places::GlobCache;
 
-use super::{File, Hiera, Layer, Scope, SecretRef};
+pub(crate) use trail::{Guess, Memory, Trail};
+
+use super::scope::Variables;
+use super::{File, Hiera, Scope, SecretRef};
 use crate::base::limits;
 use crate::base::secret::Plaintext;
 use crate::base::value::{Map, Value};
@@ -37,15 +38,13 @@ use crate::token::Ciphertext;
 /// One node's lookups. It resolves each level once, and shares parsed files with all others.
 pub(crate) struct Session<'s> {
     hiera: &'s Hiera,
-    scope: &'s Scope,
+    scope: &'s dyn Variables,
     tolerance: Tolerance,
     decrypt: Option<&'s Decrypt<'s>>,
     has_decrypted: bool,
-    /// By the level's index.
-    places: HashMap<usize, Arc<places::Places>>,
-    /// By layer, and whether they are those of its `default_hierarchy`.
-    tables: HashMap<(Layer, bool), Vec<Arc<OptionTable>>>,
-    stand_ins: stand_in::StandIns,
+    memory: Memory,
+    /// Kept only for a compilation.
+    trail: Option<Trail>,
     /// The keys and variables being worked out, outermost first.
     active: Vec<String>,
     budget: Budget,
@@ -97,15 +96,18 @@ struct Budget {
 impl<'s> Session<'s> {
     /// A session with no key, which reads past a file that Puppet would refuse.
     pub(crate) fn new(hiera: &'s Hiera, scope: &'s Scope) -> Self {
+        Self::over(hiera, scope)
+    }
+
+    fn over(hiera: &'s Hiera, scope: &'s dyn Variables) -> Self {
         Self {
             hiera,
             scope,
             tolerance: Tolerance::AsMeant,
             decrypt: None,
             has_decrypted: false,
-            places: HashMap::new(),
-            tables: HashMap::new(),
-            stand_ins: Default::default(),
+            memory: Memory::default(),
+            trail: None,
             active: Vec::new(),
             budget: Budget::default(),
             warnings: IndexSet::new(),
@@ -120,6 +122,25 @@ impl<'s> Session<'s> {
             decrypt: Some(decrypt),
             ..Self::new(hiera, scope)
         }
+    }
+
+    /// A session for a compilation, whose variables may be partly unknown. It goes on from the
+    /// memory of an earlier one, and takes the `assumed` files to be the node's.
+    pub(crate) fn resume(
+        hiera: &'s Hiera,
+        scope: &'s dyn Variables,
+        memory: Memory,
+        assumed: &[Guess],
+    ) -> Self {
+        Self {
+            memory,
+            trail: Some(Trail::assuming(assumed)),
+            ..Self::over(hiera, scope)
+        }
+    }
+
+    pub(crate) fn suspend(self) -> (Memory, Trail) {
+        (self.memory, self.trail.unwrap_or_default())
     }
 
     /// Keeps an explanation of the lookups from now on.
@@ -142,9 +163,17 @@ impl<'s> Session<'s> {
         key: &str,
         merge: Option<&Merge>,
     ) -> Result<Option<Found>, LookupError> {
+        let value = self.lookup_with_stand_ins(key, merge)?;
+        Ok(value.map(|value| self.memory.stand_ins.reveal(value)))
+    }
+
+    pub(crate) fn lookup_with_stand_ins(
+        &mut self,
+        key: &str,
+        merge: Option<&Merge>,
+    ) -> Result<Option<Value>, LookupError> {
         self.budget = Budget::default();
-        let value = self.find(key, merge)?;
-        Ok(value.map(|value| self.stand_ins.reveal(value)))
+        self.find(key, merge)
     }
 
     /// Works out a key or variable, which must not need itself.

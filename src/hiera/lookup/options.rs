@@ -206,7 +206,7 @@ impl<'s> Session<'s> {
         is_default: bool,
     ) -> Result<Vec<Arc<OptionTable>>, LookupError> {
         let id = (layer.clone(), is_default);
-        if let Some(tables) = self.tables.get(&id) {
+        if let Some(tables) = self.memory.tables.get(&id) {
             return Ok(tables.clone());
         }
         let mut tables = Vec::new();
@@ -235,7 +235,7 @@ impl<'s> Session<'s> {
             }
         }
         let tables = Vec::from_iter(tables.into_iter().map(|(table, _)| table));
-        self.tables.insert(id, tables.clone());
+        self.memory.tables.insert(id, tables.clone());
         Ok(tables)
     }
 

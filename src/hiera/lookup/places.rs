@@ -3,17 +3,23 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
+use indexmap::IndexSet;
+
+use super::stand_in::{self, Piece};
 use crate::hiera::checkout::TooManyPatterns;
-use crate::hiera::{Checkout, File, Level, Resolved};
+use crate::hiera::{Checkout, File, Level, Resolved, escape_glob};
 
 /// From this many files on, a glob's matches are kept and indexed. The audit opens a session
 /// for each proof, and would otherwise walk every match each time.
 const MANY: usize = 32;
 
+#[derive(Clone)]
 pub(super) struct Place {
     /// Absolute, with the node's values in it.
     pub(super) path: String,
     pub(super) resolved: Resolved,
+    /// For a file that a partly unknown path may name: which of the level's paths that is.
+    pub(super) guessed_for: Option<usize>,
 }
 
 pub(super) struct Places {
@@ -34,10 +40,14 @@ impl Places {
         level: &Level,
         paths: Vec<String>,
     ) -> Result<Arc<Self>, TooManyPatterns> {
+        if paths.iter().any(|path| stand_in::is_in(path)) {
+            return Self::guess(checkout, cache, level, paths);
+        }
         if !level.is_glob() {
             let place = |path: String| Place {
                 resolved: checkout.resolve(&path),
                 path,
+                guessed_for: None,
             };
             return Ok(Self::new(paths.into_iter().map(place).collect()));
         }
@@ -48,6 +58,7 @@ impl Places {
         let place = |file: Arc<File>| Place {
             path: file.path().to_string_lossy().into_owned(),
             resolved: Resolved::File(file),
+            guessed_for: None,
         };
         let mut all = Vec::new();
         for pattern in &paths {
@@ -58,6 +69,40 @@ impl Places {
             known().insert(paths, places.clone());
         }
         Ok(places)
+    }
+
+    /// Takes each unknown part of a path for any name, or for none.
+    fn guess(
+        checkout: &Checkout,
+        cache: &GlobCache,
+        level: &Level,
+        paths: Vec<String>,
+    ) -> Result<Arc<Self>, TooManyPatterns> {
+        let mut all = Vec::new();
+        for (position, path) in paths.into_iter().enumerate() {
+            if !stand_in::is_in(&path) {
+                all.extend(
+                    Self::resolve(checkout, cache, level, vec![path])?
+                        .all
+                        .iter()
+                        .cloned(),
+                );
+                continue;
+            }
+            let known = Vec::from_iter(stand_in::pieces(&path).filter_map(|piece| match piece {
+                Piece::Text(text) if level.is_glob() => Some(text.to_owned()),
+                Piece::Text(text) => Some(escape_glob(text)),
+                _ => None,
+            }));
+            let mut files = IndexSet::<_>::from_iter(checkout.glob(&known.join("*"))?);
+            files.extend(checkout.glob(&known.concat())?);
+            all.extend(files.into_iter().map(|file| Place {
+                path: file.path().to_string_lossy().into_owned(),
+                resolved: Resolved::File(file),
+                guessed_for: Some(position),
+            }));
+        }
+        Ok(Self::new(all))
     }
 
     fn new(all: Vec<Place>) -> Arc<Self> {

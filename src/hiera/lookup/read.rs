@@ -77,7 +77,11 @@ impl Session<'_> {
             }
             other => other,
         };
-        self.interpolate(value, context)
+        let value = self.interpolate(value, context);
+        if let Some(trail) = &mut self.trail {
+            trail.note_scalar(reading.file, || document.node(id).span);
+        }
+        value
     }
 
     fn decrypted(
@@ -100,6 +104,7 @@ impl Session<'_> {
             Ok::<_, LookupError>(match (self.decrypt(reading, ciphertext)?, secret) {
                 (Some(plaintext), _) => plaintext,
                 (None, Some(secret)) => self
+                    .memory
                     .stand_ins
                     .issue(Delivered { secret, level })
                     .into_bytes()

@@ -1,11 +1,15 @@
 //! The walk for one key: layers, then levels, then files.
 
+use std::sync::Arc;
+
+use indexmap::IndexSet;
+
 use super::error::{Cause, LookupError};
 use super::places::Place;
 use super::{Explanation, KeyOptions, LOOKUP_OPTIONS, Merge, OptionTable, Session, convert};
 use crate::base::value::Value;
 use crate::hiera::scope::dig;
-use crate::hiera::{Backend, Layer, Level, Resolved, Version};
+use crate::hiera::{Backend, File, Layer, Level, Resolved, Version};
 use crate::yaml::KeyPath;
 
 type Answer = Result<Option<Value>, LookupError>;
@@ -51,6 +55,40 @@ impl<'s> Session<'s> {
         }
     }
 
+    /// Each top-level key that `is_wanted`, in every file that the node does or may open.
+    pub(crate) fn keys(&mut self, is_wanted: &dyn Fn(&str) -> bool) -> IndexSet<String> {
+        let mut keys = IndexSet::new();
+        for (level, file) in self.every_file() {
+            keys.extend(
+                keys_of(level, &file)
+                    .filter(|key| is_wanted(key))
+                    .map(String::from),
+            );
+        }
+        keys
+    }
+
+    /// Every value in those files that could hold a secret, even one that another hides.
+    pub(crate) fn every_value(&mut self) -> Vec<Value> {
+        let mut values = Vec::new();
+        for (level, file) in self.every_file() {
+            for key in keys_of(level, &file).filter(|_| level.decrypts()) {
+                self.budget = Default::default();
+                values.extend(self.value_in(level, &file, key).ok().flatten());
+            }
+        }
+        values
+    }
+
+    fn every_file(&mut self) -> Vec<(&'s Level, Arc<File>)> {
+        let levels = self.hiera.levels.iter();
+        let files = levels.flat_map(|level| {
+            let files = self.files(level).unwrap_or_default();
+            files.into_iter().map(move |file| (level, file))
+        });
+        files.collect()
+    }
+
     fn in_layers(&mut self, path: &KeyPath, root: &str, merge: &Merge) -> Answer {
         let keys = path.segments().get(1..).unwrap_or_default();
         let dug = |value: Option<Value>| match value {
@@ -94,6 +132,9 @@ impl<'s> Session<'s> {
 
     fn in_level(&mut self, level: &'s Level, key: &str, merge: &Merge) -> Answer {
         let places = self.places(level)?;
+        if let Some(trail) = &mut self.trail {
+            trail.note_level(self.hiera, level, &places, key);
+        }
         let places = places.asked_for(key, self.may_skip(level));
         let heading = || format!("Level \"{}\" ({})", level.name, level.backend);
         let outcome = match level.backend {
@@ -156,6 +197,18 @@ impl<'s> Session<'s> {
         }
         answer
     }
+}
+
+fn keys_of<'f>(level: &Level, file: &'f File) -> impl Iterator<Item = &'f str> + use<'f> {
+    let keys: Vec<_> = match level.reads_json() {
+        true => file
+            .json()
+            .into_iter()
+            .flat_map(|map| map.keys().filter_map(Value::as_str))
+            .collect(),
+        false => file.data().keys.keys().map(String::as_str).collect(),
+    };
+    keys.into_iter().filter(|key| *key != LOOKUP_OPTIONS)
 }
 
 fn merge_in(options: Option<&KeyOptions>) -> Result<Merge, LookupError> {

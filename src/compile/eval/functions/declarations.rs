@@ -1,0 +1,197 @@
+//! The functions that declare classes and resources, or ask what is declared.
+//!
+//! `create_resources('app::worker', $workers, { 'threads' => 2 })` declares one worker for each
+//! entry, each with that entry's secrets only.
+
+use super::{Call, iterate, outcome};
+use crate::compile::catalog::{Attribute, Presence};
+use crate::compile::code::Sought;
+use crate::compile::eval::branch::{self, Flow};
+use crate::compile::eval::compiler::Compiler;
+use crate::compile::eval::expression::flattened;
+use crate::compile::eval::{access, classes, collect, declare};
+use crate::compile::origin::Origin;
+use crate::compile::value::{Kind, Shape, Value};
+use crate::compile::{builtin, logic, text};
+
+pub(super) fn call(cx: &mut Compiler, call: Call) -> Option<Flow> {
+    let span = call.span;
+    let attributes = |cx: &Compiler, hashes: &[Value]| {
+        hashes
+            .first()
+            .map(|it| declare::from_hash(cx, it, span))
+            .unwrap_or_default()
+    };
+    Some(match (call.name, call.arguments) {
+        ("include" | "contain" | "require", names) => {
+            classes::declare(cx, &Value::array(names.to_vec()), None, span)
+        }
+        ("realize", references) => collect::realize(cx, references, span),
+        ("create_resources", [kind, resources, defaults @ ..]) => {
+            let defaults = attributes(cx, defaults);
+            let (kind, presence) = match kind.as_str() {
+                Some(name) if let Some(name) = name.strip_prefix("@@") => {
+                    (name.into(), Presence::Exported)
+                }
+                Some(name) if let Some(name) = name.strip_prefix('@') => {
+                    (name.into(), Presence::Virtual)
+                }
+                _ => (kind.clone(), Presence::Received),
+            };
+            for_each_entry(cx, call, resources, &defaults, &mut |cx, title, all| {
+                declare::declare(cx, &kind, title, all, presence, span)
+            })
+        }
+        ("ensure_resource", [kind, titles, given @ ..]) => {
+            ensure(cx, kind, titles, &attributes(cx, given), call)
+        }
+        ("ensure_resources", [kind, resources, defaults @ ..]) => {
+            let defaults = attributes(cx, defaults);
+            for_each_entry(cx, call, resources, &defaults, &mut |cx, title, all| {
+                ensure(cx, kind, title, all, call)
+            })
+        }
+        ("ensure_packages", [packages, defaults @ ..]) => {
+            let (kind, mut defaults) = (Value::from("package"), attributes(cx, defaults));
+            declare::fill(
+                &mut defaults,
+                &[Attribute {
+                    name: "ensure".into(),
+                    value: "installed".into(),
+                    place: cx.place(span),
+                }],
+            );
+            match packages.kind() {
+                Kind::Hash(_) => {
+                    for_each_entry(cx, call, packages, &defaults, &mut |cx, title, all| {
+                        ensure(cx, &kind, title, all, call)
+                    })
+                }
+                Kind::Undef => Ok(Value::default()),
+                _ => ensure(cx, &kind, packages, &defaults, call),
+            }
+        }
+        ("defined", things) => {
+            let tests = Vec::from_iter(things.iter().map(|it| is_defined(cx, it, call)));
+            let truth = outcome(logic::any(tests.iter().map(Value::truth)), call);
+            Ok(tests.iter().fold(truth, super::super::expression::credited))
+        }
+        ("defined_with_params", [reference, given]) => {
+            let is_declared = is_defined(cx, reference, call)
+                .truth()
+                .filter(|_| matches!(reference.kind(), Kind::Type(_)));
+            Ok(outcome(
+                is_declared.filter(|&it| !it || logic::is_empty(given) == Some(true)),
+                call,
+            ))
+        }
+        ("getparam", [reference, name]) => Ok(match reference.kind() {
+            Kind::Type(of) if let Some(title) = of.title() => {
+                access::attribute(cx, &of.name, title, name)
+            }
+            _ => super::select::any_variable(cx),
+        }),
+        ("tag", tags) => {
+            let home = cx.scopes.home(cx.frame.scope);
+            cx.scopes.get_mut(home).tags.extend_from_slice(tags);
+            Ok(Value::default())
+        }
+        ("tagged", _) => Ok(Value::unknown(Shape::Boolean, Origin::default())),
+        _ => return None,
+    })
+}
+
+type Declare<'d> = dyn FnMut(&mut Compiler, &Value, &[Attribute]) -> Flow + 'd;
+
+/// For a hash of titles, each with its attributes.
+fn for_each_entry(
+    cx: &mut Compiler,
+    call: Call,
+    resources: &Value,
+    defaults: &[Attribute],
+    declare: &mut Declare,
+) -> Flow {
+    iterate::each(cx, call, resources, &mut |cx, turn| {
+        let mut attributes = declare::from_hash(cx, &turn.value, call.span);
+        let title = if turn.is_vague {
+            Value::unknown_text(Origin::of([&turn.key]))
+        } else {
+            turn.key.clone()
+        };
+        let unnamed = attributes.iter().any(|it| &*it.name == declare::UNNAMED);
+        let overridable = |default: &Attribute| match unnamed {
+            true => Attribute {
+                value: logic::one_of([default.value.clone(), turn.value.unknown_part(None)]),
+                ..default.clone()
+            },
+            false => default.clone(),
+        };
+        declare::fill(
+            &mut attributes,
+            &Vec::from_iter(defaults.iter().map(overridable)),
+        );
+        declare(cx, &title, &attributes)
+    })?;
+    Ok(Value::default())
+}
+
+/// Declares those that are not declared yet. One that is has the same attributes, or Puppet fails.
+fn ensure(
+    cx: &mut Compiler,
+    kind: &Value,
+    titles: &Value,
+    attributes: &[Attribute],
+    call: Call,
+) -> Flow {
+    let type_name = access::type_name(kind).unwrap_or_default();
+    for title in flattened(titles) {
+        let shown = title
+            .as_str()
+            .filter(|_| type_name == "Class")
+            .map(|it| text::capitalised(it).into());
+        if cx.resources.is_declared(
+            &type_name,
+            &shown.unwrap_or_else(|| title.clone()),
+            &cx.guards,
+        ) != Some(true)
+        {
+            branch::for_alternatives(cx, &title, call.span, |cx, title| {
+                declare::declare(cx, kind, title, attributes, Presence::Received, call.span)
+            })?;
+        }
+    }
+    Ok(Value::default())
+}
+
+fn is_defined(cx: &mut Compiler, thing: &Value, call: Call) -> Value {
+    let exists = |name: &str| match cx.code.definition(name) {
+        Sought::Found(_) => Some(true),
+        _ if builtin::is_core_type(name) => Some(true),
+        Sought::NotInModule if name.contains("::") => Some(false),
+        _ => None,
+    };
+    let test = match thing.kind() {
+        Kind::String(name) if let Some(name) = name.strip_prefix('$') => {
+            let read = cx.scopes.read(cx.frame.scope, name, &cx.guards);
+            cx.note_absent(&read.value);
+            cx.decide(&read.value, crate::compile::Test::Truth, &[], call.span);
+            let is_vague = logic::is_undef(&read.value).is_none();
+            return logic::outcome((!is_vague).then_some(read.is_defined), &[&read.value]);
+        }
+        Kind::String(name) => {
+            let test = exists(&text::canonical(name));
+            cx.decide(thing, crate::compile::Test::ClassName, &[], call.span);
+            test
+        }
+        Kind::Type(of) => match of.title() {
+            // Code that was not read may have declared it.
+            Some(title) => cx
+                .resources
+                .is_declared(&of.name, title, &cx.guards)
+                .filter(|&it| it || !cx.lookups.has_unread_code),
+            None => exists(&text::canonical(&of.name)),
+        },
+        _ => None,
+    };
+    logic::outcome(test, &[])
+}

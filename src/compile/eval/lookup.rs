@@ -1,0 +1,455 @@
+//! Asks Hiera, from the scope of the code being evaluated.
+//!
+//! `lookup('db::password')` gives text that carries the secret. If a level's path is partly
+//! unknown, it gives one of the answers that the files which it may name would lead to.
+//! `lookup("db::${unknown}")` gives any of the keys that start with `db::`.
+
+use std::cell::OnceCell;
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+
+use indexmap::IndexSet;
+
+use super::compiler::Compiler;
+use super::hiera_view::{self, View};
+use crate::base::source::Span;
+use crate::compile::catalog::{Cause, Extent, Lookup};
+use crate::compile::code::{module_of, variables_of};
+use crate::compile::data::Answered;
+use crate::compile::origin::{Facts, Origin, Say, Secrets, Step};
+use crate::compile::place::{Chain, Place};
+use crate::compile::value::{Shape, Value};
+use crate::compile::{limits, logic, text};
+use crate::hiera::lookup::{Guess, LookupError, Memory, Trail};
+use crate::hiera::{Backend, Level, Merge, Placement, Session, Variable};
+
+/// The name under which a lookup lists the third argument of `hiera()` among its variables.
+pub(crate) const EXTRA_LEVEL: &str = "hiera(override)";
+
+#[derive(Default)]
+pub(super) struct Lookups {
+    memory: Memory,
+    /// The hierarchy's variables at the latest lookup.
+    variables: Arc<[(Variable, Value)]>,
+    /// By the level's index: the facts with a say in its paths, while the variables stay the same.
+    facts_of_levels: HashMap<usize, Facts>,
+    /// The modules whose keys have been let loose, or "" for all keys.
+    loosened: HashSet<String>,
+    /// Every secret that a lookup has given so far.
+    pub(super) secrets: Vec<Secrets>,
+    /// The third argument of the `hiera()` call that is being evaluated.
+    pub(super) extra_level: Option<Value>,
+    /// Some class has been declared whose code is not here.
+    pub(super) has_unread_code: bool,
+}
+
+#[derive(Default)]
+pub(super) struct Answer {
+    pub(super) value: Option<Value>,
+    /// Whether there is a value is not known. If `value` is None, it is not in the data we read.
+    pub(super) may_be_absent: bool,
+    /// The facts with a say in which files were asked.
+    pub(super) facts: Facts,
+    interpolated: Vec<(Variable, Value)>,
+}
+
+/// Looks up a key and records it. With no `merge`, `lookup_options` decides.
+pub(super) fn ask(cx: &mut Compiler, key: &Value, merge: Option<&Merge>, at: &Chain) -> Answer {
+    refresh_variables(cx);
+    let root = key.as_str().map(|key| key.split('.').next().unwrap_or(key));
+    if root.is_some() && root == cx.options.scope_of.as_deref() && cx.catalog.scope.is_none() {
+        cx.catalog.scope = Some(hiera_view::scope(cx));
+    }
+    let mut answer = match key.as_str() {
+        Some(key) => for_key(cx, key, merge, at),
+        None => for_unknown_key(cx, key, merge, at),
+    };
+    answer.facts.add(&key.facts(), Say::Chose);
+    let mut variables = cx.lookups.variables.clone();
+    if let (Some(level), Ok(name)) = (&cx.lookups.extra_level, Variable::parse(EXTRA_LEVEL)) {
+        answer.facts.add(&level.facts(), Say::Chose);
+        variables = variables
+            .iter()
+            .cloned()
+            .chain([(name, level.clone())])
+            .collect();
+    }
+    if let Some(value) = &mut answer.value {
+        value.origin.facts.add(&answer.facts, Say::Chose);
+        cx.note_guarded(value);
+        // The next expression stops the compilation if this has used up its steps.
+        let _ = cx.spend(value.summary().weight / 16);
+        if value.summary().has_secrets {
+            cx.lookups.secrets.push(value.carried());
+        }
+    }
+    let _ = cx.spend(16);
+    cx.catalog.lookups.push(Lookup {
+        key: key.clone(),
+        facts: cx.frame.facts.clone(),
+        variables,
+        interpolated: std::mem::take(&mut answer.interpolated),
+        found: answer.value.clone(),
+        certainty: cx.guards.certainty(),
+        at: at.clone(),
+    });
+    answer
+}
+
+/// Forgets which files the levels name, if their variables are not what they were.
+fn refresh_variables(cx: &mut Compiler) {
+    let view = View::new(&cx.scopes, &cx.guards, cx.frame.scope);
+    let read = |variable: &Variable| view.value(variable).unwrap_or_default();
+    let is_fixed = |variable: &Variable| {
+        matches!(variable.name.as_str(), "facts" | "trusted" | "server_facts")
+    };
+    let is_same = |(variable, old): &(Variable, Value)| {
+        is_fixed(variable)
+            || !variable.name.starts_with("calling_") && {
+                let new = read(variable);
+                new == *old && new.origin.facts.iter().eq(old.origin.facts.iter())
+            }
+    };
+    let (wanted, lookups) = (cx.code.hierarchy_variables(), &mut cx.lookups);
+    let extra_level = lookups.extra_level.as_ref().map(text::written);
+    if extra_level != lookups.memory.extra_level {
+        lookups.memory.extra_level = extra_level;
+        lookups.memory.forget_paths();
+    }
+    if lookups.variables.len() != wanted.len() || !lookups.variables.iter().all(is_same) {
+        lookups.variables = wanted.iter().map(|it| (it.clone(), read(it))).collect();
+        lookups.facts_of_levels.clear();
+        lookups.memory.forget_paths();
+    }
+}
+
+/// Runs something in a session, and gives with its result what the session saw.
+fn in_session<T>(
+    cx: &mut Compiler,
+    assumed: &[Guess],
+    run: impl FnOnce(&mut Session) -> T,
+) -> (T, Trail, Vec<(Variable, Value)>) {
+    let view = View::new(&cx.scopes, &cx.guards, cx.frame.scope);
+    let mut memory = std::mem::take(&mut cx.lookups.memory);
+    if !assumed.is_empty() {
+        memory.forget_options();
+    }
+    let mut session = Session::resume(cx.code.hiera, &view, memory, assumed);
+    let result = run(&mut session);
+    let (mut memory, trail) = session.suspend();
+    if !assumed.is_empty() {
+        memory.forget_options();
+    }
+    cx.lookups.memory = memory;
+    (result, trail, view.interpolated.take())
+}
+
+fn for_key(cx: &mut Compiler, key: &str, merge: Option<&Merge>, at: &Chain) -> Answer {
+    let (mut answer, mut values) = (Answer::default(), Vec::new());
+    let mut assumptions = IndexSet::from([Vec::new()]);
+    let mut tried = 0;
+    while let Some(assumed) = assumptions.get_index(tried).cloned() {
+        tried += 1;
+        if tried > limits::LOOKUP_CANDIDATES {
+            let secrets = every_secret(cx, at);
+            let is_under_key = |it: &&crate::compile::origin::Carried| {
+                it.secret.key().and_then(|it| it.root_key()) == key.split('.').next()
+            };
+            let secrets = secrets.iter().filter(is_under_key).cloned().collect();
+            values.push(Value::unknown(
+                Shape::Any,
+                Origin {
+                    secrets,
+                    ..Origin::default()
+                },
+            ));
+            break;
+        }
+        let (result, trail, interpolated) = in_session(cx, &assumed, |session| {
+            session.lookup_with_stand_ins(key, merge)
+        });
+        match result {
+            Ok(Some(found)) => values.push(convert(cx, &found, key, at, &trail, &interpolated)),
+            Ok(None) => answer.may_be_absent = true,
+            Err(error) => values.push(failed(
+                cx,
+                &error,
+                at,
+                assumed.is_empty() && trail.guesses.is_empty(),
+            )),
+        }
+        interpolated
+            .iter()
+            .for_each(|(_, value)| cx.note_absent(value));
+        answer.interpolated.extend(interpolated);
+        trail
+            .levels
+            .iter()
+            .for_each(|&level| answer.facts.add(&facts_of_level(cx, level), Say::Chose));
+        for guess in &trail.guesses {
+            let mut more = Vec::from_iter(assumed.iter().chain([guess]).cloned());
+            more.sort();
+            assumptions.insert(more);
+        }
+        if tried == 1 && trail.levels.iter().any(|&level| is_unread(cx, level)) {
+            // That level may answer first.
+            let doubt = |value: &Value| {
+                value.with_secrets(&|it| it.certainty = crate::compile::Certainty::Possible)
+            };
+            values = values.iter().map(doubt).collect();
+            answer.may_be_absent = values.is_empty();
+            if trail.guesses.is_empty() {
+                answer.value = values.pop();
+                return answer;
+            }
+        }
+    }
+    answer.may_be_absent &= !values.is_empty();
+    answer.value = (!values.is_empty()).then(|| logic::one_of(values));
+    if answer
+        .value
+        .as_ref()
+        .is_some_and(|it| it.summary().has_secrets)
+    {
+        for level in
+            IndexSet::<usize>::from_iter(assumptions.iter().flatten().map(|guess| guess.level))
+        {
+            level_gap(
+                cx,
+                level,
+                "which file it opens depends on something unknown",
+            );
+        }
+    }
+    answer
+}
+
+fn convert(
+    cx: &Compiler,
+    found: &crate::base::value::Value,
+    key: &str,
+    at: &Chain,
+    trail: &Trail,
+    interpolated: &[(Variable, Value)],
+) -> Value {
+    let steps = OnceCell::<Arc<[Step]>>::new();
+    let steps = || {
+        steps
+            .get_or_init(|| {
+                Arc::from([Step::Lookup {
+                    key: key.into(),
+                    at: at.clone(),
+                }])
+            })
+            .clone()
+    };
+    let redacted_at = || match trail.redaction.clone() {
+        Some((file, span)) => Place {
+            file,
+            span,
+            is_own: true,
+        },
+        None => at.place().clone(),
+    };
+    let inside = Origin::of(interpolated.iter().map(|(_, value)| value));
+    let answered = Answered {
+        stand_ins: &cx.lookups.memory.stand_ins,
+        trail: &steps,
+        redacted_at: &redacted_at,
+        in_unknowns: inside.secrets.doubted(),
+    };
+    answered.value(found).with_facts(&inside.facts, Say::Part)
+}
+
+fn failed(cx: &mut Compiler, error: &LookupError, at: &Chain, is_only_way: bool) -> Value {
+    let reason = format!("Hiera fails: {}", error.summary());
+    let facts = Origin::of(cx.lookups.variables.iter().map(|(_, value)| value)).facts;
+    if error.is_ours() {
+        cx.gap(at.place().clone(), Extent::Catalog, reason);
+        return Value::unknown(
+            Shape::Any,
+            Origin {
+                secrets: every_secret(cx, at),
+                facts,
+            },
+        );
+    }
+    match is_only_way {
+        true => drop(cx.fail(Cause::Lookup, reason, at.place().span, &facts)),
+        false => cx.may_fail(Cause::Lookup, || reason, at.place().span, &facts),
+    }
+    Value::unknown(Shape::Any, Origin::default())
+}
+
+fn facts_of_level(cx: &mut Compiler, index: usize) -> Facts {
+    if let Some(facts) = cx.lookups.facts_of_levels.get(&index) {
+        return facts.clone();
+    }
+    let (code, variables, mut facts) = (cx.code, cx.lookups.variables.clone(), Facts::default());
+    for variable in code
+        .hiera
+        .levels
+        .get(index)
+        .map(variables_of)
+        .unwrap_or_default()
+    {
+        if let Some((_, value)) = code
+            .hierarchy_variables()
+            .get_index_of(variable)
+            .and_then(|at| variables.get(at))
+        {
+            facts.add(&value.facts(), Say::Chose);
+            cx.note_absent(value);
+        }
+    }
+    cx.lookups.facts_of_levels.insert(index, facts.clone());
+    facts
+}
+
+/// Whether a level's data is somewhere that we can't read, which is then a gap.
+fn is_unread(cx: &mut Compiler, index: usize) -> bool {
+    let hiera = cx.code.hiera;
+    let is_absent = |level: &Level| {
+        level.datadir.placement == Placement::Outside
+            && !hiera
+                .checkout
+                .is_folder(level.datadir.written.split("%{").next().unwrap_or_default())
+    };
+    match hiera.levels.get(index) {
+        Some(Level {
+            backend: Backend::Other(_),
+            ..
+        }) => level_gap(cx, index, "eyaml can't read its backend"),
+        Some(level) if is_absent(level) => {
+            level_gap(cx, index, "its datadir is not in this checkout")
+        }
+        _ => return false,
+    }
+    true
+}
+
+fn level_gap(cx: &mut Compiler, index: usize, why: &str) {
+    if let Some(level) = cx.code.hiera.levels.get(index) {
+        let place = Place {
+            file: level.config.file.clone(),
+            span: level.name_span,
+            is_own: true,
+        };
+        cx.gap(
+            place,
+            Extent::Catalog,
+            format!("level \"{}\": {why}", level.name),
+        );
+    }
+}
+
+fn for_unknown_key(cx: &mut Compiler, key: &Value, merge: Option<&Merge>, at: &Chain) -> Answer {
+    cx.gap(
+        at.place().clone(),
+        Extent::Catalog,
+        format!("the key of this lookup is not known: `{key}`"),
+    );
+    let partial = key.as_text().map_or_else(text::fresh_hole, str::to_owned);
+    // Any hole may hold the dot that ends the top-level key.
+    let start = text::stretches(&partial)
+        .first()
+        .map(|it| it.to_string())
+        .unwrap_or_default();
+    let root = partial.split('.').next().unwrap_or_default().to_owned();
+    let may_be = |name: &str| {
+        text::could_be(&root, name)
+            || text::has_holes(&root) && name.starts_with(&start) && !root.contains("::")
+    };
+    let origin = under_keys(cx, &may_be, merge, at).doubted();
+    Answer {
+        value: Some(Value::unknown(Shape::Any, origin)),
+        may_be_absent: true,
+        ..Answer::default()
+    }
+}
+
+/// What the values of some keys are made from.
+fn under_keys(
+    cx: &mut Compiler,
+    is_wanted: &dyn Fn(&str) -> bool,
+    merge: Option<&Merge>,
+    at: &Chain,
+) -> Origin {
+    let (keys, ..) = in_session(cx, &[], |session| session.keys(is_wanted));
+    let _ = cx.spend(16 * keys.len());
+    let quoted = |key: &String| {
+        if key.contains('.') {
+            format!("\"{key}\"")
+        } else {
+            key.clone()
+        }
+    };
+    // These lookups may not be made, so they must not fail for sure.
+    let depth = cx.guards.len();
+    cx.guards.push(at.place().clone());
+    let values = Vec::from_iter(
+        keys.iter()
+            .filter_map(|key| for_key(cx, &quoted(key), merge, at).value),
+    );
+    cx.guards.truncate(depth);
+    Origin::of(&values)
+}
+
+/// All the secrets in the files that the node does or may open, none of them sure.
+pub(super) fn every_secret(cx: &mut Compiler, at: &Chain) -> Secrets {
+    refresh_variables(cx);
+    let (values, trail, _) = in_session(cx, &[], |session| session.every_value());
+    let _ = cx.spend(16 * values.len());
+    let values = Vec::from_iter(
+        values
+            .iter()
+            .map(|value| convert(cx, value, "*", at, &trail, &[])),
+    );
+    Origin::of(&values).doubted().secrets
+}
+
+/// Records secrets that may be anywhere in the catalog, and why.
+pub(super) fn let_loose(cx: &mut Compiler, secrets: &Secrets, place: Place, reason: String) {
+    cx.catalog.loose.add(
+        &secrets
+            .iter()
+            .filter(|it| !it.is_redacted())
+            .cloned()
+            .collect::<Secrets>()
+            .doubted(),
+    );
+    cx.gap(place, Extent::Catalog, reason);
+}
+
+/// For code that we can't follow at all, which may ask for any key.
+pub(super) fn anything_may_happen(cx: &mut Compiler, place: Place, reason: String) {
+    cx.lookups.has_unread_code = true;
+    let secrets = match cx.options.main_only || !cx.lookups.loosened.insert(String::new()) {
+        true => Secrets::default(),
+        false => every_secret(cx, &Chain::new(place.clone(), cx.frame.caller.clone())),
+    };
+    let_loose(cx, &secrets, place, reason);
+}
+
+/// For a class or a defined type of a module that is not here. It may ask for the keys of its
+/// own module, and of the other missing ones, on which it may depend.
+pub(super) fn in_missing_module(cx: &mut Compiler, name: &str, span: Span) {
+    let (code, module) = (cx.code, module_of(name));
+    let mut modules = Vec::from_iter(code.missing_modules().chain([module]));
+    modules.retain(|it| cx.lookups.loosened.insert(format!("{it}::")));
+    let mut secrets = Secrets::default();
+    if !modules.is_empty() {
+        refresh_variables(cx);
+        let is_theirs = |key: &str| {
+            key.split_once("::")
+                .is_some_and(|(of, _)| modules.contains(&of))
+        };
+        secrets = under_keys(cx, &is_theirs, None, &cx.chain(span)).secrets;
+    }
+    let_loose(
+        cx,
+        &secrets,
+        cx.place(span),
+        format!("the module of `{name}` is not here"),
+    );
+}

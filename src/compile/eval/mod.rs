@@ -1,0 +1,151 @@
+//! Runs one node's code, in Puppet's order: the main manifest, the node block, the classifier's
+//! classes, and then collectors and defined types until none is left.
+//!
+//! `profile::app { 'a': } include db` evaluates the class `db` at once, and the body of
+//! `profile::app` only after every class.
+
+mod access;
+mod branch;
+mod classes;
+mod collect;
+mod compiler;
+mod conditional;
+mod declare;
+mod expression;
+mod functions;
+mod guards;
+mod hiera_view;
+mod lookup;
+mod operators;
+mod parameters;
+mod resources;
+mod scopes;
+
+use self::branch::Flow;
+use self::compiler::{Compiler, Frame};
+use self::scopes::{Role, Scopes};
+use super::catalog::{Attribute, Catalog, Cause};
+use super::code::{Code, NodeName};
+use super::node::{Node, Options};
+use super::origin::Facts;
+use super::place::Chain;
+use super::value::Value;
+use super::{data, limits};
+use crate::base::source::Span;
+
+pub(super) fn compile(code: &Code, node: &Node, options: &Options) -> Catalog {
+    let attempt = |stack| {
+        let mut cx = Compiler::new(code, node, options, stack);
+        let is_complete = run(&mut cx).is_ok();
+        (cx.has_room(), finish(cx, is_complete))
+    };
+    let (had_room, catalog) = attempt(limits::BORROWED_STACK);
+    if had_room {
+        return catalog;
+    }
+    let again = std::thread::scope(|scope| {
+        let thread = std::thread::Builder::new().stack_size(limits::OWN_STACK);
+        let running = thread.spawn_scoped(scope, || attempt(limits::OWN_STACK / 2).1);
+        running.ok()?.join().ok()
+    });
+    again.unwrap_or(catalog)
+}
+
+fn run(cx: &mut Compiler) -> Flow<()> {
+    let code = cx.code;
+    for name in ["facts", "server_facts", "module_name", "title", "name"] {
+        if cx.scopes.has_fact(name) {
+            let reason = format!("the node sends a fact named `{name}`, which Puppet reserves");
+            cx.fail(
+                Cause::Clash(name.into()),
+                reason,
+                Span::default(),
+                &Facts::default(),
+            );
+        }
+    }
+    for manifest in code.main() {
+        cx.frame = Frame::new(Scopes::TOP, manifest.place.clone(), None);
+        if let Some((place, why)) = &manifest.error {
+            lookup::anything_may_happen(
+                cx,
+                place.clone(),
+                format!("the manifest was not read: {why}"),
+            );
+        }
+        branch::to_the_end(cx, |cx| expression::block(cx, &manifest.statements))?;
+    }
+    node_block(cx)?;
+    classified(cx)?;
+    let home = cx.frame.clone();
+    while collect::run_collectors(cx)? | declare::run_defined_types(cx)? {}
+    cx.frame = home;
+    Ok(())
+}
+
+fn node_block(cx: &mut Compiler) -> Flow<()> {
+    let (code, certname) = (cx.code, &cx.node.certname);
+    let Some(block) = code.node_block(certname) else {
+        if let Some(first) = code.node_blocks().first() {
+            cx.frame.file = first.place.clone();
+            let reason = "no node block matches this certname".into();
+            cx.fail(
+                Cause::NoNodeBlock,
+                reason,
+                first.place.span,
+                &Facts::default(),
+            );
+        }
+        return Ok(());
+    };
+    let scope = cx.scopes.open(Role::Node, Scopes::TOP, Scopes::TOP);
+    cx.frame = Frame::new(scope, block.place.clone(), None);
+    cx.frame.captures = block.names.iter().find_map(|name| match name {
+        NodeName::Pattern(pattern) => operators::groups(pattern, &certname.to_lowercase())?,
+        _ => None,
+    });
+    branch::to_the_end(cx, |cx| expression::block(cx, &block.body))?;
+    cx.frame = Frame::new(scope, block.place.clone(), None);
+    Ok(())
+}
+
+/// Puppet declares the classes that have parameters before it includes the others.
+fn classified(cx: &mut Compiler) -> Flow<()> {
+    let (node, span) = (cx.node, cx.frame.file.span);
+    let (plain, with_parameters): (Vec<_>, Vec<_>) =
+        node.classes.iter().partition(|(_, it)| it.is_empty());
+    for (name, parameters) in with_parameters.into_iter().chain(plain) {
+        let attributes = parameters.iter().map(|(name, value)| Attribute {
+            name: (*name.interpolated_text()).into(),
+            value: data::plain(value),
+            place: cx.place(span),
+        });
+        let passed = (!parameters.is_empty()).then(|| attributes.collect());
+        let name = Value::from(name.as_str());
+        branch::to_the_end(cx, |cx| classes::declare(cx, &name, passed, span))?;
+    }
+    Ok(())
+}
+
+fn finish(mut cx: Compiler, is_complete: bool) -> Catalog {
+    cx.guards = Default::default();
+    if !is_complete {
+        let place = cx.place(cx.frame.file.span);
+        cx.frame = Frame::new(cx.scopes.node_or_top(), place.clone(), None);
+        let reason = format!(
+            "compiling takes more than the limit of {} steps",
+            limits::STEPS
+        );
+        lookup::anything_may_happen(&mut cx, place, reason);
+    }
+    if cx.options.scope_of.is_some() && cx.catalog.scope.is_none() {
+        cx.catalog.scope = Some(hiera_view::scope(&cx));
+    }
+    let at = Chain::new(cx.frame.file.clone(), None);
+    for key in &cx.options.probes {
+        let answer = lookup::ask(&mut cx, &key.as_str().into(), None, &at);
+        cx.catalog.lookups.pop();
+        cx.catalog.probes.push(answer.value);
+    }
+    cx.into_catalog()
+}
