@@ -8,7 +8,7 @@ use crate::base::secret::Plaintext;
 use crate::base::source::Source;
 use crate::gpg;
 use crate::hiera::{self, Expression, Template};
-use crate::pkcs7::{Envelope, PrivateKey};
+use crate::keys::{KeySource, Keys, PrivateKey};
 use crate::puppet;
 use crate::recrypt;
 use crate::token::SecretFile;
@@ -52,15 +52,16 @@ pub fn tokens(data: &[u8]) {
 
 pub fn envelopes(data: &[u8]) {
     static KEY: LazyLock<PrivateKey> = LazyLock::new(|| {
-        PrivateKey::parse(
-            include_bytes!("../testkeys/eyaml5/private_key.pkcs7.pem"),
-            || None,
-        )
-        .unwrap()
+        let path = concat!(
+            env!("CARGO_MANIFEST_DIR"),
+            "/testkeys/eyaml5/private_key.pkcs7.pem"
+        );
+        let console = std::sync::Arc::new(crate::base::console::Silent);
+        let keys = Keys::new(Default::default(), Default::default(), console);
+        keys.load_private(&KeySource::File(path.into())).unwrap()
     });
-    if let Ok(envelope) = Envelope::parse(data) {
-        let _ = KEY.open(&envelope);
-    }
+    let (method, bytes) = (Method::Pkcs7, data.to_vec());
+    let _ = KEY.open(&Ciphertext { method, bytes });
     let _ = gpg::addressees(data);
 }
 

@@ -14,8 +14,7 @@ use crate::base::source::Source;
 use crate::base::value::{Map, Value};
 use crate::compile::scope_for;
 use crate::hiera::{self, Fence, Found, Hiera, Merge, Request, Scope, Session};
-use crate::keys::keyring::{self, KeySource};
-use crate::pkcs7::Envelope;
+use crate::keys::{self, ErrorKind};
 use crate::sys::fs;
 use crate::yaml::{self, KeyPath};
 
@@ -214,30 +213,17 @@ fn with_code(hiera: &Hiera, key: &str, given: Scope, app: &App) -> Scope {
 }
 
 /// Tries the user's keys, then the one that the opening level names for this node.
-fn open(request: &Request, app: &App) -> Result<Option<Plaintext>, keyring::Error> {
-    let usual = app.keys.keyring(Some(request.file.path()));
-    let opened = usual.open(request.ciphertext);
+fn open(request: &Request, app: &App) -> Result<Option<Plaintext>, keys::Error> {
     let named = request.options.get(&Value::from("pkcs7_private_key"));
-    let named = named
-        .and_then(Value::as_str)
-        .map(PathBuf::from)
-        .filter(|path| path.is_file());
-    let is_ours_to_choose = app.keys.options().private.is_empty();
-    if let Some(path) = named.filter(|_| is_ours_to_choose)
-        && opened.as_ref().is_err_and(keyring::Error::is_not_ours)
-    {
-        let key = app.keys.store().private(&KeySource::File(path))?;
-        let envelope = Envelope::parse(&request.ciphertext.bytes);
-        if let Ok(plaintext) = envelope.and_then(|envelope| key.key.open(&envelope)) {
-            return Ok(Some(plaintext));
-        }
-    }
-    match opened {
-        Err(error) if error.is_not_ours() && !matches!(error, keyring::Error::WrongKey(_)) => {
+    let named = Vec::from_iter(named.and_then(Value::as_str).map(PathBuf::from));
+    let keys = app.keys.for_file(request.file.path());
+    let keys = keys.also_trying(move || named.clone());
+    match keys.open(request.ciphertext) {
+        Err(error) if matches!(error.kind, ErrorKind::NoKey | ErrorKind::UnknownMethod) => {
             app.ui.debug(&error.to_string());
-            usual.check_form(request.ciphertext).map(|()| None)
+            keys.check_form(request.ciphertext).map(|()| None)
         }
-        other => other.map(Some),
+        other => other.map(|opened| Some(opened.plaintext)),
     }
 }
 

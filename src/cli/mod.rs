@@ -45,7 +45,7 @@ use self::options::Options;
 use self::ui::{Ui, Verbosity};
 use crate::base::console::Console;
 use crate::base::diagnostic::Diagnostic;
-use crate::keys::discovery::KeyFinder;
+use crate::keys::Keys;
 use crate::plugin::Installed;
 
 #[derive(clap::Subcommand)]
@@ -155,7 +155,7 @@ struct App {
     config: Config,
     options: Options,
     projects: crate::project::Projects,
-    keys: KeyFinder,
+    keys: Keys,
     /// None if this command may start no plugin.
     plugins: Option<Arc<Installed>>,
 }
@@ -172,8 +172,7 @@ impl App {
             plugins.map(|plugins| Arc::new(plugins.with_defaults(config.plugin_options())));
         let mut key_options = options.key_options(&config);
         key_options.plugins = plugins.clone().map(|plugins| plugins as _);
-        let keys = crate::keys::Keys::new(key_options, projects.clone(), ui.clone());
-        let keys = KeyFinder::over(keys, options.keys(&config, &*ui), ui.clone());
+        let keys = Keys::new(key_options, projects.clone(), ui.clone());
         Self {
             ui,
             config,

@@ -126,33 +126,6 @@ impl Options {
         }
     }
 
-    /// The options for the old keyring, until its callers have moved.
-    pub(super) fn keys(&self, config: &Config, _: &dyn Console) -> keys::discovery::KeyOptions {
-        use keys::keyring as old;
-        let options = self.key_options(config);
-        let chosen = |named: Setting<KeySource>| {
-            Some(old::Chosen {
-                source: match named.value {
-                    KeySource::File(path) => old::KeySource::File(path),
-                    KeySource::Variable(name) => old::KeySource::Variable(name),
-                    KeySource::Base64Variable(name) => old::KeySource::Base64Variable(name),
-                    KeySource::Command(_) => return None,
-                },
-                origin: old::Origin::Given,
-                reason: "an option names it".into(),
-                warning: None,
-            })
-        };
-        keys::discovery::KeyOptions {
-            private: options.private.into_iter().filter_map(chosen).collect(),
-            public: options.public.and_then(chosen),
-            method: options.method.map(|it| it.value),
-            gpg: options.gpg,
-            gpg_recipients: options.gpg_recipients.map(|it| it.value),
-            gpg_recipients_file: options.gpg_recipients_file.map(|it| it.value),
-        }
-    }
-
     /// The method for new values, if a flag or a config file names one.
     pub(super) fn method(&self, config: &Config) -> Option<Setting<Method>> {
         let name = text(&self.encrypt_method, "encrypt_method", config)?;

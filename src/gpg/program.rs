@@ -89,7 +89,7 @@ impl Gpg {
         Ok(message)
     }
 
-    pub(crate) fn open(&self, message: &[u8]) -> Result<Plaintext, Error> {
+    pub(super) fn open(&self, message: &[u8]) -> Result<Plaintext, Error> {
         // gpg would also "decrypt" a message that was never encrypted.
         let readers = addressees(message).ok_or(Error::Malformed)?;
         let packets = without_armor(message).ok_or(Error::Malformed)?;

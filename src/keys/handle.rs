@@ -24,7 +24,7 @@ impl PrivateKey {
 
     /// Opens a PKCS7 value with this key alone.
     pub(crate) fn open(&self, value: &Ciphertext) -> Result<Plaintext, Error> {
-        Ok(self.key.unseal(&Envelope::parse(&value.bytes)?, PERMIT)?)
+        Ok(self.key.open(&Envelope::parse(&value.bytes)?, PERMIT)?)
     }
 }
 

@@ -15,13 +15,10 @@
 
 mod at_hand;
 mod choice;
-pub(crate) mod discovery;
-pub(crate) mod failures;
 mod file_keys;
 mod for_gpg;
 mod handle;
 mod init;
-pub(crate) mod keyring;
 mod level;
 mod new_pair;
 mod options;
@@ -39,7 +36,7 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
-pub(crate) use file_keys::{FileKeys, Readers};
+pub(crate) use file_keys::FileKeys;
 pub(crate) use handle::{PrivateKey, PublicKey};
 pub(crate) use init::Init;
 pub(crate) use level::{KeyOption, LevelKey, missing_option};

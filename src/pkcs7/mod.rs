@@ -10,17 +10,17 @@ mod tests;
 
 use rayon::prelude::*;
 
-pub(crate) use create::{NewPair, Recipe};
+pub(crate) use create::Recipe;
 pub(crate) use envelope::Envelope;
 pub(crate) use error::{CryptoError, KeyError, OpenError};
 pub(crate) use private_key::PrivateKey;
 pub(crate) use public_key::PublicKey;
 
-pub(crate) use crate::method::{Addressing, Fingerprint};
+pub(crate) use crate::method::Fingerprint;
 
 use crate::base::limits;
 use crate::base::secret::Plaintext;
-use crate::method::{Error, Method, Opened, Permit};
+use crate::method::{Addressing, Error, Method, Opened, Permit};
 use crate::token::{self, Ciphertext};
 
 /// Supplies keys when they are first needed, so that sealing never touches a private key.
@@ -47,7 +47,7 @@ impl Method for Pkcs7<'_> {
         let open = |value: &&Ciphertext| {
             let envelope = Envelope::parse(&value.bytes)?;
             self.0
-                .try_private(&envelope, &|key| key.unseal(&envelope, permit))
+                .try_private(&envelope, &|key| key.open(&envelope, permit))
         };
         match values {
             // One value is not worth starting the threads for.

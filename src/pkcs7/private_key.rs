@@ -81,11 +81,11 @@ impl PrivateKey {
     }
 
     /// Costs one RSA operation for each recipient.
-    pub(crate) fn unseal(&self, envelope: &Envelope, _: &Permit) -> Result<Plaintext, OpenError> {
-        self.open(envelope)
+    pub(crate) fn open(&self, envelope: &Envelope, _: &Permit) -> Result<Plaintext, OpenError> {
+        self.decrypt(envelope)
     }
 
-    pub(crate) fn open(&self, envelope: &Envelope) -> Result<Plaintext, OpenError> {
+    pub(super) fn decrypt(&self, envelope: &Envelope) -> Result<Plaintext, OpenError> {
         for recipient in &envelope.recipients {
             if let Some(key) = self.unwrap_key(recipient, envelope.key_length())? {
                 return decrypt_content(envelope, &key);

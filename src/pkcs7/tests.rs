@@ -18,7 +18,7 @@ fn every_length_round_a_block_comes_back() {
     assert_eq!(private.fingerprint(), public.fingerprint());
     for length in 0..=33 {
         let secret = vec![b'\n'; length];
-        let opened = private.open(&sealed(&public, &secret)).unwrap();
+        let opened = private.decrypt(&sealed(&public, &secret)).unwrap();
         assert_eq!(opened.expose(), secret);
     }
 }
@@ -28,7 +28,10 @@ fn every_length_round_a_block_comes_back() {
 fn a_wrong_key_never_opens_a_value() {
     let ((_, public), (other, _)) = (pair(), pair());
     for _ in 0..1000 {
-        assert_eq!(other.open(&sealed(&public, b"x")), Err(OpenError::WrongKey));
+        assert_eq!(
+            other.decrypt(&sealed(&public, b"x")),
+            Err(OpenError::WrongKey)
+        );
     }
 }
 
@@ -37,7 +40,7 @@ fn a_number_past_the_modulus_is_a_wrong_key_and_no_failure_of_openssl() {
     let (private, public) = pair();
     let mut envelope = sealed(&public, b"x");
     envelope.recipients[0].wrapped_key.fill(0xFF);
-    assert_eq!(private.open(&envelope), Err(OpenError::WrongKey));
+    assert_eq!(private.decrypt(&envelope), Err(OpenError::WrongKey));
 }
 
 #[test]
@@ -47,7 +50,7 @@ fn damaged_content_is_not_a_wrong_key() {
     // In CBC this changes the last byte of the padding.
     envelope.iv[15] ^= 0x80;
     assert!(matches!(
-        private.open(&envelope),
+        private.decrypt(&envelope),
         Err(OpenError::Malformed(_))
     ));
 }

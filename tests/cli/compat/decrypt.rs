@@ -59,10 +59,11 @@ fn a_wrong_key_is_always_a_wrong_key() {
     );
     sandbox.write("f.eyaml", file);
     let output = sandbox
-        .run(&["decrypt", "-f", "f.eyaml"])
+        .run(&["decrypt", "-v", "-f", "f.eyaml"])
         .exits(1)
-        .says("f.eyaml:3000 (k2999): wrong key");
-    assert_eq!(output.stderr.matches("): wrong key").count(), 3000);
+        .says("f.eyaml:1 (k0): wrong key");
+    assert_eq!(output.stderr.matches("error: ").count(), 1);
+    assert_eq!(output.stderr.matches("  also f.eyaml:").count(), 2999);
     assert_eq!(output.stdout(), "");
 }
 

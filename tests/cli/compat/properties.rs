@@ -133,7 +133,7 @@ fn set_stores_any_bytes_and_unset_takes_a_new_key_back_out() {
     for ((text, old), secret, place) in seeded(80, (file(), secret(), any::<Index>())) {
         sandbox.write("f.eyaml", &text);
         sandbox
-            .eyaml(&["set", "f.eyaml", "new.inner", "--stdin"])
+            .eyaml(&["set", "f.eyaml", "new.inner", "--stdin", "--force"])
             .feed(&secret)
             .ok();
         assert_eq!(
@@ -154,7 +154,7 @@ fn set_stores_any_bytes_and_unset_takes_a_new_key_back_out() {
             .is_some_and(|line| line.starts_with('-'));
         let key = format!("k{index}{}", if is_nested { ".0.a" } else { "" });
         sandbox
-            .eyaml(&["set", "f.eyaml", &key, "--stdin"])
+            .eyaml(&["set", "f.eyaml", &key, "--stdin", "--force"])
             .feed(&secret)
             .ok();
         assert_eq!(
