@@ -86,8 +86,10 @@ fn value_after<'l>(before: &str, after: &'l str) -> Option<&'l str> {
     if let Some(quote) = rest.chars().next().filter(|c| "'\"".contains(*c)) {
         let value = rest.get(1..)?.split_once(quote)?.0;
         let is_expanded = value.starts_with(['$', '%', '`']) || value.contains("#{");
+        // A quote may also close a string, where code joins it to a variable.
+        let is_joined = value.contains(" + ");
         let is_sentence = value.starts_with(' ') || value.ends_with(' ');
-        return (!is_expanded && !is_sentence).then_some(value);
+        return (!is_expanded && !is_joined && !is_sentence).then_some(value);
     }
     let end = rest.find(|c: char| c.is_whitespace() || "\"';\\".contains(c));
     let (value, tail) = rest.split_at(end.unwrap_or(rest.len()));

@@ -61,7 +61,7 @@ fn is_echo(first: &FindingRow, row: &FindingRow) -> bool {
 /// `earlier` is how many findings of the same rule and severity came before.
 fn tier(severity: Severity, earlier: usize) -> Tier {
     let (in_full, at_all) = match severity {
-        Severity::Error => (3, 25),
+        Severity::Error => (2, 15),
         Severity::Warning => (2, 10),
         Severity::Note => (1, 3),
     };

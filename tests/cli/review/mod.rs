@@ -1,6 +1,9 @@
 //! `eyaml audit`, apart from the analysis of trust.
 
+mod base;
+mod clear_text;
 mod ignores;
+mod keys;
 mod layouts;
 mod reports;
 mod rules;

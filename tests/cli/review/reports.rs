@@ -2,25 +2,164 @@
 
 use serde_json::{Value, json};
 
-use crate::support::Sandbox;
 use crate::support::fixtures::reports::exposed;
-use crate::support::fixtures::review::{FORMATS, NODE_FILE, clean_with, report, text};
+use crate::support::fixtures::review::{
+    FORMATS, HIERARCHY, NODE_FILE, clean_with, repo, report, text,
+};
+use crate::support::{Run, Sandbox};
 
 #[test]
-fn text_has_a_table_of_levels_then_the_worst_finding() {
+fn text_leads_with_the_verdict_and_the_change_that_closes_the_most() {
     let output = exposed().run(&["audit"]).exits(1).hides("\x1b");
-    let table = "\
-Level     Trust      Backend  Secrets  Exposes  Path
-hiera.yaml (environment layer)
-  Nodes   trusted    eyaml    1        -        nodes/%{trusted.certname}.eyaml
-  Common  static     yaml     -        -        common.yaml
-  Roles   untrusted  eyaml    1        2        roles/%{facts.role}.eyaml
+    let shown = output.stdout();
+    assert!(
+        shown.starts_with("A node can obtain 2 of 2 secrets"),
+        "{output}"
+    );
+    let order = [
+        "Start here\n  1. hiera.yaml:11",
+        "Level ",
+        "── hiera.yaml\nerror[spoofable-level]",
+    ];
+    let places = order.map(|part| {
+        shown
+            .find(part)
+            .unwrap_or_else(|| panic!("{part}: {output}"))
+    });
+    assert!(places.is_sorted(), "{output}");
+    assert!(
+        shown
+            .lines()
+            .last()
+            .unwrap()
+            .starts_with("2 secrets exposed; 2 errors")
+    );
+}
 
-error[spoofable-level]: ";
-    assert!(output.stdout().starts_with(table), "{output}");
-    output
-        .prints("11 |     path: roles/%{facts.role}.eyaml\n")
-        .prints("A node can obtain 2 of 2 secrets");
+#[test]
+fn the_node_that_was_asked_about_comes_first() {
+    let shown = exposed().run(&["audit", "--node", "db1"]).stdout();
+    assert!(
+        shown.starts_with("After a break-in on db1, change"),
+        "{shown}"
+    );
+}
+
+#[test]
+fn an_inventory_gives_the_node_its_extensions() {
+    let sandbox = exposed();
+    let config = sandbox
+        .read("hiera.yaml")
+        .replace("facts.role", "trusted.extensions.pp_role");
+    sandbox.write("hiera.yaml", config);
+    let node =
+        json!({"certname": "db2", "facts": {}, "trusted": {"extensions": {"pp_role": "db"}}});
+    sandbox.write("../nodes.json", json!([node]).to_string());
+    let report = report(&sandbox, &["--node", "db2", "--inventory", "../nodes.json"]);
+    assert_eq!(report["node"]["by_certificate"][0]["key"], "db::users.0");
+    sandbox
+        .run(&["audit", "--node", "db3", "--inventory", "../nodes.json"])
+        .exits(2)
+        .says("db3");
+}
+
+#[test]
+fn text_fits_the_terminal_but_for_commands_to_paste() {
+    let sandbox = exposed();
+    sandbox.write("data/nodes/db2.eyaml", "db::password: vT7qLw2xRz9pKd4m\n");
+    let shown = sandbox
+        .eyaml(&["audit"])
+        .env("COLUMNS", "60")
+        .run()
+        .stdout();
+    let long = shown.lines().filter(|line| line.chars().count() > 60);
+    let long = Vec::from_iter(long);
+    assert!(
+        !long.is_empty() && long.iter().all(|line| line.contains("replay: ")),
+        "{shown}"
+    );
+}
+
+#[test]
+fn a_line_of_a_version_3_hierarchy_is_one_row() {
+    let config = ":backends: [eyaml, yaml]\n:yaml: {datadir: data}\n:eyaml: {datadir: data}\n:hierarchy: [common]";
+    let sandbox = repo(&[("hiera.yaml", config), ("data/common.yaml", "a: 1")]);
+    let shown = sandbox.run(&["audit"]).ok().prints("eyaml, yaml").stdout();
+    assert_eq!(shown.matches("  common  ").count(), 1, "{shown}");
+    assert_eq!(report(&sandbox, &[])["levels"].as_array().unwrap().len(), 2);
+}
+
+#[test]
+fn every_format_is_undecided_about_what_was_not_read() {
+    for (name, content) in [
+        ("data/nodes/db2.eyaml", "db::a: @ENC\n  broken: [\n"),
+        ("data/elsewhere/db2.eyaml", "db::a: @ENC\n"),
+        (
+            "hiera.yaml",
+            &format!("{HIERARCHY}  - {{name: P, datadir: /srv/private, path: a.yaml}}"),
+        ),
+        ("environment.conf", "not a setting\n"),
+    ] {
+        let sandbox = clean_with(&[(name, content)]);
+        let report = report(&sandbox, &[]);
+        assert_eq!(report["summary"]["verdict"], "undecided", "{name}");
+        assert!(
+            report["undecided"]
+                .as_array()
+                .unwrap()
+                .iter()
+                .any(|it| it["file"] == name),
+            "{report}"
+        );
+        for format in FORMATS {
+            let output = sandbox
+                .run(&["audit", "--format", format])
+                .exits(1)
+                .hides("No node can");
+            assert!(
+                output.stdout().to_lowercase().contains("undecided"),
+                "{output}"
+            );
+        }
+        let shown = sandbox.run(&["audit"]).stdout();
+        assert!(
+            shown.lines().last().unwrap().starts_with("Undecided"),
+            "{shown}"
+        );
+    }
+}
+
+#[test]
+fn an_ignore_lets_an_undecided_audit_pass_but_not_call_itself_safe() {
+    let unread = "# eyaml: ignore[unreachable-secret] deployed by hand\ndb::a: @ENC\n";
+    let sandbox = clean_with(&[("data/elsewhere/db2.eyaml", unread)]);
+    sandbox.run(&["audit"]).ok().prints("Undecided");
+}
+
+#[test]
+fn the_page_names_its_commit_and_each_of_its_links_leads_somewhere() {
+    let sandbox = exposed();
+    sandbox.git(&["init", "-qb", "production"]);
+    sandbox.git(&["add", "."]);
+    sandbox.git(&["commit", "-qm", "first"]);
+    let html = || sandbox.run(&["audit", "--format", "html"]);
+    let id = sandbox.git(&["rev-parse", "HEAD"]);
+    let page = html()
+        .prints(id.trim())
+        .prints("on production")
+        .hides("uncommitted")
+        .stdout();
+    let targets = page
+        .split("href=\"#")
+        .skip(1)
+        .map(|rest| rest.split('"').next().unwrap());
+    let targets = Vec::from_iter(targets);
+    assert!(targets.len() >= 5);
+    for target in targets {
+        assert!(page.contains(&format!("id=\"{target}\"")), "{target}");
+    }
+    sandbox.write("data/roles/web.eyaml", "a: 1");
+    html().prints("with uncommitted changes");
 }
 
 #[test]
@@ -33,6 +172,10 @@ fn a_flood_of_one_rule_is_folded_in_text_and_whole_in_json() {
         .prints("90 more of plaintext-secret")
         .prints("100 warnings");
     assert!(output.stdout().lines().count() < 150);
+    sandbox
+        .run(&["audit", "-v"])
+        .prints("k99_password")
+        .hides("Not shown");
     assert_eq!(
         report(&sandbox, &[])["findings"].as_array().unwrap().len(),
         100

@@ -1,11 +1,9 @@
 //! Each rule about data: what it fires on, and what it leaves alone.
 
-use std::os::unix::fs::PermissionsExt;
-
 use crate::support::fixtures::review::{
     ALL_SENSITIVE, HIERARCHY, NODE_FILE, NONE, clean_with, findings, listed, repo, report, text,
 };
-use crate::support::{PRIVATE, Sandbox, private_key, token};
+use crate::support::{Sandbox, token};
 
 fn in_node_file(content: &str) -> Vec<String> {
     let all = findings(&clean_with(&[(NODE_FILE, content)]));
@@ -117,77 +115,6 @@ fn saved_markers_are_one_finding_and_examples_are_none() {
         in_node_file("# add one with DEC::PKCS7[text]!\nmonth: DEC\n"),
         NONE
     );
-}
-
-#[test]
-fn a_private_key_is_reported_unless_git_would_ignore_it() {
-    let committed = [format!("private-key-committed keys/{PRIVATE}:1")];
-    let sandbox = clean_with(&[]);
-    sandbox.copy_keys("eyaml5", "keys");
-    assert_eq!(findings(&sandbox), committed);
-    for (rules, is_ignored) in [
-        ("keys/", true),
-        ("private_*.pem", true),
-        ("/keys/*\n!*.pem", false),
-        ("/private_*", false),
-    ] {
-        sandbox.write(".gitignore", rules);
-        assert_eq!(findings(&sandbox).is_empty(), is_ignored, "{rules}");
-    }
-
-    sandbox.write(".gitignore", "/keys/\n");
-    sandbox.git(&["init"]);
-    assert_eq!(findings(&sandbox), NONE);
-    sandbox.git(&["add", "--force", "keys"]);
-    assert_eq!(findings(&sandbox), committed);
-}
-
-#[test]
-fn a_renamed_key_is_known_by_its_public_half_and_other_keys_are_not_ours() {
-    for pair in ["eyaml5", "pkcs8"] {
-        let sandbox = clean_with(&[]);
-        sandbox.copy_keys(pair, "keys");
-        std::fs::rename(
-            sandbox.path(&format!("keys/{PRIVATE}")),
-            sandbox.path("backup.key"),
-        )
-        .unwrap();
-        sandbox.write(
-            "files/tls.key",
-            std::fs::read(private_key("rsa4096")).unwrap(),
-        );
-        assert_eq!(findings(&sandbox), ["private-key-committed backup.key:1"]);
-    }
-}
-
-#[test]
-fn a_small_or_readable_key_is_poor_hygiene() {
-    let sandbox = clean_with(&[(".gitignore", "/keys/")]);
-    sandbox.run(&["createkeys", "--pkcs7-keysize", "1024"]).ok();
-    assert_eq!(
-        findings(&sandbox),
-        ["key-hygiene keys/public_key.pkcs7.pem:1"]
-    );
-
-    let weak = sandbox
-        .run(&["encrypt", "-s", "x", "-o", "string"])
-        .ok()
-        .stdout();
-    std::fs::remove_dir_all(sandbox.path("keys")).unwrap();
-    sandbox.write("data/nodes/db2.eyaml", format!("db::a: {weak}"));
-    assert_eq!(findings(&sandbox), ["key-hygiene data/nodes/db2.eyaml:1"]);
-
-    let sandbox = clean_with(&[]);
-    sandbox.copy_keys("eyaml5", "../server");
-    let key = sandbox.path(&format!("../server/{PRIVATE}"));
-    let options = format!(
-        ".eyaml\n    options:\n      pkcs7_private_key: {}",
-        key.display()
-    );
-    sandbox.write("hiera.yaml", HIERARCHY.replace(".eyaml", &options));
-    assert_eq!(findings(&sandbox), NONE);
-    std::fs::set_permissions(key, PermissionsExt::from_mode(0o644)).unwrap();
-    assert_eq!(findings(&sandbox), ["key-hygiene hiera.yaml:7"]);
 }
 
 #[test]
@@ -338,7 +265,7 @@ fn secrets_that_no_node_can_get_are_unreachable() {
 }
 
 #[test]
-fn a_key_without_conversion_is_noted_once() {
+fn keys_without_conversion_are_one_note_and_are_ignored_one_by_one() {
     let sandbox = clean_with(&[
         ("data/nodes/a.eyaml", "api: {a: '@ENC', b: '@ENC'}\n"),
         (
@@ -350,17 +277,35 @@ fn a_key_without_conversion_is_noted_once() {
             "db::a: @ENC\nlookup_options: {'db::a': {merge: first}}\n",
         ),
     ]);
+    assert_eq!(findings(&sandbox), ["not-sensitive data/nodes/a.eyaml:1"]);
+    let also = &report(&sandbox, &[])["findings"][0]["also"];
     assert_eq!(
-        findings(&sandbox),
-        [
-            "not-sensitive data/nodes/a.eyaml:1",
-            "not-sensitive data/nodes/c.eyaml:1"
-        ]
+        (&also[0]["label"], &also[1]),
+        (&"db::a".into(), &serde_json::Value::Null)
     );
+    sandbox.write(
+        ".eyaml/repo.yaml",
+        "ignore: [{rule: not-sensitive, key: api, reason: public}]",
+    );
+    assert_eq!(findings(&sandbox), ["not-sensitive data/nodes/c.eyaml:1"]);
     sandbox.run(&["audit", "--fail-on", "warning"]).ok();
     sandbox.run(&["audit", "--fail-on", "note"]).exits(1);
     sandbox.write("data/common.yaml", format!("{ALL_SENSITIVE}broken"));
     assert_eq!(findings(&sandbox).len(), 1);
+}
+
+#[test]
+fn what_only_puppet_server_refuses_is_a_warning_unless_there_is_no_server() {
+    let tabbed = HIERARCHY.replace("version: 5", "version:\t5");
+    let sandbox = clean_with(&[("hiera.yaml", &tabbed), (NODE_FILE, "a: 1\nb: [x?y]\n")]);
+    let expected = [
+        "invalid-config hiera.yaml:1",
+        &format!("invalid-data {NODE_FILE}:2"),
+    ];
+    assert_eq!(findings(&sandbox), expected);
+    sandbox.run(&["audit"]).ok();
+    sandbox.write(".eyaml/repo.yaml", "masterless: true");
+    assert_eq!(findings(&sandbox), NONE);
 }
 
 #[test]

@@ -1,16 +1,18 @@
 //! The four formats.
 
+use std::process::Command;
+
 use serde_json::{Value, json};
 
-use crate::support::Run;
 use crate::support::fixtures::reports::exposed;
 use crate::support::fixtures::review::{ALL_SENSITIVE, NODE_FILE, text};
+use crate::support::{Run, Sandbox, token};
 
 const MARKUP: &str = "<img src=x><script>1</script>";
 
 /// The official schema, which the serde-sarif crate carries.
 fn sarif_schema() -> String {
-    let mut cargo = std::process::Command::new(env!("CARGO"));
+    let mut cargo = Command::new(env!("CARGO"));
     cargo.args([
         "metadata",
         "--offline",
@@ -34,7 +36,7 @@ fn sarif_validates_against_the_schema() {
     let sandbox = exposed();
     sandbox.write(
         "data/nodes/é 1.eyaml",
-        "password: x1 # eyaml: ignore[plaintext-secret] a lab\n",
+        "password: x1 # eyaml: ignore[plaintext-secret] a lab\nb_password: x2\n",
     );
     sandbox.write(
         "data/common.yaml",
@@ -52,8 +54,12 @@ fn sarif_validates_against_the_schema() {
 
     let results = sarif["runs"][0]["results"].as_array().unwrap();
     assert!(results.iter().any(|it| it["relatedLocations"].is_array()));
-    let last = results.last().unwrap();
-    assert_eq!(last["suppressions"][0]["justification"], "a lab");
+    let mut in_clear = results
+        .iter()
+        .filter(|it| it["ruleId"] == "plaintext-secret");
+    let (last, None) = (in_clear.next().unwrap(), in_clear.next()) else {
+        panic!("an ignored finding is listed");
+    };
     assert_eq!(
         last["locations"][0]["physicalLocation"]["artifactLocation"]["uri"],
         "data/nodes/%C3%A9%201.eyaml"
@@ -61,6 +67,31 @@ fn sarif_validates_against_the_schema() {
 
     sarif["runs"][0]["results"][0]["level"] = "fatal".into();
     validate(&sarif).exits(1).says("fatal");
+}
+
+fn chromium(sandbox: &Sandbox) -> Command {
+    let mut chromium = sandbox.command("chromium");
+    chromium.args([
+        "--headless",
+        "--disable-gpu",
+        "--disable-quic",
+        "--no-first-run",
+        "--disable-sync",
+    ]);
+    chromium.args([
+        "--disable-background-networking",
+        "--disable-component-update",
+    ]);
+    chromium.args([
+        "--host-resolver-rules=MAP * ~NOTFOUND",
+        "--window-size=600,800",
+    ]);
+    chromium.args(
+        rustix::process::geteuid()
+            .is_root()
+            .then_some("--no-sandbox"),
+    );
+    chromium
 }
 
 /// Runs in the browser, and leaves what it measured as the page's only text.
@@ -74,9 +105,9 @@ const boxAt = (path, length, selector) => {
   })?.querySelector('b, code').textContent;
 };
 const measured = {
-  wires: all('svg path').map(it => [it.classList[0], boxAt(it, 0, '.level'), boxAt(it, it.getTotalLength(), '.store')]),
+  wires: all('#hierarchy svg path').map(it => [it.classList[0], boxAt(it, 0, '.level'), boxAt(it, it.getTotalLength(), '#hierarchy .store')]),
   colours: new Set(all('.level').map(it => getComputedStyle(it).borderLeftColor)).size,
-  foreign: all('img, script:not(#probe), link, iframe, [src], [href]').length,
+  foreign: all('img, script:not(#probe), link, iframe, [src], [href]:not([href^=\"#\"])').length,
   overflows: document.documentElement.scrollWidth > innerWidth,
 };
 document.body.textContent = 'MEASURED' + JSON.stringify(measured).replaceAll(/[<>]/g, '|') + 'MEASURED';
@@ -102,28 +133,12 @@ fn in_a_browser_each_wire_joins_its_level_to_its_secrets_and_markup_stays_text()
     assert_eq!(policy.len(), 1);
     let file = sandbox.write("../page.html", rest.join("\n") + PROBE);
 
-    let mut chromium = sandbox.command("chromium");
-    chromium.args([
-        "--headless",
-        "--disable-gpu",
-        "--disable-quic",
-        "--no-first-run",
-        "--disable-sync",
-    ]);
-    chromium.args([
-        "--disable-background-networking",
-        "--disable-component-update",
-    ]);
-    chromium.args([
-        "--host-resolver-rules=MAP * ~NOTFOUND",
-        "--window-size=600,800",
-    ]);
-    chromium.args(
-        rustix::process::geteuid()
-            .is_root()
-            .then_some("--no-sandbox"),
-    );
-    let dom = chromium.arg("--dump-dom").arg(file).run().ok().stdout();
+    let dom = chromium(&sandbox)
+        .arg("--dump-dom")
+        .arg(file)
+        .run()
+        .ok()
+        .stdout();
     let measured: Value = dom.split("MEASURED").nth(1).unwrap().parse().unwrap();
     let shown = MARKUP.replace(['<', '>'], "|");
     let expected = json!({
@@ -137,4 +152,29 @@ fn in_a_browser_each_wire_joins_its_level_to_its_secrets_and_markup_stays_text()
         "overflows": false,
     });
     assert_eq!(measured, expected);
+}
+
+#[test]
+fn the_page_for_25_levels_and_250_secrets_prints_to_under_25_pages() {
+    let (sandbox, token) = (Sandbox::new(), token("x"));
+    let mut config = String::from("version: 5\nhierarchy:\n");
+    for level in 0..25 {
+        config += &format!(
+            "  - {{name: L{level}, lookup_key: eyaml_lookup_key, path: '{level}/%{{facts.f{level}}}.eyaml'}}\n"
+        );
+        for file in 0..10 {
+            let data = format!("k{level}_{file}: {token}\npassword: vT7qLw2x\n");
+            sandbox.write(&format!("data/{level}/{file}.eyaml"), data);
+        }
+    }
+    sandbox.write("hiera.yaml", config);
+    let page = sandbox
+        .run(&["audit", "--format", "html"])
+        .prints("250 of 250 secrets");
+    let page = sandbox.write("../page.html", page.stdout());
+    let target = format!("--print-to-pdf={}", sandbox.path("../page.pdf").display());
+    chromium(&sandbox).arg(target).arg(page).run().ok();
+    let pdf = String::from_utf8_lossy(&sandbox.read_bytes("../page.pdf")).into_owned();
+    let pages = pdf.matches("/Type /Page").count() - pdf.matches("/Type /Pages").count();
+    assert!((3..25).contains(&pages), "{pages} pages");
 }
