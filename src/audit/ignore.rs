@@ -219,8 +219,8 @@ fn subject_line(source: &Source, mut line: Span) -> Span {
     const MOST_SKIPPED: usize = 50;
     let start = line.start;
     for _ in 0..MOST_SKIPPED {
-        match source.slice(line).trim_ascii_start().first() {
-            None | Some(b'#') if line.end < source.bytes().len() => {
+        match source.slice(line).trim_ascii_start() {
+            [] | [b'#', ..] | [b'<', b'%', b'#', ..] if line.end < source.bytes().len() => {
                 line = source.line_span(line.end)
             }
             _ => break,

@@ -58,7 +58,7 @@ fn settings(line: &str) -> impl Iterator<Item = (&str, &str, Guess)> {
 /// Words that are secrets under any name, such as a URL with a password.
 fn shapes(line: &str) -> impl Iterator<Item = (&str, &str, Guess)> {
     let words = line.split(|c: char| c.is_whitespace() || "\"'".contains(c));
-    let literal = words.filter(|word| !word.contains("<%") && !word.contains("%>"));
+    let literal = words.filter_map(|word| word.split("<%").next().filter(|it| !it.contains("%>")));
     literal.filter_map(|word| Some(("", word, shape::of(word)?)))
 }
 

@@ -79,9 +79,9 @@ note b::url: postgres://app:changeme@db/app
 #[test]
 fn in_a_manifest() {
     assert_grades(
-        "modules/db/manifests/init.pp",
+        "modules/app/manifests/init.pp",
         r#"
-- class db (
+- class app (
 warning String $admin_password = 'SECRET',
 warning $api_token = Sensitive('SECRET'),
 note $other_password = 'changeme',

@@ -290,6 +290,7 @@ fn keys_without_conversion_are_one_note_and_are_ignored_one_by_one() {
     assert_eq!(findings(&sandbox), ["not-sensitive data/nodes/c.eyaml:1"]);
     sandbox.run(&["audit", "--fail-on", "warning"]).ok();
     sandbox.run(&["audit", "--fail-on", "note"]).exits(1);
+    sandbox.write(".eyaml/repo.yaml", "");
     sandbox.write("data/common.yaml", format!("{ALL_SENSITIVE}broken"));
     assert_eq!(findings(&sandbox).len(), 1);
 }

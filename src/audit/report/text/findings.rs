@@ -5,10 +5,10 @@ use annotate_snippets::{AnnotationKind, Element, Group, Level, Origin, Renderer,
 use indexmap::IndexMap;
 use textwrap::core::display_width;
 
-use super::page::{DIM, PLAIN, Page, RED, YELLOW};
 use crate::audit::Severity;
 use crate::audit::report::findings::{FindingRow, Site};
 use crate::audit::report::outline::{self, Entry, Tier};
+use crate::base::page::{DIM, PLAIN, Page, RED, YELLOW};
 use crate::base::printable::printable;
 
 /// What the gutter and `= note: ` take, at most.

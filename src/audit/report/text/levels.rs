@@ -2,10 +2,10 @@
 
 use indexmap::IndexSet;
 
-use super::page::{BOLD, Cell, DIM, GREEN, PLAIN, Page, RED, YELLOW};
 use crate::access::Trust;
 use crate::audit::report::levels::{self, LevelRow};
 use crate::base::console::count;
+use crate::base::page::{BOLD, Cell, DIM, GREEN, PLAIN, Page, RED, YELLOW};
 
 pub(super) fn write(page: &mut Page, all: &[LevelRow]) {
     let (shown, quiet) = levels::shown(all);

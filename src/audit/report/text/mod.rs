@@ -2,13 +2,12 @@
 
 mod findings;
 mod levels;
-mod page;
 
-use self::page::{BOLD, Cell, DIM, GREEN, PLAIN, Page, RED, YELLOW};
 use super::Report;
 use super::exposures::{self, key_of, place_of};
 use crate::access::{BlastRadius, Exposure, Verdict};
 use crate::base::console::count;
+use crate::base::page::{BOLD, Cell, DIM, GREEN, PLAIN, Page, RED, YELLOW};
 use crate::base::printable::printable;
 
 /// A list that is only part of the answer stops after this many rows.

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use crate::audit::rules::Context;
 use crate::audit::{Finding, Severity};
+use crate::gpg;
 use crate::hiera::{Level, LevelOption, SecretRef, Version};
 use crate::token::Method;
 
@@ -18,6 +19,10 @@ pub(in crate::audit) fn check(cx: &Context) -> Vec<Finding> {
         };
         for secret in data.live_secrets() {
             let method = method_of(level, &secret);
+            // No option would open it, and `malformed-secret` says so.
+            if method == Method::Gpg && gpg::addressees(&secret.ciphertext().bytes).is_none() {
+                continue;
+            }
             opened
                 .entry((level.index, method))
                 .or_insert((level, secret));

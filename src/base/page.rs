@@ -4,26 +4,26 @@ use anstyle::{AnsiColor, Style};
 use textwrap::core::display_width;
 use textwrap::{Options, WordSplitter};
 
-use crate::base::printable::printable;
+use super::printable::printable;
 
-pub(super) const PLAIN: Style = Style::new();
-pub(super) const BOLD: Style = Style::new().bold();
-pub(super) const DIM: Style = Style::new().dimmed();
-pub(super) const RED: Style = AnsiColor::Red.on_default().bold();
-pub(super) const GREEN: Style = AnsiColor::Green.on_default();
-pub(super) const YELLOW: Style = AnsiColor::Yellow.on_default();
+pub(crate) const PLAIN: Style = Style::new();
+pub(crate) const BOLD: Style = Style::new().bold();
+pub(crate) const DIM: Style = Style::new().dimmed();
+pub(crate) const RED: Style = AnsiColor::Red.on_default().bold();
+pub(crate) const GREEN: Style = AnsiColor::Green.on_default();
+pub(crate) const YELLOW: Style = AnsiColor::Yellow.on_default();
 
-pub(super) type Cell = (String, Style);
+pub(crate) type Cell = (String, Style);
 
 /// Everything that is written to it is made printable.
-pub(super) struct Page {
-    pub(super) text: String,
-    pub(super) width: usize,
+pub(crate) struct Page {
+    pub(crate) text: String,
+    pub(crate) width: usize,
 }
 
 impl Page {
     /// With no width, as in a pipe, nothing is wrapped or cut.
-    pub(super) fn new(width: Option<usize>) -> Self {
+    pub(crate) fn new(width: Option<usize>) -> Self {
         const NARROWEST: usize = 40;
         const UNLIMITED: usize = 1 << 20;
         Self {
@@ -32,19 +32,19 @@ impl Page {
         }
     }
 
-    pub(super) fn blank_line(&mut self) {
+    pub(crate) fn blank_line(&mut self) {
         if !self.text.is_empty() && !self.text.ends_with("\n\n") {
             self.text.push('\n');
         }
     }
 
-    pub(super) fn heading(&mut self, text: &str) {
+    pub(crate) fn heading(&mut self, text: &str) {
         self.blank_line();
         self.paragraph("", text, BOLD);
     }
 
     /// `lead` starts the first line, and the others are indented as far.
-    pub(super) fn paragraph(&mut self, lead: &str, text: &str, style: Style) {
+    pub(crate) fn paragraph(&mut self, lead: &str, text: &str, style: Style) {
         let indent = " ".repeat(display_width(lead));
         for (at, line) in self.wrapped(indent.len(), text).split('\n').enumerate() {
             let lead = if at == 0 { lead } else { &indent };
@@ -53,19 +53,30 @@ impl Page {
     }
 
     /// Text in lines that fit beside a margin. A word is never broken, as it may be a path.
-    pub(super) fn wrapped(&self, margin: usize, text: &str) -> String {
+    pub(crate) fn wrapped(&self, margin: usize, text: &str) -> String {
+        /// A character for private use, which stands for a space that must not break.
+        const GLUE: char = '\u{E000}';
         const LEAST_COLUMNS: usize = 16;
-        let options = Options::new(self.width.saturating_sub(margin).max(LEAST_COLUMNS))
+        let columns = self.width.saturating_sub(margin).max(LEAST_COLUMNS);
+        let options = Options::new(columns)
             .word_splitter(WordSplitter::NoHyphenation)
             .break_words(false);
-        let lines = text
-            .split('\n')
-            .map(|line| textwrap::fill(&printable(line), &options));
-        Vec::from_iter(lines).join("\n")
+        let fill = |line: &str| {
+            // Code in backticks stays on one line if it can.
+            let line = printable(line);
+            let pieces = line.split('`').enumerate().map(|(at, piece)| {
+                match at % 2 == 1 && piece.len() + 3 <= columns {
+                    true => piece.replace(' ', &String::from(GLUE)),
+                    false => piece.into(),
+                }
+            });
+            textwrap::fill(&Vec::from_iter(pieces).join("`"), &options).replace(GLUE, " ")
+        };
+        Vec::from_iter(text.split('\n').map(fill)).join("\n")
     }
 
     /// A line for each row. The widest columns are cut until the rows fit.
-    pub(super) fn table<const N: usize>(&self, rows: &[[Cell; N]]) -> Vec<String> {
+    pub(crate) fn table<const N: usize>(&self, rows: &[[Cell; N]]) -> Vec<String> {
         /// A longer cell pushes only its own row out of line.
         const WIDEST_PADDED: usize = 48;
         const NARROWEST_CUT: usize = 10;
