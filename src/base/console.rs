@@ -17,7 +17,7 @@ pub(crate) trait Console: Send + Sync {
 
     /// A warning with no place and no help.
     fn warn(&self, message: &str) {
-        self.warn_of(&Diagnostic::from_legacy(message));
+        self.warn_of(&Diagnostic::new(message));
     }
 
     /// A warning that is shown only when stderr is a terminal, since an editor that filters its

@@ -83,12 +83,6 @@ impl Ui {
         self.verbosity >= Verbosity::Trace
     }
 
-    /// For an error that still carries its help inside its text.
-    pub(super) fn error(&self, message: &str) {
-        let text = message.split("\nerror: ");
-        self.report(&Diagnostics::from_iter(text.map(Diagnostic::from_legacy)));
-    }
-
     /// Prints the error that ended a command. Any context goes before its message.
     pub(super) fn fail(&self, error: &anyhow::Error) {
         let mut context = String::new();
@@ -101,22 +95,7 @@ impl Ui {
             }
             context += &format!("{cause}: ");
         }
-        self.error(&format!("{error:#}"));
-    }
-
-    /// A bar on stderr, shown only on a terminal. Messages appear above it.
-    pub(super) fn progress(&self, action: &str, total: u64) -> ProgressBar {
-        if self.verbosity == Verbosity::Quiet {
-            return ProgressBar::hidden();
-        }
-        let style = ProgressStyle::with_template("{msg} [{bar:30}] {pos}/{len}, {eta} left");
-        let style = style.unwrap_or_else(|_| ProgressStyle::default_bar());
-        let bar = ProgressBar::new(total)
-            .with_style(style.progress_chars("=> "))
-            .with_message(action.to_owned())
-            .with_finish(indicatif::ProgressFinish::AndClear);
-        *self.bar() = Some(bar.clone());
-        bar
+        self.report(&Diagnostic::new(format!("{error:#}")).into());
     }
 
     fn bar(&self) -> MutexGuard<'_, Option<ProgressBar>> {
@@ -208,7 +187,17 @@ impl Console for Ui {
 
     fn start_progress(&self, action: &str, steps: usize) {
         self.end_progress();
-        self.progress(action, steps as u64);
+        if self.verbosity == Verbosity::Quiet {
+            return;
+        }
+        let style = ProgressStyle::with_template("{msg} [{bar:30}] {pos}/{len}, {eta} left");
+        let style = style.unwrap_or_else(|_| ProgressStyle::default_bar());
+        // It draws itself only on a terminal.
+        let bar = ProgressBar::new(steps as u64)
+            .with_style(style.progress_chars("=> "))
+            .with_message(action.to_owned())
+            .with_finish(indicatif::ProgressFinish::AndClear);
+        *self.bar() = Some(bar);
     }
 
     fn advance(&self, steps: usize) {

@@ -4,6 +4,8 @@ use std::path::{Path, PathBuf};
 
 use rustix::process::{Resource, Rlimit, setrlimit};
 
+pub(crate) const IS_MACOS: bool = cfg!(target_os = "macos");
+
 /// Keeps keys and plaintext out of core dumps, ours and those of the programs that we start.
 pub(crate) fn forbid_core_dumps() {
     let none = Rlimit {

@@ -148,7 +148,9 @@ fn every_json_field_keeps_its_name_and_type() {
             fields(report, "", &mut found);
             found
         });
-        let lost = Vec::from_iter(promised.difference(&given));
+        // GitHub shows a suppressed result as an open alert, so SARIF now leaves such results out.
+        let is_promised = |field: &&String| !field.contains("/suppressions");
+        let lost = Vec::from_iter(promised.difference(&given).filter(is_promised));
         assert!(
             promised.len() > 5 && lost.is_empty(),
             "{line} lost {lost:#?}"
