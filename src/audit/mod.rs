@@ -31,8 +31,11 @@ use self::keys::{History, PastKey};
 use self::raised::Raised;
 use self::rules::Context;
 use crate::access::Analysis;
+use crate::access::grants::Grants;
 use crate::access::inventory::Inventory;
+use crate::base::console::Silent;
 use crate::base::diagnostic::Diagnostic;
+use crate::compile::Code;
 use crate::hiera::File;
 use crate::project::{DataFile, Project};
 use crate::yaml::KeyPath;
@@ -105,7 +108,10 @@ fn raise(
 ) -> Vec<Raised> {
     // These fill on first use, which must not be inside the parallel loop.
     let _ = (repo.data(), repo.gaps());
+    let code = Code::new(&repo.hiera);
+    let grants = Grants::for_audit(repo, &code, options.inventory.as_ref(), &Silent);
     let context = Context {
+        grants: &grants,
         repo,
         analysis,
         keys: keys::KeyFiles::find(repo),

@@ -1,5 +1,6 @@
 //! The command line: arguments, config, prompts, printing and exit codes. One file per command.
 
+mod access;
 mod argv;
 mod audit;
 mod completions;
@@ -65,6 +66,7 @@ enum Command {
     Git(git::Args),
     Leak(leak::Args),
     Audit(audit::Args),
+    Access(access::Args),
     Lookup(lookup::Args),
     Recrypt(recrypt::Args),
     Rotate(rotate::Args),
@@ -93,6 +95,7 @@ impl Command {
             Self::Diff(args) => diff::run(args, app),
             Self::Git(args) => git::run(args, app),
             Self::Leak(args) => leak::run(args, app),
+            Self::Access(args) => access::run(args, app),
             Self::Audit(args) => audit::run(args, app),
             Self::Lookup(args) => lookup::run(args, app),
             Self::Recrypt(args) => recrypt::run(args, app),
@@ -111,6 +114,7 @@ impl Command {
         match self {
             Self::Diff(args) => args.is_check(),
             Self::Scan(_) => true,
+            Self::Access(args) => args.is_check(),
             _ => matches!(self, Self::Audit(_) | Self::Leak(_) | Self::Verify(_)),
         }
     }
@@ -120,7 +124,7 @@ impl Command {
     fn reads_config(&self) -> bool {
         !matches!(
             self,
-            Self::Audit(_) | Self::Git(_) | Self::Completions(_) | Self::Man(_)
+            Self::Audit(_) | Self::Access(_) | Self::Git(_) | Self::Completions(_) | Self::Man(_)
         )
     }
 }

@@ -13,7 +13,7 @@ pub(super) const JOBS: [(&str, &[&str]); 5] = [
         ],
     ),
     ("Key rotation", &["rotate", "recrypt", "verify", "leak"]),
-    ("Security review", &["audit", "lookup", "scan"]),
+    ("Security review", &["audit", "access", "lookup", "scan"]),
     (
         "As in hiera-eyaml",
         &["createkeys", "encrypt", "decrypt", "version"],

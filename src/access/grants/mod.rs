@@ -1,1 +1,187 @@
-//! Which node gets which secret, with honest facts.
+//! Which node gets which secret, with honest facts and no key.
+//!
+//! Each node of the inventory is compiled. If `role::db` includes `profile::db`, whose `$password`
+//! is encrypted in `data/roles/db.eyaml` and goes into a file, then `db1` has one [`Grant`]: that
+//! secret, `delivered`, with the uses `Class[Profile::Db] password` and `File[/etc/db] content`.
+//! Each use is also a [`Flow`], which the audit's rules judge.
+
+mod changes;
+mod file_mode;
+mod flow;
+mod implied;
+mod limits;
+mod node;
+mod report;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use rayon::prelude::*;
+
+pub(crate) use self::file_mode::OpenFile;
+use self::flow::Flows;
+pub(crate) use self::flow::{Flow, Sink};
+use self::node::{Gap, Grant, How, NodeGrants, Subject, Use};
+pub(crate) use self::report::{Answer, Question};
+use super::inventory::Inventory;
+use crate::base::console::Console;
+use crate::base::diagnostic::Diagnostic;
+use crate::compile::Code;
+use crate::hiera::SecretRef;
+use crate::project::Project;
+
+#[derive(Debug)]
+pub(crate) struct Grants {
+    origin: Origin,
+    /// Sorted by certname.
+    nodes: Vec<NodeGrants>,
+    /// The secrets that no node is granted.
+    unused: Vec<SecretRef>,
+    /// Data that a level may read, and that is absent or not understood.
+    unread: Vec<Diagnostic>,
+    /// Every place that a secret reaches on some node, once.
+    pub(crate) flows: Vec<Flow>,
+}
+
+/// Where the list of nodes comes from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Origin {
+    Inventory,
+    Repository,
+}
+
+/// The nodes to compile.
+pub(crate) struct Nodes {
+    origin: Origin,
+    subjects: Vec<Subject>,
+}
+
+impl Nodes {
+    pub(crate) fn of_inventory(inventory: &Inventory) -> Self {
+        Self {
+            origin: Origin::Inventory,
+            subjects: inventory.nodes().map(Subject::from).collect(),
+        }
+    }
+
+    /// Those that any of some revisions implies, and those with the certnames that were named.
+    pub(crate) fn implied_by(revisions: &[(&Project, &Code)], named: &[String]) -> Self {
+        let implied = revisions
+            .iter()
+            .flat_map(|(project, code)| implied::nodes(project, code, named));
+        let by_name = BTreeMap::from_iter(implied.map(|it| (it.name.clone(), it)));
+        Self {
+            origin: Origin::Repository,
+            subjects: by_name.into_values().collect(),
+        }
+    }
+}
+
+/// Nodes that share a role, and the secrets that any of them gets.
+#[derive(Debug, Default)]
+pub(crate) struct Role {
+    pub(crate) label: String,
+    pub(crate) nodes: usize,
+    pub(crate) delivered: BTreeSet<SecretRef>,
+    pub(crate) possible: BTreeSet<SecretRef>,
+}
+
+impl Grants {
+    pub(crate) fn of(project: &Project, code: &Code, nodes: &Nodes, console: &dyn Console) -> Self {
+        let secrets = project.secrets();
+        let flows = Flows::default();
+        console.start_progress("Compiling", nodes.subjects.len());
+        let compile = |subject: &Subject| {
+            let catalog = code.compile(&subject.node);
+            flows.add(&catalog);
+            console.advance(1);
+            NodeGrants::of(subject, &catalog)
+        };
+        let compiled: Vec<NodeGrants> = nodes.subjects.par_iter().map(compile).collect();
+        console.end_progress();
+
+        let granted = compiled.iter().flat_map(|node| &node.grants);
+        let granted = BTreeSet::from_iter(granted.map(|grant| &grant.secret));
+        let unused = secrets.iter().filter(|secret| !granted.contains(secret));
+        let unread = project.gaps().iter().filter(|gap| gap.hides_data());
+        Self {
+            origin: nodes.origin,
+            unused: unused.cloned().collect(),
+            unread: unread.map(|gap| gap.diagnostic.clone()).collect(),
+            nodes: compiled,
+            flows: flows.into_sorted(),
+        }
+    }
+
+    /// For the audit, which needs each way that a secret goes more than it needs each node.
+    pub(crate) fn for_audit(
+        project: &Project,
+        code: &Code,
+        inventory: Option<&Inventory>,
+        console: &dyn Console,
+    ) -> Self {
+        let sample = Nodes {
+            origin: Origin::Repository,
+            subjects: implied::sample(project, code),
+        };
+        let implied = Self::of(project, code, &sample, console);
+        let Some(inventory) = inventory else {
+            return implied;
+        };
+        // A node of the inventory never reaches `fail()`, or it would have no catalog. An implied
+        // node, whose facts are unknown, takes both ways of each guard.
+        let mut real = Self::of(project, code, &Nodes::of_inventory(inventory), console);
+        let is_granted = |flow: &Flow| real.unused.binary_search(&flow.carried.secret).is_err();
+        let failures = implied
+            .flows
+            .into_iter()
+            .filter(|flow| flow.is_failure() && is_granted(flow));
+        let failures = Vec::from_iter(failures);
+        real.flows.extend(failures);
+        real
+    }
+
+    /// By `pp_role`. Nodes with none are grouped by their names without the digits.
+    pub(crate) fn roles(&self) -> Vec<Role> {
+        let mut roles = BTreeMap::<String, Role>::new();
+        for node in &self.nodes {
+            let label = match (node.extensions.get("pp_role"), self.origin) {
+                (Some(role), _) => role.clone(),
+                (None, Origin::Repository) if node.certname.contains(['=', '/']) => {
+                    node.certname.clone()
+                }
+                (None, _) => {
+                    let host = node.certname.split('.').next().unwrap_or_default();
+                    host.trim_end_matches(|c: char| c.is_ascii_digit() || c == '-')
+                        .into()
+                }
+            };
+            let role = roles.entry(label.clone()).or_default();
+            role.label = label;
+            role.nodes += 1;
+            for grant in &node.grants {
+                match grant.how {
+                    How::Delivered => role.delivered.insert(grant.secret.clone()),
+                    How::Possible => role.possible.insert(grant.secret.clone()),
+                };
+            }
+        }
+        for role in roles.values_mut() {
+            role.possible
+                .retain(|secret| !role.delivered.contains(secret));
+        }
+        roles.into_values().collect()
+    }
+
+    fn incomplete_nodes(&self) -> usize {
+        self.nodes
+            .iter()
+            .filter(|node| !node.gaps.is_empty())
+            .count()
+    }
+}
+
+/// Empty for a token in a file that is not YAML.
+fn key_of(secret: &SecretRef) -> String {
+    secret.key().map(ToString::to_string).unwrap_or_default()
+}

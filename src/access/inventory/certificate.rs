@@ -7,9 +7,11 @@ use openssl::x509::X509;
 
 use super::record::{Part, Record};
 use crate::base::value::{Map, Value};
+use crate::compile::builtin::EXTENSIONS;
 
 /// Puppet's registered (1), private (2) and authorisation (3) extensions are under this.
 const PUPPET_ARC: &str = "1.3.6.1.4.1.34380.1.";
+const REGISTERED: usize = 26;
 const BASIC_CONSTRAINTS: &str = "2.5.29.19";
 
 const DAMAGED: &str = "it is not a whole certificate";
@@ -85,9 +87,11 @@ fn is_authority(extension: &Extension) -> bool {
 /// Puppet names an extension that it does not know by its OID.
 fn trusted_entry(extension: &Extension) -> Option<(Value, Value)> {
     let arc = extension.oid.strip_prefix(PUPPET_ARC)?;
-    let registered = |number: &str| REGISTERED.get(number.parse::<usize>().ok()?.checked_sub(1)?);
+    // The table lists the registered ones first, in the order of their numbers.
+    let registered = EXTENSIONS.get(..REGISTERED)?;
+    let named = |number: &str| registered.get(number.parse::<usize>().ok()?.checked_sub(1)?);
     let name = match arc.split_once('.')? {
-        ("1", number) => registered(number).copied().unwrap_or(&extension.oid),
+        ("1", number) => named(number).copied().unwrap_or(&extension.oid),
         ("3", "1") => "pp_authorization",
         ("3", "13") => "pp_auth_role",
         ("2" | "3", _) => &extension.oid,
@@ -97,33 +101,3 @@ fn trusted_entry(extension: &Extension) -> Option<(Value, Value)> {
     let text = AnyRef::from_der(extension.value).map_or(extension.value, |string| string.value());
     Some((name.into(), String::from_utf8_lossy(text).as_ref().into()))
 }
-
-/// In the order of their numbers, from 1.
-const REGISTERED: [&str; 26] = [
-    "pp_uuid",
-    "pp_instance_id",
-    "pp_image_name",
-    "pp_preshared_key",
-    "pp_cost_center",
-    "pp_product",
-    "pp_project",
-    "pp_application",
-    "pp_service",
-    "pp_employee",
-    "pp_created_by",
-    "pp_environment",
-    "pp_role",
-    "pp_software_version",
-    "pp_department",
-    "pp_cluster",
-    "pp_provisioner",
-    "pp_region",
-    "pp_datacenter",
-    "pp_zone",
-    "pp_network",
-    "pp_securitypolicy",
-    "pp_cloudplatform",
-    "pp_apptier",
-    "pp_hostname",
-    "pp_owner",
-];

@@ -27,6 +27,7 @@ use crate::base::console::{Console, count};
 use crate::base::diagnostic::Diagnostic;
 use crate::base::source::Source;
 use crate::base::value::Map;
+use crate::compile::{Node, Others};
 use crate::sys::fs;
 
 #[derive(Debug, Default)]
@@ -123,6 +124,28 @@ enum Agreement {
 }
 
 impl Entry {
+    /// Facts or extensions that no file gave are unknown, not absent.
+    pub(crate) fn node(&self) -> Node {
+        let others = |given: &Option<Map>| match given {
+            Some(_) => Others::Absent,
+            None => Others::Unknown,
+        };
+        let answer = self.classification.clone().unwrap_or_default();
+        let mut node = Node {
+            extensions: self.extensions.clone().unwrap_or_default(),
+            other_extensions: others(&self.extensions),
+            facts: self.facts.clone().unwrap_or_default(),
+            other_facts: others(&self.facts),
+            classes: answer.classes,
+            variables: answer.parameters,
+            ..Node::new(&self.certname)
+        };
+        if let Some(environment) = self.environment() {
+            node.environment = environment.into();
+        }
+        node
+    }
+
     /// A classifier's choice beats the node's own.
     pub(crate) fn environment(&self) -> Option<&str> {
         let classified = self.classification.as_ref();

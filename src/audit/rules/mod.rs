@@ -1,12 +1,14 @@
 //! The table of rules. Each is a function over the loaded repository, in a file of its own.
 
 pub(super) mod data;
+mod resources;
 mod trust;
 
 use super::ignore::{self, Ignores};
 use super::keys::{KeyFiles, PastKey};
 use super::{Finding, Project, Severity};
 use crate::access::Analysis;
+use crate::access::grants::Grants;
 
 pub(crate) struct Rule {
     pub(crate) id: &'static str,
@@ -20,6 +22,7 @@ pub(crate) struct Rule {
 pub(super) struct Context<'c> {
     pub(super) repo: &'c Project,
     pub(super) analysis: &'c Analysis<'c>,
+    pub(super) grants: &'c Grants,
     pub(super) keys: KeyFiles,
     pub(super) ignores: Ignores,
     /// The private keys in git's history.
@@ -76,10 +79,15 @@ pub(crate) static RULES: &[Rule] = &[
     rule!("unusable-key", Error, data::unusable_key::check),
     rule!("malformed-secret", Error, data::malformed_secret::check),
     rule!("sensitive-mismatch", Error, trust::sensitive_mismatch::check),
+    rule!("redacted-secret", Error, resources::redacted_secret::check),
     rule!("invalid-config", Error, data::invalid_config::check),
     rule!("invalid-data", Error, data::invalid_data::check),
     rule!("unread-data", Warning, data::unread_data::check),
     rule!("plaintext-secret", Warning, data::plaintext_secret::check),
+    rule!("secret-in-command", Warning, resources::secret_in_command::check),
+    rule!("secret-in-log", Warning, resources::secret_in_log::check),
+    rule!("secret-in-open-file", Warning, resources::secret_in_open_file::check),
+    rule!("secret-exported", Warning, resources::secret_exported::check),
     rule!("fragile-level", Warning, trust::fragile_level::check),
     rule!("unknown-variable", Warning, trust::unknown_variable::check),
     rule!("fact-classification", Warning, trust::fact_classification::check),

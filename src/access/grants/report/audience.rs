@@ -1,0 +1,122 @@
+//! Names a set of nodes in a few words: `every node`, `pp_role=web`, or `pp_role=db but db2`.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::access::grants::{NodeGrants, Origin};
+
+/// Indexes into the list of nodes.
+pub(super) type Nodes = BTreeSet<usize>;
+
+const MOST_NAMED: usize = 3;
+
+/// The sets of nodes that have a name of their own.
+pub(super) struct Audiences<'g> {
+    nodes: &'g [NodeGrants],
+    /// Every node, then the nodes with each value of an extension, largest first.
+    named: Vec<(String, Nodes)>,
+}
+
+impl<'g> Audiences<'g> {
+    pub(super) fn of(nodes: &'g [NodeGrants], origin: Origin) -> Self {
+        let mut by_value = BTreeMap::<String, Nodes>::new();
+        // An implied node is named after its extension already.
+        if origin == Origin::Inventory {
+            for (index, node) in nodes.iter().enumerate() {
+                for (name, value) in &node.extensions {
+                    let members = by_value.entry(format!("{name}={value}")).or_default();
+                    members.insert(index);
+                }
+            }
+        }
+        let mut named = vec![("every node".to_owned(), (0..nodes.len()).collect())];
+        named.extend(by_value);
+        named.retain(|(_, members): &(_, Nodes)| members.len() > 1);
+        named.sort_by_key(|(name, members)| {
+            (
+                usize::MAX - members.len(),
+                !name.starts_with("pp_role") && name.contains('='),
+            )
+        });
+        Self { nodes, named }
+    }
+
+    /// With the number of nodes, where the words don't show it.
+    pub(super) fn name(&self, wanted: &Nodes) -> String {
+        let described = self.exactly(wanted).or_else(|| self.nearly(wanted));
+        match described.or_else(|| self.as_union(wanted)) {
+            Some(words) => format!("{words} ({} nodes)", wanted.len()),
+            None => self.listed(wanted),
+        }
+    }
+
+    /// One named set, or the nodes that two have in common.
+    fn exactly(&self, wanted: &Nodes) -> Option<String> {
+        if wanted.len() < 2 {
+            return None;
+        }
+        let around = Vec::from_iter(self.around(wanted));
+        if let Some((name, _)) = around.iter().find(|(_, set)| set.len() == wanted.len()) {
+            return Some(name.clone());
+        }
+        if wanted.len() <= MOST_NAMED {
+            return None;
+        }
+        for (at, (first, one)) in around.iter().enumerate() {
+            let fits =
+                |(_, other): &&&(String, Nodes)| one.intersection(other).count() == wanted.len();
+            if let Some((second, _)) = around.iter().skip(at + 1).find(fits) {
+                return Some(format!("{first} with {second}"));
+            }
+        }
+        None
+    }
+
+    /// The smallest named set round them, less a few nodes or less another named set.
+    fn nearly(&self, wanted: &Nodes) -> Option<String> {
+        if wanted.len() <= MOST_NAMED {
+            return None;
+        }
+        self.around(wanted).rev().find_map(|(name, set)| {
+            let others: Nodes = set.difference(wanted).copied().collect();
+            let few = others.len() <= MOST_NAMED || others.len() * 4 < wanted.len();
+            let but = self
+                .exactly(&others)
+                .or_else(|| few.then(|| self.listed(&others)))?;
+            Some(format!("{name} but {but}"))
+        })
+    }
+
+    /// Whole named sets, and a few nodes besides.
+    fn as_union(&self, wanted: &Nodes) -> Option<String> {
+        let (mut names, mut rest) = (Vec::new(), wanted.clone());
+        for (name, set) in &self.named {
+            if set.is_subset(&rest) {
+                rest.retain(|node| !set.contains(node));
+                names.push(name.clone());
+            }
+        }
+        if names.is_empty() || names.len() > 2 * MOST_NAMED {
+            return None;
+        }
+        if !rest.is_empty() {
+            names.push(self.listed(&rest));
+        }
+        Some(names.join(", "))
+    }
+
+    fn around<'a>(
+        &'a self,
+        wanted: &'a Nodes,
+    ) -> impl DoubleEndedIterator<Item = &'a (String, Nodes)> {
+        self.named.iter().filter(|(_, set)| wanted.is_subset(set))
+    }
+
+    fn listed(&self, wanted: &Nodes) -> String {
+        let names = wanted.iter().filter_map(|&index| self.nodes.get(index));
+        let shown = Vec::from_iter(names.take(MOST_NAMED).map(|node| &*node.certname)).join(", ");
+        match wanted.len().saturating_sub(MOST_NAMED) {
+            0 => shown,
+            more => format!("{shown} and {more} more"),
+        }
+    }
+}
