@@ -134,10 +134,12 @@ fn key_flags(app: &App) -> anyhow::Result<Vec<OsString>> {
 /// place of its name out of git's config.
 fn check_lasts(half: Half, source: &KeySource, keys: &Keys) -> Result<(), Diagnostic> {
     source.path().map_or(Ok(()), refuse_pipe)?;
-    match (half, source) {
-        (_, KeySource::Command(_)) if !source.is_pasted_key() => {}
-        (Half::Private, _) => drop(keys.load_private(source)?),
-        (Half::Public, _) => drop(keys.load_public(source)?),
+    let is_there = !source.is_absent() && source.path().is_none_or(fs::is_readable);
+    // A sound key is not loaded, since that could ask for its passphrase or run its command.
+    match half {
+        _ if is_there && !source.is_pasted_key() => {}
+        Half::Private => drop(keys.load_private(source)?),
+        Half::Public => drop(keys.load_public(source)?),
     }
     Ok(())
 }

@@ -13,18 +13,19 @@ use crate::keys::Keys;
 ///
 /// Re-encrypting does not help a secret whose old ciphertext is in history: its value has to
 /// change. Today's values are opened with the usual keys, to see which have. It exits 1 while
-/// any secret is in use or unknown, and 2 if none is but part of history is missing.
+/// any secret is in use or unknown, and 2 if none is but not everything could be searched.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   eyaml leak --key leaked.pem
   eyaml leak --key leaked.pem --pkcs7-private-key new.pem --format markdown
   eyaml leak --recipient bob@example.com")]
+#[command(group = clap::ArgGroup::new("leaked").required(true).multiple(true))]
 pub(super) struct Args {
     /// The private key that leaked; repeat it for several
-    #[arg(long, value_name = "FILE", required_unless_present = "recipient")]
+    #[arg(long, value_name = "FILE", group = "leaked")]
     key: Vec<PathBuf>,
     /// List the GPG values that were encrypted for this person; it needs only their public key
-    #[arg(long, value_name = "NAME", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    #[arg(long, value_name = "NAME", group = "leaked", value_parser = clap::builder::NonEmptyStringValueParser::new())]
     recipient: Vec<String>,
     /// Count all of this branch's values as in use, as production's are; may be repeated
     #[arg(long, value_name = "BRANCH")]

@@ -63,9 +63,7 @@ impl From<Error> for Diagnostic {
                 "give two revisions or one range; with --cached, at most one revision"
             }
             Error::NoWorkTree => "name two revisions, or use a clone that is not bare",
-            Error::ForeignWorkTree(_) => {
-                "run `git config --file .git/config --unset core.worktree`"
-            }
+            Error::ForeignWorkTree(_) => "run `git config --unset core.worktree`",
             Error::Unreadable(why) => return (**why).clone(),
             Error::Failed { .. } | Error::TooLarge { .. } | Error::ListingTooLong => {
                 return Self::new(error.to_string());

@@ -1,7 +1,7 @@
 //! Lists the files of a commit, the index or the work tree.
 
 use std::collections::BTreeMap;
-use std::fs::File;
+use std::fs::{File, Metadata};
 use std::io::{self, ErrorKind};
 use std::path::{Component, Path, PathBuf};
 
@@ -75,20 +75,28 @@ impl Repo {
 
     /// Regular files that git neither tracks nor ignores.
     pub(crate) fn untracked(&self) -> Result<Vec<PathBuf>, Error> {
+        self.others(Metadata::is_file)
+    }
+
+    /// Repositories in the work tree that are neither submodules nor ignored.
+    pub(crate) fn untracked_clones(&self) -> Result<Vec<PathBuf>, Error> {
+        // Git lists a folder only if it does not look inside.
+        self.others(Metadata::is_dir)
+    }
+
+    fn others(&self, is_wanted: fn(&Metadata) -> bool) -> Result<Vec<PathBuf>, Error> {
         if !self.has_work_tree {
             return Ok(Vec::new());
         }
         let listing = self.run(&["ls-files", "-z", "--others", "--exclude-standard"])?;
-        let is_regular = |path: &PathBuf| {
+        let mut paths = Vec::from_iter(records(&listing).map(bytes::path));
+        paths.retain(|it| {
             self.root
-                .join(path)
+                .join(it)
                 .symlink_metadata()
-                .is_ok_and(|found| found.is_file())
-        };
-        Ok(records(&listing)
-            .map(bytes::path)
-            .filter(is_regular)
-            .collect())
+                .is_ok_and(|it| is_wanted(&it))
+        });
+        Ok(paths)
     }
 
     /// What git ignores in the work tree. A folder stands for all that it holds.

@@ -6,7 +6,7 @@ use std::io::{self, BufRead, BufReader, Read, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Child, ChildStdout, Stdio};
 
-use openssl::hash::{Hasher, MessageDigest};
+use openssl::sha::{Sha1, Sha256};
 
 use super::{Entry, Error, Repo, lines};
 use crate::base::limits;
@@ -24,26 +24,35 @@ impl ObjectId {
     }
 
     /// The id that git would give some content, by the hash that made this one.
-    pub(crate) fn of_blob(&self, size: u64, mut content: impl Read) -> io::Result<Self> {
-        let digest = match self.0.len() {
-            40 => MessageDigest::sha1(),
-            _ => MessageDigest::sha256(),
+    pub(crate) fn of_blob(&self, size: u64, content: impl Read) -> io::Result<Self> {
+        let header = format!("blob {size}\0");
+        let content = header.as_bytes().chain(content);
+        // Unlike `Hasher`, these two work under any openssl.cnf.
+        let digest = if self.0.len() == 40 {
+            let mut hasher = Sha1::new();
+            feed(content, |bytes| hasher.update(bytes))?;
+            hasher.finish().to_vec()
+        } else {
+            let mut hasher = Sha256::new();
+            feed(content, |bytes| hasher.update(bytes))?;
+            hasher.finish().to_vec()
         };
-        let mut hasher = Hasher::new(digest)?;
-        write!(hasher, "blob {size}\0")?;
-        io::copy(&mut content, &mut hasher)?;
-        Ok(Self(
-            hasher
-                .finish()?
-                .iter()
-                .map(|byte| format!("{byte:02x}"))
-                .collect(),
-        ))
+        Ok(Self(digest.iter().map(|it| format!("{it:02x}")).collect()))
     }
 
     pub(crate) fn as_str(&self) -> &str {
         &self.0
     }
+}
+
+fn feed(content: impl Read, mut update: impl FnMut(&[u8])) -> io::Result<()> {
+    let mut content = BufReader::new(content);
+    while let bytes @ [_, ..] = content.fill_buf()? {
+        update(bytes);
+        let length = bytes.len();
+        content.consume(length);
+    }
+    Ok(())
 }
 
 impl fmt::Display for ObjectId {

@@ -1,12 +1,14 @@
 //! Where a repository keeps its configs and modules.
 
-use std::collections::HashSet;
-use std::path::{Path, PathBuf};
+use std::collections::{HashSet, VecDeque};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::checkout::Wildcard;
+use super::limits::CONFIG_SEARCH_FOLDERS;
 use super::{Checkout, EnvironmentConf, File, Layer, Version};
 use crate::base::value::Value;
+use crate::sys::fs;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Module {
@@ -17,34 +19,48 @@ pub(crate) struct Module {
     pub(crate) is_installed: bool,
 }
 
-/// The files that may be the live config of a repository with no hiera.yaml at its root.
+/// The files that may be the live config of a repository with no hiera.yaml at its root, such as
+/// `puppet/hiera.yaml` or `site/profile/files/hiera.yml`.
 pub(super) fn config_candidates(checkout: &Checkout) -> Vec<Arc<File>> {
-    const NOT_LIVE: [&str; 7] = [
-        "spec", "test", "tests", "fixtures", "examples", "vagrant", "vendor",
+    const NOT_LIVE: [&str; 9] = [
+        ".git",
+        "examples",
+        "fixtures",
+        "node_modules",
+        "spec",
+        "test",
+        "tests",
+        "vagrant",
+        "vendor",
     ];
-    let enters = |folder: &Path, names: &[&str]| {
-        let is_named = |name: &&str| folder.ends_with(name);
-        let is_other_checkout = names.contains(&".git")
-            && checkout
-                .name_of(folder)
-                .split('/')
-                .any(|name| name.starts_with('.'));
-        !is_other_checkout && !NOT_LIVE.iter().any(is_named)
-    };
-    let mut files = checkout.contents(enters).files;
-    files.retain(|file| {
-        let (folder, name) = file.name().rsplit_once('/').unwrap_or((".", file.name()));
-        let is_module = || {
-            folder != "."
-                && (checkout.file(format!("{folder}/metadata.json")).is_some()
-                    || MODULE_FOLDERS.contains(&folder.rsplit('/').nth(1).unwrap_or_default()))
+    let (mut waiting, mut found) = (VecDeque::from([checkout.root().to_owned()]), Vec::new());
+    // The clone may be a whole home folder, so the search is bounded, and takes the top first.
+    for _ in 0..CONFIG_SEARCH_FOLDERS {
+        let Some(folder) = waiting.pop_front() else {
+            break;
         };
-        name.contains("hiera")
-            && crate::sys::fs::is_yaml(file.path())
-            && !is_module()
-            && file.data().keys.contains_key("hierarchy")
-    });
-    files
+        let (names, is_root) = (checkout.names(&folder), folder == checkout.root());
+        let is_hidden = || checkout.name_of(&folder).starts_with('.');
+        // Such as `.worktrees/feature`.
+        if !is_root && names.contains(&".git") && is_hidden() {
+            continue;
+        }
+        let is_among = |name| folder.parent().is_some_and(|parent| parent.ends_with(name));
+        let is_module = names.contains(&"metadata.json") || MODULE_FOLDERS.iter().any(is_among);
+        if is_root || !is_module {
+            let named = names.iter().filter(|name| name.contains("hiera"));
+            let paths = named
+                .map(|name| folder.join(name))
+                .filter(|it| fs::is_yaml(it));
+            let files = paths.filter_map(|path| checkout.file(path));
+            found.extend(files.filter(|file| file.data().keys.contains_key("hierarchy")));
+        }
+        let subfolders = checkout.subfolders(&folder).into_iter();
+        waiting.extend(subfolders.filter(|it| !NOT_LIVE.iter().any(|name| it.ends_with(name))));
+    }
+    found.sort();
+    found.dedup();
+    found
 }
 
 const MODULE_FOLDERS: [&str; 3] = ["site-modules", "site", "modules"];

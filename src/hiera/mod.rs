@@ -8,6 +8,7 @@ pub(crate) mod facts;
 mod fields;
 mod layout;
 mod level;
+mod limits;
 pub(crate) mod lookup;
 mod readers;
 pub(crate) mod scope;

@@ -152,25 +152,32 @@ impl History {
 
     /// The key files that the Hiera configs name or lately named, and the one in `keys/`.
     pub(super) fn key_paths(&self, half: Half) -> IndexSet<PathBuf> {
-        let option = Segment::Key(half.option().into());
-        let mut paths = IndexSet::new();
+        // Each config with the folder that its relative paths start at. A bare clone has no project.
+        let mut configs = IndexSet::new();
         for project in self.projects() {
-            let configs = project.hiera.configs.iter();
-            let configs = configs.filter(|it| it.file.path().starts_with(self.root()));
-            let configs = configs.map(|config| config.file.path().to_owned());
-            for config in
-                IndexSet::<PathBuf>::from_iter(configs.chain([project.root().join("hiera.yaml")]))
-            {
-                let versions = self.recent_contents(&fs::relative(&config, self.root()));
-                for document in versions.iter().flat_map(Document::read) {
-                    document.visit_scalars(|id, key, role| {
-                        if role == Role::Value && key.segments().last() == Some(&option) {
-                            paths.extend(document.text(id).map(|path| project.root().join(path)));
-                        }
-                    });
-                }
+            let files = project
+                .hiera
+                .configs
+                .iter()
+                .map(|it| it.file.path().to_owned());
+            let files = files.chain([project.root().join("hiera.yaml")]);
+            configs.extend(files.map(|file| (file, project.root().to_owned())));
+        }
+        configs.insert((self.root().join("hiera.yaml"), self.root().to_owned()));
+
+        let (option, mut paths) = (Segment::Key(half.option().into()), IndexSet::new());
+        for (config, root) in configs {
+            let versions = config
+                .strip_prefix(self.root())
+                .map(|it| self.recent_contents(it));
+            for document in versions.iter().flatten().flat_map(Document::read) {
+                document.visit_scalars(|id, key, role| {
+                    if role == Role::Value && key.segments().last() == Some(&option) {
+                        paths.extend(document.text(id).map(|path| root.join(path)));
+                    }
+                });
             }
-            paths.insert(project.root().join("keys").join(half.file_name()));
+            paths.insert(root.join("keys").join(half.file_name()));
         }
         paths
     }

@@ -100,8 +100,10 @@ impl Project {
     }
 
     pub(crate) fn at_commit(&self, repo: &Repo, commit: &ObjectId) -> Result<Self, Diagnostic> {
-        let tree = Tree::at(repo, commit)?;
         let (root, overrides) = self.opened_as.clone();
+        // What the user brought along is the same on both sides of a comparison.
+        let brought = overrides.modulepath.iter().chain(&overrides.global_config);
+        let tree = Tree::at(repo, commit, &Vec::from_iter(brought.cloned()))?;
         Ok(Self::read(tree, root, overrides))
     }
 
@@ -109,7 +111,7 @@ impl Project {
     pub(crate) fn in_commit(repo: &Repo, commit: &ObjectId) -> Result<Self, Diagnostic> {
         let root = Root::at(repo.root());
         Ok(Self::read(
-            Tree::at(repo, commit)?,
+            Tree::at(repo, commit, &[])?,
             root,
             Overrides::default(),
         ))

@@ -247,7 +247,7 @@ fn a_datadir_on_the_server_is_a_gap_and_an_empty_one_here_is_not() {
     assert_eq!(gaps(&repo.holding("a")), []);
     repo.write(&[(
         "hiera.yaml",
-        &format!("{CONFIG}defaults: {{datadir: /srv/none}}"),
+        &format!("{CONFIG}defaults: {{datadir: /srv/none, data_hash: yaml_data}}"),
     )]);
     let found = gaps(&repo.holding("a"));
     assert!(matches!(

@@ -28,12 +28,12 @@ enum Node {
         id: ObjectId,
         store: usize,
     },
-    /// Git ignores it, as it does the modules that r10k installs, so no commit changes it.
+    /// No commit changes it: git ignores it, as it does r10k's modules, or it is another clone.
     OnDisk,
 }
 
 impl Commit {
-    pub(super) fn load(repo: &Repo, id: &ObjectId) -> Result<Self, Error> {
+    pub(super) fn load(repo: &Repo, id: &ObjectId, on_disk: &[PathBuf]) -> Result<Self, Error> {
         let top = repo.root().to_owned();
         let mut commit = Self {
             id: id.clone(),
@@ -49,6 +49,9 @@ impl Commit {
                 Ok(deeper) => submodules.extend(deeper),
                 Err(_) => commit.absent_submodules.push(folder),
             }
+        }
+        for path in on_disk.iter().filter(|path| path.starts_with(repo.root())) {
+            commit.add(path.clone(), Node::OnDisk);
         }
         Ok(commit)
     }
@@ -72,7 +75,7 @@ impl Commit {
             };
             self.add(path, node);
         }
-        for path in repo.ignored()? {
+        for path in [repo.ignored()?, repo.untracked_clones()?].concat() {
             self.add(repo.root().join(path), Node::OnDisk);
         }
         Ok(submodules)

@@ -20,8 +20,8 @@ use crate::sys::{bytes, fs};
 pub(crate) enum Tree {
     #[default]
     Disk,
-    /// The work tree as it would be after checking the commit out. What git ignores, and
-    /// whatever is outside the clone, still comes from the disk.
+    /// The work tree as it would be after checking the commit out. What git ignores, other
+    /// clones, and whatever is outside this one still come from the disk.
     Commit(Arc<Commit>),
 }
 
@@ -34,8 +34,13 @@ pub(crate) enum Kind {
 }
 
 impl Tree {
-    pub(crate) fn at(repo: &Repo, commit: &ObjectId) -> Result<Self, git::Error> {
-        Ok(Self::Commit(Arc::new(Commit::load(repo, commit)?)))
+    /// The canonical paths in `on_disk` come from the disk too, unless the commit has them.
+    pub(crate) fn at(
+        repo: &Repo,
+        commit: &ObjectId,
+        on_disk: &[PathBuf],
+    ) -> Result<Self, git::Error> {
+        Ok(Self::Commit(Arc::new(Commit::load(repo, commit, on_disk)?)))
     }
 
     pub(crate) fn commit(&self) -> Option<&ObjectId> {

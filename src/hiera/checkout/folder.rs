@@ -80,6 +80,15 @@ impl Folder {
         }
     }
 
+    pub(super) fn subfolders(&self) -> Vec<PathBuf> {
+        let entries = self.listing().into_iter().flatten().flatten();
+        let path = |entry: &Entry| match &entry.kind {
+            Kind::Folder(folder) => Some(folder.path.clone()),
+            _ => None,
+        };
+        entries.filter_map(path).collect()
+    }
+
     fn list(&self) -> std::io::Result<Vec<Entry>> {
         let mut entries = Vec::new();
         for (name, kind) in self.tree.list(&self.path)? {

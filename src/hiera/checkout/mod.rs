@@ -145,6 +145,14 @@ impl Checkout {
         }
     }
 
+    /// The canonical paths of the folders in a folder. Links are left out.
+    pub(super) fn subfolders(&self, path: &Path) -> Vec<PathBuf> {
+        match self.walk(path) {
+            Some(Node::Folder(folder)) => folder.subfolders(),
+            _ => Vec::new(),
+        }
+    }
+
     /// Lists the repository. `enters` is asked about each folder below the root, with its
     /// canonical path and the names in it, and can leave it out.
     pub(crate) fn contents(&self, mut enters: impl FnMut(&Path, &[&str]) -> bool) -> Contents {

@@ -7,6 +7,7 @@ mod moves;
 pub(crate) mod render;
 mod report;
 mod strings;
+mod work_tree;
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -20,7 +21,7 @@ use self::report::{Change, Note, Verdict};
 use super::{BATCH_BYTES, History, file_name, sighting};
 use crate::base::diagnostic::{Diagnostic, Location};
 use crate::base::source::Source;
-use crate::git::{self, Entry, FileKind, Files, Objects, Pathspecs, Repo, Snapshot};
+use crate::git::{self, Entry, FileKind, Files, Objects, Pathspecs, Snapshot};
 
 /// What to compare, as `git diff` takes it.
 pub(crate) struct Request<'a> {
@@ -66,36 +67,28 @@ pub(crate) fn compare(mut history: History, request: &Request) -> Result<Report,
 
     let (mut old_files, mut new_files) = (repo.files(&old)?, repo.files(&new)?);
     let is_work_tree = new == Snapshot::WorkTree;
-    let mut untracked = if is_work_tree {
-        repo.untracked()?
-    } else {
-        Vec::new()
-    };
+    let mut matches = None;
     if let Some(pathspecs) = request.paths {
         let sides = [old, new];
-        let matches = pathspecs.matches(&sides)?;
-        for spec in pathspecs.unmatched(repo, &sides, &matches)? {
+        let matches = matches.insert(pathspecs.matches(&sides)?);
+        for spec in pathspecs.unmatched(repo, &sides, matches)? {
             let message = format!("{} matches no file on either side", file_name(spec));
             let help = "check its spelling: it starts at the current folder, as in `git diff`";
             report.fail(Diagnostic::new(message).help(help));
         }
-        old_files.retain(|path, _| matches.contains(path));
-        new_files.retain(|path, _| matches.contains(path));
-        untracked.retain(|path| matches.contains(path));
     }
+    let is_wanted = |path: &PathBuf| matches.as_ref().is_none_or(|it| it.contains(path));
+    old_files.retain(|path, _| is_wanted(path));
+    new_files.retain(|path, _| is_wanted(path));
+
     let mut objects = repo.objects()?;
     compare_files(history, [&old_files, &new_files], &mut objects, &mut report)?;
     if is_work_tree {
-        note_untracked(history, untracked, &objects, &mut report);
-        for (path, entry) in &new_files {
-            let is_compared = old_files.get(path).is_none_or(|old| old.id != entry.id);
-            if entry.kind == FileKind::Submodule && !is_compared && is_dirty(history, path, entry) {
-                report.add(
-                    path,
-                    vec![Change::of_file(Verdict::Unknown, Note::Submodule)],
-                );
-            }
-        }
+        let files = repo.untracked()?.into_iter().filter(is_wanted);
+        work_tree::note_untracked(history, files, &objects, &mut report);
+        let clones = repo.untracked_clones()?.into_iter().filter(is_wanted);
+        work_tree::note_clones(history, clones, &mut report);
+        work_tree::note_submodules(history, [&old_files, &new_files], &mut report);
     }
     report.files.sort_by(|a, b| a.file.cmp(&b.file));
     report.other_files.sort();
@@ -157,41 +150,6 @@ fn compare_files(
         }
     }
     compare_batch(history, batch, report)
-}
-
-/// As in git, untracked files are not compared. A check can't pass beside one that matters.
-fn note_untracked(history: &History, files: Vec<PathBuf>, objects: &Objects, report: &mut Report) {
-    let matters = |path: &PathBuf| {
-        let source = || objects.read_on_disk(path).ok();
-        history.is_read_by_a_level(path) || source().is_none_or(|it| sighting::holds_secrets(&it))
-    };
-    let data = files.into_iter().filter(|path| history.is_data(path));
-    let (skipped, harmless): (Vec<_>, Vec<_>) = data.partition(matters);
-    if !skipped.is_empty() {
-        report.fail(report::untracked(&skipped));
-    }
-    report.skipped.extend(skipped);
-    report.untracked = harmless;
-}
-
-/// Whether a submodule's work tree differs from the commit that is recorded for it, or can't be
-/// read. One that was never fetched has not changed.
-fn is_dirty(history: &History, path: &Path, recorded: &Entry) -> bool {
-    let top = history.root().join(path);
-    let differs = || -> Result<bool, git::Error> {
-        let repo = Repo::at_top(&top)?;
-        let committed = repo.files(&Snapshot::Commit(recorded.id.clone()))?;
-        let on_disk = repo.files(&Snapshot::WorkTree)?;
-        let is_changed = |(inner, entry): (&PathBuf, &Entry)| {
-            committed.get(inner).is_none_or(|old| old.id != entry.id)
-                || entry.kind == FileKind::Submodule && is_dirty(history, &path.join(inner), entry)
-        };
-        let is_data = |inner: &PathBuf| history.is_data(&path.join(inner));
-        Ok(committed.len() != on_disk.len()
-            || on_disk.iter().any(is_changed)
-            || repo.untracked()?.iter().any(is_data))
-    };
-    top.join(".git").exists() && differs().unwrap_or(true)
 }
 
 /// A link or a submodule can stand for any data, so a change to one is never passed over.

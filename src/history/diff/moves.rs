@@ -1,6 +1,6 @@
 //! Finds the added values that are removed ones, under another key or in another file.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 
 use rayon::prelude::*;
@@ -10,7 +10,7 @@ use super::{Change, Note, Report, Verdict};
 use crate::base::value::Value;
 use crate::history::sighting::TELLING_LENGTH;
 use crate::history::{History, open_all};
-use crate::token;
+use crate::token::{self, Ciphertext};
 use crate::yaml::KeyPath;
 
 /// The removed values that have one content.
@@ -27,10 +27,16 @@ pub(super) fn find(history: &History, report: &mut Report) {
     if !has(Verdict::Added) || !has(Verdict::Removed) {
         return;
     }
+    // A renamed file's values are known by their ciphertext, and need not be opened.
+    let of_side = |verdict| {
+        let changes = report.changes().filter(|(_, it)| it.verdict == verdict);
+        HashSet::<Ciphertext>::from_iter(changes.flat_map(|(_, it)| ciphertexts(it)))
+    };
+    let carried = &of_side(Verdict::Added) & &of_side(Verdict::Removed);
     let contents: Vec<_> = report
         .files
         .par_iter()
-        .map(|of| contents(history, of))
+        .map(|of| contents(history, of, &carried))
         .collect();
     let mut removed = HashMap::<&Value, Origins>::new();
     for ((file, change), contents) in report.changes().zip(contents.iter().flatten()) {
@@ -84,22 +90,26 @@ fn last_name(change: &Change) -> String {
     key.rsplit([':', '.']).next().unwrap_or_default().into()
 }
 
+fn ciphertexts(change: &Change) -> Vec<Ciphertext> {
+    let text = change
+        .value
+        .as_ref()
+        .and_then(Value::as_str)
+        .unwrap_or_default()
+        .as_bytes();
+    token::scan(text)
+        .tokens
+        .iter()
+        .map(|token| token.ciphertext(text))
+        .collect()
+}
+
 /// What each of a file's added and removed values can be known by: its text, with any token on
 /// one line, and what Puppet would deliver, if a key at hand opens it.
-fn contents(history: &History, of: &FileChanges) -> Vec<Vec<Value>> {
-    let value = |change: &'_ Change| {
-        change
-            .value
-            .clone()
-            .filter(|_| change.note != Some(Note::Shadowed))
-    };
-    let values = Vec::from_iter(of.changes.iter().map(value));
-    let texts = values.iter().flatten().filter_map(Value::as_str);
-    let ciphertexts = Vec::from_iter(texts.flat_map(|text| {
-        let tokens = token::scan(text.as_bytes()).tokens.into_iter();
-        tokens.map(|token| token.ciphertext(text.as_bytes()))
-    }));
-    let openings = open_all(&history.keys_for(Some(&of.file)), &ciphertexts);
+fn contents(history: &History, of: &FileChanges, carried: &HashSet<Ciphertext>) -> Vec<Vec<Value>> {
+    let all = Vec::from_iter(of.changes.iter().flat_map(ciphertexts));
+    let wanted = all.iter().filter(|it| !carried.contains(it));
+    let openings = open_all(&history.keys_for(Some(&of.file)), wanted);
     let contents = |value: Value| {
         let Some(text) = value.as_str().filter(|text| text.contains("ENC[")) else {
             return vec![value];
@@ -115,8 +125,9 @@ fn contents(history: &History, of: &FileChanges) -> Vec<Vec<Value>> {
             .map(Value::from_bytes)
             .collect()
     };
-    values
-        .into_iter()
-        .map(|it| it.map(contents).unwrap_or_default())
-        .collect()
+    let of_change = |change: &Change| match &change.value {
+        Some(value) if change.note != Some(Note::Shadowed) => contents(value.clone()),
+        _ => Vec::new(),
+    };
+    of.changes.iter().map(of_change).collect()
 }

@@ -131,14 +131,12 @@ fn summary(report: &Report) -> String {
         count(report.ciphertexts, "ciphertext"),
         count(report.commits, "commit")
     );
-    let caveat = if report.gaps.is_empty() {
-        ""
-    } else {
-        " The list is incomplete."
+    let caveat = match (report.secrets.is_empty(), report.is_complete()) {
+        (true, true) => return format!("The key opens nothing among {searched}."),
+        (true, false) => return format!("Found nothing among {searched}. The list is incomplete."),
+        (false, true) => "",
+        (false, false) => " The list is incomplete.",
     };
-    if report.secrets.is_empty() {
-        return format!("The key opens nothing among {searched}.{caveat}");
-    }
     let parts =
         groups(report).map(|(status, group)| format!("{} {}", group.len(), wording(status).brief));
     let parts = Vec::from_iter(parts).join(", ");

@@ -19,6 +19,7 @@ use self::values::{Values, values_in};
 use super::{History, file_name};
 use crate::base::console::{Console, count};
 use crate::base::diagnostic::{Diagnostic, Location};
+use crate::base::printable::shell_word;
 use crate::base::source::Source;
 use crate::sys::fs;
 use crate::token::{self, SecretFile};
@@ -182,7 +183,11 @@ fn finish(
             text = rekeyed;
         }
         Some(Err(cause)) => {
-            let help = "some values are still under the old key; `eyaml recrypt` the file, then `git add` it";
+            let help = format!(
+                "some values are still under the old key; run `eyaml recrypt {}` with both \
+                 private keys and the new public key or recipients, then `git add` the file",
+                shell_word(&file)
+            );
             console.warn_of(&cause.at(at).help(help));
             return (text, Merged::Conflicted);
         }

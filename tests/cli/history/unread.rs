@@ -189,3 +189,37 @@ fn leak_is_incomplete_where_todays_data_does_not_parse() {
     let output = repo.run(&["leak", "--key", &private_key(OLD)]);
     output.exits(2).says("for want of valid YAML");
 }
+
+#[test]
+fn a_clone_that_a_level_reads_does_not_pass_unless_it_is_left_out() {
+    let repo = repo();
+    let config = "version: 5\nhierarchy: [{name: all, glob: '**/*.yaml'}]\n";
+    repo.commit_files(&[("hiera.yaml", config)]);
+    repo.git(&["init", "tools"]);
+    check(&repo, &[]).ok();
+    repo.git(&["init", "data/roles"]);
+    check(&repo, &[]).exits(2).says("a level reads data/roles");
+    check(&repo, &["--", ":!data/roles"]).ok();
+}
+
+#[test]
+fn a_bare_clone_finds_the_keys_that_its_commits_name() {
+    let (repo, key) = (repo(), private_key(OLD));
+    let config = format!(
+        "version: 5\nhierarchy:\n- name: all\n  lookup_key: eyaml_lookup_key\n  \
+         path: common.eyaml\n  options: {{pkcs7_private_key: {key}}}\n"
+    );
+    for _ in 0..2 {
+        repo.commit_files(&[
+            ("hiera.yaml", &config),
+            (FILE, &secrets(OLD, &[("a", "one")])),
+        ]);
+    }
+    repo.git(&["clone", "--mirror", ".", "../mirror"]);
+    let mut check = repo.eyaml(&["diff", "--check", "HEAD~", "HEAD", "--", "*.eyaml"]);
+    check
+        .current_dir(repo.path("../mirror"))
+        .run()
+        .ok()
+        .prints("reencrypted");
+}
