@@ -74,28 +74,6 @@ pub(crate) struct Overrides {
     pub(crate) fence: Fence,
 }
 
-#[derive(Debug, thiserror::Error)]
-pub(crate) enum LoadError {
-    #[error(transparent)]
-    Fs(#[from] fs::Error),
-    #[error(
-        "found no hiera.yaml in {}\n\
-         help: run this in a control repository, or name the file with --hiera-config",
-        root.display()
-    )]
-    NoConfig { root: PathBuf },
-    #[error(
-        "there is no hiera.yaml at the root of {}, and these could each be the live one: {}\n\
-         help: name it with --hiera-config, or under `config:` in {SETTINGS_FILE}",
-        root.display(),
-        candidates.join(", ")
-    )]
-    Ambiguous {
-        root: PathBuf,
-        candidates: Vec<String>,
-    },
-}
-
 impl Overrides {
     /// The same with every path canonical. Fails if one of them is not there.
     pub(crate) fn canonical(&self) -> Result<Self, fs::Error> {
@@ -139,17 +117,6 @@ impl Overrides {
 }
 
 impl Hiera {
-    pub(crate) fn load(root: &Path, overrides: &Overrides) -> Result<Self, LoadError> {
-        let root = root.canonicalize().map_err(fs::Error::io("read", root))?;
-        let hiera = Self::read(Tree::Disk, root.clone(), &overrides.canonical()?, None);
-        let candidates = Vec::from_iter(hiera.rival_configs.iter().map(|it| it.name().into()));
-        match hiera.has_config() {
-            true => Ok(hiera),
-            false if candidates.is_empty() => Err(LoadError::NoConfig { root }),
-            false => Err(LoadError::Ambiguous { root, candidates }),
-        }
-    }
-
     /// Reads the configs of the repository at `root`. One that Puppet would reject still loads,
     /// with its [`Config::problems`]. Where there is none, there are no levels.
     ///

@@ -17,8 +17,6 @@ pub(crate) const AUDIT_SETTINGS_FILE: &str = ".eyaml/audit.yaml";
 /// An entry with a mistake is left out, and the mistake is among the `mistakes`.
 #[derive(Debug, Default)]
 pub(crate) struct Settings {
-    pub(crate) file: Option<Arc<File>>,
-    pub(crate) problems: Vec<Problem>,
     pub(super) config: Option<Arc<File>>,
     pub(super) global_config: Option<Arc<File>>,
     /// Each datadir on the server, and the folder of the checkout that stands for it.
@@ -102,8 +100,6 @@ impl Settings {
                 }
                 _ => data.fault.iter().map(Problem::from).collect(),
             };
-            settings.file = Some(file.clone());
-            settings.problems = problems.clone();
             let located = problems.into_iter().map(|problem| (file.clone(), problem));
             settings.mistakes.extend(located);
         }

@@ -14,7 +14,6 @@ use std::path::Path;
 
 use indexmap::IndexSet;
 
-pub(crate) use crate::git::Repo;
 pub(crate) use branches::branches_holding;
 pub(crate) use clone::History;
 

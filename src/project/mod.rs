@@ -7,7 +7,7 @@
 //!
 //! Opening a project reads only its settings and Hiera configs. [`Project::contents`] and
 //! [`Project::gaps`] list every folder, and [`Project::data`] parses every data file, each on
-//! first use. Only `gaps` and [`Project::at`] start git.
+//! first use. Only `gaps`, [`Project::at`] and [`Past`] start git.
 
 mod cache;
 mod gaps;
@@ -109,12 +109,8 @@ impl Project {
 
     /// The project at the top of a commit, for a clone with no work tree.
     pub(crate) fn in_commit(repo: &Repo, commit: &ObjectId) -> Result<Self, Diagnostic> {
-        let root = Root::at(repo.root());
-        Ok(Self::read(
-            Tree::at(repo, commit, &[])?,
-            root,
-            Overrides::default(),
-        ))
+        let (tree, root) = (Tree::at(repo, commit, &[])?, Root::at(repo.root()));
+        Ok(Self::read(tree, root, Overrides::default()))
     }
 
     fn read(tree: Tree, root: Root, overrides: Overrides) -> Self {
@@ -122,19 +118,6 @@ impl Project {
         Self {
             hiera: Hiera::read(tree, root.folder.clone(), &overrides, nearest),
             opened_as: (root, overrides),
-            contents: OnceLock::new(),
-            survey: OnceLock::new(),
-            gaps: OnceLock::new(),
-        }
-    }
-
-    pub(crate) fn load(hiera: Hiera) -> Self {
-        Self {
-            opened_as: (
-                Root::named(hiera.checkout.root().into()),
-                Overrides::default(),
-            ),
-            hiera,
             contents: OnceLock::new(),
             survey: OnceLock::new(),
             gaps: OnceLock::new(),
