@@ -8,7 +8,7 @@ use super::nested::{Nested, holds_code};
 use crate::base::diagnostic::Diagnostic;
 use crate::git::{self, FileKind, Repo, Snapshot};
 use crate::hiera::{Backend, File, Hiera, Layer, Level, Placement, Problem, SETTINGS_FILE};
-use crate::tree::{Kind, Tree};
+use crate::tree::Kind;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Gap {
@@ -74,7 +74,7 @@ pub(super) fn find(project: &Project) -> Vec<Gap> {
     let absent = checkout.tree().absent_submodules().iter();
     let absent = absent.filter(|folder| folder.starts_with(project.root()));
     gaps.extend(absent.map(|folder| absent_submodule(project, folder.clone())));
-    if let (Tree::Disk, Some(top)) = (checkout.tree(), project.git_root()) {
+    if let (None, Some(top)) = (checkout.tree().commit(), project.git_root()) {
         let inner = gaps.iter().filter(|gap| gap.kind == GapKind::Nested);
         let tops = Vec::from_iter(inner.filter(|it| it.affects_data).map(|it| it.path.clone()));
         for top in [top.to_owned()].into_iter().chain(tops) {

@@ -20,6 +20,7 @@ mod survey;
 #[cfg(test)]
 mod tests;
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
@@ -111,6 +112,13 @@ impl Project {
     pub(crate) fn in_commit(repo: &Repo, commit: &ObjectId) -> Result<Self, Diagnostic> {
         let (tree, root) = (Tree::at(repo, commit, &[])?, Root::at(repo.root()));
         Ok(Self::read(tree, root, Overrides::default()))
+    }
+
+    /// The project as it would be if some files, by their canonical paths, had other content.
+    pub(crate) fn edited(&self, files: HashMap<PathBuf, Vec<u8>>) -> Self {
+        let (root, overrides) = self.opened_as.clone();
+        let base = self.hiera.checkout.tree().clone();
+        Self::read(Tree::Edited(base.into(), files.into()), root, overrides)
     }
 
     fn read(tree: Tree, root: Root, overrides: Overrides) -> Self {

@@ -353,3 +353,13 @@ fn the_past_holds_deleted_files_but_not_those_after_a_base() {
     assert_eq!(found(&project), [&b"first"[..], b"second"]);
     assert_eq!(found(&project.at("HEAD~2").unwrap()), [b"first"]);
 }
+
+#[test]
+fn an_edit_is_read_and_not_written() {
+    let repo = Scratch::with(&[("hiera.yaml", "version: 5"), ("data/plain.yaml", "")]);
+    let edits = HashMap::from([(repo.path("hiera.yaml"), CONFIG.into())]);
+    let edited = repo.holding("a").edited(edits);
+    assert_eq!(edited.hiera.levels.len(), 3);
+    assert_eq!(data(&edited), ["data/plain.yaml", "hiera.yaml"]);
+    assert_eq!(repo.holding("a").hiera.levels.len(), 1);
+}

@@ -5,6 +5,7 @@
 
 mod commit;
 
+use std::collections::HashMap;
 use std::ffi::OsString;
 use std::io;
 use std::path::{Path, PathBuf};
@@ -23,6 +24,8 @@ pub(crate) enum Tree {
     /// The work tree as it would be after checking the commit out. What git ignores, other
     /// clones, and whatever is outside this one still come from the disk.
     Commit(Arc<Commit>),
+    /// Another tree, with other content for some of its files, by their canonical paths.
+    Edited(Arc<Tree>, Arc<HashMap<PathBuf, Vec<u8>>>),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -44,10 +47,7 @@ impl Tree {
     }
 
     pub(crate) fn commit(&self) -> Option<&ObjectId> {
-        match self {
-            Self::Disk => None,
-            Self::Commit(commit) => Some(&commit.id),
-        }
+        Some(&self.loaded_commit()?.id)
     }
 
     /// What is at a path, if anything. Only its last name may be a link.
@@ -75,6 +75,10 @@ impl Tree {
 
     /// A regular file whose path is canonical.
     pub(crate) fn read(&self, path: &Path) -> Result<Source, Diagnostic> {
+        if let Self::Edited(base, files) = self {
+            let edited = files.get(path).map(|it| Source::new(path, it.clone()));
+            return edited.map_or_else(|| base.read(path), Ok);
+        }
         match self.commit_with(path) {
             Some(commit) => Ok(commit.read(path)?),
             None => Ok(fs::read(path)?),
@@ -85,7 +89,7 @@ impl Tree {
     pub(crate) fn canonicalize(&self, path: &Path) -> Option<PathBuf> {
         /// Linux gives up after as many.
         const MOST_LINKS: usize = 40;
-        if matches!(self, Self::Disk) {
+        if self.loaded_commit().is_none() {
             return path.canonicalize().ok();
         }
         let (mut real, mut links) = (PathBuf::new(), 0);
@@ -108,10 +112,7 @@ impl Tree {
 
     /// The submodules whose commit this clone does not have, and which therefore look empty.
     pub(crate) fn absent_submodules(&self) -> &[PathBuf] {
-        match self {
-            Self::Disk => &[],
-            Self::Commit(commit) => commit.absent_submodules(),
-        }
+        self.loaded_commit().map_or(&[], Commit::absent_submodules)
     }
 
     pub(crate) fn read_link(&self, link: &Path) -> Option<PathBuf> {
@@ -123,9 +124,14 @@ impl Tree {
 
     /// The commit, unless the path is one for the disk to answer.
     fn commit_with(&self, path: &Path) -> Option<&Commit> {
+        self.loaded_commit().filter(|commit| commit.covers(path))
+    }
+
+    fn loaded_commit(&self) -> Option<&Commit> {
         match self {
-            Self::Commit(commit) if commit.covers(path) => Some(commit),
-            _ => None,
+            Self::Disk => None,
+            Self::Commit(commit) => Some(commit),
+            Self::Edited(base, _) => base.loaded_commit(),
         }
     }
 }

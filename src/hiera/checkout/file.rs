@@ -70,7 +70,7 @@ impl File {
     /// The text of a file that may be a key, which is not kept in memory. None if the file is
     /// unreadable, or has more bytes than `limit`.
     pub(crate) fn peek(&self, limit: u64) -> Option<Source> {
-        let on_disk = matches!(self.tree, Tree::Disk).then(|| self.path.metadata());
+        let on_disk = self.tree.commit().is_none().then(|| self.path.metadata());
         if matches!(on_disk, Some(Ok(found)) if found.len() > limit) {
             return None;
         }
