@@ -11,6 +11,8 @@ use crate::base::console::count;
 pub(super) const ROW: usize = 52;
 /// Past this many, files are drawn as their folders, and then the least exposed are left out.
 const MOST_STORES: usize = 14;
+/// With `../`, every level leads to every file. More such wires than this hide the others.
+const MOST_DETOURS: usize = 30;
 
 pub(super) struct Diagram {
     pub(super) sources: Vec<Source>,
@@ -118,9 +120,16 @@ impl Diagram {
         });
         let height = ROW * sources.len().max(stores.len()).max(1);
         let step = height / stores.len().max(1);
+        let all_ways = stores.iter().flat_map(|store| store.ways.values());
+        let is_tangled = all_ways.filter(|way| **way == Way::Climbing).count() > MOST_DETOURS;
+        let mut left_out = Vec::from_iter((others > 0).then(|| count(others, "more folder")));
+        left_out.extend(is_tangled.then(|| "all but one `../` way to each".into()));
         let mut wires = Vec::new();
         for (row, store) in stores.iter_mut().enumerate() {
             store.top = row * step + (step - ROW) / 2;
+            if is_tangled {
+                store.keep_nearest_detour();
+            }
             wires.extend(
                 store
                     .ways
@@ -131,11 +140,22 @@ impl Diagram {
         wires.sort();
         Self {
             sources,
-            left_out: Vec::from_iter((others > 0).then(|| count(others, "more folder"))),
+            left_out,
             stores,
             wires: wires.into_iter().map(wire).collect(),
             height,
         }
+    }
+}
+
+impl Store {
+    fn keep_nearest_detour(&mut self) {
+        let detours = self.ways.iter().filter(|(_, way)| **way == Way::Climbing);
+        let nearest = detours
+            .map(|(&source, _)| source)
+            .min_by_key(|it| (it * ROW).abs_diff(self.top));
+        self.ways
+            .retain(|&source, way| *way != Way::Climbing || Some(source) == nearest);
     }
 }
 

@@ -217,7 +217,7 @@ fn outline(written: &[u8]) -> String {
     } else {
         let is_plain = |name: &str| {
             name.chars()
-                .all(|c| c.is_ascii_alphanumeric() || "_:.".contains(c))
+                .all(|c| matches!(c, 'a'..='z' | '0'..='9' | '_' | ':' | '.'))
         };
         let variables =
             interpolations(bare).filter_map(|(_, inside)| match Expression::parse(inside) {

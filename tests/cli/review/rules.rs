@@ -126,6 +126,8 @@ fn data_that_puppet_rejects_or_misreads_is_invalid() {
         ("- a\n", 1, "does not hold a map"),
         ("a: 1\n---\nb: 2\n", 3, "first YAML document"),
         ("a: :name\n", 1, ":symbol"),
+        ("a: '%h %{Referer}i'\n", 1, "Puppet 8 fails"),
+        ("a: '%{lookup(b)}'\n", 1, "Puppet 8 fails"),
         ("a: \"%{facts['x']}\"\n", 1, "not a valid variable name"),
         ("a: \"x%{alias('b')}\"\n", 1, "must be the whole string"),
         ("lookup_options:\na: 1\n", 1, "it is empty"),

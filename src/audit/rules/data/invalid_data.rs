@@ -22,6 +22,7 @@ pub(in crate::audit) fn check(cx: &Context) -> Vec<Finding> {
                 findings.extend(refused_by_server(cx.repo, &data.file));
             }
             findings.extend(values(data, document));
+            findings.extend(stray_variables(data, document));
             findings.extend(options(cx.repo, data, &level.config.layer));
             findings.extend(second_document(data, document));
         }
@@ -63,6 +64,39 @@ fn values(data: &DataFile, document: &Document) -> Vec<Finding> {
         {
             let lead = format!("looking up {} fails", subject(Some(path)));
             findings.push(failing(data, document.node(id).span, &lead, cause).key(path));
+        }
+    });
+    findings
+}
+
+/// Apache's `%{Referer}i` and Logstash's `%{+YYYY}` are variables to Hiera, and none is defined.
+fn stray_variables(data: &DataFile, document: &Document) -> Vec<Finding> {
+    let is_of_name = |c: char| c.is_ascii_alphanumeric() || "_:-".contains(c);
+    // Facter makes a fact's name lower case, and a variable's can't start with a capital.
+    let is_stray = |inside| match Expression::parse(inside) {
+        Ok(Expression::Variable(it)) => {
+            it.name.starts_with(|c: char| c.is_ascii_uppercase())
+                || !it.name.chars().all(is_of_name)
+        }
+        _ => false,
+    };
+    let has_stray = |id| {
+        let mut found = interpolations(document.text(id).unwrap_or_default());
+        found.any(|(_, inside)| is_stray(inside))
+    };
+    let mut findings = Vec::new();
+    if !document.nodes().any(|(id, _)| has_stray(id)) {
+        return findings;
+    }
+    let effect = "a `%{...}` that names no variable, which Puppet 7 drops and Puppet 8 fails on";
+    document.visit_scalars(|id, path, role| {
+        if role == Role::Value && has_stray(id) && fault(document, id).is_none() {
+            let message = format!("{} holds {effect}", subject(Some(path)));
+            let finding = Finding::new(&data.file, document.node(id).span, message)
+                .key(path)
+                .one_of(data.file.name(), format!("values hold {effect}"))
+                .help("write a plain `%{` as `%{literal('%')}{`, and quote a function's argument");
+            findings.push(finding.severity(Severity::Warning));
         }
     });
     findings
