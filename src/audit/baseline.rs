@@ -68,7 +68,7 @@ impl Baseline {
             undecided: HashSet::new(),
         };
         let analysis = options.analyse(&old);
-        for raised in super::raise(&old, &analysis, options, &past_keys) {
+        for raised in super::raise(&old, &analysis, &options.grants(&old), options, &past_keys) {
             let (id, concerns) = (baseline.id(&raised), raised.finding.concerns.iter());
             let finding = OldFinding {
                 severity: raised.severity(),

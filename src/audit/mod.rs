@@ -33,14 +33,14 @@ use self::rules::Context;
 use crate::access::Analysis;
 use crate::access::grants::Grants;
 use crate::access::inventory::Inventory;
-use crate::base::console::Silent;
+use crate::base::console::Console;
 use crate::base::diagnostic::Diagnostic;
 use crate::compile::Code;
 use crate::hiera::File;
 use crate::project::{DataFile, Project};
 use crate::yaml::KeyPath;
 
-pub(crate) struct Options {
+pub(crate) struct Options<'c> {
     /// A reviewer may not want to take a repository's word for what is acceptable.
     pub(crate) honour_ignores: bool,
     /// The revision whose findings and exposures count as old.
@@ -48,11 +48,20 @@ pub(crate) struct Options {
     pub(crate) inventory: Option<Inventory>,
     /// What `lookup` needs to see the repository as this audit does.
     pub(crate) replay_flags: Vec<String>,
+    /// For progress.
+    pub(crate) console: &'c dyn Console,
 }
 
-impl Options {
+impl Options<'_> {
     pub(crate) fn analyse<'r>(&self, repo: &'r Project) -> Analysis<'r> {
         Analysis::of(repo).with_replay_flags(self.replay_flags.clone())
+    }
+
+    fn grants(&self, repo: &Project) -> Grants {
+        // These fill on first use, which must not be inside a parallel loop.
+        let _ = (repo.data(), repo.gaps());
+        let code = Code::new(&repo.hiera);
+        Grants::for_audit(repo, &code, self.inventory.as_ref(), self.console)
     }
 
     /// The extensions of a node's certificate: the inventory's, and then those that are `given`.
@@ -83,7 +92,8 @@ pub(crate) fn run<'r>(
     options: &Options,
 ) -> Result<Report<'r>, Diagnostic> {
     let History { keys, unsearched } = History::search(repo);
-    let mut raised = raise(repo, analysis, options, &keys);
+    let grants = options.grants(repo);
+    let mut raised = raise(repo, analysis, &grants, options, &keys);
     let baseline = options.base.as_ref();
     let baseline = baseline.map(|revision| Baseline::at(revision, repo, options, !keys.is_empty()));
     let baseline = baseline.transpose()?;
@@ -94,6 +104,7 @@ pub(crate) fn run<'r>(
     Ok(Report::new(
         repo,
         analysis,
+        grants,
         &raised,
         baseline.as_ref(),
         unsearched,
@@ -103,15 +114,12 @@ pub(crate) fn run<'r>(
 fn raise(
     repo: &Project,
     analysis: &Analysis,
+    grants: &Grants,
     options: &Options,
     past_keys: &[PastKey],
 ) -> Vec<Raised> {
-    // These fill on first use, which must not be inside the parallel loop.
-    let _ = (repo.data(), repo.gaps());
-    let code = Code::new(&repo.hiera);
-    let grants = Grants::for_audit(repo, &code, options.inventory.as_ref(), &Silent);
     let context = Context {
-        grants: &grants,
+        grants,
         repo,
         analysis,
         keys: keys::KeyFiles::find(repo),

@@ -80,6 +80,7 @@ pub(super) fn run(args: Args, app: &App) -> anyhow::Result<Outcome> {
     let options = audit::Options {
         honour_ignores: !args.no_ignores,
         base: args.base,
+        console: &*app.ui,
         inventory: Inventory::read(&args.inventory, &*app.ui)?,
         replay_flags: args.configs.words(args.repo.as_deref()),
     };

@@ -141,6 +141,10 @@ impl Grants {
         real
     }
 
+    pub(crate) fn origin(&self) -> Origin {
+        self.origin
+    }
+
     /// By `pp_role`. Nodes with none are grouped by their names without the digits.
     pub(crate) fn roles(&self) -> Vec<Role> {
         let mut roles = BTreeMap::<String, Role>::new();

@@ -1,5 +1,7 @@
 //! Finds the literals that a manifest gives to names such as `$db_password`.
 
+use std::collections::HashSet;
+
 use super::{ClearValue, guess, name, text};
 use crate::base::source::Span;
 use crate::puppet::{self, Call, Expr, ExprKind};
@@ -7,12 +9,20 @@ use crate::puppet::{self, Call, Expr, ExprKind};
 /// None if the manifest does not parse.
 pub(super) fn scan(bytes: &[u8]) -> Option<Vec<ClearValue>> {
     let has = |sign: &[u8]| memchr::memmem::find(bytes, sign).is_some();
-    let mut found = Vec::new();
-    if name::has_stem(bytes) || has(b"://") || has(b"$6$") {
-        for statement in &puppet::parse(bytes).ok()? {
-            statement.walk(&mut |expr| visit(bytes, expr, &mut found));
-        }
+    if !name::has_stem(bytes) && !has(b"://") && !has(b"$6$") {
+        return Some(Vec::new());
     }
+    let (mut found, mut starts) = (Vec::new(), HashSet::new());
+    for statement in &puppet::parse(bytes).ok()? {
+        statement.walk(&mut |expr| {
+            visit(bytes, expr, &mut found);
+            starts.insert(inside_quotes(bytes, expr.span).start);
+        });
+    }
+    // The tree has judged each whole value. What is left is inside a heredoc or a longer string.
+    let embedded = text::scan(bytes, Span::new(0, bytes.len())).into_iter();
+    let is_by_shape = |it: &ClearValue| it.key.segments().is_empty();
+    found.extend(embedded.filter(|it| is_by_shape(it) || !starts.contains(&it.span.start)));
     Some(found)
 }
 

@@ -1,16 +1,19 @@
 //! Lays out a picture with boxes on the left, files of secrets on the right, and wires between.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use super::Report;
 use super::levels::{self, LevelRow};
 use crate::access::Via;
+use crate::access::grants::Role;
 use crate::base::console::count;
 
 /// The height of a row in pixels, which the style sheet shares.
 pub(super) const ROW: usize = 52;
-/// Past this many, files are drawn as their folders, and then the least exposed are left out.
+/// Past this many, or a few more than there are sources, the least exposed are left out.
 const MOST_STORES: usize = 14;
+/// Past this many, those with the fewest secrets are left out.
+const MOST_ROLES: usize = 20;
 /// With `../`, every level leads to every file. More such wires than this hide the others.
 const MOST_DETOURS: usize = 30;
 
@@ -47,6 +50,7 @@ pub(super) struct Store {
 /// Ordered so that the most telling way between a source and a store is the greatest.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Way {
+    Possible,
     Honest,
     Climbing,
     Lying,
@@ -101,14 +105,37 @@ impl Diagram {
         diagram
     }
 
-    fn new(report: &Report, sources: Vec<Source>, links: &[Link]) -> Self {
-        let mut stores = stores(report, links, str::to_owned);
-        if stores.len() > MOST_STORES {
-            let folder = |file: &str| format!("{}/*", file.rsplit_once('/').map_or(".", |it| it.0));
-            stores = self::stores(report, links, folder);
+    /// Which role gets which secrets, with honest facts.
+    pub(super) fn of_roles(report: &Report, roles: &[Role]) -> Self {
+        let mut drawn = Vec::from_iter(roles);
+        drawn.sort_by_key(|role| std::cmp::Reverse(role.delivered.len() + role.possible.len()));
+        drawn.truncate(MOST_ROLES);
+        drawn.sort_by_key(|role| &role.label);
+        let mut links = Vec::new();
+        for (row, role) in drawn.iter().enumerate() {
+            for (secrets, way) in [
+                (&role.delivered, Way::Honest),
+                (&role.possible, Way::Possible),
+            ] {
+                links.extend(secrets.iter().map(|secret| (row, secret.file.name(), way)));
+            }
         }
+        let mut diagram = Self::new(
+            report,
+            drawn.into_iter().map(Source::of_role).collect(),
+            &links,
+        );
+        let others = roles.len() - diagram.sources.len();
+        diagram
+            .left_out
+            .extend((others > 0).then(|| count(others, "more role")));
+        diagram
+    }
+
+    fn new(report: &Report, sources: Vec<Source>, links: &[Link]) -> Self {
+        let most = MOST_STORES.max(sources.len() + sources.len() / 4);
+        let mut stores = stores(report, links, most);
         stores.sort_by_key(|store| std::cmp::Reverse((store.exposed, store.secrets)));
-        let most = MOST_STORES.max(sources.len());
         let others = stores.len().saturating_sub(most);
         stores.truncate(most);
         // Near the sources that own them, so that few wires cross.
@@ -160,6 +187,20 @@ impl Store {
 }
 
 impl Source {
+    fn of_role(role: &Role) -> Self {
+        let possible = match role.possible.len() {
+            0 => String::new(),
+            number => format!(", {number} possible"),
+        };
+        Self {
+            name: role.label.clone(),
+            aside: count(role.nodes, "node"),
+            detail: format!("{} delivered{possible}", role.delivered.len()),
+            tag: count(role.delivered.len() + role.possible.len(), "secret"),
+            class: "role".into(),
+        }
+    }
+
     fn of_level(level: &LevelRow) -> Self {
         let idle = if level.exposes == 0 { " idle" } else { "" };
         let unread = if level.audited { "" } else { ", not read" };
@@ -173,7 +214,34 @@ impl Source {
     }
 }
 
-fn stores(report: &Report, links: &[Link], name_of: impl Fn(&str) -> String) -> Vec<Store> {
+/// The fullest folders are drawn as one box each, until there are no more than `most`.
+fn stores(report: &Report, links: &[Link], most: usize) -> Vec<Store> {
+    fn folder(file: &str) -> &str {
+        file.rsplit_once('/').map_or(".", |(folder, _)| folder)
+    }
+    let mut sizes = BTreeMap::<&str, usize>::new();
+    for data in report
+        .repo
+        .data()
+        .iter()
+        .filter(|it| it.secrets().next().is_some())
+    {
+        *sizes.entry(folder(data.file.name())).or_default() += 1;
+    }
+    let mut boxes: usize = sizes.values().sum();
+    let mut sizes = Vec::from_iter(sizes);
+    let mut merged = HashSet::new();
+    sizes.sort_by_key(|(_, files)| *files);
+    while boxes > most
+        && let Some((name, files @ 2..)) = sizes.pop()
+    {
+        merged.insert(name);
+        boxes -= files - 1;
+    }
+    let name_of = |file: &str| match merged.contains(folder(file)) {
+        true => format!("{}/*", folder(file)),
+        false => file.to_owned(),
+    };
     let mut stores = BTreeMap::<String, Store>::new();
     for secrets in report.repo.secrets().chunk_by(|a, b| a.file == b.file) {
         if let Some(first) = secrets.first() {
@@ -215,6 +283,7 @@ fn wire((way, from, to): (Way, usize, usize)) -> Wire {
     Wire {
         path: format!("M0 {start}C50 {start} 50 {end} 100 {end}"),
         class: match way {
+            Way::Possible => "possible",
             Way::Honest => "honest",
             Way::Climbing => "climbing",
             Way::Lying => "lying",

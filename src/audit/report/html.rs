@@ -10,6 +10,7 @@ use super::exposures::{self, ExposedSecret, key_of, place_of};
 use super::findings::FindingRow;
 use super::levels::{self, LevelRow};
 use super::outline::{self, Entry, FileOutline, Tier};
+use crate::access::grants::{Origin, Role};
 use crate::access::{Status, Verdict};
 use crate::base::console::count;
 use crate::base::printable::printable;
@@ -33,6 +34,9 @@ struct Page<'r> {
     old: Vec<&'r FindingRow>,
     exposed: Vec<ExposedFile<'r>>,
     hierarchy: Diagram,
+    /// Those that get any secret, and their picture.
+    roles: Vec<Role>,
+    map: Diagram,
     levels: Vec<LevelRow>,
 }
 
@@ -53,6 +57,8 @@ impl Report<'_> {
         let is_shown = |file: &FileOutline| file.entries.iter().any(|it| it.tier != Tier::Folded);
         let files = outline::by_file(self.current_findings()).into_iter();
         let (files, more_files) = files.partition(is_shown);
+        let mut roles = self.grants.roles();
+        roles.retain(|role| role.delivered.len() + role.possible.len() > 0);
         let page = Page {
             report: self,
             title: self
@@ -68,6 +74,8 @@ impl Report<'_> {
             old: Vec::from_iter(self.findings.iter().filter(|row| row.new == Some(false))),
             exposed: self.exposed_files(),
             hierarchy: Diagram::of_levels(self),
+            map: Diagram::of_roles(self, &roles),
+            roles,
             levels: levels::shown(&self.levels).0,
         };
         let text = page.render()?;

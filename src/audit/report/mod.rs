@@ -24,12 +24,14 @@ use self::levels::LevelRow;
 use self::verdict::UndecidedRow;
 use super::baseline::Baseline;
 use super::{Project, Raised, Severity};
+use crate::access::grants::Grants;
 use crate::access::{Analysis, BlastRadius, Status, Verdict};
 use crate::git::ObjectId;
 
 pub(crate) struct Report<'r> {
     repo: &'r Project,
     analysis: &'r Analysis<'r>,
+    grants: Grants,
     base: Option<Base>,
     summary: Summary,
     /// One for each level of the hierarchy, in the same order.
@@ -71,6 +73,7 @@ impl<'r> Report<'r> {
     pub(super) fn new(
         repo: &'r Project,
         analysis: &'r Analysis<'r>,
+        grants: Grants,
         raised: &[Raised],
         baseline: Option<&Baseline>,
         unsearched: Option<String>,
@@ -86,6 +89,7 @@ impl<'r> Report<'r> {
         Self {
             repo,
             analysis,
+            grants,
             base: baseline.map(|it| Base {
                 revision: it.revision.clone(),
                 commit: it.commit.clone(),

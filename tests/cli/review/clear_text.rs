@@ -103,6 +103,7 @@ warning password = SECRET
 - $e_password = "${admin_password}-2"
 - exec { 'b': command => "dbctl --password=${password}" }
 - $kind = $facts['y'] ? { 'password' => 'basic', default => 'none' }
+- $limits = { 'token' => 3600, 'secret' => Undef }
 - notice('the password: it is not set')
 - # $f_password = 'commented'
 - }

@@ -6,7 +6,7 @@ use crate::support::fixtures::reports::exposed;
 use crate::support::fixtures::review::{
     FORMATS, HIERARCHY, NODE_FILE, clean_with, repo, report, text,
 };
-use crate::support::{Run, Sandbox};
+use crate::support::{Run, Sandbox, project};
 
 #[test]
 fn text_leads_with_the_verdict_and_the_change_that_closes_the_most() {
@@ -72,10 +72,10 @@ fn text_fits_the_terminal_but_for_commands_to_paste() {
         .env("COLUMNS", "60")
         .run()
         .stdout();
-    let long = shown.lines().filter(|line| line.chars().count() > 60);
-    let long = Vec::from_iter(long);
+    let mut long = shown.lines().filter(|line| line.chars().count() > 60);
+    assert!(long.all(|line| line.contains("replay: ")), "{shown}");
     assert!(
-        !long.is_empty() && long.iter().all(|line| line.contains("replay: ")),
+        shown.contains("`eyaml seal data/nodes/db2.eyaml`"),
         "{shown}"
     );
 }
@@ -160,6 +160,49 @@ fn the_page_names_its_commit_and_each_of_its_links_leads_somewhere() {
     }
     sandbox.write("data/roles/web.eyaml", "a: 1");
     html().prints("with uncommitted changes");
+}
+
+#[test]
+fn the_page_maps_each_role_to_the_secrets_in_its_catalog() {
+    let sandbox = Sandbox::new();
+    sandbox.copy_tree(&project("examples"));
+    let arguments = [
+        "audit",
+        "control-repo",
+        "--format=html",
+        "--inventory=inventory.json",
+    ];
+    let page = sandbox.run(&arguments).exits(1).stdout();
+    let map = page.split("id=\"roles\"").nth(1).unwrap();
+    let map = map.split("</section>").next().unwrap();
+    let [_, db, web] = Vec::from_iter(map.split("<details"))[..] else {
+        panic!("{map}");
+    };
+    assert!(
+        db.contains("profile::db::backup_token") && !db.contains("profile::web"),
+        "{db}"
+    );
+    assert!(
+        web.contains("profile::web::licence") && !web.contains("profile::db"),
+        "{web}"
+    );
+    assert!(!map.contains("old_password"));
+    assert_eq!(map.matches("<path class=\"honest\"").count(), 4);
+}
+
+#[test]
+fn the_example_mishandles_a_secret_in_each_way() {
+    let sandbox = Sandbox::new();
+    sandbox.copy_tree(&project("examples/control-repo"));
+    let mut output = sandbox.run(&["audit", "--no-ignores"]);
+    for way in ["in-command", "in-log", "in-open-file", "exported"] {
+        output = output.prints(&format!("warning[secret-{way}]"));
+    }
+    output.prints("error[redacted-secret]");
+    sandbox
+        .run(&["audit"])
+        .hides("redacted-secret")
+        .prints("1 ignored");
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! The audit's reports and common errors, word for word.
 
-use crate::support::fixtures::released::released_repo;
+use crate::support::Run;
+use crate::support::fixtures::released::{changed_repo, released_repo};
 
 #[test]
 fn text() {
@@ -31,6 +32,18 @@ fn html() {
 }
 
 #[test]
+fn text_of_a_node_on_a_narrow_terminal() {
+    let repo = released_repo();
+    let mut audit = repo.eyaml(&["audit", "--node", "web1.example.com"]);
+    insta::assert_snapshot!(audit.env("COLUMNS", "72").run().stdout());
+}
+
+#[test]
+fn text_of_a_change() {
+    insta::assert_snapshot!(changed_repo().transcripts(&["audit --base HEAD"]));
+}
+
+#[test]
 fn patch() {
     let repo = released_repo();
     let shown = repo.transcripts(&["audit --patch"]);
@@ -45,6 +58,7 @@ fn errors() {
         "audit --explain no-such-rule",
         "audit --hiera-config absent.yaml",
         "audit --extension pp_role",
+        "audit --base no-such-revision",
     ]);
     insta::assert_snapshot!(shown);
 }
