@@ -77,7 +77,7 @@ pub(super) fn parse(mut arguments: Vec<OsString>) -> Result<Parsed, clap::Error>
     }
     let mut plugins = PluginFlags::new(&name, &arguments);
     let matches = loop {
-        let error = match root.try_get_matches_from_mut(&arguments) {
+        let mut error = match root.try_get_matches_from_mut(&arguments) {
             Ok(matches) => break matches,
             Err(error) => error,
         };
@@ -99,6 +99,10 @@ pub(super) fn parse(mut arguments: Vec<OsString>) -> Result<Parsed, clap::Error>
         } else if error.kind() == ErrorKind::DisplayVersion && !name.is_empty() {
             return Err(version::as_hiera_eyaml().unwrap_or(error));
         } else {
+            if unknown_flag(&error).is_some_and(|flag| plugins.needs_switch(&name, flag)) {
+                let tip = "if it is a plugin's option, add --plugins".into();
+                error.insert(ContextKind::Suggested, ContextValue::StyledStrs(vec![tip]));
+            }
             return Err(error);
         }
     };

@@ -70,14 +70,12 @@ impl PluginFlags {
     /// Asks the plugins about a flag that the parser does not know, such as `--kms-key-id`. False
     /// if that teaches nothing new.
     pub(super) fn learn_about(&mut self, flag: &str) -> bool {
-        let Some(name) = flag.strip_prefix("--") else {
-            return false;
-        };
-        let name = name.strip_prefix("no-").unwrap_or(name).replace('-', "_");
-        match name.split_once('_') {
-            None | Some(("pkcs7" | "gpg", _)) => false,
-            Some(_) => self.learn(Some(&name)),
-        }
+        option_name(flag).is_some_and(|name| self.learn(Some(&name)))
+    }
+
+    /// Whether an unknown flag could be a plugin's, had `--plugins` been given.
+    pub(super) fn needs_switch(&self, command: &str, flag: &str) -> bool {
+        self.ruby.is_none() && Rule::of(command) == Rule::OnRequest && option_name(flag).is_some()
     }
 
     pub(super) fn learn_all(&mut self) -> bool {
@@ -121,6 +119,16 @@ pub(super) fn create_keys(tag: &Method, app: &App) -> anyhow::Result<Outcome> {
     let made = plugins.and_then(|plugins| plugins.create_keys(tag));
     made.map_err(Diagnostic::from)?;
     Ok(Outcome::Done)
+}
+
+/// `kms_key_id` for `--kms-key-id`. None for a flag that can't be a plugin's.
+fn option_name(flag: &str) -> Option<String> {
+    let name = flag.strip_prefix("--")?;
+    let name = name.strip_prefix("no-").unwrap_or(name).replace('-', "_");
+    match name.split_once('_')? {
+        ("pkcs7" | "gpg", _) => None,
+        _ => Some(name),
+    }
 }
 
 /// Apart from the ids of our own flags.

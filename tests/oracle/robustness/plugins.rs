@@ -133,6 +133,7 @@ fn only_commands_that_may_and_must_start_ruby_do() {
         laptop.run(line, 0);
     }
     laptop.run("audit --plugins", 0).exits(2);
+    laptop.run("diff --toy-mask 1", 0).says("add --plugins");
     laptop.run("diff", 0).prints("unknown");
     laptop.run("diff --plugins --check", 1).ok();
     laptop.run("verify --plugins --toy-mask 42", 1).ok();
