@@ -2,7 +2,8 @@
 
 use serde_json::json;
 
-use crate::support::{Output, PUBLIC, Run, Sandbox, project, public_key, token};
+use crate::support::fixtures::recrypt::two_keys;
+use crate::support::{GpgHome, Output, PUBLIC, Run, Sandbox, project, public_key, token};
 
 /// Runs each shell block under one heading.
 fn follow(sandbox: &Sandbox, heading: &str) -> Output {
@@ -28,7 +29,8 @@ fn follow(sandbox: &Sandbox, heading: &str) -> Output {
     );
     shell
         .env("OWNER", rustix::process::geteuid().as_raw().to_string())
-        .env("BRANCHES", "staging production");
+        .env("BRANCHES", "staging production")
+        .env("LEAVER", "bob@example.com");
     shell.args(["-euc", &script]).run().ok()
 }
 
@@ -82,4 +84,42 @@ fn leak_response() {
             .len(),
         32
     );
+}
+
+#[test]
+fn several_keys() {
+    let sandbox = two_keys();
+    sandbox
+        .shell("mkdir -p ../home/.eyaml/keys; cp -R ../prod ../dev ../home/.eyaml/keys")
+        .ok();
+    follow(&sandbox, "Several keys").prints("the level \"Dev\"; 1 value");
+    assert_eq!(
+        sandbox.git(&["diff", "--name-only", "--", "data"]),
+        "data/dev.eyaml\n"
+    );
+}
+
+#[test]
+fn someone_leaves() {
+    let sandbox = Sandbox::new();
+    let people = ["alice@example.com", "bob@example.com"];
+    let gpg = GpgHome::new(&sandbox, &people);
+    let level = "{name: All, lookup_key: eyaml_lookup_key, path: common.eyaml, options: {gpg_gnupghome: /srv/gpg}}";
+    sandbox.write(
+        "hiera.yaml",
+        format!("version: 5\nhierarchy:\n  - {level}\n"),
+    );
+    sandbox.write("data/hiera-eyaml-gpg.recipients", people.join("\n"));
+    sandbox.write(
+        "data/common.eyaml",
+        format!("db::password: {}\n", gpg.token(&people, "hunter2")),
+    );
+    sandbox
+        .shell("git init -q; git add -A; git commit -qm start")
+        .ok();
+    let output = follow(&sandbox, "When someone leaves").hides("hunter2");
+    output
+        .prints("db::password")
+        .prints("some secrets must be changed");
+    sandbox.run(&["verify"]).ok().prints("alice@").hides("bob@");
 }
