@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::hiera::{Level, LocationKind, Part, Template, join};
+use crate::hiera::{Level, LocationKind, Part, Resolved, Template, join};
 use crate::keys::LevelKey;
 use crate::project::Project;
 
@@ -11,6 +11,52 @@ pub(super) fn of_file<'p>(project: &'p Project, file: &Path) -> Vec<&'p Level> {
     let mut levels = project.levels_for(file);
     levels.retain(|level| level.decrypts());
     levels
+}
+
+/// The other names that links in the repository give a file. A level may read it by one of those
+/// alone. The first call lists every folder.
+fn link_names(project: &Project, file: &Path) -> Vec<PathBuf> {
+    let links = &project.contents().links;
+    let Some(real) = links.first().and_then(|_| file.canonicalize().ok()) else {
+        return Vec::new();
+    };
+    let name_by = |(name, target): &(String, Resolved)| match target {
+        Resolved::File(target) if target.path() == real => Some(project.root().join(name)),
+        Resolved::Folder(target) => Some(
+            project
+                .root()
+                .join(name)
+                .join(real.strip_prefix(target).ok()?),
+        ),
+        _ => None,
+    };
+    links.iter().filter_map(name_by).collect()
+}
+
+/// The decrypting levels that read a file by any of its names, each with that name and with whether
+/// it is the first to.
+pub(super) fn by_any_name<'p>(
+    project: &'p Project,
+    file: &Path,
+) -> Vec<(&'p Level, PathBuf, bool)> {
+    let through_link = |name: PathBuf| {
+        let mut levels = of_file(project, &name);
+        if levels.is_empty() {
+            levels = project.hiera.levels_naming(std::slice::from_ref(&name));
+            levels.retain(|level| level.decrypts());
+        }
+        (name, levels)
+    };
+    let links = link_names(project, file).into_iter().map(through_link);
+    let mut readers = Vec::new();
+    for (name, levels) in [(file.into(), of_file(project, file))]
+        .into_iter()
+        .chain(links)
+    {
+        let ranked = levels.into_iter().enumerate();
+        readers.extend(ranked.map(|(rank, level)| (level, name.clone(), rank == 0)));
+    }
+    readers
 }
 
 /// The levels that name a PKCS7 key, with its variables left open.

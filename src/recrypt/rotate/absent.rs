@@ -137,7 +137,8 @@ pub(super) fn add_caveats(
 
 /// The names of the moving levels that read a file, or could read from a folder.
 fn moving_readers<'r>(run: &Run<'r>, path: &Path) -> Vec<&'r str> {
-    let mut levels = readers::of_file(run.project, path);
+    let readers = readers::by_any_name(run.project, path).into_iter();
+    let mut levels = Vec::from_iter(readers.map(|(level, ..)| level));
     if !path.is_file() {
         let inside = run
             .project

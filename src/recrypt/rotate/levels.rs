@@ -82,8 +82,8 @@ impl<'p> Levels<'p> {
         };
         for input in inputs {
             let path = input.source.path();
-            for (rank, level) in readers::of_file(project, path).into_iter().enumerate() {
-                let key = LevelKey::of(project, level, Some(path));
+            for (level, link, is_first) in readers::by_any_name(project, path) {
+                let key = LevelKey::of(project, level, Some(&link));
                 let Some(name) = key.name().map(String::from) else {
                     continue;
                 };
@@ -91,7 +91,10 @@ impl<'p> Levels<'p> {
                     .entry((level.index, name))
                     .or_insert_with(|| empty(key));
                 slot.files.insert(path.into());
-                if (rank == 0 || readers::is_certain(level)) && slot.sample.len() < SAMPLE {
+                if slot.files.len() == 1 {
+                    slot.committed = job.keys.for_file(&link).repository_key().ok().cloned();
+                }
+                if (is_first || readers::is_certain(level)) && slot.sample.len() < SAMPLE {
                     slot.sample.extend(input.live_pkcs7().take(SAMPLE / 4));
                 }
             }
@@ -103,9 +106,8 @@ impl<'p> Levels<'p> {
         }
         slots.sort_keys();
         let mut slots = Vec::from_iter(slots.into_values());
-        for slot in &mut slots {
-            let file = slot.files.first().cloned();
-            let file = file.or_else(|| readers::example_file(project, slot.key.level));
+        for slot in slots.iter_mut().filter(|slot| slot.files.is_empty()) {
+            let file = readers::example_file(project, slot.key.level);
             slot.committed =
                 file.and_then(|it| job.keys.for_file(&it).repository_key().ok().cloned());
         }

@@ -31,8 +31,11 @@ pub(super) fn check(path: &Path, keys: &Keys) -> Result<CheckedFile, Diagnostic>
         return Ok(checked);
     }
 
-    let levels = (project.iter()).flat_map(|it| readers::of_file(it, path));
-    let levels = Vec::from_iter(levels);
+    let mut levels = Vec::from_iter(project.iter().flat_map(|it| readers::of_file(it, path)));
+    let linked = project.as_ref().filter(|_| levels.is_empty());
+    let linked = linked.and_then(|it| readers::by_any_name(it, path).into_iter().next());
+    levels.extend(linked.as_ref().map(|(level, ..)| *level));
+    let path = linked.as_ref().map_or(path, |(_, name, _)| name);
     let values = Vec::from_iter(
         live.iter()
             .map(|(it, _)| it.token.ciphertext(source.bytes())),
@@ -77,8 +80,9 @@ pub(super) fn check(path: &Path, keys: &Keys) -> Result<CheckedFile, Diagnostic>
     let mut values;
     (values, checked.expected, checked.level) = best;
 
-    let undecrypted = project.as_ref().and_then(|it| it.why_not_decrypted(path));
-    let is_plain = levels.is_empty() && project.is_some_and(|it| !it.levels_for(path).is_empty());
+    let unlinked = project.as_ref().filter(|_| linked.is_none());
+    let undecrypted = unlinked.and_then(|it| it.why_not_decrypted(path));
+    let is_plain = levels.is_empty() && unlinked.is_some_and(|it| !it.levels_for(path).is_empty());
     for (value, &(secret, is_served)) in values.iter_mut().zip(&live) {
         if matches!(value.method, Some(Method::Other(_))) {
             value.status = results.next().unwrap_or(value.status.clone());

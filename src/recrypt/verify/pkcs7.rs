@@ -11,7 +11,7 @@ use crate::base::diagnostic::{Diagnostic, Diagnostics, Location};
 use crate::base::printable::shell_word;
 use crate::hiera::Level;
 use crate::keys::{Addressing, ErrorKind, FileKeys, Fingerprint, Half, KeyOption, Keys, LevelKey};
-use crate::keys::{Origin, PrivateKey, PublicKey};
+use crate::keys::{Error, Origin, PrivateKey, PublicKey};
 use crate::pkcs7::Envelope;
 use crate::project::Project;
 use crate::recrypt::readers;
@@ -28,6 +28,8 @@ pub(super) struct Expected {
     pub(super) private: Option<PrivateKey>,
     /// It is only what lies in `keys/`, and may have been forgotten in a change of key.
     pub(super) may_be_stale: bool,
+    /// A flag or a config file names a private key.
+    has_named_keys: bool,
     /// For a file that no level reads: the keys of all levels, any of which will do.
     others: Vec<PublicKey>,
     /// What keeps the level from opening any value.
@@ -81,6 +83,7 @@ impl Expected {
                 && (public.as_ref().ok().and_then(|it| it.source().path()))
                     .is_some_and(|it| it.ends_with(&usual)),
             private: servers.or_else(of_public),
+            has_named_keys: !keys.settings().private.is_empty(),
             others: Vec::new(),
             problem: None,
             warnings: Mutex::default(),
@@ -152,7 +155,7 @@ impl Expected {
         let envelope = match Envelope::parse(&value.bytes) {
             Ok(envelope) => envelope,
             Err(error) => {
-                let problem = Diagnostic::from(crate::keys::Error::from(error));
+                let problem = Diagnostic::from(Error::from(error));
                 let help = "restore it from git, or set the value again";
                 return (Status::Failed(problem.help(help)), None);
             }
@@ -167,13 +170,25 @@ impl Expected {
                     .help("`eyaml recrypt FILE` moves it to AES"),
             );
         }
+        // Trying each of the user's other keys on each value would be slow, and could teach nothing.
+        if self.private.is_none()
+            && !self.has_named_keys
+            && (self.public.as_ref())
+                .is_ok_and(|it| it.addressing(&envelope) == Addressing::ThisKey)
+        {
+            return (self.check_address(&envelope), None);
+        }
+        // A key that merely lay about, and can't be read, is as good as none.
+        let is_lacking = |error: &Error| {
+            error.is_not_ours() || error.kind == ErrorKind::UnusableKey && !self.has_named_keys
+        };
         let opened = match self.private.as_ref().map(|key| (key, key.open(value))) {
             Some((key, Ok(_))) => keys.check_named_keys().map(|()| Some(key.fingerprint())),
             _ => keys.open(value).map(|opened| opened.key),
         };
         let opener = opened.clone().ok().flatten();
         let status = match (opened, &self.problem) {
-            (Err(error), _) if !error.is_not_ours() => Status::of_error(error),
+            (Err(error), _) if !is_lacking(&error) => Status::of_error(error),
             (_, Some(problem)) => Status::Failed(problem.clone()),
             (Ok(_), None) if self.key().is_none() => Status::Opens,
             (Ok(_), None) if self.key() == opener => self.check_recipient(&envelope, Status::Opens),

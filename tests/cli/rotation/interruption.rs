@@ -54,12 +54,11 @@ fn assert_whole(sandbox: &Sandbox, keys: &[String]) -> usize {
             .values()
             .any(|bytes| bytes.windows(7).any(|text| text == b"secret "))
     );
-    sandbox
-        .eyaml(&["decrypt", "--stdin"])
+    let said = sandbox
+        .eyaml(&["decrypt", "--stdin", "-v"])
         .feed(all)
-        .stderr
-        .matches("wrong key:")
-        .count()
+        .stderr;
+    said.matches("wrong key:").count() + said.matches("\n  also ").count()
 }
 
 /// Kills a run once it has started to stage files, or once it has renamed the given one.

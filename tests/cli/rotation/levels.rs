@@ -20,13 +20,13 @@ fn shared_key() -> Sandbox {
 fn assert_keys(sandbox: &Sandbox, prod: &str, dev: &str) {
     let script = format!(
         "git add -A; git commit -qm rotate; rm -rf ../clone; git clone -q . ../clone; cd ../clone
-         eyaml verify; eyaml set data/prod.eyaml b -s x; eyaml set data/dev.eyaml b -s y
+         eyaml verify; eyaml set data/prod.eyaml b -s x; eyaml set data/dev.eyaml c -s y
          eyaml decrypt -f data/prod.eyaml ${prod}; eyaml decrypt -f data/dev.eyaml ${dev}"
     );
     let output = sandbox.shell(&script).ok().hides("warning");
     output
         .prints("2 for the right key")
-        .prints("a: pw-prod\nb: x\na: pw-dev\nb: y\n");
+        .prints("a: pw-prod\nb: x\na: pw-dev\nc: y\n");
 }
 
 #[test]
@@ -198,4 +198,21 @@ fn recrypt_never_goes_back_to_an_old_key_in_silence() {
     );
     let output = sandbox.shell("eyaml recrypt data/dev.eyaml $NEW").ok();
     output.says("warning: data/dev.eyaml: its values move from the key ../new/");
+}
+
+#[test]
+fn a_file_that_a_level_reads_through_a_link_moves_with_it() {
+    let sandbox = shared_key();
+    let link = "mv data/dev.eyaml real.yaml; ln -s ../real.yaml data/dev.eyaml";
+    sandbox
+        .shell(&format!("{link}; eyaml rotate $TO $PROD --level Dev"))
+        .ok()
+        .hides("warning");
+    assert_keys(&sandbox, "PROD", "NEW");
+
+    let sandbox = shared_key();
+    sandbox.shell("ln -sf prod.eyaml data/dev.eyaml").ok();
+    sandbox
+        .refuses("eyaml rotate $TO $PROD --level Prod")
+        .says("\"Dev\" may read it too");
 }

@@ -28,6 +28,7 @@ pub(super) struct Estate {
     pub(super) server: String,
     /// The user's config names a public key, which is wrong for some files.
     pub(super) has_stale_config: bool,
+    pub(super) has_public_keys: bool,
 }
 
 impl Estate {
@@ -44,6 +45,7 @@ impl Estate {
             files: Vec::new(),
             server,
             has_stale_config: rng.u8(..3) == 0,
+            has_public_keys: rng.u8(..5) > 0,
         };
         estate.draw_levels(rng, &pairs);
         let mut used = Vec::from_iter(estate.files.iter().map(|file| file.pair));
@@ -127,8 +129,8 @@ impl Estate {
             self.sandbox
                 .write(&path, std::fs::read(public_key(pair)).unwrap());
         };
-        match rng.u8(..5) {
-            0 => {}
+        match rng.u8(1..5) {
+            _ if !self.has_public_keys => {}
             1 => {
                 let mut map = String::from("keys:\n");
                 for file in &self.files {

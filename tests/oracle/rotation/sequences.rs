@@ -130,7 +130,7 @@ fn run_estate(seed: u64, server: &mut Server) -> Vec<String> {
     for step in 0..STEPS {
         let (line, written) = draw_command(&mut rng, &estate, &openers, step);
         let words = Vec::from_iter(line.split(' '));
-        let could_verify = estate.sandbox.run(&["verify"]).code == Some(0);
+
         let mut command = estate.sandbox.eyaml(&words);
         let editor = format!("sh -c 'echo \"k{step}: DEC::PKCS7[edited]!\" >> \"$0\"'");
         let output = command.env("EDITOR", editor).run();
@@ -184,8 +184,12 @@ fn run_estate(seed: u64, server: &mut Server) -> Vec<String> {
             assert!(is_narrow, "{pair} now opens {files:?}\n{story}");
         }
         let verified = estate.sandbox.run(&["verify"]);
+        // With no public key committed, `verify` can't be done once the private one is gone.
+        let is_keyless = verified.code == Some(2) && !estate.has_public_keys;
         assert!(
-            !could_verify || verified.code == Some(0),
+            verified.code == Some(0)
+                || is_keyless
+                || estate.has_stale_config && !estate.has_public_keys,
             "{verified}\n{story}"
         );
         estate.shell("git submodule -q foreach git commit -qam step --allow-empty; git add -A; git commit -qm step --allow-empty");

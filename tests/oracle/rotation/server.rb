@@ -11,7 +11,14 @@ require 'hiera/backend/eyaml/parser/parser'
 Eyaml = Hiera::Backend::Eyaml
 $stdout.sync = true
 
+# Most files and keys are the same from one question to the next.
+ANSWERS = {}
+
 def decrypt(text, options)
+  ANSWERS[[text, options.transform_values { |path| File.exist?(path) && File.read(path) }]] ||= decrypt_afresh(text, options)
+end
+
+def decrypt_afresh(text, options)
   Eyaml::Options.set(options.transform_keys(&:to_sym))
   Eyaml::Parser::ParserFactory.hiera_backend_parser.parse(text).map(&:to_plain_text).join.force_encoding('UTF-8').scrub.chomp
 rescue StandardError => e
