@@ -23,7 +23,7 @@ pub(super) struct Options {
     /// Certificate or public key
     #[arg(long, value_name = "FILE")]
     pkcs7_public_key: Option<OsString>,
-    /// Method for new values: pkcs7 or gpg
+    /// Method for new values: pkcs7, gpg, or a plugin's tag
     #[arg(short = 'n', long, value_name = "METHOD")]
     encrypt_method: Option<String>,
     /// Shell command that prints the private key, as a password manager's does

@@ -219,17 +219,24 @@ impl FileKeys {
 
     /// A token with no tag is scanned as PKCS7, but belongs to the default method.
     pub(crate) fn method_of<'a>(&'a self, value: &'a Ciphertext) -> &'a Tag {
-        let is_gpg = value.method == Tag::Pkcs7
-            && gpg::addressees(&value.bytes).is_some()
-            && *self.default_method() == Tag::Gpg;
-        if is_gpg { &Tag::Gpg } else { &value.method }
+        // Every PKCS7 envelope starts as a DER sequence does.
+        if value.method != Tag::Pkcs7 || value.bytes.starts_with(&[0x30]) {
+            return &value.method;
+        }
+        match self.default_method() {
+            Tag::Gpg if gpg::addressees(&value.bytes).is_none() => &value.method,
+            default => default,
+        }
     }
 
     /// Why Puppet would not open a value of this method in this file, if it would not.
     pub(crate) fn why_puppet_cannot_open(&self, tag: &Tag) -> Option<Diagnostic> {
         let (project, file) = (self.subject.own_project()?, self.subject.file.as_ref()?);
         let lacks_option = || missing_option(self.subject.readers().first()?, tag);
-        project.why_not_decrypted(file).or_else(lacks_option)
+        let broken_config = project.config_errors().into_iter().next();
+        broken_config
+            .or_else(|| project.why_not_decrypted(file))
+            .or_else(lacks_option)
     }
 
     /// The public key that new values are sealed for.

@@ -86,16 +86,19 @@ fn from_entry(subject: &Subject, project: &Project) -> Result<Option<Found>, Err
     }))
 }
 
-/// A hiera.yaml that gave no levels because of a mistake may well have had several keys.
+/// A mistake in hiera.yaml may have hidden the file's level, and with it the file's key.
 fn check_configs(subject: &Subject, project: &Project) -> Result<(), Error> {
     for config in &project.hiera.configs {
         let Some(problem) = config.rejection() else {
             continue;
         };
-        if matches!(config.layer, Layer::Module(_)) || !subject.readers().is_empty() {
-            continue;
+        let has_level = match subject.file {
+            Some(_) => !subject.readers().is_empty(),
+            None => !subject.levels().is_empty(),
+        };
+        if !has_level && !matches!(config.layer, Layer::Module(_)) {
+            return Err(unreadable(&config.file, problem));
         }
-        return Err(unreadable(&config.file, problem));
     }
     Ok(())
 }

@@ -1,5 +1,6 @@
 //! `eyaml decrypt`.
 
+use super::screen;
 use crate::support::{Run, Sandbox, private_key, project, token, token_for};
 
 #[test]
@@ -44,10 +45,11 @@ fn text_with_no_whole_token_is_echoed_exactly() {
         sandbox
             .run(&["decrypt", "-s", truncated])
             .ok()
-            .says("damaged")
+            .hides("damaged")
             .stdout(),
         truncated
     );
+    assert!(screen(&sandbox, &["decrypt", "-s", truncated]).contains("damaged"));
 }
 
 /// Through OpenSSL's own calls, about 12 of these would "decrypt".
@@ -126,12 +128,9 @@ fn awkward_secrets_survive_decrypt_e_then_encrypt_e() {
     sandbox.write("f.eyaml", String::from_iter(file));
     sandbox.write(
         "draft",
-        sandbox
-            .run(&["decrypt", "-e", "f.eyaml"])
-            .ok()
-            .says("(k0): left encrypted")
-            .stdout_bytes,
+        sandbox.run(&["decrypt", "-e", "f.eyaml"]).ok().stdout_bytes,
     );
+    assert!(screen(&sandbox, &["decrypt", "-e", "f.eyaml"]).contains("(k0): left encrypted"));
     let again = sandbox
         .run(&["encrypt", "-e", "draft"])
         .ok()

@@ -1,6 +1,7 @@
 //! `eyaml encrypt`, and the command line's own rules.
 
-use crate::support::{Run, Sandbox};
+use super::screen;
+use crate::support::{Run, Sandbox, token};
 
 #[test]
 fn a_password_comes_through_a_pipe_and_is_trimmed() {
@@ -11,14 +12,12 @@ fn a_password_comes_through_a_pipe_and_is_trimmed() {
     let token = output
         .ok()
         .says("Enter password: ")
-        .says("spaces")
         .hides("hunter2")
         .stdout();
     assert_eq!(sandbox.decrypt(&token), "hunter2");
     let empty = sandbox
         .run(&["encrypt", "-p", "-o", "string"])
         .ok()
-        .says("empty")
         .stdout();
     assert_eq!(sandbox.decrypt(&empty), "");
 }
@@ -101,28 +100,29 @@ fn version_and_help_go_where_ruby_puts_them() {
 }
 
 #[test]
-fn what_puppet_would_alter_is_warned_of() {
+fn what_puppet_would_alter_is_warned_of_on_a_terminal_only() {
     let sandbox = Sandbox::with_keys();
     sandbox.write("keytab", b"\xff\xfe");
-    sandbox
-        .run(&["encrypt", "-s", "ab%{xy}cd"])
-        .ok()
-        .says("--literal")
-        .hides("%{xy}");
-    sandbox
-        .run(&["encrypt", "-f", "keytab"])
-        .ok()
-        .says("--base64");
-    for arguments in [
-        &["-s", "ab%{xy}cd", "--literal"][..],
-        &["-f", "keytab", "--base64"],
-        &["-s", "100%{"],
+    let encrypted = token("x");
+    for (arguments, advice, remedy) in [
+        (["-s", "ab%{xy}cd"], "--literal", &["--literal"][..]),
+        (["-f", "keytab"], "--base64", &["--base64"]),
+        (["-s", "line\n"], "-o block", &["-o", "block"]),
+        (["-s", ""], "empty", &[]),
+        (["-s", &encrypted], "decrypts only once", &[]),
     ] {
-        assert_eq!(
-            sandbox.run(&[&["encrypt"], arguments].concat()).ok().stderr,
-            ""
+        let command = [&["encrypt"], &arguments[..]].concat();
+        assert_eq!(sandbox.run(&command).ok().stderr, "");
+        let shown = screen(&sandbox, &command);
+        assert!(
+            shown.contains(advice) && !shown.contains("%{xy}"),
+            "{shown}"
         );
+        if !remedy.is_empty() {
+            assert!(!screen(&sandbox, &[&command, remedy].concat()).contains("warning"));
+        }
     }
+    assert!(!screen(&sandbox, &["encrypt", "-s", "100%{"]).contains("warning"));
 }
 
 #[test]

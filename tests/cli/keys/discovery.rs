@@ -96,11 +96,19 @@ fn each_file_gets_the_key_of_its_level() {
         set_from(&sandbox, folder, &format!("{prefix}web1.eyaml"), "eyaml5").hides("warning");
     }
     std::fs::remove_dir_all(sandbox.path("keys/team")).unwrap();
-    set_from(&sandbox, "", "data/team.eyaml", "eyaml5").says("is not on this machine");
+    let set = sandbox.run(&["set", "data/team.eyaml", "key", "-s", "y"]);
+    set.exits(1)
+        .says("to keys/team/public_key.pkcs7.pem and commit it")
+        .says("under `keys:`");
+    let entry = "keys: [{files: data/team.eyaml, public_key: pki/team/public_key.pkcs7.pem}]";
+    sandbox.write(".eyaml/repo.yaml", entry);
+    put_public(&sandbox, "eyaml3", "pki/team");
+    set_from(&sandbox, "data", "team.eyaml", "eyaml3").says("`keys:` in .eyaml/repo.yaml");
+    set_from(&sandbox, "", "data/web2.eyaml", "eyaml5");
 }
 
 #[test]
-fn the_levels_path_beats_the_root_and_dot_keys_beats_both() {
+fn the_levels_own_key_beats_dot_keys_except_in_hiera_eyamls_encrypt() {
     let sandbox = Sandbox::new();
     sandbox.copy_keys("eyaml3", "../server");
     sandbox.simple_hierarchy("../server");
@@ -111,7 +119,17 @@ fn the_levels_path_beats_the_root_and_dot_keys_beats_both() {
         sandbox.run(&["get", "data/a.eyaml", "key"]).ok().stdout(),
         "x"
     );
-    set_from(&sandbox, "", "data/b.eyaml", "eyaml5").says("hiera.yaml names another key");
+    set_from(&sandbox, "", "data/b.eyaml", "eyaml3").says("and not ./keys/");
+    sandbox.write("data/c.eyaml", "key: DEC::PKCS7[x]!\n");
+    let encrypted = sandbox.run(&["encrypt", "-e", "data/c.eyaml"]).ok();
+    sandbox.write(
+        "data/c.eyaml",
+        encrypted.says("the repository's is another key").stdout(),
+    );
+    let key = private_key("eyaml5");
+    sandbox
+        .run(&["get", "data/c.eyaml", "--pkcs7-private-key", &key])
+        .ok();
 }
 
 #[test]

@@ -77,7 +77,7 @@ fn another_repository_of_the_same_name_keeps_its_own_key() {
 #[test]
 fn a_public_key_that_is_there_already_is_kept() {
     let sandbox = repo(None);
-    sandbox.copy_keys("eyaml5", "../vault");
+    sandbox.copy_keys("openssl-req", "../vault");
     let public = sandbox.read(&format!("../vault/{PUBLIC}"));
     sandbox.write(&format!("keys/{PUBLIC}"), &public);
     let before = sandbox.snapshot("../");
@@ -86,7 +86,12 @@ fn a_public_key_that_is_there_already_is_kept() {
     assert_eq!(sandbox.snapshot("../"), before);
     init_and_use(&sandbox, &["--key-dir", "../vault"]);
     let file = "data/nodes/CERTNAME.eyaml";
-    let get = ["get", file, "--pkcs7-private-key", &private_key("eyaml5")];
+    let get = [
+        "get",
+        file,
+        "--pkcs7-private-key",
+        &private_key("openssl-req"),
+    ];
     sandbox.run(&get).ok().prints("hunter2");
 }
 

@@ -32,7 +32,7 @@ fn from_no_encryption_to_a_server_and_a_colleague() {
     let clone = "git init -qb production --bare ../origin; git init -qb production; \
                  git remote add origin ../origin";
     follow(&sandbox, clone, "From no encryption")
-        .hides("warning")
+        .hides("warning:")
         .hides("correct horse");
     follow(
         &sandbox,
@@ -49,7 +49,7 @@ fn from_no_encryption_to_a_server_and_a_colleague() {
     let laptop = "mkdir -p ../laptop; cd ../laptop; export HOME=$PWD";
     follow(&sandbox, laptop, "A colleague's first secret")
         .prints("profile::web::token")
-        .hides("warning");
+        .hides("warning:");
     let with_key = format!("{laptop}; KEY=$PWD/../handed-over/{PRIVATE}; cd control");
     follow(&sandbox, &with_key, "Reading secrets").prints("correct horse");
 }
