@@ -72,7 +72,8 @@ fn from_entry(subject: &Subject, project: &Project) -> Result<Option<Found>, Err
     if !fs::is_readable(&mapped.path) {
         let name = fs::relative(&mapped.path, project.root());
         let message = format!(
-            "`keys:` in {SETTINGS_FILE} gives this file the public key {}, which is not there",
+            "`keys:` at {} gives this file the public key {}, which is not there",
+            mapped.entry.at,
             name.display()
         );
         let help = "commit the level's certificate under that name, or correct the entry";

@@ -40,7 +40,12 @@ fn from_no_encryption_to_a_server_and_a_colleague() {
         "Setting up a server",
     );
     follow(&sandbox, "", "Deploying");
-    let facts = json!({"clientcert": "db1.example.com"});
+    let facts = json!({
+        "clientcert": "db1.example.com",
+        "fqdn": "db1.example.com",
+        "hostname": "db1",
+        "domain": "example.com",
+    });
     let mut lookup = sandbox.puppet("profile::db::password", &facts);
     lookup.run().ok().prints("correct horse");
 
