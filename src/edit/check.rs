@@ -97,6 +97,17 @@ impl Check<'_> {
             .collect()
     }
 
+    /// Markers that were in the file before, and are too mistyped to encrypt.
+    pub(super) fn markers_in_clear(&self) -> Vec<(usize, Diagnostic)> {
+        let warning = Diagnostic::new("this looks like a mistyped marker, and stays in clear")
+            .help("write it exactly as DEC::PKCS7[secret]!");
+        let defects = token::defects(self.source, self.after).into_iter();
+        defects
+            .filter(|it| it.kind == DefectKind::Marker)
+            .map(|it| (it.span.start, warning.clone()))
+            .collect()
+    }
+
     /// A file that was broken already may be saved broken, unless a conflict broke it.
     fn broken_syntax(&self) -> Option<yaml::Error> {
         let (old, source) = (self.before, self.source);

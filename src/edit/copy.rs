@@ -1,14 +1,11 @@
 //! `eyaml cp` and `eyaml mv`: one value, or a whole list or hash, goes to another key or file.
 
-use std::collections::HashMap;
 use std::path::Path;
-
-use indexmap::IndexSet;
 
 use super::address::Step;
 use super::data_file::DataFile;
 use super::placement::line_end;
-use super::set::check_can_seal;
+use super::route::{Resealed, Route};
 use super::shadow;
 use super::spelling::{NewValue, Spelling, replace_tokens};
 use super::target::{self, Target};
@@ -16,9 +13,10 @@ use crate::base::console::Console;
 use crate::base::diagnostic::Diagnostic;
 use crate::base::source::Span;
 use crate::base::value::Value;
-use crate::keys::{Addressing, FileKeys, Keys, LevelKey};
+use crate::hiera::OptionTable;
+use crate::keys::Keys;
 use crate::sys::fs;
-use crate::token::{self, Ciphertext, Damage, Method, Place};
+use crate::token::{self, Damage, Place};
 use crate::yaml::{KeyPath, Kind};
 
 pub(crate) struct Transfer<'a> {
@@ -30,18 +28,11 @@ pub(crate) struct Transfer<'a> {
     pub(crate) console: &'a dyn Console,
 }
 
-/// The new ciphertext for each value that needs one.
-type Resealed = HashMap<Ciphertext, Ciphertext>;
-
 impl Transfer<'_> {
     /// Returns how many values were encrypted anew. Both files are worked out before either is
     /// written, and the copy is written first.
     pub(crate) fn run(&self) -> Result<usize, Diagnostic> {
         let ((from, from_key), (to, to_key)) = (self.from, self.to);
-        // A wrong key must not leave a new folder behind.
-        DataFile::parse(&fs::read(from)?)?
-            .address(from_key)?
-            .existing()?;
         let changing = if self.removes_original {
             &[to, from][..]
         } else {
@@ -56,11 +47,15 @@ impl Transfer<'_> {
             .then(|| Target::read_existing(from))
             .transpose()?;
         let source = match &original {
-            Some(original) => DataFile::parse(&original.source)?,
-            None => DataFile::parse(&fs::read(from)?)?,
+            Some(original) => DataFile::parse(original.source.clone())?,
+            None => DataFile::parse(fs::read(from)?)?,
         };
         let target = Target::read(to)?;
-        let destination = self.cleared(DataFile::parse(&target.source)?, &source, is_one_file)?;
+        let destination = self.cleared(
+            DataFile::parse(target.source.clone())?,
+            &source,
+            is_one_file,
+        )?;
         let address = source.address(from_key)?;
         let step = address.existing()?;
         let data = source.document.value(step.value);
@@ -78,7 +73,16 @@ impl Transfer<'_> {
         let resealed = if is_one_file {
             Resealed::new()
         } else {
-            self.reseal(&data)?
+            {
+                let (keys, console) = (self.keys, self.console);
+                Route {
+                    from,
+                    to,
+                    keys,
+                    console,
+                }
+                .reseal(&data)?
+            }
         };
         let data = replace_tokens(&data, &mut |old| resealed.get(&old).cloned().unwrap_or(old));
         let mut style = destination.style();
@@ -114,6 +118,9 @@ impl Transfer<'_> {
         }
         changed.warn_if_unloadable(self.console);
         shadow::warn_if_shadowed(self.keys.projects(), to, &[key], self.console);
+        if let Some(warning) = self.lost_options() {
+            self.console.warn_of(&warning);
+        }
         Ok(resealed.len())
     }
 
@@ -150,113 +157,25 @@ impl Transfer<'_> {
         }
     }
 
-    fn reseal(&self, data: &Value) -> Result<Resealed, Diagnostic> {
-        let (from, to) = (
-            self.keys.for_file(self.from.0),
-            self.keys.for_file(self.to.0),
-        );
-        let mut values = IndexSet::new();
-        replace_tokens(data, &mut |value| {
-            values.insert(value.clone());
-            value
-        });
-        let mut batches = indexmap::IndexMap::<Method, Vec<&Ciphertext>>::new();
-        for value in &values {
-            batches
-                .entry(from.method_of(value).clone())
-                .or_default()
-                .push(value);
-        }
-        let mut resealed = Resealed::new();
-        for (old, mut batch) in batches {
-            let new = self.method_in_destination(&old, &from, &to)?;
-            if new == old && self.have_one_key(&old, &from, &to) {
-                // A value may still be under an earlier key than its file's.
-                batch.retain(|value| {
-                    old == Method::Pkcs7 && to.addressing(value) == Ok(Addressing::AnotherKey)
-                });
-            }
-            if batch.is_empty() {
-                continue;
-            }
-            check_can_seal(&to, &new)?;
-            let opened: Result<Vec<_>, _> = from.open_all(&batch).into_iter().collect();
-            let opened = opened.map_err(|error| {
-                let mut error = Diagnostic::from(error);
-                error.message = format!(
-                    "{} must be encrypted anew for {}: {}",
-                    self.from.1,
-                    self.to.0.display(),
-                    error.message
-                );
-                error
-            })?;
-            let sealed =
-                to.seal_all(&new, &Vec::from_iter(opened.iter().map(|it| &it.plaintext)))?;
-            resealed.extend(batch.into_iter().cloned().zip(sealed));
-        }
-        Ok(resealed)
-    }
-
-    /// A value keeps its method, unless a flag or the destination's level calls for another.
-    fn method_in_destination(
-        &self,
-        own: &Method,
-        from: &FileKeys,
-        to: &FileKeys,
-    ) -> Result<Method, Diagnostic> {
-        let flag = self
+    /// `convert_to: Sensitive` and merges go by a key's name, so they don't follow a value.
+    fn lost_options(&self) -> Option<Diagnostic> {
+        let (old, new) = (self.from.1.root_key()?, self.to.1.root_key()?);
+        let project = self
             .keys
-            .settings()
-            .method
-            .as_ref()
-            .filter(|named| named.is_flag());
-        let choices = flag.map_or(vec![own, to.default_method()], |named| vec![&named.value]);
-        let method = choices
-            .iter()
-            .find(|method| to.why_puppet_cannot_open(method).is_none());
-        let method = method.or(choices.first()).copied().unwrap_or(own);
-        if let Some(problem) = to.why_puppet_cannot_open(method) {
-            let project = self.keys.projects().holding(self.to.0);
-            let is_read = project.is_some_and(|it| !it.levels_for(self.to.0).is_empty());
-            if is_read && from.why_puppet_cannot_open(own).is_none() {
-                return Err(problem);
-            }
-            self.console.warn_of(&problem);
+            .projects()
+            .holding(self.to.0)
+            .filter(|_| old != new)?;
+        let tables = project.shared_options();
+        let options = OptionTable::select(&tables, old)?;
+        if OptionTable::select(&tables, new).is_some() {
+            return None;
         }
-        Ok(method.clone())
-    }
-
-    /// The repository's word comes first, since a key in the user's settings serves both files alike.
-    fn have_one_key(&self, method: &Method, from: &FileKeys, to: &FileKeys) -> bool {
-        if *method == Method::Pkcs7 {
-            if let (Ok(from), Ok(to)) = (from.repository_key(), to.repository_key()) {
-                return from.fingerprint() == to.fingerprint();
-            }
-            if let Some(are_same) = self.levels_name_one_key() {
-                return are_same;
-            }
-        }
-        matches!((from.readers(method), to.readers(method)), (Ok(from), Ok(to)) if from == to)
-    }
-
-    /// None unless a decrypting level reads each file.
-    fn levels_name_one_key(&self) -> Option<bool> {
-        let (files, projects) = ([self.from.0, self.to.0], self.keys.projects());
-        let (project, other) = (projects.holding(self.from.0)?, projects.holding(self.to.0)?);
-        let [from_entry, to_entry] = files.map(|file| project.mapped_key(file).map(|it| it.path));
-        if project.root() != other.root() || from_entry != to_entry {
-            return Some(false);
-        }
-        let [from, to] = files.map(|file| {
-            let level = project
-                .levels_for(file)
-                .into_iter()
-                .find(|it| it.decrypts())?;
-            Some(LevelKey::of(&project, level, Some(file)))
-        });
-        let (from, to) = (from?, to?);
-        Some(from.is_same_as(&to) && !from.varies_by_node())
+        let warning = Diagnostic::new(format!("{old} has lookup_options here, and {new} has none"));
+        Some(
+            warning
+                .at(options.file.location(options.span.start))
+                .help("add an entry for the new key, if it needs the same"),
+        )
     }
 }
 

@@ -22,10 +22,10 @@ pub(super) struct DataFile {
 }
 
 impl DataFile {
-    pub(super) fn parse(source: &Source) -> Result<Self, Diagnostic> {
+    pub(super) fn parse(source: Source) -> Result<Self, Diagnostic> {
         let document =
-            Document::read(source).map(|document| as_json(source, &document).unwrap_or(document));
-        Self::new(source.clone(), document)
+            Document::read(&source).map(|document| as_json(&source, &document).unwrap_or(document));
+        Self::new(source, document)
     }
 
     fn new(source: Source, document: Result<Document, yaml::Error>) -> Result<Self, Diagnostic> {
@@ -141,7 +141,7 @@ impl DataFile {
         if !overlap && let Some(file) = self.first_right(vec![edits], is_right)? {
             return Ok(file);
         }
-        let unchanged = Self::parse(&self.source)?;
+        let unchanged = Self::parse(self.source.clone())?;
         values
             .iter()
             .try_fold(unchanged, |file, (key, value)| file.with(key, value, style))

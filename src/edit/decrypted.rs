@@ -78,7 +78,7 @@ impl<'a> DecryptedFile<'a> {
 
     pub(crate) fn warn_if_not_yaml(&self, console: &dyn Console) {
         if let Some(warning) = self.file.yaml_warning(self.source) {
-            console.warn(&warning);
+            console.warn_of(&warning);
         }
     }
 

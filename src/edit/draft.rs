@@ -92,9 +92,12 @@ impl Draft {
         };
         let in_draft = |(offset, found)| self.at(self.offset_of(offset, &markers, &spans), found);
         Diagnostics::from_iter(check.errors().into_iter().map(in_draft)).into_result()?;
-        result
-            .warnings
-            .extend(check.overridden().into_iter().map(in_draft));
+        result.warnings.extend(
+            [check.overridden(), check.markers_in_clear()]
+                .concat()
+                .into_iter()
+                .map(in_draft),
+        );
         let kept = origins
             .iter()
             .flatten()

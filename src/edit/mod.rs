@@ -19,6 +19,7 @@ mod placement;
 mod preamble;
 mod removal;
 mod rescue;
+mod route;
 mod seal;
 mod session;
 mod set;

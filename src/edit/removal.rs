@@ -77,14 +77,16 @@ pub(super) fn removal(source: &Source, document: &Document, step: Step) -> Edits
             _ if last_kept.is_some() => {
                 (Span::new(entries[index - 1].0.end, entry.end), Vec::new())
             }
-            _ => {
-                let closing = if flow {
-                    span(step.parent).end - 1
+            _ if flow => {
+                let opened = source.slice(Span::new(0, entry.start)).trim_ascii_end();
+                let start = if opened.ends_with(b"{") || opened.ends_with(b"[") {
+                    opened.len()
                 } else {
-                    entry.end
+                    entry.start
                 };
-                (Span::new(entry.start, closing), Vec::new())
+                (Span::new(start, span(step.parent).end - 1), Vec::new())
             }
+            _ => (entry, Vec::new()),
         });
     }
     // Entries that share a line would otherwise give edits that overlap.

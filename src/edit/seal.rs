@@ -34,11 +34,10 @@ pub(crate) struct Sealed {
 
 impl Sealing<'_> {
     pub(crate) fn run(&self, path: &Path, wanted: &[KeyPath]) -> Result<Sealed, Diagnostic> {
-        Target::read_existing(path)?;
         let lock = target::lock(&[path], self.console)?;
         let keys = self.keys.for_file(path).without_asking().reloaded();
         let target = Target::read_existing(path)?;
-        let file = DataFile::parse(&target.source)?;
+        let file = DataFile::parse(target.source.clone())?;
         check_decrypted(self.keys.projects(), path)?;
         Document::load(&file.source).map_err(|error| {
             error
@@ -68,7 +67,7 @@ impl Sealing<'_> {
                 sealed.done.push(file.location(id, key));
             }
         });
-        let method = choose_method(&file, &KeyPath::default(), self.keys, &keys);
+        let method = choose_method(&file.source, &file.secrets, None, self.keys, &keys);
         keys.why_puppet_cannot_open(&method).map_or(Ok(()), Err)?;
         check_can_seal(&keys, &method)?;
         if self.is_dry_run {

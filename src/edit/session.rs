@@ -7,6 +7,7 @@ use super::decrypted::DecryptedFile;
 use super::draft::{Draft, Encrypted};
 use super::editor::Editor;
 use super::preamble::Preamble;
+use super::set::choose_method;
 use super::target::{self, Target};
 use super::view::View;
 use super::{rescue, shadow};
@@ -47,7 +48,13 @@ impl Session<'_> {
         let mut keys = self.keys.for_file(self.file);
         let view = self.view(&target.source, &keys)?;
         let preamble = if self.preamble {
-            Preamble::new(keys.default_method())
+            Preamble::new(&choose_method(
+                &target.source,
+                &view.decrypted.file,
+                None,
+                self.keys,
+                &keys,
+            ))
         } else {
             Preamble::none()
         };

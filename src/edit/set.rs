@@ -11,9 +11,13 @@ use super::{shadow, slips};
 use crate::base::console::Console;
 use crate::base::diagnostic::Diagnostic;
 use crate::base::secret::Plaintext;
+use crate::base::source::Source;
 use crate::keys::{Addressing, FileKeys, Keys};
-use crate::token::{self, Ciphertext, Method, Place};
+use crate::token::{self, Ciphertext, Method, Place, SecretFile};
 use crate::yaml::{KeyPath, Kind, NodeId};
+
+/// No RSA key gives a shorter one.
+const SHORTEST_TOKEN: usize = 200;
 
 pub(crate) struct Assignment<'a> {
     pub(crate) file: &'a Path,
@@ -36,8 +40,11 @@ impl Assignment<'_> {
     /// Finds what would stop [`Self::store`], before the user is asked for the secret. Says
     /// whether the key has a value now.
     pub(crate) fn check(&self) -> Result<bool, Diagnostic> {
-        let file = DataFile::parse(&Target::read(self.file)?.source)?;
+        let file = DataFile::parse(Target::read(self.file)?.source)?;
         let address = &file.writable(self.key)?;
+        if address.node().is_none() {
+            target::check_size(self.file, file.source.bytes().len() + SHORTEST_TOKEN)?;
+        }
         let blank = Ciphertext {
             method: Method::Pkcs7,
             bytes: Vec::new(),
@@ -51,7 +58,13 @@ impl Assignment<'_> {
         .proposals()?;
 
         let keys = self.file_keys();
-        let method = choose_method(&file, &address.key, self.keys, &keys);
+        let method = choose_method(
+            &file.source,
+            &file.secrets,
+            Some(&address.key),
+            self.keys,
+            &keys,
+        );
         check_can_seal(&keys, &method)?;
         if address.is_aliased() {
             self.console.warn(&format!(
@@ -79,10 +92,10 @@ impl Assignment<'_> {
         let lock = target::lock(&[self.file], self.console)?;
         let keys = self.file_keys().reloaded();
         let target = Target::read(self.file)?;
-        let file = DataFile::parse(&target.source)?;
+        let file = DataFile::parse(target.source.clone())?;
         let address = file.writable(self.key)?;
         let key = address.key.clone();
-        let method = choose_method(&file, &key, self.keys, &keys);
+        let method = choose_method(&file.source, &file.secrets, Some(&key), self.keys, &keys);
         check_can_seal(&keys, &method)?;
 
         let is_stored =
@@ -131,8 +144,9 @@ impl Assignment<'_> {
 /// A flag decides. Otherwise a value that is replaced keeps its method, and a new one takes the
 /// config's, or that of a file which has no other.
 pub(super) fn choose_method(
-    file: &DataFile,
-    key: &KeyPath,
+    source: &Source,
+    file: &SecretFile,
+    key: Option<&KeyPath>,
     keys: &Keys,
     file_keys: &FileKeys,
 ) -> Method {
@@ -140,14 +154,13 @@ pub(super) fn choose_method(
     if let Some(named) = named.filter(|named| named.is_flag()) {
         return named.value.clone();
     }
-    let secrets = file
-        .secrets
-        .secrets
-        .iter()
-        .filter(|it| it.place != Place::Comment);
-    if let Some(own) = secrets.clone().rfind(|it| it.place.key() == Some(key)) {
+    let secrets = file.secrets.iter().filter(|it| it.place != Place::Comment);
+    if let Some(own) = secrets
+        .clone()
+        .rfind(|it| key.is_some() && it.place.key() == key)
+    {
         return file_keys
-            .method_of(&own.token.ciphertext(file.source.bytes()))
+            .method_of(&own.token.ciphertext(source.bytes()))
             .clone();
     }
     let mut methods = secrets.map(|secret| &secret.token.method);

@@ -63,15 +63,7 @@ impl Target {
         console: &dyn Console,
     ) -> Result<(), Diagnostic> {
         let (path, bytes) = (self.source.path(), new.encode());
-        if bytes.len() as u64 > limits::FILE_BYTES {
-            let message = format!(
-                "the file would be larger than the limit of {} MiB",
-                limits::FILE_BYTES >> 20
-            );
-            return Err(Diagnostic::new(message)
-                .at(Location::file(path))
-                .help("keep some of its values in another file"));
-        }
+        check_size(path, bytes.len())?;
         let expected = match &self.stored {
             Stored::Nothing => None,
             Stored::Source => Some(self.source.encode()),
@@ -79,6 +71,7 @@ impl Target {
         };
         let _held_back = Deferred::new();
         check_links(path)?;
+        fs::create_parent(path)?;
         let destination = Destination::new(path)?;
         for leftover in fs::remove_prepared(destination.folder()) {
             let message = "this may be left from a run that was killed";
@@ -92,13 +85,27 @@ impl Target {
     }
 }
 
-/// Keeps other runs, a rotation among them, out of these files' folders, which it creates.
+/// No command could read a file that is larger.
+pub(super) fn check_size(path: &Path, size: usize) -> Result<(), Diagnostic> {
+    if size as u64 <= limits::FILE_BYTES {
+        return Ok(());
+    }
+    let message = format!(
+        "the file would be larger than the limit of {} MiB",
+        limits::FILE_BYTES >> 20
+    );
+    Err(Diagnostic::new(message)
+        .at(Location::file(path))
+        .help("keep some of its values in another file"))
+}
+
+/// Keeps other runs, a rotation among them, out of these files' folders.
 pub(super) fn lock(files: &[&Path], console: &dyn Console) -> Result<Lock, Diagnostic> {
     let mut folders = Vec::new();
     for file in files {
-        check_links(file)?;
-        fs::create_parent(file)?;
-        folders.extend(fs::resolve(file)?.parent().map(Path::to_owned));
+        let real = fs::resolve(file)?;
+        let nearest = real.ancestors().skip(1).find(|folder| folder.is_dir());
+        folders.extend(nearest.map(Path::to_owned));
     }
     folders.sort();
     folders.dedup_by(|inner, outer| inner.starts_with(outer));

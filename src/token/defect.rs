@@ -2,9 +2,11 @@
 
 use super::{Damage, FlawKind, Place, SecretFile, marker};
 use crate::base::diagnostic::{Diagnostic, Location};
-use crate::base::source::{BOM, Source, Span};
+use crate::base::source::{Source, Span};
 use crate::sys::fs;
 use crate::yaml::Kind;
+
+const SHORTEST_MARKER: usize = 7;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum DefectKind {
@@ -85,26 +87,29 @@ pub(crate) fn conflict(source: &Source, file: &SecretFile) -> Option<Defect> {
         matches!(root, Some(Kind::Map { .. }))
     });
     let is_broken_data = !is_hash && (fs::is_yaml(source.path()) || fs::is_json(source.path()));
-    let mut start = 0;
-    for line in source.bytes().split_inclusive(|&byte| byte == b'\n') {
-        match marker_sign(line.strip_prefix(BOM).unwrap_or(line)) {
-            Some(b'=' | b'|') if !is_broken_data => {}
-            Some(_) => {
-                let span = Span::new(start, start + line.trim_ascii_end().len());
-                return Some(in_text(source, DefectKind::Conflict, span));
-            }
-            None => {}
-        }
-        start += line.len();
-    }
-    None
+    let text = source.bytes();
+    let line_starts = memchr::memchr_iter(b'\n', text).map(|at| at + 1);
+    let start = std::iter::once(source.text_start())
+        .chain(line_starts)
+        .find(
+            |&start| match marker_sign(text.get(start..).unwrap_or_default()) {
+                Some(b'=' | b'|') => is_broken_data,
+                sign => sign.is_some(),
+            },
+        )?;
+    Some(in_text(
+        source,
+        DefectKind::Conflict,
+        Span::new(start, start + SHORTEST_MARKER),
+    ))
 }
 
 /// git writes seven of one sign, or more if it is told to, and then perhaps a label.
 fn marker_sign(line: &[u8]) -> Option<u8> {
     let sign = *line.first().filter(|sign| b"<=|>".contains(sign))?;
     let length = line.iter().take_while(|&&byte| byte == sign).count();
-    let is_marker = length >= 7 && line.get(length).is_none_or(u8::is_ascii_whitespace);
+    let is_marker =
+        length >= SHORTEST_MARKER && line.get(length).is_none_or(u8::is_ascii_whitespace);
     is_marker.then_some(sign)
 }
 
@@ -114,7 +119,7 @@ fn in_text(source: &Source, kind: DefectKind, span: Span) -> Defect {
 }
 
 /// Whether damaged text starts with the tag of a method that we have.
-pub(crate) fn has_known_tag(text: &[u8]) -> bool {
+fn has_known_tag(text: &[u8]) -> bool {
     let starts_with = |head: &str| {
         text.get(..head.len())
             .is_some_and(|start| start.eq_ignore_ascii_case(head.as_bytes()))

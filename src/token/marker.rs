@@ -122,7 +122,7 @@ pub(crate) fn scan(
 }
 
 /// Where a stored file has markers outside its comments, whole or not: secrets left in clear.
-pub(crate) fn stored(file: &Source) -> Vec<usize> {
+pub(super) fn stored(file: &Source) -> Vec<usize> {
     let text = file.bytes();
     // Base64 often spells DEC, so this looks further before it pays for the patterns.
     let may_open = |at: usize| matches!(text.get(at + 3), Some(b':' | b'(' | b'[' | b' '));

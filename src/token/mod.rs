@@ -13,7 +13,7 @@ use std::fmt;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 
-pub(crate) use defect::{Defect, DefectKind, conflict, defects, has_known_tag as has_tag};
+pub(crate) use defect::{DefectKind, conflict, defects};
 pub(crate) use layout::wrap;
 pub(crate) use scan::{Damage, Scan, scan};
 pub(crate) use secret_file::{Flaw, FlawKind, Place, Secret, SecretFile};

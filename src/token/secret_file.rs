@@ -1,6 +1,6 @@
 //! A file's tokens, each with its place in the YAML.
 
-use crate::base::diagnostic::Location;
+use crate::base::diagnostic::{Diagnostic, Location};
 use crate::base::limits;
 use crate::base::source::{Source, Span};
 use crate::token::{self, Ciphertext, Damage, Method, Scan, Token};
@@ -87,7 +87,7 @@ impl SecretFile {
     }
 
     /// A file past one of our limits is refused, not treated as plain text.
-    pub(crate) fn check_limits(&self, source: &Source) -> Result<(), yaml::LocatedError> {
+    pub(crate) fn check_limits(&self, source: &Source) -> Result<(), Diagnostic> {
         match &self.document {
             Err(error) if error.is_limit() => Err(error.in_file(source)),
             _ => Ok(()),
@@ -95,16 +95,15 @@ impl SecretFile {
     }
 
     /// Why the file's tokens have no key paths, if it has any tokens.
-    pub(crate) fn yaml_warning(&self, source: &Source) -> Option<String> {
+    pub(crate) fn yaml_warning(&self, source: &Source) -> Option<Diagnostic> {
         let error = self
             .document
             .as_ref()
             .err()
             .filter(|_| !self.secrets.is_empty())?;
-        Some(format!(
-            "{}; treating the file as plain text",
-            error.located(source)
-        ))
+        let mut warning = error.in_file(source);
+        warning.message += "; treating the file as plain text";
+        Some(warning)
     }
 
     /// For each secret, whether a decrypting level would replace it by its plaintext. One
@@ -272,20 +271,6 @@ impl Secret {
 }
 
 impl Flaw {
-    /// Why a real secret here can't be opened or re-encrypted. None for a mere example.
-    pub(crate) fn problem(&self) -> Option<&'static str> {
-        match self.kind {
-            FlawKind::Damaged(Damage::Placeholder) => None,
-            FlawKind::Damaged(Damage::Broken) => Some(
-                "the token is damaged, and Puppet delivers it as it stands\n\
-                 help: restore it from git, or set the value again",
-            ),
-            FlawKind::Hidden(_) => Some(
-                "a token is hidden inside a !!binary value\nhelp: write the token itself as the value",
-            ),
-        }
-    }
-
     pub(crate) fn location(&self, source: &Source) -> Location {
         Location::new(source, self.span, &self.place)
     }

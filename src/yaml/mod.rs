@@ -69,9 +69,6 @@ pub(crate) enum Problem {
     TooManyLines,
 }
 
-/// What [`Error::in_file`] used to return.
-pub(crate) type LocatedError = Diagnostic;
-
 impl Error {
     pub(crate) fn new(offset: usize, problem: Problem) -> Self {
         Self { offset, problem }
@@ -96,11 +93,5 @@ impl Error {
             line: source.line(self.offset),
             key: None,
         })
-    }
-
-    /// The cause, after the file and line.
-    pub(crate) fn located(&self, source: &Source) -> String {
-        let line = source.line(self.offset);
-        format!("{}:{line}: {self}", source.path().display())
     }
 }

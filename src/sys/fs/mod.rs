@@ -18,9 +18,7 @@ pub(crate) use link::symlink;
 pub(crate) use link::{is_inside, resolve};
 pub(crate) use lock::Lock;
 pub(crate) use read::{read, read_all, read_if_present, read_named};
-pub(crate) use walk::{
-    Link, current_repo, is_json, is_yaml, relative, repo_root, trusted_ancestors, walk,
-};
+pub(crate) use walk::{Link, is_json, is_yaml, relative, trusted_ancestors, walk};
 pub(crate) use write::{Destination, Mode, create_parent, remove_prepared, sync_folder};
 
 use crate::base::diagnostic::Diagnostic;

@@ -1,4 +1,4 @@
-//! Finds the files under a folder, and the repository round one.
+//! Finds the files under a folder.
 
 use std::os::unix::fs::MetadataExt;
 use std::path::{Component, Path, PathBuf};
@@ -68,34 +68,6 @@ pub(crate) fn is_json(path: &Path) -> bool {
         .is_some_and(|extension| extension.eq_ignore_ascii_case("json"))
 }
 
-/// The nearest folder at or above `start` that is a git work tree or holds an environment's
-/// hiera.yaml. A module's own hiera.yaml counts only when there is nothing above it.
-pub(crate) fn repo_root(start: &Path) -> Option<PathBuf> {
-    let absolute = std::path::absolute(start).ok()?;
-    let start = absolute
-        .ancestors()
-        .find_map(|path| path.canonicalize().ok())?;
-    let mut module = None;
-    for folder in trusted_ancestors(&start) {
-        let has = |name: &str| folder.join(name).exists();
-        if has(".git") {
-            return Some(folder.into());
-        }
-        if has("hiera.yaml") {
-            let parent = folder
-                .parent()
-                .and_then(Path::file_name)
-                .unwrap_or_default();
-            let among_modules = ["modules", "site", "site-modules", "dist"].map(Some);
-            if !has("metadata.json") && !among_modules.contains(&parent.to_str()) {
-                return Some(folder.into());
-            }
-            module = module.or(Some(folder));
-        }
-    }
-    module.map(Path::to_owned)
-}
-
 /// A folder and those above it, short of one such as /tmp, where anyone could plant a key.
 pub(crate) fn trusted_ancestors(folder: &Path) -> impl Iterator<Item = &Path> {
     const STICKY_AND_WORLD_WRITABLE: u32 = 0o1002;
@@ -120,11 +92,4 @@ pub(crate) fn relative(path: &Path, base: &Path) -> PathBuf {
     } else {
         way
     }
-}
-
-/// The way to the repository round the current folder, or else that folder itself.
-pub(crate) fn current_repo() -> PathBuf {
-    let here = Path::new(".");
-    let way = || Some(relative(&repo_root(here)?, &here.canonicalize().ok()?));
-    way().unwrap_or(here.into())
 }

@@ -1,0 +1,133 @@
+//! What becomes of a secret's ciphertext on its way from one file to another.
+
+use std::collections::HashMap;
+use std::path::Path;
+
+use indexmap::{IndexMap, IndexSet};
+
+use super::set::check_can_seal;
+use super::spelling::replace_tokens;
+use crate::base::console::Console;
+use crate::base::diagnostic::Diagnostic;
+use crate::base::value::Value;
+use crate::keys::{Addressing, FileKeys, Keys, LevelKey};
+use crate::token::{Ciphertext, Method};
+
+/// The new ciphertext for each value that needs one.
+pub(super) type Resealed = HashMap<Ciphertext, Ciphertext>;
+
+pub(super) struct Route<'a> {
+    pub(super) from: &'a Path,
+    pub(super) to: &'a Path,
+    pub(super) keys: &'a Keys,
+    pub(super) console: &'a dyn Console,
+}
+
+impl Route<'_> {
+    /// Opens only the values that can't be copied as they are.
+    pub(super) fn reseal(&self, data: &Value) -> Result<Resealed, Diagnostic> {
+        let (from, to) = (self.keys.for_file(self.from), self.keys.for_file(self.to));
+        let mut values = IndexSet::new();
+        replace_tokens(data, &mut |value| {
+            values.insert(value.clone());
+            value
+        });
+        let mut batches = IndexMap::<Method, Vec<&Ciphertext>>::new();
+        for value in &values {
+            batches
+                .entry(from.method_of(value).clone())
+                .or_default()
+                .push(value);
+        }
+        let mut resealed = Resealed::new();
+        for (old, mut batch) in batches {
+            let new = self.method_in_destination(&old, &from, &to)?;
+            if new == old && self.have_one_key(&old, &from, &to) {
+                // A value may still be under an earlier key than its file's.
+                batch.retain(|value| {
+                    old == Method::Pkcs7 && to.addressing(value) == Ok(Addressing::AnotherKey)
+                });
+            }
+            if batch.is_empty() {
+                continue;
+            }
+            check_can_seal(&to, &new)?;
+            let opened: Result<Vec<_>, _> = from.open_all(&batch).into_iter().collect();
+            let opened = opened.map_err(|error| {
+                let mut error = Diagnostic::from(error);
+                error.message = format!(
+                    "values from {} must be encrypted anew for {}: {}",
+                    self.from.display(),
+                    self.to.display(),
+                    error.message
+                );
+                error
+            })?;
+            let sealed =
+                to.seal_all(&new, &Vec::from_iter(opened.iter().map(|it| &it.plaintext)))?;
+            resealed.extend(batch.into_iter().cloned().zip(sealed));
+        }
+        Ok(resealed)
+    }
+
+    /// A value keeps its method, unless a flag or the destination's level calls for another.
+    fn method_in_destination(
+        &self,
+        own: &Method,
+        from: &FileKeys,
+        to: &FileKeys,
+    ) -> Result<Method, Diagnostic> {
+        let flag = self
+            .keys
+            .settings()
+            .method
+            .as_ref()
+            .filter(|named| named.is_flag());
+        let choices = flag.map_or(vec![own, to.default_method()], |named| vec![&named.value]);
+        let method = choices
+            .iter()
+            .find(|method| to.why_puppet_cannot_open(method).is_none());
+        let method = method.or(choices.first()).copied().unwrap_or(own);
+        if let Some(problem) = to.why_puppet_cannot_open(method) {
+            let project = self.keys.projects().holding(self.to);
+            let is_read = project.is_some_and(|it| !it.levels_for(self.to).is_empty());
+            if is_read && from.why_puppet_cannot_open(own).is_none() {
+                return Err(problem);
+            }
+            self.console.warn_of(&problem);
+        }
+        Ok(method.clone())
+    }
+
+    /// The repository's word comes first, since a key in the user's settings serves both files alike.
+    fn have_one_key(&self, method: &Method, from: &FileKeys, to: &FileKeys) -> bool {
+        if *method == Method::Pkcs7 {
+            if let (Ok(from), Ok(to)) = (from.repository_key(), to.repository_key()) {
+                return from.fingerprint() == to.fingerprint();
+            }
+            if let Some(are_same) = self.levels_name_one_key() {
+                return are_same;
+            }
+        }
+        matches!((from.readers(method), to.readers(method)), (Ok(from), Ok(to)) if from == to)
+    }
+
+    /// None unless a decrypting level reads each file.
+    fn levels_name_one_key(&self) -> Option<bool> {
+        let (files, projects) = ([self.from, self.to], self.keys.projects());
+        let (project, other) = (projects.holding(self.from)?, projects.holding(self.to)?);
+        let [from_entry, to_entry] = files.map(|file| project.mapped_key(file).map(|it| it.path));
+        if project.root() != other.root() || from_entry != to_entry {
+            return Some(false);
+        }
+        let [from, to] = files.map(|file| {
+            let level = project
+                .levels_for(file)
+                .into_iter()
+                .find(|it| it.decrypts())?;
+            Some(LevelKey::of(&project, level, Some(file)))
+        });
+        let (from, to) = (from?, to?);
+        Some(from.is_same_as(&to) && !from.varies_by_node())
+    }
+}
