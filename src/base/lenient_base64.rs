@@ -11,8 +11,27 @@ const ENGINE: GeneralPurpose = GeneralPurpose::new(
         .with_decode_padding_mode(DecodePaddingMode::Indifferent),
 );
 
+/// A table, since comparisons on random base64 defeat the processor's branch prediction.
+static DIGITS: [bool; 256] = {
+    let (mut table, mut at) = ([false; 256], 0);
+    while at < table.len() {
+        let byte = at as u8;
+        table[at] = byte.is_ascii_alphanumeric() || byte == b'+' || byte == b'/';
+        at += 1;
+    }
+    table
+};
+
+#[inline]
 pub(crate) fn is_digit(byte: u8) -> bool {
-    byte.is_ascii_alphanumeric() || byte == b'+' || byte == b'/'
+    DIGITS[usize::from(byte)]
+}
+
+/// As [`decode`], and faster where the text is nothing but base64.
+pub(crate) fn decode_slice(text: &[u8]) -> Vec<u8> {
+    ENGINE
+        .decode(text)
+        .unwrap_or_else(|_| decode(text.iter().copied()))
 }
 
 /// Never fails: other characters are skipped, and padding, which is optional, ends the data.

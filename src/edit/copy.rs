@@ -17,7 +17,7 @@ use crate::hiera::OptionTable;
 use crate::keys::Keys;
 use crate::sys::fs;
 use crate::token::{self, Damage, Place};
-use crate::yaml::{KeyPath, Kind};
+use crate::yaml::{KeyPath, Kind, Syntax};
 
 pub(crate) struct Transfer<'a> {
     pub(crate) from: (&'a Path, &'a KeyPath),
@@ -33,6 +33,13 @@ impl Transfer<'_> {
     /// written, and the copy is written first.
     pub(crate) fn run(&self) -> Result<usize, Diagnostic> {
         let ((from, from_key), (to, to_key)) = (self.from, self.to);
+        if !to.exists() && !fs::is_json(to) && !self.keys.projects().is_data(to) {
+            let error = Diagnostic::new(format!(
+                "{} does not exist, and is not named like a data file",
+                to.display()
+            ));
+            return Err(error.help("to rename a key, give its file twice: FILE KEY FILE NEW_KEY"));
+        }
         let changing = if self.removes_original {
             &[to, from][..]
         } else {
@@ -64,6 +71,11 @@ impl Transfer<'_> {
             return Err(address
                 .error(cause)
                 .help("`eyaml audit` says how to mend it"));
+        }
+        if destination.document.syntax() == Syntax::Json && data.expose_json().is_none() {
+            return Err(address
+                .error("JSON can't hold this value")
+                .help("name a YAML file"));
         }
         let rest = original
             .as_ref()
@@ -200,7 +212,12 @@ fn original_text(file: &DataFile, step: Step, resealed: &Resealed) -> Option<Spe
     {
         span.end = line_end(source, span.end);
         match step.key {
-            Some(key) => span.start = line_end(source, document.node(key).span.end).min(span.start),
+            Some(key) => {
+                let key_end = document.node(key).span.end;
+                let rest = Span::new(key_end, line_end(source, key_end).min(span.start));
+                let comment = memchr::memchr(b'#', source.slice(rest));
+                span.start = comment.map_or(rest.end, |at| rest.start + at);
+            }
             None => lead = format!("\n{}", " ".repeat(source.position(span.start).column - 1)),
         }
     }

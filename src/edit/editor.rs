@@ -5,7 +5,7 @@ use std::path::Path;
 use std::process::ExitStatus;
 
 use crate::base::diagnostic::Diagnostic;
-use crate::sys::{bytes, process};
+use crate::sys::{bytes, platform, process};
 
 pub(super) struct Editor {
     words: Vec<OsString>,
@@ -82,7 +82,7 @@ fn missing_wait_flag(words: &[OsString]) -> Option<&'static str> {
     let name = Path::new(words.first()?).file_name()?.to_str()?;
     let (_, flags) = WAIT_FLAGS.iter().find(|(names, _)| names.contains(&name))?;
     // On Linux, `open` is another program.
-    if name == "open" && !cfg!(target_os = "macos")
+    if name == "open" && !platform::IS_MACOS
         || words
             .iter()
             .any(|word| flags.iter().any(|flag| word == flag))

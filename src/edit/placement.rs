@@ -207,6 +207,7 @@ impl Placement<'_> {
         let whole = document.node(parent).span;
         if flow {
             let prefers_lines = steps.is_empty()
+                || matches!(self.value, NewValue::Data(..))
                 || self
                     .style
                     .forms(None)

@@ -27,6 +27,13 @@ enum Stored {
 impl Target {
     /// Fails now if the file could not be replaced later.
     pub(super) fn read(path: &Path) -> Result<Self, Diagnostic> {
+        if path.as_os_str().as_encoded_bytes().ends_with(b"/") {
+            return Err(fs::Error::NotAFile {
+                path: path.into(),
+                what: "a folder",
+            }
+            .into());
+        }
         check_links(path)?;
         let found = fs::read_if_present(path)?;
         match Destination::new(path) {

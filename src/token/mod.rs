@@ -112,7 +112,7 @@ impl Token {
         } else if body.contains(&b'\\') {
             lenient_base64::decode(characters)
         } else {
-            lenient_base64::decode(body.iter().copied())
+            lenient_base64::decode_slice(body.strip_suffix(b"]").unwrap_or(body))
         };
         Ciphertext {
             method: self.method.clone(),

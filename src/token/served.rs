@@ -25,21 +25,21 @@ pub(crate) fn sole_token(text: &str) -> Option<Token> {
 }
 
 fn token_at(text: &str, start: usize) -> Option<Token> {
-    let length_from = |from: usize, allowed: fn(u8) -> bool| {
-        text[from..]
-            .bytes()
-            .take_while(|&byte| allowed(byte))
-            .count()
-    };
+    fn run_end(text: &str, from: usize, allowed: impl Fn(u8) -> bool) -> usize {
+        let rest = text.as_bytes().get(from..).unwrap_or_default();
+        from + rest.iter().take_while(|&&byte| allowed(byte)).count()
+    }
     let inside = start + "ENC[".len();
-    let tag_end = inside + length_from(inside, |byte| byte.is_ascii_alphanumeric() || byte == b'_');
+    let tag_end = run_end(text, inside, |byte| {
+        byte.is_ascii_alphanumeric() || byte == b'_'
+    });
     let (method, body) = if tag_end > inside && text[tag_end..].starts_with(',') {
         (text[inside..tag_end].into(), tag_end + 1)
     } else {
         Default::default()
     };
     let body = body.max(inside);
-    let end = body + length_from(body, |byte| is_digit(byte) || b" =\n".contains(&byte));
+    let end = run_end(text, body, |byte| is_digit(byte) || b" =\n".contains(&byte));
     let span = Span::new(start, end + 1);
     (end > body && text[end..].starts_with(']')).then_some(Token { span, body, method })
 }

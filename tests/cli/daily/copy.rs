@@ -21,7 +21,7 @@ fn repo() -> Sandbox {
 fn under_one_key_the_text_moves_as_it_is_with_no_private_key() {
     let sandbox = repo();
     let users = format!(
-        "users:\n  # the first\n  admin: >\n    {}\n  port: 0644 # octal\n",
+        "users: # all\n  # the first\n  admin: >\n    {}\n  port: 0644 # octal\n",
         folded(&token("x"), 4).trim()
     );
     sandbox.write("data/a.eyaml", format!("kept: 1\n{users}"));
@@ -126,6 +126,7 @@ fn what_would_break_a_value_writes_neither_file() {
         ("a", "data/b.eyaml", "other values"),
         ("b", "data/plain.yaml", "ciphertext"),
         ("c", "data/b.eyaml", "damaged"),
+        ("b", "renamed", "file twice"),
         ("d", "data/new/b.eyaml", "no such key"),
     ] {
         sandbox
