@@ -1,22 +1,27 @@
 //! `eyaml lookup`.
 
+use std::cell::RefCell;
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, bail};
-
 use super::review::{self, Configs};
-use super::{App, Outcome, Usage};
+use super::{App, Outcome, usage};
+use crate::access::inventory::Inventory;
 use crate::base::console::Console;
+use crate::base::diagnostic::{Diagnostic, Location};
 use crate::base::limits;
 use crate::base::printable::printable;
 use crate::base::secret::Plaintext;
 use crate::base::source::Source;
 use crate::base::value::{Map, Value};
-use crate::compile::scope_for;
-use crate::hiera::{self, Fence, Found, Hiera, Merge, Request, Scope, Session};
-use crate::keys::{self, ErrorKind};
+use crate::compile::{LookupScope, Node, Others};
+use crate::hiera::{self, Fence, Found, Hiera, Merge, Request, Session};
+use crate::keys::{ErrorKind, FileKeys};
 use crate::sys::fs;
 use crate::yaml::{self, KeyPath};
+
+const KEY_HELP: &str =
+    "join segments with dots, and quote one that holds a dot: users.\"a.b\".password";
 
 /// Look up a key as Puppet would for a node
 ///
@@ -30,18 +35,8 @@ use crate::yaml::{self, KeyPath};
 pub(super) struct Args {
     /// The key; dots lead into its value
     key: String,
-    /// The node's certname
-    #[arg(long, value_name = "CERTNAME")]
-    node: String,
-    /// The facts that it sends, as YAML or JSON; - is stdin
-    #[arg(long, value_name = "FILE")]
-    facts: Option<PathBuf>,
-    /// An extension of its certificate; repeat it for several
-    #[arg(long, value_name = "NAME=VALUE", value_parser = review::extension)]
-    extension: Vec<(String, String)>,
-    /// The value of %{environment}
-    #[arg(long, value_name = "NAME", default_value = "production")]
-    environment: String,
+    #[command(flatten)]
+    given: Given,
     #[command(flatten)]
     merging: Merging,
     /// Show each level and path that is tried, and which one answers
@@ -60,6 +55,25 @@ pub(super) struct Args {
     repo: Option<PathBuf>,
     #[command(flatten)]
     configs: Configs,
+}
+
+#[derive(clap::Args)]
+struct Given {
+    /// The node's certname
+    #[arg(long, value_name = "CERTNAME")]
+    node: String,
+    /// The facts that it sends, as YAML or JSON; - is stdin
+    #[arg(long, value_name = "FILE")]
+    facts: Option<PathBuf>,
+    /// An extension of its certificate; repeat it for several
+    #[arg(long, value_name = "NAME=VALUE", value_parser = review::extension)]
+    extension: Vec<(String, String)>,
+    /// The value of %{environment} [default: production]
+    #[arg(long, value_name = "NAME")]
+    environment: Option<String>,
+    /// Take its facts, extensions and classification from an inventory; repeat it for several
+    #[arg(long, value_name = "PATH")]
+    inventory: Vec<PathBuf>,
 }
 
 #[derive(clap::Args)]
@@ -92,34 +106,38 @@ enum Rendering {
 }
 
 pub(super) fn run(args: Args, app: &App) -> anyhow::Result<Outcome> {
-    let path: KeyPath = args
-        .key
-        .parse()
-        .map_err(|error| Usage(format!("{}: {error}", args.key)))?;
+    let invalid = |_| Diagnostic::new(format!("{}: not a key path", args.key)).help(KEY_HELP);
+    let path: KeyPath = args.key.parse().map_err(invalid).map_err(usage)?;
     let merge = args.merging.strategy()?;
-    let given = Scope {
-        extensions: args
-            .extension
-            .into_iter()
-            .map(|(name, value)| (name.into(), value.into()))
-            .collect(),
-        environment: args.environment,
-        facts: args
-            .facts
-            .as_deref()
-            .map(read_facts)
-            .transpose()?
-            .unwrap_or_default(),
-        ..Scope::new(&args.node)
+    let node = args.given.node(app)?;
+    let project = args.configs.open(args.repo, Fence::Machine)?;
+    let hiera = &project.hiera;
+    // The session reports what is wrong with a hiera.yaml, if the lookup comes to it.
+    let is_of_hiera = |at: &Location| {
+        hiera
+            .configs
+            .iter()
+            .any(|it| at.file == Path::new(it.file.name()))
     };
-    let hiera = args.configs.load(args.repo, Fence::Machine)?;
-    let scope = with_code(&hiera, path.root_key().unwrap_or_default(), given, app);
+    for error in project.config_errors() {
+        if !error.at.as_ref().is_some_and(is_of_hiera) {
+            app.ui.warn_of(&error);
+        }
+    }
+    let in_code = LookupScope::of(
+        hiera,
+        &node,
+        &args.key,
+        path.root_key().unwrap_or_default(),
+        merge.as_ref(),
+    );
 
+    let opener = Opener::new(app);
     let decrypt = |request: &Request| match args.no_decrypt {
         true => Ok(None),
-        false => open(request, app).map_err(|error| error.to_string()),
+        false => opener.open(request),
     };
-    let mut session = Session::strict(&hiera, &scope, &decrypt);
+    let mut session = Session::strict(hiera, in_code.scope(), &decrypt);
     if args.explain {
         session.explain();
     }
@@ -127,18 +145,21 @@ pub(super) fn run(args: Args, app: &App) -> anyhow::Result<Outcome> {
     app.ui.output(String::from_iter(
         session.explanation().map(|line| printable(line) + "\n"),
     ))?;
-    session
-        .warnings()
-        .for_each(|warning| app.ui.warn(&warning.to_string()));
-    let Some(found) = found? else {
-        let help = if args.explain {
-            ""
-        } else {
-            "\nhelp: --explain shows where it was sought"
-        };
-        bail!("no level has a value for `{}`{help}", args.key);
+    for warning in in_code
+        .warnings(session.variables_read())
+        .into_iter()
+        .chain(session.warnings())
+    {
+        app.ui.warn_of(&warning);
+    }
+    let Some(found) = found.map_err(Diagnostic::from)? else {
+        let absent = Diagnostic::new(format!("no level has a value for `{}`", args.key));
+        return Err(match args.explain {
+            true => absent.into(),
+            false => absent.help("--explain shows where it was sought").into(),
+        });
     };
-    describe_secrets(&hiera, &found, app);
+    describe_secrets(hiera, &found, app);
     let value = if args.unwrap {
         found.value.unwrapped()
     } else {
@@ -152,8 +173,28 @@ pub(super) fn run(args: Args, app: &App) -> anyhow::Result<Outcome> {
     Ok(Outcome::Done)
 }
 
+impl Given {
+    /// The node as the inventory has it, with what the other flags say laid over that.
+    fn node(self, app: &App) -> anyhow::Result<Node> {
+        let mut node = match Inventory::read(&self.inventory, &*app.ui)? {
+            Some(inventory) => inventory.node(&self.node)?.node(),
+            None => Node::new(&self.node),
+        };
+        if let Some(path) = &self.facts {
+            (node.facts, node.other_facts) = (read_facts(path)?, Others::Absent);
+        }
+        if !self.extension.is_empty() {
+            let given = self.extension.into_iter();
+            node.extensions
+                .extend(given.map(|(name, value)| (name.into(), value.into())));
+        }
+        node.environment = self.environment.unwrap_or(node.environment);
+        Ok(node)
+    }
+}
+
 impl Merging {
-    fn strategy(self) -> Result<Option<Merge>, Usage> {
+    fn strategy(self) -> anyhow::Result<Option<Merge>> {
         let Some(strategy) = self.merge else {
             return Ok(None);
         };
@@ -172,11 +213,14 @@ impl Merging {
         let given = settings
             .into_iter()
             .filter_map(|(name, value)| Some((name.into(), value?)));
-        let usage =
-            |_| Usage("those options need --merge deep, and a prefix that is not empty".into());
+        let misuse = |_| {
+            usage(Diagnostic::new(
+                "those options need --merge deep, and a prefix that is not empty",
+            ))
+        };
         Merge::parse(&Value::Map(given.collect()))
             .map(Some)
-            .map_err(usage)
+            .map_err(misuse)
     }
 }
 
@@ -196,34 +240,39 @@ fn read_facts(path: &Path) -> anyhow::Result<Map> {
     ))?)
 }
 
-/// Adds the variables that the main manifest assigns.
-fn with_code(hiera: &Hiera, key: &str, given: Scope, app: &App) -> Scope {
-    let traced = scope_for(hiera, key, given);
-    for variable in &traced.unevaluated {
-        app.ui.warn(&format!(
-            "cannot work out ${}, which {} assigns\nhelp: to try a value, send a fact of that name",
-            variable.name, variable.place
-        ));
-    }
-    traced
-        .warnings
-        .iter()
-        .for_each(|warning| app.ui.warn(warning));
-    traced.scope
+/// Opens secrets with the user's keys, or else the one that the opening level names for this node.
+struct Opener<'a> {
+    app: &'a App,
+    /// By the data file and the level's key, since finding the keys reads files.
+    keys: RefCell<HashMap<(PathBuf, Option<PathBuf>), FileKeys>>,
 }
 
-/// Tries the user's keys, then the one that the opening level names for this node.
-fn open(request: &Request, app: &App) -> Result<Option<Plaintext>, keys::Error> {
-    let named = request.options.get(&Value::from("pkcs7_private_key"));
-    let named = Vec::from_iter(named.and_then(Value::as_str).map(PathBuf::from));
-    let keys = app.keys.for_file(request.file.path());
-    let keys = keys.also_trying(move || named.clone());
-    match keys.open(request.ciphertext) {
-        Err(error) if matches!(error.kind, ErrorKind::NoKey | ErrorKind::UnknownMethod) => {
-            app.ui.debug(&error.to_string());
-            keys.check_form(request.ciphertext).map(|()| None)
+impl<'a> Opener<'a> {
+    fn new(app: &'a App) -> Self {
+        let keys = RefCell::default();
+        Self { app, keys }
+    }
+
+    /// None if there is no key to try.
+    fn open(&self, request: &Request) -> Result<Option<Plaintext>, Diagnostic> {
+        let named = request.options.get(&Value::from("pkcs7_private_key"));
+        let named = named.and_then(Value::as_str).map(PathBuf::from);
+        let mut all = self.keys.borrow_mut();
+        let keys = all
+            .entry((request.file.path().into(), named.clone()))
+            .or_insert_with(|| {
+                let keys = self.app.keys.for_file(request.file.path());
+                keys.also_trying(move || Vec::from_iter(named.clone()))
+            });
+        match keys.open(request.ciphertext) {
+            Ok(opened) => Ok(Some(opened.plaintext)),
+            Err(error) if matches!(error.kind, ErrorKind::NoKey | ErrorKind::UnknownMethod) => {
+                self.app.ui.debug(&Diagnostic::from(error).to_string());
+                keys.check_form(request.ciphertext)?;
+                Ok(None)
+            }
+            Err(error) => Err(error.into()),
         }
-        other => other.map(|opened| Some(opened.plaintext)),
     }
 }
 
@@ -234,7 +283,10 @@ fn describe_secrets(hiera: &Hiera, found: &Found, app: &App) {
         app.ui.note(&format!(
             "The node gets the plaintext of {} ({key}), decrypted by level \"{}\".",
             secret.file.place(secret.span().start),
-            hiera.levels[delivered.level].name,
+            hiera
+                .levels
+                .get(delivered.level)
+                .map_or("", |level| &level.name),
         ));
     }
 }
@@ -244,10 +296,9 @@ fn render(value: &Value, rendering: Rendering) -> anyhow::Result<Plaintext> {
         Rendering::Yaml => return Ok(yaml::emit(value)),
         Rendering::Json => {
             let json = value.expose_json();
-            serde_json::to_vec(
-                &json.context("JSON can't hold this value\nhelp: use --render-as yaml")?,
-            )?
-            .into()
+            let unfit =
+                || Diagnostic::new("JSON can't hold this value").help("use --render-as yaml");
+            serde_json::to_vec(&json.ok_or_else(unfit)?)?.into()
         }
         Rendering::S => value.interpolated_text().as_bytes().into(),
     };

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use crate::base::diagnostic::Diagnostic;
-use crate::hiera::{Fence, Hiera, Overrides};
+use crate::hiera::{Fence, Overrides};
 use crate::project::Project;
 
 #[derive(clap::Args)]
@@ -47,10 +47,6 @@ impl Configs {
         let words =
             given.filter_map(|(flag, path)| Some([flag.into(), path?.to_string_lossy().into()]));
         words.flatten().collect()
-    }
-
-    pub(super) fn load(self, repo: Option<PathBuf>, fence: Fence) -> anyhow::Result<Hiera> {
-        Ok(self.open(repo, fence)?.hiera)
     }
 }
 

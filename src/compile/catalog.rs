@@ -27,6 +27,8 @@ pub(crate) struct Catalog {
     /// Facts that code or Hiera read and the node does not send, in the order of reading.
     pub(crate) absent_facts: Vec<KeyPath>,
     pub(crate) gaps: Vec<Gap>,
+    /// Evaluation stopped at a limit, which one of the gaps names.
+    pub(crate) is_cut_short: bool,
     /// Evaluation goes on past a sure failure, so the rest of the catalog is what the node would
     /// get without it.
     pub(crate) failures: Vec<Failure>,

@@ -1,7 +1,11 @@
 //! Bounds on one compilation. Past one, the catalog has a gap.
 
-/// Expressions evaluated, with each 32 bytes of a value that is built counted as one more.
-pub(super) const STEPS: usize = 5_000_000;
+/// Expressions evaluated, with each 64 bytes of a value that is built counted as one more.
+/// Unit tests run into it on purpose, and so get a lower one.
+pub(super) const STEPS: usize = if cfg!(test) { 400_000 } else { 5_000_000 };
+
+/// Rounds of defined types that declare others, which is Puppet's own limit.
+pub(super) const ROUNDS: usize = 1000;
 
 /// Expressions, calls and classes that are being evaluated at one time.
 pub(super) const DEPTH: usize = 1000;

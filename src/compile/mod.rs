@@ -18,11 +18,14 @@ mod data;
 mod eval;
 mod limits;
 mod logic;
+mod lookup_scope;
 mod node;
 mod origin;
 mod pattern;
 mod place;
 mod ruby;
+#[cfg(test)]
+mod tests;
 mod text;
 pub(crate) mod trace;
 mod types;
@@ -34,10 +37,10 @@ pub(crate) use catalog::{
 };
 pub(crate) use code::{Alias, Code, Defined, Manifest, NodeBlock, NodeName, Sought};
 pub(crate) use data::to_data;
+pub(crate) use lookup_scope::LookupScope;
 pub(crate) use node::{Node, Options, Others};
 pub(crate) use origin::{Carried, Certainty, FactUse, Facts, Form, Say, Step};
 pub(crate) use pattern::Pattern;
 pub(crate) use place::{Chain, Place};
 pub(crate) use text::canonical;
-pub(crate) use trace::lookup_scope::scope_for;
 pub(crate) use value::{Kind, Value};

@@ -8,6 +8,8 @@ use crate::base::value::Map;
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Node {
     pub(crate) certname: String,
+    /// The certname only picks the node block, and code and Hiera see an unknown one.
+    pub(crate) is_anonymous: bool,
     /// The certificate's extensions, by short name.
     pub(crate) extensions: Map,
     pub(crate) other_extensions: Others,

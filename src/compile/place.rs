@@ -49,21 +49,37 @@ impl fmt::Display for Place {
 
 /// A place, then the declarations and calls that led to it.
 #[derive(Clone, Debug)]
-pub(crate) struct Chain(Arc<(Place, Option<Chain>)>);
+pub(crate) struct Chain(Arc<Link>);
+
+#[derive(Debug)]
+struct Link {
+    place: Place,
+    caller: Option<Chain>,
+}
+
+/// A long chain would overflow the stack if each link dropped the next.
+impl Drop for Link {
+    fn drop(&mut self) {
+        let mut next = self.caller.take();
+        while let Some(mut link) = next.and_then(|chain| Arc::into_inner(chain.0)) {
+            next = link.caller.take();
+        }
+    }
+}
 
 impl Chain {
     pub(super) fn new(place: Place, caller: Option<Chain>) -> Self {
-        Self(Arc::new((place, caller)))
+        Self(Arc::new(Link { place, caller }))
     }
 
     /// The innermost place.
     pub(crate) fn place(&self) -> &Place {
-        &self.0.0
+        &self.0.place
     }
 
     /// From the innermost place outwards.
     pub(crate) fn places(&self) -> impl Iterator<Item = &Place> {
-        std::iter::successors(Some(self), |chain| chain.0.1.as_ref()).map(Self::place)
+        std::iter::successors(Some(self), |chain| chain.0.caller.as_ref()).map(Self::place)
     }
 
     /// The innermost place in the repository's own code.

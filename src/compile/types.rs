@@ -123,6 +123,8 @@ impl Type {
             }
             (_, "Pattern", Kind::Partial(_)) => None,
             (_, "Regexp", Kind::Regex(_)) | (_, "Deferred", Kind::Deferred(_)) => Some(true),
+            // Puppet goes by what the deferred function returns.
+            (_, _, Kind::Deferred(_)) => None,
             (_, "Sensitive", Kind::Sensitive(_)) => inner(&value.unwrapped()),
             (_, "Type", Kind::Type(_)) => (arguments.is_empty()).then_some(true),
             (_, "Scalar", Kind::Regex(_)) | (_, "Data", Kind::Undef) => Some(true),

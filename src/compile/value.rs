@@ -320,6 +320,11 @@ impl Value {
         Self { kind, origin }
     }
 
+    /// The same value, with none of its secrets sure.
+    pub(super) fn doubted(&self) -> Self {
+        self.with_secrets(&|it| it.certainty = Certainty::Possible)
+    }
+
     /// Whether an `if` takes it for true. None if that is unknown.
     pub(crate) fn truth(&self) -> Option<bool> {
         match &self.kind {

@@ -65,6 +65,16 @@ impl Variable {
         })
     }
 
+    /// Whether its value is on the server alone, so that no checkout or inventory holds it.
+    pub(super) fn is_the_servers(&self) -> bool {
+        match self.name.as_str() {
+            "server_facts" => !self.is_environment(),
+            "trusted" => matches!(self.keys.first(), Some(Segment::Key(key)) if key == "external"),
+            "servername" | "serverip" | "serverversion" => true,
+            name => name.starts_with("settings::"),
+        }
+    }
+
     pub(super) fn is_environment(&self) -> bool {
         match (self.name.as_str(), self.keys.as_slice()) {
             ("environment", []) => true,

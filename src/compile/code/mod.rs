@@ -173,33 +173,20 @@ impl<'h> Code<'h> {
             .collect()
     }
 
-    /// The names under which the autoloader has a file, in the modules that `may_be` in question.
-    pub(super) fn class_names(&self, may_be: impl Fn(&str) -> bool) -> Vec<String> {
-        let mut names = Vec::from_iter(
-            self.main
-                .iter()
-                .flat_map(|it| &it.definitions)
-                .map(|it| it.name.clone()),
-        );
-        for module in self
-            .hiera
-            .modules
-            .iter()
-            .filter(|module| may_be(&module.name))
-        {
-            let folder = format!("{}/manifests", module.folder);
-            for (path, _) in manifest::files_at(&self.hiera.checkout, &folder) {
-                names.extend(
-                    path.strip_prefix(&folder)
-                        .and_then(|it| it.strip_suffix(".pp"))
-                        .map(|inside| match inside {
-                            "/init" => module.name.clone(),
-                            _ => format!("{}{}", module.name, inside.replace('/', "::")),
-                        }),
-                );
-            }
+    /// The classes that a module and the main manifest define. None if the module is not here,
+    /// or has a manifest that can't be parsed.
+    pub(super) fn class_names(&self, module: &str) -> Option<IndexSet<String>> {
+        let manifests = [
+            self.module_manifests(self.modules.get(module)?),
+            self.main.clone(),
+        ]
+        .concat();
+        if manifests.iter().any(|it| it.error.is_some()) {
+            return None;
         }
-        names
+        let all = manifests.iter().flat_map(|it| &it.definitions);
+        let classes = all.filter(|it| it.definition.kind == DefinitionKind::Class);
+        Some(classes.map(|it| it.name.clone()).collect())
     }
 
     /// A class or a defined type, by its [canonical](super::canonical) name.

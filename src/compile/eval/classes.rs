@@ -66,12 +66,10 @@ fn by_guess(cx: &mut Compiler, name: &Value, passed: Option<&Vec<Attribute>>, sp
         .copied()
         .unwrap_or_default();
     let module = start.split_once("::").map(|(module, _)| module);
-    let mut names = match module {
-        Some(module) if cx.code.has_module(module) => cx.code.class_names(|it| it == module),
-        _ => Vec::new(),
-    };
-    let is_class = |it: &str| !matches!(cx.code.definition(it), Sought::Found(it) if it.definition.kind != DefinitionKind::Class);
-    names.retain(|it| text::could_be(&partial, it) && is_class(it));
+    let mut names = module
+        .and_then(|it| cx.code.class_names(it))
+        .unwrap_or_default();
+    names.retain(|it| text::could_be(&partial, it));
     if names.is_empty() || names.len() > limits::CLASS_CANDIDATES {
         lookup::anything_may_happen(cx, cx.place(span), reason);
         return Ok(Value::unknown(Shape::Present, Origin::default()));

@@ -12,6 +12,7 @@ use indexmap::IndexSet;
 
 use super::compiler::Compiler;
 use super::hiera_view::{self, View};
+use crate::base::diagnostic::Diagnostic;
 use crate::base::source::Span;
 use crate::compile::catalog::{Cause, Extent, Lookup};
 use crate::compile::code::{module_of, variables_of};
@@ -24,7 +25,7 @@ use crate::hiera::lookup::{Guess, LookupError, Memory, Trail};
 use crate::hiera::{Backend, Level, Merge, Placement, Session, Variable};
 
 /// The name under which a lookup lists the third argument of `hiera()` among its variables.
-pub(crate) const EXTRA_LEVEL: &str = "hiera(override)";
+const EXTRA_LEVEL: &str = "hiera(override)";
 
 #[derive(Default)]
 pub(super) struct Lookups {
@@ -193,10 +194,7 @@ fn for_key(cx: &mut Compiler, key: &str, merge: Option<&Merge>, at: &Chain) -> A
         }
         if tried == 1 && trail.levels.iter().any(|&level| is_unread(cx, level)) {
             // That level may answer first.
-            let doubt = |value: &Value| {
-                value.with_secrets(&|it| it.certainty = crate::compile::Certainty::Possible)
-            };
-            values = values.iter().map(doubt).collect();
+            values = values.iter().map(Value::doubted).collect();
             answer.may_be_absent = values.is_empty();
             if trail.guesses.is_empty() {
                 answer.value = values.pop();
@@ -262,7 +260,11 @@ fn convert(
 }
 
 fn failed(cx: &mut Compiler, error: &LookupError, at: &Chain, is_only_way: bool) -> Value {
-    let reason = format!("Hiera fails: {}", error.summary());
+    let why = Diagnostic {
+        help: Vec::new(),
+        ..error.clone().into()
+    };
+    let reason = format!("Hiera fails: {why}");
     let facts = Origin::of(cx.lookups.variables.iter().map(|(_, value)| value)).facts;
     if error.is_ours() {
         cx.gap(at.place().clone(), Extent::Catalog, reason);

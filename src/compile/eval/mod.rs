@@ -21,7 +21,7 @@ mod parameters;
 mod resources;
 mod scopes;
 
-use self::branch::Flow;
+use self::branch::{Exit, Flow};
 use self::compiler::{Compiler, Frame};
 use self::scopes::{Role, Scopes};
 use super::catalog::{Attribute, Catalog, Cause};
@@ -78,9 +78,13 @@ fn run(cx: &mut Compiler) -> Flow<()> {
     node_block(cx)?;
     classified(cx)?;
     let home = cx.frame.clone();
-    while collect::run_collectors(cx)? | declare::run_defined_types(cx)? {}
-    cx.frame = home;
-    Ok(())
+    for _ in 0..limits::ROUNDS {
+        if !(collect::run_collectors(cx)? | declare::run_defined_types(cx)?) {
+            cx.frame = home;
+            return Ok(());
+        }
+    }
+    Err(Exit::Exhausted)
 }
 
 fn node_block(cx: &mut Compiler) -> Flow<()> {
@@ -101,6 +105,10 @@ fn node_block(cx: &mut Compiler) -> Flow<()> {
     let scope = cx.scopes.open(Role::Node, Scopes::TOP, Scopes::TOP);
     cx.frame = Frame::new(scope, block.place.clone(), None);
     cx.frame.captures = block.names.iter().find_map(|name| match name {
+        NodeName::Pattern(_) if cx.node.is_anonymous => Some(Value::unknown(
+            super::value::Shape::Array,
+            Default::default(),
+        )),
         NodeName::Pattern(pattern) => operators::groups(pattern, &certname.to_lowercase())?,
         _ => None,
     });
@@ -130,11 +138,13 @@ fn classified(cx: &mut Compiler) -> Flow<()> {
 fn finish(mut cx: Compiler, is_complete: bool) -> Catalog {
     cx.guards = Default::default();
     if !is_complete {
+        cx.catalog.is_cut_short = true;
         let place = cx.place(cx.frame.file.span);
         cx.frame = Frame::new(cx.scopes.node_or_top(), place.clone(), None);
         let reason = format!(
-            "compiling takes more than the limit of {} steps",
-            limits::STEPS
+            "compiling passes the limit of {} steps or {} levels of nesting",
+            limits::STEPS,
+            limits::DEPTH
         );
         lookup::anything_may_happen(&mut cx, place, reason);
     }

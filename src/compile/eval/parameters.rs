@@ -260,7 +260,10 @@ pub(super) fn checked(
         )),
         None => {
             let reason = || format!("{} may not have its declared type", what());
-            cx.may_fail(Cause::Type, reason, span, &value.facts());
+            // What the repository itself holds is taken to fit.
+            if value.facts().supply_text() {
+                cx.may_fail(Cause::Type, reason, span, &value.facts());
+            }
             return Ok(types::narrowed(&value, wanted));
         }
     }

@@ -109,15 +109,19 @@ impl Scopes {
             Some((hostname, domain)) => (hostname, domain.into()),
             None => (node.certname.as_str(), Value::default()),
         };
+        let of_name = |known: Value| match node.is_anonymous {
+            true => Value::unknown_text(Origin::default()),
+            false => known,
+        };
         let trusted = [
             ("authenticated", "remote".into()),
-            ("certname", node.certname.as_str().into()),
+            ("certname", of_name(node.certname.as_str().into())),
             (
                 "extensions",
                 open_hash(&node.extensions, node.other_extensions),
             ),
-            ("hostname", hostname.into()),
-            ("domain", domain),
+            ("hostname", of_name(hostname.into())),
+            ("domain", of_name(domain)),
             ("external", unknown(Shape::Hash)),
         ];
         let server = Map::from([("environment".into(), node.environment.as_str().into())]);

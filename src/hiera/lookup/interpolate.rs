@@ -12,6 +12,7 @@ use crate::hiera::{Expression, Level, Part, Template, Variable, Version, interpo
 pub(super) struct Context<'c> {
     version: Version,
     allows_functions: bool,
+    is_path: bool,
     /// The loop variable of `mapped_paths`.
     item: Option<(&'c str, &'c Value)>,
 }
@@ -21,7 +22,15 @@ impl<'c> Context<'c> {
         Self {
             version: level.config.version,
             allows_functions: false,
+            is_path: false,
             item: None,
+        }
+    }
+
+    pub(super) fn path(level: &Level) -> Self {
+        Self {
+            is_path: true,
+            ..Self::config(level)
         }
     }
 
@@ -137,14 +146,29 @@ impl Session<'_> {
         let value = self
             .scope
             .read(variable, context.version, context.allows_functions)?;
-        if value.is_none() {
-            // The name may be part of a password.
-            self.warnings
-                .insert(match self.has_decrypted && context.allows_functions {
-                    true => Warning::UndefinedInSecret,
-                    false => Warning::Undefined(variable.name.clone()),
-                });
+        if self.trail.is_none() {
+            self.note_variable(variable, value.as_ref(), context);
         }
         Ok(value.unwrap_or(Value::Null))
+    }
+
+    fn note_variable(&mut self, variable: &Variable, value: Option<&Value>, context: Context) {
+        // The name may be part of a password.
+        let is_secret = self.has_decrypted && context.allows_functions;
+        if matches!(value, None | Some(Value::Null)) && variable.is_the_servers() {
+            let name = (!is_secret).then(|| variable.written.clone());
+            self.warnings.insert(Warning::OnlyTheServerKnows(name));
+        } else if value.is_none() {
+            self.warnings.insert(match is_secret {
+                true => Warning::UndefinedInSecret,
+                false => Warning::Undefined {
+                    name: variable.name.clone(),
+                    is_in_path: context.is_path,
+                },
+            });
+        }
+        if self.tolerance == super::Tolerance::AsPuppet && !self.variables.contains(variable) {
+            self.variables.insert(variable.clone());
+        }
     }
 }

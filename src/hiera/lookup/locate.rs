@@ -6,10 +6,11 @@ use super::error::{Cause, LookupError, Warning};
 use super::interpolate::Context;
 use super::places::{Place, Places};
 use super::{Guess, Session, Tolerance};
+use crate::base::diagnostic::Diagnostic;
 use crate::base::value::Value;
 use crate::hiera::{
-    Backend, Effect, File, Layer, Level, Location, LocationKind, Placement, Resolved, Version,
-    escape_glob, join,
+    Backend, Effect, Fault, File, Layer, Level, Location, LocationKind, Placement, Resolved,
+    Version, escape_glob, join,
 };
 
 impl<'s> Session<'s> {
@@ -35,12 +36,12 @@ impl<'s> Session<'s> {
         };
         let problems = config.problems.iter();
         for problem in problems.filter(|_| self.tolerance == Tolerance::AsPuppet) {
-            let place = config.file.place(problem.span.start);
+            let place = config.file.location(problem.span.start);
             if problem.effect == Effect::Rejected {
                 return Err(failure(&problem.message, &problem.help).at(|| place));
             }
-            let problem = problem.message.clone();
-            self.warnings.insert(Warning::Misread { place, problem });
+            let misread = Diagnostic::new(&problem.message).at(place);
+            self.warnings.insert(Warning::Misread(misread));
         }
         let (usual, defaults) = levels.split_at(levels.partition_point(|it| !it.is_default));
         Ok(if is_default { defaults } else { usual })
@@ -51,7 +52,7 @@ impl<'s> Session<'s> {
             return Ok(places.clone());
         }
         let at_level =
-            |error: LookupError| error.at(|| level.config.file.place(level.name_span.start));
+            |error: LookupError| error.at(|| level.config.file.location(level.name_span.start));
         let paths = self.locate(level).map_err(at_level)?;
         let places = Places::resolve(&self.hiera.checkout, &self.hiera.globs, level, paths);
         let places = places.map_err(|error| at_level(error.into()))?;
@@ -125,7 +126,7 @@ impl<'s> Session<'s> {
 
     /// A location's text for this node: one path, or one for each element that it maps.
     fn paths(&mut self, level: &'s Level, location: &Location) -> Result<Vec<String>, LookupError> {
-        let context = Context::config(level);
+        let context = Context::path(level);
         match &location.kind {
             LocationKind::Uri => Ok(Vec::new()),
             LocationKind::Path | LocationKind::Glob => {
@@ -170,7 +171,7 @@ impl<'s> Session<'s> {
         {
             return Ok(None);
         }
-        let at_level = || level.config.file.place(level.name_span.start);
+        let at_level = || level.config.file.location(level.name_span.start);
         let file = match (&place.resolved, self.tolerance) {
             (Resolved::File(file), Tolerance::AsMeant) => return Ok(Some(file)),
             (Resolved::File(file), Tolerance::AsPuppet) => file,
@@ -185,14 +186,29 @@ impl<'s> Session<'s> {
             return Err(failure(&problem, "give the level `options: {}`").at(at_level));
         }
         if let Some(fault) = file.fault(level.reads_json()) {
-            let (place, problem) = (file.place(fault.offset()), fault.to_string());
+            let (place, problem) = (file.location(fault.offset()), fault.to_string());
             if fault.is_fatal() {
                 return Err(failure(&problem, fault.help()).at(|| place));
             }
-            self.warnings.insert(Warning::Misread { place, problem });
+            let on_8 = if *fault == Fault::NotAMap {
+                "; Puppet 8 fails every lookup that opens it"
+            } else {
+                ""
+            };
+            self.warnings
+                .insert(Warning::Misread(Diagnostic::new(problem + on_8).at(place)));
         }
         Ok(Some(file))
     }
+}
+
+/// What Puppet Server's YAML parser has against a file that Puppet itself loads.
+pub(super) fn server_objection(file: &File) -> Option<Warning> {
+    let objection = crate::yaml::jruby_objection(file.source(), file.data().document()?)?;
+    let at = file.location(objection.offset);
+    Some(Warning::Misread(
+        Diagnostic::new(objection.to_string()).at(at),
+    ))
 }
 
 fn failure(problem: &str, help: &str) -> LookupError {

@@ -19,7 +19,8 @@ mod trail;
 use indexmap::IndexSet;
 
 pub(crate) use error::Cause;
-pub(crate) use error::{LookupError, Warning};
+pub(crate) use error::LookupError;
+use error::Warning;
 use explain::Explanation;
 pub(crate) use merge::Merge;
 pub(super) use options::OptionCache;
@@ -29,7 +30,8 @@ pub(super) use places::GlobCache;
 pub(crate) use trail::{Guess, Memory, Trail};
 
 use super::scope::Variables;
-use super::{File, Hiera, Scope, SecretRef};
+use super::{File, Hiera, Scope, SecretRef, Variable};
+use crate::base::diagnostic::Diagnostic;
 use crate::base::limits;
 use crate::base::secret::Plaintext;
 use crate::base::value::{Map, Value};
@@ -49,6 +51,8 @@ pub(crate) struct Session<'s> {
     active: Vec<String>,
     budget: Budget,
     warnings: IndexSet<Warning>,
+    /// Those that a strict session has read.
+    variables: IndexSet<Variable>,
     explanation: Option<Explanation>,
 }
 
@@ -61,7 +65,7 @@ enum Tolerance {
 }
 
 /// Opens a secret. `Ok(None)` says that there is no key for it; an error ends the lookup.
-type Decrypt<'d> = dyn Fn(&Request) -> Result<Option<Plaintext>, String> + 'd;
+type Decrypt<'d> = dyn Fn(&Request) -> Result<Option<Plaintext>, Diagnostic> + 'd;
 
 pub(crate) struct Request<'r> {
     pub(crate) file: &'r File,
@@ -111,6 +115,7 @@ impl<'s> Session<'s> {
             active: Vec::new(),
             budget: Budget::default(),
             warnings: IndexSet::new(),
+            variables: IndexSet::new(),
             explanation: None,
         }
     }
@@ -153,8 +158,12 @@ impl<'s> Session<'s> {
         self.explanation.iter().flat_map(|it| &it.lines)
     }
 
-    pub(crate) fn warnings(&self) -> impl Iterator<Item = &Warning> {
-        self.warnings.iter()
+    pub(crate) fn warnings(&self) -> impl Iterator<Item = Diagnostic> {
+        self.warnings.iter().map(Diagnostic::from)
+    }
+
+    pub(crate) fn variables_read(&self) -> impl Iterator<Item = &Variable> {
+        self.variables.iter()
     }
 
     /// Looks up a key, which may be dotted. With no `merge`, `lookup_options` decides.

@@ -6,8 +6,9 @@ use std::sync::{Arc, Mutex, PoisonError};
 use fancy_regex::Regex;
 use indexmap::IndexMap;
 
-use super::error::{Cause, LookupError};
+use super::error::{Cause, LookupError, location_of_key};
 use super::{Merge, Session, Tolerance, convert};
+use crate::base::diagnostic::Location;
 use crate::base::ruby_regex;
 use crate::base::source::Span;
 use crate::base::value::{Map, Value};
@@ -65,8 +66,8 @@ impl KeyOptions {
         self.convert_to.iter().try_for_each(convert::check_type)
     }
 
-    pub(super) fn place(&self) -> String {
-        self.file.place(self.span.start)
+    pub(super) fn place(&self) -> Location {
+        self.file.location(self.span.start)
     }
 }
 
@@ -139,9 +140,7 @@ impl OptionTable {
     /// Puppet merges the tables of a layer's files, and can't merge one that is null.
     pub(crate) fn check_mergeable(&self) -> Result<(), Cause> {
         if self.is_null {
-            let why =
-                "it is empty, and can't be merged with that of another file\nhelp: remove the key";
-            return Err(Cause::Options(why.into()));
+            return Err(Cause::EmptyOptions);
         }
         Ok(())
     }
@@ -218,19 +217,22 @@ impl<'s> Session<'s> {
                 let Some(file) = self.open(level, place)? else {
                     continue;
                 };
+                if self.tolerance == Tolerance::AsPuppet && !level.reads_json() {
+                    self.warnings.extend(super::locate::server_objection(file));
+                }
                 match self.table(level, file) {
                     Ok(table) => tables.extend(table.map(|table| (table, file.clone()))),
                     Err(error)
                         if self.tolerance == Tolerance::AsMeant
                             && matches!(error.cause, Cause::Options(_)) => {}
-                    Err(error) => return Err(error.at(|| file.place_of_key(LOOKUP_OPTIONS))),
+                    Err(error) => return Err(error.at(|| location_of_key(file, LOOKUP_OPTIONS))),
                 }
             }
         }
         if self.tolerance == Tolerance::AsPuppet && tables.len() > 1 {
             for (table, file) in &tables {
                 let at_file =
-                    |cause| LookupError::from(cause).at(|| file.place_of_key(LOOKUP_OPTIONS));
+                    |cause| LookupError::from(cause).at(|| location_of_key(file, LOOKUP_OPTIONS));
                 table.check_mergeable().map_err(at_file)?;
             }
         }

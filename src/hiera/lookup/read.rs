@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
-use super::error::{Cause, LookupError};
+use super::error::{Cause, LookupError, Warning, location_of_key};
 use super::interpolate::Context;
 use super::{Delivered, Request, Session};
+use crate::base::diagnostic::Diagnostic;
 use crate::base::secret::Plaintext;
 use crate::base::value::{Map, Value};
 use crate::hiera::{File, Level};
@@ -46,7 +47,7 @@ impl Session<'_> {
         };
         value
             .transpose()
-            .map_err(|error| error.at(|| file.place_of_key(key)))
+            .map_err(|error| error.at(|| location_of_key(file, key)))
     }
 
     fn node(&mut self, reading: Reading, id: NodeId) -> Result<Value, LookupError> {
@@ -123,6 +124,22 @@ impl Session<'_> {
         let Some(decrypt) = self.decrypt else {
             return Ok(None);
         };
+        for missing in level.missing_options(&ciphertext.method) {
+            let outcome = if missing.is_fatal() {
+                "can't"
+            } else {
+                "may not be able to"
+            };
+            let message = format!(
+                "level \"{}\" has no `{}`, so the server {outcome} decrypt its values",
+                level.name,
+                missing.name()
+            );
+            let at = level.config.file.location(level.name_span.start);
+            let help = "set it under the level's `options`";
+            self.warnings
+                .insert(Warning::Misread(Diagnostic::new(message).at(at).help(help)));
+        }
         let mut options = Map::new();
         for option in &level.options {
             let value = self.interpolate(option.value.clone(), Context::config(level))?;
@@ -133,7 +150,7 @@ impl Session<'_> {
             options: &options,
             ciphertext,
         };
-        let plaintext = decrypt(&request).map_err(Cause::Decryption)?;
+        let plaintext = decrypt(&request).map_err(|error| Cause::Decryption(error.into()))?;
         self.has_decrypted |= plaintext.is_some();
         Ok(plaintext)
     }

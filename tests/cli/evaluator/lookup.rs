@@ -198,3 +198,131 @@ fn runaway_lookups_stop_at_a_named_limit() {
         .exits(1)
         .says("in terms of itself");
 }
+
+fn with_zones(site: &str, more: &[(&str, &str)]) -> Sandbox {
+    let sandbox = Sandbox::new();
+    let config = "version: 5\nhierarchy:\n  - {name: zone, paths: ['%{zone}.yaml', common.yaml]}\n";
+    sandbox.write("hiera.yaml", config);
+    sandbox.write("data/common.yaml", "k: common\n");
+    sandbox.write("data/pci.yaml", "k: pci\n");
+    sandbox.write("manifests/site.pp", site);
+    for (path, text) in more {
+        sandbox.write(path, text);
+    }
+    sandbox
+}
+
+#[test]
+fn the_scope_is_that_of_the_code_which_asks() {
+    let module = [
+        (
+            "installed/db/manifests/init.pp",
+            "class db { db::user { 'pci': } }",
+        ),
+        (
+            "installed/db/manifests/user.pp",
+            "define db::user { $zone = $title\n lookup('k') }",
+        ),
+    ];
+    let sandbox = with_zones("$zone = 'office'\ninclude db\n", &module);
+    let output = lookup(&sandbox, "k", &["--modulepath", "installed"]).ok();
+    assert_eq!(
+        (output.stdout().as_str(), output.stderr.as_str()),
+        ("--- pci\n", "")
+    );
+    assert_eq!(lookup(&sandbox, "k", &[]).ok().stdout(), "--- common\n");
+
+    sandbox.write(
+        "manifests/site.pp",
+        "$zone = 'office'\nlookup('k')\ninclude db\n",
+    );
+    lookup(&sandbox, "k", &["--modulepath", "installed"])
+        .ok()
+        .prints("common")
+        .says("user.pp:2 asks with other variables");
+}
+
+#[test]
+fn a_variable_that_cannot_be_worked_out_is_named_if_it_is_read() {
+    let sandbox = with_zones(
+        "$other = site::a()\n$zone = site::b()\n",
+        &[("facts.yaml", "zone: pci")],
+    );
+    lookup(&sandbox, "k", &[])
+        .ok()
+        .says("cannot work out $zone, which manifests/site.pp:2 assigns")
+        .hides("$other");
+    lookup(&sandbox, "k", &["--facts", "facts.yaml"])
+        .ok()
+        .prints("pci")
+        .hides("no catalog");
+}
+
+#[test]
+fn a_guard_that_stops_the_catalog_is_named() {
+    let site = "class guard { if $facts['site'] { fail('no') } }\ninclude guard\n$zone = 'pci'\n";
+    let sandbox = with_zones(site, &[("facts.yaml", "site: x")]);
+    lookup(&sandbox, "k", &[]).ok().hides("no catalog");
+    lookup(&sandbox, "k", &["--facts", "facts.yaml"])
+        .ok()
+        .says("no catalog")
+        .says("site.pp:1");
+}
+
+#[test]
+fn an_inventory_gives_the_facts_and_the_classifiers_variables() {
+    let sandbox = with_zones(
+        "",
+        &[
+            (
+                "enc/db1.yaml",
+                "parameters: {zone: pci}\nenvironment: test\n",
+            ),
+            (
+                "facts/db1.json",
+                r#"{"name": "db1", "values": {"zone": "office", "site": "ams"}}"#,
+            ),
+        ],
+    );
+    sandbox.write(
+        "data/pci.yaml",
+        "k: '%{environment} %{facts.site} %{trusted.extensions.pp_role}'",
+    );
+    let flags = [
+        "--inventory",
+        "enc",
+        "--inventory",
+        "facts",
+        "--render-as",
+        "s",
+    ];
+    lookup(&sandbox, "k", &flags)
+        .ok()
+        .prints("test ams")
+        .says("lacks this node's certificate");
+    let more = [
+        &flags[..],
+        &["--extension", "pp_role=db", "--environment", "live"],
+    ]
+    .concat();
+    lookup(&sandbox, "k", &more)
+        .ok()
+        .prints("live ams db")
+        .hides("warning");
+}
+
+#[test]
+fn what_only_puppet_8_or_the_server_refuses_is_a_warning() {
+    for (data, warning) in [
+        ("k: '%{nothing}'\n", "Puppet 8 fails instead"),
+        ("- k\n", "Puppet 8 fails every lookup"),
+        ("k:\tv\n", "pci.yaml:1"),
+        (
+            "k: '%{settings::vardir}'\n",
+            "only the server knows `settings::vardir`",
+        ),
+    ] {
+        let sandbox = with_zones("$zone = 'pci'", &[("data/pci.yaml", data)]);
+        lookup(&sandbox, "k", &[]).ok().says(warning);
+    }
+}

@@ -154,7 +154,7 @@ fn options(repo: &Project, data: &DataFile, layer: &Layer) -> Vec<Finding> {
 }
 
 fn failing(data: &DataFile, span: Span, lead: &str, cause: &Cause) -> Finding {
-    let Diagnostic { message, help, .. } = Diagnostic::from_legacy(cause);
+    let Diagnostic { message, help, .. } = Diagnostic::from(cause);
     let help = help.first().map_or("correct the entry", String::as_str);
     Finding::new(&data.file, span, format!("{lead}: {message}")).help(help)
 }

@@ -61,6 +61,13 @@ pub(super) fn call(cx: &mut Compiler, call: Call) -> Option<Flow> {
                     place: cx.place(span),
                 }],
             );
+            // stdlib has written `present` both ways, which mean the same.
+            for default in defaults
+                .iter_mut()
+                .filter(|it| it.value.as_str() == Some("present"))
+            {
+                default.value = logic::one_of([default.value.clone(), "installed".into()]);
+            }
             match packages.kind() {
                 Kind::Hash(_) => {
                     for_each_entry(cx, call, packages, &defaults, &mut |cx, title, all| {
@@ -116,7 +123,7 @@ fn for_each_entry(
         let title = if turn.is_vague {
             Value::unknown_text(Origin::of([&turn.key]))
         } else {
-            turn.key.clone()
+            as_title(turn.key.clone())
         };
         let unnamed = attributes.iter().any(|it| &*it.name == declare::UNNAMED);
         let overridable = |default: &Attribute| match unnamed {
@@ -144,7 +151,7 @@ fn ensure(
     call: Call,
 ) -> Flow {
     let type_name = access::type_name(kind).unwrap_or_default();
-    for title in flattened(titles) {
+    for title in flattened(titles).into_iter().map(as_title) {
         let shown = title
             .as_str()
             .filter(|_| type_name == "Class")
@@ -161,6 +168,14 @@ fn ensure(
         }
     }
     Ok(Value::default())
+}
+
+/// These functions take a number for a title, which a resource expression refuses.
+fn as_title(title: Value) -> Value {
+    logic::one_of(title.alternatives().into_iter().map(|it| match it.kind() {
+        Kind::Integer(number) => Value::from(number.to_string()).with_origin(Origin::of([&it])),
+        _ => it,
+    }))
 }
 
 fn is_defined(cx: &mut Compiler, thing: &Value, call: Call) -> Value {

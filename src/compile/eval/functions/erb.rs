@@ -158,7 +158,10 @@ impl Template<'_> {
         cx.deeper(|cx| match ruby {
             Ruby::Literal(value) => Ok(value.clone()),
             Ruby::Instance(name) => Ok(expression::variable(cx, name)),
-            Ruby::Local(name) => Ok(self.locals.get(name).cloned().unwrap_or_default()),
+            Ruby::Local(name) => {
+                let unknown = || Value::unknown(Shape::Any, Origin::default());
+                Ok(self.locals.get(name).cloned().unwrap_or_else(unknown))
+            }
             Ruby::Name(_) => Ok(Value::unknown(Shape::Present, Origin::default())),
             Ruby::Array(items) => self.list(cx, items).map(Value::array),
             Ruby::Interpolated(parts) => {
@@ -178,11 +181,9 @@ impl Template<'_> {
             }
             Ruby::Assign(name, value) => {
                 let value = self.evaluate(cx, value)?;
-                let earlier = self
-                    .locals
-                    .get(name)
-                    .cloned()
-                    .filter(|_| cx.guards.len() > self.guards);
+                let is_guarded = cx.guards.len() > self.guards;
+                let earlier =
+                    is_guarded.then(|| self.locals.get(name).cloned().unwrap_or_default());
                 self.locals.insert(
                     name.clone(),
                     logic::one_of(earlier.into_iter().chain([value.clone()])),

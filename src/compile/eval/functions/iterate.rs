@@ -236,8 +236,7 @@ fn over(cx: &mut Compiler, call: Call, whole: &Value, lambda: &Lambda) -> Flow {
                     Some(false) if !turn.is_vague => None,
                     _ => Some((
                         Value::unknown(Shape::Present, Origin::of([&turn.key])),
-                        turn.value
-                            .with_secrets(&|it| it.certainty = crate::compile::Certainty::Possible),
+                        turn.value.doubted(),
                     )),
                 }),
         ),

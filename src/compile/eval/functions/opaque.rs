@@ -106,6 +106,14 @@ pub(super) fn call(cx: &mut Compiler, call: Call) -> Flow {
             );
             Value::unknown_text(Origin::of(&shown))
         }
+        _ if is_listed(SERIALISING, name) && origin.secrets.iter().any(|it| it.is_sensitive) => {
+            let secrets = origin.secrets.sure_if(|it| !it.is_sensitive);
+            doubtful(
+                cx,
+                call,
+                Value::unknown(Shape::Present, Origin { secrets, ..origin }),
+            )
+        }
         _ if is_listed(SERIALISING, name) => Value::unknown_text(origin),
         "fqdn_rand" | "fqdn_rand_string" | "fqdn_rotate" => {
             let fqdn = expression::variable(cx, "::fqdn");
