@@ -13,7 +13,7 @@ use crate::sys::fs;
 #[derive(Clone, Debug)]
 pub(crate) struct Module {
     pub(crate) name: String,
-    /// Relative to the repository's root.
+    /// Relative to the repository's root, or absolute if it is installed outside.
     pub(crate) folder: String,
     /// It comes from `--modulepath`, and is not the repository's own code.
     pub(crate) is_installed: bool,

@@ -101,10 +101,9 @@ impl Overrides {
         })
     }
 
-    /// The folders that the user has pointed to, which may be read although they are outside.
-    fn folders(&self, root: &Path) -> Vec<PathBuf> {
-        let configs = self.config.iter().chain(&self.global_config);
-        let mut folders = Vec::from_iter(configs.filter_map(|it| Some(it.parent()?.to_owned())));
+    /// The folders outside the root that hold the installed modules.
+    fn module_folders(&self, root: &Path) -> Vec<PathBuf> {
+        let mut folders = Vec::new();
         for folder in self.modulepath.iter().filter(|it| !it.starts_with(root)) {
             // Distributions install each module as a link.
             let entries = folder.read_dir().into_iter().flatten().flatten();
@@ -128,8 +127,13 @@ impl Hiera {
         overrides: &Overrides,
         nearest: Option<&Path>,
     ) -> Self {
-        let outside = overrides.folders(&root);
-        let checkout = Checkout::new(tree, root, &outside, overrides.fence);
+        // What the user has pointed to may be read, although it is outside.
+        let installed = overrides.module_folders(&root);
+        let configs = overrides.config.iter().chain(&overrides.global_config);
+        let mut outside = Vec::from_iter(configs.filter_map(|it| Some(it.parent()?.to_owned())));
+        outside.extend_from_slice(&installed);
+        let mut checkout = Checkout::new(tree, root, &outside, overrides.fence);
+        checkout.installed = installed;
         let settings = Settings::read(&checkout);
         let named = |path: &Option<PathBuf>| checkout.file(path.as_ref()?);
         let global = named(&overrides.global_config).or_else(|| settings.global_config.clone());

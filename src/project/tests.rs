@@ -315,9 +315,13 @@ fn installed_modules_follow_the_environments_own() {
         .map(|it| (&*it.folder, it.is_installed));
     assert_eq!(
         Vec::from_iter(modules),
-        [("site/ntp", false), ("../installed/apt", true)]
+        [
+            ("site/ntp", false),
+            (repo.path("installed/apt").to_str().unwrap(), true)
+        ]
     );
-    assert!(data(&project).contains(&"../available/apt/data/common.yaml"));
+    let file = repo.path("available/apt/data/common.yaml");
+    assert!(data(&project).contains(&file.to_str().unwrap()));
 }
 
 #[test]

@@ -37,6 +37,8 @@ pub(crate) struct Checkout {
     root: PathBuf,
     tree: Tree,
     top: Folder,
+    /// Folders of modules outside the root, whose files go by their absolute paths.
+    pub(super) installed: Vec<PathBuf>,
 }
 
 /// What a path names.
@@ -83,7 +85,12 @@ impl Checkout {
             }
             folder.readable = true;
         }
-        Self { root, tree, top }
+        Self {
+            root,
+            tree,
+            top,
+            installed: Vec::new(),
+        }
     }
 
     pub(crate) fn tree(&self) -> &Tree {
@@ -94,10 +101,11 @@ impl Checkout {
         &self.root
     }
 
-    /// A canonical path as reports show it: relative to the root.
+    /// A canonical path as reports show it: relative to the root, unless it is an installed module's.
     pub(crate) fn name_of(&self, path: &Path) -> String {
         let way = match path.strip_prefix(&self.root) {
             Ok(inside) if !inside.as_os_str().is_empty() => inside.to_owned(),
+            Err(_) if self.installed.iter().any(|it| path.starts_with(it)) => path.to_owned(),
             _ => fs::relative(path, &self.root),
         };
         way.to_string_lossy().into_owned()
