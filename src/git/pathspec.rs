@@ -44,7 +44,11 @@ impl Pathspecs {
                 let inside = path.strip_prefix(repo.root());
                 inside.is_ok_and(|inside| matches.contains(inside))
             });
-            if !is_listed && self.matches_of(&[spec.clone()], sides)?.is_empty() {
+            if !is_listed
+                && self
+                    .matches_of(std::slice::from_ref(spec), sides)?
+                    .is_empty()
+            {
                 unmatched.push(spec.as_path());
             }
         }
