@@ -58,17 +58,6 @@ impl Diagnostic {
         self.help.push(help.into());
         self
     }
-
-    /// For an error that still carries its help inside its text.
-    pub(crate) fn from_legacy(error: impl fmt::Display) -> Self {
-        let text = error.to_string();
-        let mut parts = text.split("\nhelp: ").map(String::from);
-        Self {
-            at: None,
-            message: parts.next().unwrap_or_default(),
-            help: parts.collect(),
-        }
-    }
 }
 
 impl fmt::Display for Location {

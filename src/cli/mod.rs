@@ -139,11 +139,6 @@ enum Outcome {
     Unable = 2,
 }
 
-/// Wrong usage that the argument parser can't see.
-#[derive(Debug, thiserror::Error)]
-#[error("{0}")]
-struct Usage(String);
-
 /// The error for wrong usage that the argument parser can't see. It exits with 2.
 fn usage(error: impl Into<Diagnostic>) -> anyhow::Error {
     Misuse(error.into()).into()
@@ -233,7 +228,7 @@ fn execute(parsed: Parsed) -> Outcome {
             return Outcome::Unable;
         }
         ui.fail(&error);
-        if is_check || error.is::<Usage>() {
+        if is_check {
             Outcome::Unable
         } else {
             Outcome::Failed

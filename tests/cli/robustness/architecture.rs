@@ -129,3 +129,8 @@ fn calls_that_differ_by_platform_are_in_sys() {
     files.retain(|path| !path.starts_with("sys/"));
     assert_eq!(files, [""; 0]);
 }
+
+#[test]
+fn help_is_a_field_of_an_error_and_not_a_part_of_its_text() {
+    assert_eq!(files_with(&["\\nhelp: "]), ["base/diagnostic.rs"]);
+}

@@ -75,6 +75,12 @@ fn values_and_options_agree_with_hiera_eyaml() {
 }
 
 #[test]
+fn a_token_with_no_tag_is_the_named_plugins() {
+    let opened = Laptop::new().run("decrypt -n toy -s ENC[014b4849]", 1);
+    assert_eq!(opened.ok().stdout().trim(), "abc");
+}
+
+#[test]
 fn puppet_opens_what_set_and_recrypt_wrote() {
     let laptop = Laptop::new();
     laptop
