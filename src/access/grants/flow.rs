@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use super::file_mode::{Files, OpenFile};
-use crate::compile::{Carried, Catalog, Certainty, Chain, Form, Place, Presence};
+use crate::compile::{Carried, Catalog, Certainty, Chain, Form, Place, Presence, Resource, Use};
 use crate::hiera::SecretRef;
 
 /// One secret in one attribute, title or logging call.
@@ -124,7 +124,7 @@ fn in_resources(catalog: &Catalog) -> Vec<Flow> {
         .resources
         .iter()
         .filter(|it| it.presence != Presence::Virtual);
-    let flows = resources.flat_map(|it| it.uses()).map(|used| {
+    let flows = resources.flat_map(uses_and_redactions).map(|used| {
         let resource = used.resource;
         let sink = Sink::Resource {
             type_name: resource.type_name.clone(),
@@ -146,6 +146,19 @@ fn in_resources(catalog: &Catalog) -> Vec<Flow> {
         }
     });
     flows.collect()
+}
+
+fn uses_and_redactions(resource: &Resource) -> Vec<Use<'_>> {
+    let mut uses = resource.uses();
+    let attributes = resource.attributes.iter().map(|it| (Some(it), &it.value));
+    for (attribute, value) in attributes.chain([(None, &resource.title)]) {
+        uses.extend(value.redactions().into_iter().map(|carried| Use {
+            resource,
+            attribute,
+            carried,
+        }));
+    }
+    uses
 }
 
 fn in_logs(catalog: &Catalog) -> impl Iterator<Item = Flow> {

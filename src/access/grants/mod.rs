@@ -26,7 +26,7 @@ use super::inventory::Inventory;
 use crate::base::console::Console;
 use crate::base::diagnostic::Diagnostic;
 use crate::compile::Code;
-use crate::hiera::SecretRef;
+use crate::hiera::{Level, SecretRef};
 use crate::project::Project;
 
 #[derive(Debug)]
@@ -103,11 +103,10 @@ impl Grants {
         let granted = compiled.iter().flat_map(|node| &node.grants);
         let granted = BTreeSet::from_iter(granted.map(|grant| &grant.secret));
         let unused = secrets.iter().filter(|secret| !granted.contains(secret));
-        let unread = project.gaps().iter().filter(|gap| gap.hides_data());
         Self {
             origin: nodes.origin,
             unused: unused.cloned().collect(),
-            unread: unread.map(|gap| gap.diagnostic.clone()).collect(),
+            unread: unread(project),
             nodes: compiled,
             flows: flows.into_sorted(),
         }
@@ -183,6 +182,18 @@ impl Grants {
             .filter(|node| !node.gaps.is_empty())
             .count()
     }
+}
+
+fn unread(project: &Project) -> Vec<Diagnostic> {
+    let gaps = project.gaps().iter().filter(|gap| gap.hides_data());
+    let faults = project.read_files().filter_map(|data| {
+        let as_json = project.readers(data).all(Level::reads_json);
+        let fault = data.file.fault(as_json).filter(|it| it.is_fatal())?;
+        Some(Diagnostic::new(format!("{}: {fault}", data.file.name())))
+    });
+    gaps.map(|gap| gap.diagnostic.clone())
+        .chain(faults)
+        .collect()
 }
 
 /// Empty for a token in a file that is not YAML.

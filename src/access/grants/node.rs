@@ -5,7 +5,7 @@ use std::fmt;
 
 use crate::access::inventory::Entry;
 use crate::base::value::Map;
-use crate::compile::{self, Catalog, Certainty, Extent, Node, Place, Presence};
+use crate::compile::{self, Catalog, Cause, Certainty, Extent, Failure, Node, Place, Presence};
 use crate::hiera::SecretRef;
 
 /// A node to compile.
@@ -67,8 +67,10 @@ pub(super) struct Gap {
 impl NodeGrants {
     pub(super) fn of(subject: &Subject, catalog: &Catalog) -> Self {
         // Our evaluation may fail where Puppet's does not, so such a node keeps its secrets.
-        let failure = catalog.failure();
-        let how = |certainty| match (certainty, failure) {
+        let failures = catalog.failures.iter();
+        let failures = Vec::from_iter(failures.filter(|it| it.certainty == Certainty::Sure));
+        let stop = failures.iter().find(|failure| is_credible(failure));
+        let how = |certainty| match (certainty, stop) {
             (Certainty::Sure, None) => How::Delivered,
             _ => How::Possible,
         };
@@ -81,7 +83,7 @@ impl NodeGrants {
             known.1.extend(used);
         };
         let mut doubts = Vec::new();
-        for used in catalog.uses().filter(|it| !it.carried.is_redacted()) {
+        for used in catalog.uses() {
             let secret = &used.carried.secret;
             grant(secret, how(used.carried.certainty), Some(Use::from(&used)));
             if used.carried.certainty == Certainty::Possible {
@@ -94,10 +96,7 @@ impl NodeGrants {
             .resources
             .iter()
             .filter(|it| it.presence == Presence::Exported);
-        for used in exported
-            .flat_map(|it| it.uses())
-            .filter(|it| !it.carried.is_redacted())
-        {
+        for used in exported.flat_map(|it| it.uses()) {
             grant(&used.carried.secret, How::Possible, None);
             let reason = "any node that collects this exported resource gets its secret";
             doubts.push((used.carried.secret, used.resource.declared.place(), reason));
@@ -116,8 +115,9 @@ impl NodeGrants {
             .iter()
             .filter(|gap| gap.extent == Extent::Catalog);
         let mut gaps = BTreeSet::from_iter(gaps.map(|gap| Gap::new(&gap.place, &gap.reason)));
-        if let Some(failure) = failure {
-            let reason = format!("the compilation fails: {}", failure.reason);
+        if let Some(failure) = stop.or(failures.first()) {
+            let fails = if stop.is_some() { "fails" } else { "may fail" };
+            let reason = format!("the compilation {fails}: {}", failure.reason);
             gaps.insert(Gap::new(&failure.place, &reason));
         }
         if gaps.is_empty() {
@@ -136,6 +136,12 @@ impl NodeGrants {
             grants: grants.collect(),
         }
     }
+}
+
+/// A published module does refuse a node or a parameter. A slip of its own, such as a title that is
+/// not text, more likely comes from a Ruby function that we model imperfectly.
+fn is_credible(failure: &Failure) -> bool {
+    failure.place.is_own || failure.cause != Cause::Other
 }
 
 fn as_text(extensions: &Map) -> BTreeMap<String, String> {

@@ -104,7 +104,7 @@ fn what_is_no_inventory_is_refused_by_name() {
     for (content, why) in [
         (&b"[]"[..], "holds no node"),
         (b"[{\"facts\": {}}]", "no `certname`"),
-        (b"[{\"certname\": \"cut", "not valid YAML"),
+        (b"[{\"certname\": \"cut", "not valid JSON"),
         (b"{\"catalog_format\": 2}", "it is a catalog"),
         (b"profile::db::port: 1", "it is Hiera data"),
         (b"classes: [1]", "`classes`"),

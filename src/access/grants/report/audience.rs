@@ -42,8 +42,11 @@ impl<'g> Audiences<'g> {
 
     /// With the number of nodes, where the words don't show it.
     pub(super) fn name(&self, wanted: &Nodes) -> String {
-        let described = self.exactly(wanted).or_else(|| self.nearly(wanted));
-        match described.or_else(|| self.as_union(wanted)) {
+        let others = || self.nearly(wanted).into_iter().chain(self.as_union(wanted));
+        match self
+            .exactly(wanted)
+            .or_else(|| others().min_by_key(String::len))
+        {
             Some(words) => format!("{words} ({} nodes)", wanted.len()),
             None => self.listed(wanted),
         }
@@ -71,19 +74,20 @@ impl<'g> Audiences<'g> {
         None
     }
 
-    /// The smallest named set round them, less a few nodes or less another named set.
+    /// A named set round them, less a few nodes or less another named set.
     fn nearly(&self, wanted: &Nodes) -> Option<String> {
         if wanted.len() <= MOST_NAMED {
             return None;
         }
-        self.around(wanted).rev().find_map(|(name, set)| {
+        let candidates = self.around(wanted).filter_map(|(name, set)| {
             let others: Nodes = set.difference(wanted).copied().collect();
             let few = others.len() <= MOST_NAMED || others.len() * 4 < wanted.len();
             let but = self
                 .exactly(&others)
                 .or_else(|| few.then(|| self.listed(&others)))?;
             Some(format!("{name} but {but}"))
-        })
+        });
+        candidates.min_by_key(String::len)
     }
 
     /// Whole named sets, and a few nodes besides.
@@ -104,10 +108,7 @@ impl<'g> Audiences<'g> {
         Some(names.join(", "))
     }
 
-    fn around<'a>(
-        &'a self,
-        wanted: &'a Nodes,
-    ) -> impl DoubleEndedIterator<Item = &'a (String, Nodes)> {
+    fn around<'a>(&'a self, wanted: &'a Nodes) -> impl Iterator<Item = &'a (String, Nodes)> {
         self.named.iter().filter(|(_, set)| wanted.is_subset(set))
     }
 
