@@ -25,6 +25,9 @@ pub(super) const FACTS: usize = 64;
 /// Classes that a partly known name is tried as.
 pub(super) const CLASS_CANDIDATES: usize = 200;
 
+/// Text that is taken apart into characters or fields, and the turns of a loop over numbers.
+pub(super) const PIECES: usize = 100_000;
+
 /// Combinations of data files that one lookup is tried with, where a path is partly unknown.
 pub(super) const LOOKUP_CANDIDATES: usize = 64;
 

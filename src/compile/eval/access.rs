@@ -75,7 +75,7 @@ pub(super) fn access(cx: &mut Compiler, base: &Value, keys: &[Value], span: Span
         (_, [key]) => element(base, key),
         (_, [start, count]) => {
             cx.spend_on(base)?;
-            logic::across(&[base.clone()], &|base| {
+            logic::across(std::slice::from_ref(base), &|base| {
                 base.iter()
                     .map(|base| slice(base, start, count))
                     .next()

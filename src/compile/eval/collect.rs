@@ -9,15 +9,14 @@ use super::branch::{self, Flow};
 use super::compiler::Compiler;
 use super::expression::{evaluate, flattened};
 use super::guards::Guards;
-use super::resources::Declared;
-use super::{access, declare};
+use super::query::{Query, is_selected, query};
+use super::{access, declare, lookup};
 use crate::base::source::Span;
 use crate::compile::catalog::{Attribute, Presence};
-use crate::compile::logic;
 use crate::compile::origin::Origin;
 use crate::compile::place::Place;
 use crate::compile::value::{Kind, Shape, Value};
-use crate::puppet::{self, BinaryOp, Expr, ExprKind, UnaryOp};
+use crate::puppet::{self, Expr, ExprKind, UnaryOp};
 
 /// Collectors, and references to resources that may not be declared yet.
 #[derive(Default)]
@@ -34,16 +33,6 @@ struct Selection {
     place: Place,
     /// How many resources of its type it has looked at.
     seen: usize,
-}
-
-enum Query {
-    All,
-    Title(Value),
-    Has(String, Value),
-    Not(Box<Query>),
-    Both(Box<[Query; 2]>),
-    Either(Box<[Query; 2]>),
-    Unknown,
 }
 
 /// `Type { ... }`, `Type['title'] { ... }` or `Type <| query |> { ... }`.
@@ -77,7 +66,7 @@ pub(super) fn amend(cx: &mut Compiler, target: &Expr, written: &[puppet::Attribu
             }
             _ => {
                 let origin = Origin::of(changes.iter().map(|(attribute, _)| &attribute.value));
-                super::lookup::let_loose(
+                lookup::let_loose(
                     cx,
                     &origin.secrets,
                     cx.place(target.span),
@@ -125,7 +114,7 @@ fn collector(
                 .map(|(attribute, _)| &attribute.value),
         );
         if !origin.secrets.is_empty() {
-            super::lookup::let_loose(
+            lookup::let_loose(
                 cx,
                 &origin.secrets,
                 cx.place(collect.span),
@@ -166,7 +155,7 @@ pub(super) fn realize(cx: &mut Compiler, references: &[Value], span: Span) -> Fl
                 );
                 cx.pending.0.push(selection);
             }
-            None => super::lookup::anything_may_happen(
+            None => lookup::anything_may_happen(
                 cx,
                 cx.place(span),
                 "which resource this realises is unknown".into(),
@@ -205,23 +194,6 @@ fn changes(cx: &mut Compiler, written: &[puppet::Attribute]) -> Flow<Vec<(Attrib
         );
     }
     Ok(changes)
-}
-
-fn query(cx: &mut Compiler, written: &Expr) -> Flow<Query> {
-    let ExprKind::Binary(operator, left, right) = &written.kind else {
-        return Ok(Query::Unknown);
-    };
-    cx.deeper(|cx| {
-        Ok(match (operator, left.as_text()) {
-            (BinaryOp::And, _) => Query::Both(Box::new([query(cx, left)?, query(cx, right)?])),
-            (BinaryOp::Or, _) => Query::Either(Box::new([query(cx, left)?, query(cx, right)?])),
-            (BinaryOp::Equal, Some(name)) => Query::Has(name.into(), evaluate(cx, right)?),
-            (BinaryOp::NotEqual, Some(name)) => {
-                Query::Not(Query::Has(name.into(), evaluate(cx, right)?).into())
-            }
-            _ => Query::Unknown,
-        })
-    })
 }
 
 /// Applies what is pending to the resources that are new, and tells whether it realised any.
@@ -323,56 +295,4 @@ fn change(cx: &mut Compiler, position: usize, changes: &[(Attribute, bool)], gua
             declared.resource.attributes.push(new);
         }
     }
-}
-
-fn is_selected(cx: &Compiler, declared: &Declared, query: &Query) -> Option<bool> {
-    let resource = &declared.resource;
-    let each = |queries: &[Query; 2]| queries.each_ref().map(|it| is_selected(cx, declared, it));
-    match query {
-        Query::All => Some(true),
-        Query::Unknown => None,
-        Query::Not(query) => logic::not(is_selected(cx, declared, query)),
-        Query::Both(queries) => logic::all(each(queries)),
-        Query::Either(queries) => logic::any(each(queries)),
-        Query::Title(title) => logic::identical(&resource.title, title),
-        Query::Has(name, wanted) if name == "title" => logic::equal(&resource.title, wanted),
-        Query::Has(name, wanted) if name == "tag" => is_tagged(cx, declared, wanted),
-        Query::Has(name, wanted) => match resource.attribute(name) {
-            Some(attribute) => logic::any(
-                flattened(&attribute.value)
-                    .iter()
-                    .map(|it| logic::equal(it, wanted)),
-            ),
-            None if resource.attribute(declare::UNNAMED).is_some() => None,
-            None if name == "name" => logic::equal(&resource.title, wanted),
-            None => logic::is_undef(wanted),
-        },
-    }
-}
-
-/// A resource has its own tags, its type, and the tags of all that it was declared from.
-fn is_tagged(cx: &Compiler, declared: &Declared, wanted: &Value) -> Option<bool> {
-    let resource = &declared.resource;
-    let inherited = cx
-        .scopes
-        .declarers(declared.scope)
-        .flat_map(|id| &cx.scopes.get(id).tags);
-    let own = [Value::from(&*resource.type_name), resource.title.clone()];
-    let tags = own
-        .iter()
-        .chain(resource.attribute("tag").map(|it| &it.value))
-        .chain(inherited);
-    logic::any(tags.flat_map(flattened).flat_map(|tag| {
-        let segments = Vec::from_iter(
-            tag.as_str()
-                .unwrap_or_default()
-                .split("::")
-                .map(Value::from),
-        );
-        segments.into_iter().chain([tag]).flat_map(|tag| {
-            flattened(wanted)
-                .into_iter()
-                .map(move |it| logic::equal(&tag, &it))
-        })
-    }))
 }

@@ -174,15 +174,13 @@ impl Declaration<'_> {
         cx.spend(4 * (4 + self.attributes.len()))?;
         let (type_name, span) = (self.type_name.clone(), self.span);
         let reference = access::reference(&type_name, &title);
-        let earlier = cx
+        cx.spend(cx.resources.titled(&type_name, &title).len() / 8)?;
+        let mut earlier = cx
             .resources
             .titled(&type_name, &title)
             .iter()
             .filter_map(|&at| cx.resources.get(at));
-        if Vec::from_iter(earlier)
-            .iter()
-            .any(|it| cx.guards.imply(&it.guards))
-        {
+        if earlier.any(|it| cx.guards.imply(&it.guards)) {
             cx.fail(
                 Cause::Other,
                 format!("{type_name}[{title}] is declared twice"),

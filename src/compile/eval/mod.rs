@@ -5,6 +5,7 @@
 //! `profile::app` only after every class.
 
 mod access;
+mod arithmetic;
 mod branch;
 mod classes;
 mod collect;
@@ -14,10 +15,10 @@ mod declare;
 mod expression;
 mod functions;
 mod guards;
-mod hiera_view;
 mod lookup;
 mod operators;
 mod parameters;
+mod query;
 mod resources;
 mod scopes;
 
@@ -149,7 +150,7 @@ fn finish(mut cx: Compiler, is_complete: bool) -> Catalog {
         lookup::anything_may_happen(&mut cx, place, reason);
     }
     if cx.options.scope_of.is_some() && cx.catalog.scope.is_none() {
-        cx.catalog.scope = Some(hiera_view::scope(&cx));
+        cx.catalog.scope = Some(lookup::scope(&cx));
     }
     let at = Chain::new(cx.frame.file.clone(), None);
     for key in &cx.options.probes {

@@ -8,7 +8,7 @@ use std::cmp::Ordering;
 use super::branch::{self, Flow};
 use super::compiler::Compiler;
 use super::expression::evaluate;
-use super::{access, conditional};
+use super::{access, arithmetic, conditional};
 use crate::base::source::Span;
 use crate::compile::catalog::{Cause, Test};
 use crate::compile::origin::{Origin, Say};
@@ -227,7 +227,8 @@ pub(super) fn combine(symbol: &str, left: &Value, right: &Value) -> Value {
     let result = match left.kind() {
         Kind::Array(_) => on_array(symbol, left, right),
         Kind::Hash(_) => on_hash(symbol, left, right),
-        _ => arithmetic(symbol, left, right).map(|it| it.with_origin(Origin::of([left, right]))),
+        _ => arithmetic::apply(symbol, left, right)
+            .map(|it| it.with_origin(Origin::of([left, right]))),
     };
     result.unwrap_or_else(|| {
         let origin = Origin::of([left, right]);
@@ -277,7 +278,10 @@ fn on_hash(symbol: &str, left: &Value, right: &Value) -> Option<Value> {
             return None;
         }
         ("-", Kind::Hash(others)) => entries.retain(|(key, _)| !others.contains_key(key)),
-        ("-", Kind::Array(keys)) => entries.retain(|(key, _)| !keys.contains(key)),
+        ("-", Kind::Array(keys)) => {
+            let keys = indexmap::IndexSet::<&Value>::from_iter(keys.iter());
+            entries.retain(|(key, _)| !keys.contains(key));
+        }
         ("-", _) => entries.retain(|(key, _)| key != right),
         _ => return None,
     }
@@ -320,49 +324,4 @@ pub(super) fn merged(mut entries: Vec<(Value, Value)>) -> Value {
         entries.sort_by_key(|(key, _)| !key.is_open());
     }
     Value::hash(entries)
-}
-
-/// Puppet reads a string as a number where it needs one.
-fn as_number(value: &Value) -> Option<Value> {
-    match value.kind() {
-        Kind::Integer(_) | Kind::Float(_) => Some(value.clone()),
-        Kind::String(_) => super::functions::converted(value, "Numeric"),
-        _ => None,
-    }
-}
-
-fn arithmetic(symbol: &str, left: &Value, right: &Value) -> Option<Value> {
-    let (left, right) = (as_number(left)?, as_number(right)?);
-    if let (&Kind::Integer(a), &Kind::Integer(b)) = (left.kind(), right.kind()) {
-        // Ruby rounds a quotient down.
-        let remainder = || {
-            a.checked_rem(b).map(|rest| {
-                if rest != 0 && (rest < 0) != (b < 0) {
-                    rest + b
-                } else {
-                    rest
-                }
-            })
-        };
-        let shift = || 2_i64.checked_pow(u32::try_from(b).ok()?);
-        let result = match symbol {
-            "+" => a.checked_add(b),
-            "-" => a.checked_sub(b),
-            "*" => a.checked_mul(b),
-            "/" => a.checked_sub(remainder()?)?.checked_div(b),
-            "%" => remainder(),
-            "<<" => a.checked_mul(shift()?),
-            _ => a.checked_div_euclid(shift()?),
-        };
-        return result.map(Value::from);
-    }
-    let (a, b) = (logic::number(&left)?, logic::number(&right)?);
-    let result = match symbol {
-        "+" => a + b,
-        "-" => a - b,
-        "*" => a * b,
-        "/" => a / b,
-        _ => return None,
-    };
-    result.is_finite().then(|| Value::new(Kind::Float(result)))
 }

@@ -3,12 +3,13 @@
 //! A template such as `<% if @port %>port <%= @port %><% end %>` is plain enough to be parsed and
 //! followed. Of any other Ruby we know only what it mentions: here, the variable `port`.
 
+mod ast;
 mod lexer;
 mod mentions;
 mod parser;
 
+pub(super) use ast::{Block, Ruby, Send};
 pub(super) use mentions::Mentions;
-pub(super) use parser::{Block, Ruby, Send};
 
 #[derive(Debug)]
 pub(super) struct Erb {

@@ -3,41 +3,12 @@
 //! `@hosts.each do |host| ... end` is the method `each`, sent to `@hosts` with a block. Operators
 //! are methods too, and `unless` and `case` become `if`.
 
+use super::ast::{Block, Ruby, Send};
 use super::lexer::Token;
 use crate::base::limits;
+use crate::compile::builtin::is_listed;
 use crate::compile::pattern::Pattern;
 use crate::compile::value::{Kind, Value};
-
-#[derive(Clone, Debug)]
-pub(in crate::compile) enum Ruby {
-    Literal(Value),
-    Interpolated(Vec<Ruby>),
-    Array(Vec<Ruby>),
-    Instance(String),
-    Local(String),
-    /// The last part of a constant's name, or a symbol.
-    Name(String),
-    Assign(String, Box<Ruby>),
-    Send(Box<Send>),
-    If(Box<Ruby>, Vec<Ruby>, Vec<Ruby>),
-    /// `||` if it is true, and `&&` if not.
-    Connective(bool, Box<[Ruby; 2]>),
-    Render(Box<Ruby>),
-}
-
-#[derive(Clone, Debug)]
-pub(in crate::compile) struct Send {
-    pub(in crate::compile) receiver: Ruby,
-    pub(in crate::compile) method: String,
-    pub(in crate::compile) arguments: Vec<Ruby>,
-    pub(in crate::compile) block: Option<Block>,
-}
-
-#[derive(Clone, Debug)]
-pub(in crate::compile) struct Block {
-    pub(in crate::compile) parameters: Vec<String>,
-    pub(in crate::compile) body: Vec<Ruby>,
-}
 
 /// From the loosest to the tightest.
 const OPERATORS: [&[&str]; 6] = [
@@ -76,10 +47,6 @@ fn send(receiver: Ruby, method: &str, arguments: Vec<Ruby>) -> Ruby {
         arguments,
         block: None,
     }))
-}
-
-fn is_listed(list: &str, word: &str) -> bool {
-    crate::compile::builtin::is_listed(list, word)
 }
 
 impl<'t> Parser<'t> {

@@ -122,12 +122,6 @@ impl File {
         format!("{}:{}", self.name, self.source().line(offset))
     }
 
-    /// `name:line (key)`, for a message.
-    pub(in crate::hiera) fn place_of_key(&self, key: &str) -> String {
-        let span = self.data().key_span(key).unwrap_or_default();
-        format!("{} ({key})", self.place(span.start))
-    }
-
     fn secret(self: &Arc<Self>, index: usize) -> SecretRef {
         let file = self.clone();
         SecretRef { file, index }

@@ -36,8 +36,8 @@ fn with_no_key_it_says_which_secret_would_be_delivered() {
 #[test]
 fn a_key_path_with_a_variable_is_filled_in_for_the_node() {
     let path = private_key("%{trusted.extensions.pair}");
-    let options = format!(".eyaml\n    options: {{pkcs7_private_key: '{path}'}}");
-    let sandbox = clean_with(&[("hiera.yaml", &HIERARCHY.replace(".eyaml", &options))]);
+    let config = HIERARCHY.replace("/etc/eyaml/private.pem", &format!("'{path}'"));
+    let sandbox = clean_with(&[("hiera.yaml", &config)]);
     lookup(
         &sandbox,
         "db::password",

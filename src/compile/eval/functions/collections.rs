@@ -12,7 +12,7 @@ use crate::compile::eval::expression::flattened;
 use crate::compile::eval::operators;
 use crate::compile::types::{self, Meaning, Type};
 use crate::compile::value::{Kind, Value};
-use crate::compile::{logic, text};
+use crate::compile::{limits, logic, text};
 
 pub(super) fn call(cx: &Compiler, call: Call) -> Option<Value> {
     tests(call)
@@ -39,7 +39,11 @@ fn tests(call: Call) -> Option<Value> {
         ("member", [list, wanted]) if let Kind::Array(items) = list.kind() => {
             let has =
                 |wanted: &Value| logic::any(items.iter().map(|it| logic::identical(it, wanted)));
-            logic::all(flattened(wanted).iter().map(has)).filter(|_| !wanted.is_undef())
+            let all = flattened(wanted);
+            if wanted.is_undef() || all.len().saturating_mul(items.len()) > limits::PIECES {
+                return None;
+            }
+            logic::all(all.iter().map(has))
         }
         _ => return None,
     };

@@ -233,7 +233,7 @@ impl Template<'_> {
     fn send(&mut self, cx: &mut Compiler, send: &Send) -> Flow {
         let arguments = self.list(cx, &send.arguments)?;
         if matches!(&send.receiver, Ruby::Local(name) if name == "scope") {
-            return self.to_scope(cx, &send.method, &arguments);
+            return self.ask_scope(cx, &send.method, &arguments);
         }
         let receiver = self.evaluate(cx, &send.receiver)?;
         arguments
@@ -247,7 +247,7 @@ impl Template<'_> {
         })
     }
 
-    fn to_scope(&mut self, cx: &mut Compiler, method: &str, arguments: &[Value]) -> Flow {
+    fn ask_scope(&mut self, cx: &mut Compiler, method: &str, arguments: &[Value]) -> Flow {
         let name = arguments.first().and_then(Value::as_str);
         let (function, list) = match (method, name, method.strip_prefix("function_")) {
             ("[]" | "lookupvar", Some(name), _) => return Ok(expression::variable(cx, name)),

@@ -8,9 +8,9 @@ use crate::compile::catalog::Test;
 use crate::compile::eval::branch::{self, Flow, Jump};
 use crate::compile::eval::compiler::Compiler;
 use crate::compile::eval::{access, operators};
-use crate::compile::logic;
 use crate::compile::origin::{Origin, Say};
 use crate::compile::value::{Kind, Shape, Value};
+use crate::compile::{limits, logic};
 use crate::puppet::Lambda;
 
 pub(super) fn call(cx: &mut Compiler, call: Call) -> Option<Flow> {
@@ -97,7 +97,7 @@ impl Turn {
 }
 
 pub(super) fn turns(whole: &Value) -> Vec<Turn> {
-    const LONGEST_RANGE: i64 = 100_000;
+    const LONGEST_RANGE: i64 = limits::PIECES as i64;
     let counted = |values: Vec<Value>| {
         let turn = |(index, value)| Turn {
             key: Value::from(index),
@@ -127,7 +127,7 @@ pub(super) fn turns(whole: &Value) -> Vec<Turn> {
                 })
                 .collect()
         }
-        Kind::String(text) => counted(
+        Kind::String(text) if text.len() < limits::PIECES => counted(
             text.chars()
                 .map(|it| Value::from(it.to_string()).with_facts(&whole.facts(), Say::Part))
                 .collect(),

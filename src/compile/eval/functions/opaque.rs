@@ -132,6 +132,10 @@ pub(super) fn call(cx: &mut Compiler, call: Call) -> Flow {
         {
             Value::unknown(Shape::Present, origin.doubted())
         }
+        // Given a Sensitive, some give one back.
+        _ if is_listed(ENCODING, name) && inputs.iter().any(Value::is_sensitive) => {
+            Value::unknown(Shape::Present, origin.derived())
+        }
         _ if is_listed(ENCODING, name) => Value::unknown_text(origin.derived()),
         _ if is_listed(CUTTING, name) => doubtful(cx, call, Value::unknown_text(origin.doubted())),
         _ if is_listed(REARRANGING, name) => Value::unknown(Shape::Present, origin),

@@ -19,6 +19,7 @@ const AS_IN_PUPPET: &str =
 /// The result holds all the text of the receiver and the arguments, or nearly.
 const KEEPING: &str = "+ chomp dump escape generate gsub inspect join ljust lstrip pretty_generate \
     rjust rstrip shellescape strip sub to_json to_yaml";
+const SERIALISING: &str = "dump generate pretty_generate to_json to_yaml";
 const DERIVING: &str = "base64digest crypt downcase encode64 encode_www_form_component hexdigest \
     strict_encode64 upcase url_encode";
 
@@ -115,6 +116,12 @@ pub(super) fn call(
             builtin::is_listed(KEEPING, method),
             builtin::is_listed(DERIVING, method),
         ) {
+            // Some serialisers write what is inside a Sensitive.
+            (true, _) if builtin::is_listed(SERIALISING, method) => {
+                let origin = Origin::of(&inputs);
+                let secrets = origin.secrets.sure_if(|it| !it.is_sensitive);
+                Value::unknown_text(Origin { secrets, ..origin })
+            }
             (true, _) => Value::unknown(Shape::Present, Origin::of(&shown)),
             (_, true) => Value::unknown_text(Origin::of(&shown).derived()),
             _ => Value::unknown(Shape::Any, Origin::of(&inputs).doubted()),

@@ -11,7 +11,7 @@ use crate::compile::eval::expression::flattened;
 use crate::compile::eval::operators;
 use crate::compile::pattern::Pattern;
 use crate::compile::value::{Kind, Value};
-use crate::compile::{logic, text};
+use crate::compile::{limits, logic, text};
 
 pub(super) fn call(cx: &Compiler, call: Call) -> Option<Value> {
     let pattern = |value: &Value| match value.kind() {
@@ -27,7 +27,7 @@ pub(super) fn call(cx: &Compiler, call: Call) -> Option<Value> {
             let separator = pattern(separator).filter(|it| !it.has_groups())?;
             Value::array(
                 separator
-                    .split(value.as_str()?)?
+                    .split(value.as_str().filter(|it| it.len() < limits::PIECES)?)?
                     .into_iter()
                     .map(Value::from),
             )

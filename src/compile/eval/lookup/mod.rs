@@ -2,7 +2,9 @@
 //!
 //! `lookup('db::password')` gives text that carries the secret. If a level's path is partly
 //! unknown, it gives one of the answers that the files which it may name would lead to.
-//! `lookup("db::${unknown}")` gives any of the keys that start with `db::`.
+
+mod unknown;
+mod view;
 
 use std::cell::OnceCell;
 use std::collections::{HashMap, HashSet};
@@ -10,12 +12,14 @@ use std::sync::Arc;
 
 use indexmap::IndexSet;
 
+use self::unknown::for_unknown_key;
+pub(super) use self::unknown::{anything_may_happen, every_secret, in_missing_module, let_loose};
+use self::view::View;
+pub(super) use self::view::scope;
 use super::compiler::Compiler;
-use super::hiera_view::{self, View};
 use crate::base::diagnostic::Diagnostic;
-use crate::base::source::Span;
 use crate::compile::catalog::{Cause, Extent, Lookup};
-use crate::compile::code::{module_of, variables_of};
+use crate::compile::code::variables_of;
 use crate::compile::data::Answered;
 use crate::compile::origin::{Facts, Origin, Say, Secrets, Step};
 use crate::compile::place::{Chain, Place};
@@ -59,7 +63,7 @@ pub(super) fn ask(cx: &mut Compiler, key: &Value, merge: Option<&Merge>, at: &Ch
     refresh_variables(cx);
     let root = key.as_str().map(|key| key.split('.').next().unwrap_or(key));
     if root.is_some() && root == cx.options.scope_of.as_deref() && cx.catalog.scope.is_none() {
-        cx.catalog.scope = Some(hiera_view::scope(cx));
+        cx.catalog.scope = Some(scope(cx));
     }
     let mut answer = match key.as_str() {
         Some(key) => for_key(cx, key, merge, at),
@@ -148,22 +152,10 @@ fn in_session<T>(
 fn for_key(cx: &mut Compiler, key: &str, merge: Option<&Merge>, at: &Chain) -> Answer {
     let (mut answer, mut values) = (Answer::default(), Vec::new());
     let mut assumptions = IndexSet::from([Vec::new()]);
-    let mut tried = 0;
+    let (mut tried, mut first_guesses, mut is_partial) = (0, IndexSet::new(), false);
     while let Some(assumed) = assumptions.get_index(tried).cloned() {
         tried += 1;
-        if tried > limits::LOOKUP_CANDIDATES {
-            let secrets = every_secret(cx, at);
-            let is_under_key = |it: &&crate::compile::origin::Carried| {
-                it.secret.key().and_then(|it| it.root_key()) == key.split('.').next()
-            };
-            let secrets = secrets.iter().filter(is_under_key).cloned().collect();
-            values.push(Value::unknown(
-                Shape::Any,
-                Origin {
-                    secrets,
-                    ..Origin::default()
-                },
-            ));
+        if tried > 1 && cx.spend(64).is_err() {
             break;
         }
         let (result, trail, interpolated) = in_session(cx, &assumed, |session| {
@@ -187,7 +179,18 @@ fn for_key(cx: &mut Compiler, key: &str, merge: Option<&Merge>, at: &Chain) -> A
             .levels
             .iter()
             .for_each(|&level| answer.facts.add(&facts_of_level(cx, level), Say::Chose));
+        if tried == 1 {
+            first_guesses.clone_from(&trail.guesses);
+        }
         for guess in &trail.guesses {
+            // Each file is tried by itself. Trying it with others only adds merges of the same.
+            if tried > 1
+                && first_guesses.contains(guess)
+                && assumptions.len() >= limits::LOOKUP_CANDIDATES
+            {
+                is_partial = true;
+                continue;
+            }
             let mut more = Vec::from_iter(assumed.iter().chain([guess]).cloned());
             more.sort();
             assumptions.insert(more);
@@ -201,6 +204,9 @@ fn for_key(cx: &mut Compiler, key: &str, merge: Option<&Merge>, at: &Chain) -> A
                 return answer;
             }
         }
+    }
+    if is_partial {
+        values.push(Value::unknown(Shape::Any, Origin::of(&values).doubted()));
     }
     answer.may_be_absent &= !values.is_empty();
     answer.value = (!values.is_empty()).then(|| logic::one_of(values));
@@ -343,115 +349,4 @@ fn level_gap(cx: &mut Compiler, index: usize, why: &str) {
             format!("level \"{}\": {why}", level.name),
         );
     }
-}
-
-fn for_unknown_key(cx: &mut Compiler, key: &Value, merge: Option<&Merge>, at: &Chain) -> Answer {
-    cx.gap(
-        at.place().clone(),
-        Extent::Catalog,
-        format!("the key of this lookup is not known: `{key}`"),
-    );
-    let partial = key.as_text().map_or_else(text::fresh_hole, str::to_owned);
-    // Any hole may hold the dot that ends the top-level key.
-    let start = text::stretches(&partial)
-        .first()
-        .map(|it| it.to_string())
-        .unwrap_or_default();
-    let root = partial.split('.').next().unwrap_or_default().to_owned();
-    let may_be = |name: &str| {
-        text::could_be(&root, name)
-            || text::has_holes(&root) && name.starts_with(&start) && !root.contains("::")
-    };
-    let origin = under_keys(cx, &may_be, merge, at).doubted();
-    Answer {
-        value: Some(Value::unknown(Shape::Any, origin)),
-        may_be_absent: true,
-        ..Answer::default()
-    }
-}
-
-/// What the values of some keys are made from.
-fn under_keys(
-    cx: &mut Compiler,
-    is_wanted: &dyn Fn(&str) -> bool,
-    merge: Option<&Merge>,
-    at: &Chain,
-) -> Origin {
-    let (keys, ..) = in_session(cx, &[], |session| session.keys(is_wanted));
-    let _ = cx.spend(16 * keys.len());
-    let quoted = |key: &String| {
-        if key.contains('.') {
-            format!("\"{key}\"")
-        } else {
-            key.clone()
-        }
-    };
-    // These lookups may not be made, so they must not fail for sure.
-    let depth = cx.guards.len();
-    cx.guards.push(at.place().clone());
-    let values = Vec::from_iter(
-        keys.iter()
-            .filter_map(|key| for_key(cx, &quoted(key), merge, at).value),
-    );
-    cx.guards.truncate(depth);
-    Origin::of(&values)
-}
-
-/// All the secrets in the files that the node does or may open, none of them sure.
-pub(super) fn every_secret(cx: &mut Compiler, at: &Chain) -> Secrets {
-    refresh_variables(cx);
-    let (values, trail, _) = in_session(cx, &[], |session| session.every_value());
-    let _ = cx.spend(16 * values.len());
-    let values = Vec::from_iter(
-        values
-            .iter()
-            .map(|value| convert(cx, value, "*", at, &trail, &[])),
-    );
-    Origin::of(&values).doubted().secrets
-}
-
-/// Records secrets that may be anywhere in the catalog, and why.
-pub(super) fn let_loose(cx: &mut Compiler, secrets: &Secrets, place: Place, reason: String) {
-    cx.catalog.loose.add(
-        &secrets
-            .iter()
-            .filter(|it| !it.is_redacted())
-            .cloned()
-            .collect::<Secrets>()
-            .doubted(),
-    );
-    cx.gap(place, Extent::Catalog, reason);
-}
-
-/// For code that we can't follow at all, which may ask for any key.
-pub(super) fn anything_may_happen(cx: &mut Compiler, place: Place, reason: String) {
-    cx.lookups.has_unread_code = true;
-    let secrets = match cx.options.main_only || !cx.lookups.loosened.insert(String::new()) {
-        true => Secrets::default(),
-        false => every_secret(cx, &Chain::new(place.clone(), cx.frame.caller.clone())),
-    };
-    let_loose(cx, &secrets, place, reason);
-}
-
-/// For a class or a defined type of a module that is not here. It may ask for the keys of its
-/// own module, and of the other missing ones, on which it may depend.
-pub(super) fn in_missing_module(cx: &mut Compiler, name: &str, span: Span) {
-    let (code, module) = (cx.code, module_of(name));
-    let mut modules = Vec::from_iter(code.missing_modules().chain([module]));
-    modules.retain(|it| cx.lookups.loosened.insert(format!("{it}::")));
-    let mut secrets = Secrets::default();
-    if !modules.is_empty() {
-        refresh_variables(cx);
-        let is_theirs = |key: &str| {
-            key.split_once("::")
-                .is_some_and(|(of, _)| modules.contains(&of))
-        };
-        secrets = under_keys(cx, &is_theirs, None, &cx.chain(span)).secrets;
-    }
-    let_loose(
-        cx,
-        &secrets,
-        cx.place(span),
-        format!("the module of `{name}` is not here"),
-    );
 }

@@ -4,14 +4,14 @@
 
 use std::cell::RefCell;
 
-use super::access;
-use super::compiler::Compiler;
-use super::guards::Guards;
-use super::scopes::{Binding, ScopeId, Scopes};
 use crate::base::key_path::Segment;
 use crate::base::value as base;
 use crate::compile::catalog;
 use crate::compile::data::to_data;
+use crate::compile::eval::access;
+use crate::compile::eval::compiler::Compiler;
+use crate::compile::eval::guards::Guards;
+use crate::compile::eval::scopes::{Binding, ScopeId, Scopes};
 use crate::compile::value::{Kind, Value};
 use crate::hiera::scope::{NotDiggable, Variables};
 use crate::hiera::{self, Variable, Version};
@@ -110,7 +110,7 @@ impl Variables for View<'_> {
 }
 
 /// The variables in view, for lookups that are made outside the compilation.
-pub(super) fn scope(cx: &Compiler) -> catalog::Scope {
+pub(in crate::compile::eval) fn scope(cx: &Compiler) -> catalog::Scope {
     const FROM_THE_NODE: [&str; 7] = [
         "facts",
         "trusted",
