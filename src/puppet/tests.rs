@@ -35,7 +35,14 @@ fn our_shape(expr: &Expr) -> String {
         {
             return format!("-{}", children[0]);
         }
-        ExprKind::Amend(target, _) if matches!(target.kind, ExprKind::Collect(..)) => {
+        // Puppet's tree has these as a property of the resource or the collector.
+        ExprKind::Unary(UnaryOp::Virtual | UnaryOp::Exported, _) => return children.remove(0),
+        ExprKind::Amend(target, _)
+            if matches!(
+                target.kind,
+                ExprKind::Collect(..) | ExprKind::Unary(UnaryOp::Exported, _)
+            ) =>
+        {
             let collector = children.remove(0);
             return format!(
                 "{} {})",
@@ -51,7 +58,7 @@ fn our_shape(expr: &Expr) -> String {
         ExprKind::Unary(UnaryOp::Not, _) => "!",
         ExprKind::Unary(UnaryOp::Negate, _) => "-",
         ExprKind::Unary(UnaryOp::Splat, _) => "unfold",
-        ExprKind::Unary(UnaryOp::Virtual | UnaryOp::Exported | UnaryOp::Render, _) => "",
+        ExprKind::Unary(UnaryOp::Render, _) => "render",
         ExprKind::Binary(operator, ..) => match operator {
             BinaryOp::And => "and",
             BinaryOp::Or => "or",

@@ -198,9 +198,11 @@ fn in_ruby(cx: &mut Compiler, call: Call, mut inputs: Vec<Value>) -> Flow {
         );
     }
     let mut secret = call.arguments.iter().filter(|it| it.summary().has_secrets);
-    let only = secret
-        .next()
-        .filter(|it| secret.next().is_none() && matches!(it.unwrapped().kind(), Kind::Partial(_)));
+    let only = secret.next().filter(|it| {
+        secret.next().is_none()
+            && (matches!(it.unwrapped().kind(), Kind::Partial(_))
+                || name.ends_with("url") && it.secrets().len() == 1)
+    });
     let is_hash = HASHING_WORDS.iter().any(|word| name.contains(word));
     let computed = only
         .filter(|_| is_hash)
