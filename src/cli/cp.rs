@@ -32,7 +32,7 @@ pub(super) struct Places {
     to_file: PathBuf,
     /// Its key path there [default: KEY]
     to_key: Option<KeyPath>,
-    /// Replace a value that is there already
+    /// Replace a value that is there already, or move one to a file that no level reads
     #[arg(long)]
     force: bool,
 }
@@ -56,7 +56,7 @@ pub(super) fn transfer(
         from: (file, key),
         to: (to_file, to_key),
         removes_original,
-        may_replace: places.force,
+        is_forced: places.force,
         keys: &app.keys,
         console: &*app.ui,
     };

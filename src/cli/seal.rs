@@ -88,14 +88,9 @@ fn reported(
         Some(project) => project,
         None => Project::open(None, &Default::default())?.into(),
     };
-    if let Some(error) = project
-        .missing_config()
-        .or_else(|| project.config_errors().into_iter().next())
-    {
-        return Err(error);
-    }
+    edit::check_config(&project)?;
     if let Some(file) = only.filter(|file| !file.is_dir() && project.levels_for(file).is_empty()) {
-        edit::check_decrypted(&app.projects, file)?;
+        edit::check_decrypted(&app.projects, file, false)?;
     }
     let here = fs::resolve(Path::new("."))?;
     let is_wanted = |path: &Path| real.as_ref().is_none_or(|real| path.starts_with(real));

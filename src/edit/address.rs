@@ -1,5 +1,6 @@
 //! Follows a key path through a document, and checks a change made at its end.
 
+use crate::base::console::Console;
 use crate::base::diagnostic::Diagnostic;
 use crate::base::printable::{printable, shell_word};
 use crate::base::source::Source;
@@ -184,6 +185,20 @@ impl<'a> Address<'a> {
         self.document
             .nodes()
             .any(|(_, node)| matches!(node.kind, Kind::Alias(target) if on_path(target)))
+    }
+
+    pub(super) fn warn_if_aliased(&self, console: &dyn Console) {
+        if self.is_aliased() {
+            let key = &self.key;
+            console.warn(&format!(
+                "{key} has an anchor, so the keys that alias it change too"
+            ));
+        }
+    }
+
+    /// Whether the path goes below a top-level key that the file does not have yet.
+    pub(super) fn starts_a_hash(&self) -> bool {
+        self.steps.is_empty() && self.key.segments().len() > 1
     }
 
     /// The file's data with the value at the path replaced, or with None removed.

@@ -3,7 +3,8 @@
 //! Each change is proposed, parsed back, and kept only if the data is what it should be.
 
 use super::address::{self, Address, Obstacle};
-use super::placement::{Edits, Placement};
+use super::excerpt::comment_place;
+use super::placement::{Edits, proposals};
 use super::removal::removal;
 use super::spelling::NewValue;
 use super::style::FileStyle;
@@ -82,7 +83,15 @@ impl DataFile {
         style: &FileStyle,
     ) -> Result<Self, Diagnostic> {
         let address = &self.writable(key)?;
-        let is_right = |after: &Document| {
+        let is_right = |source: &Source, after: &Document| {
+            // Copied text may hold an unquoted date, or the `\/` of JSON, which would stop the
+            // server from loading any of the file.
+            if matches!(value, NewValue::Data(..))
+                && !after.is_fit_for_server(source)
+                && self.document.is_fit_for_server(&self.source)
+            {
+                return false;
+            }
             let Some(found) = after.find(&address.key).map(|id| after.value(id)) else {
                 return false;
             };
@@ -96,13 +105,7 @@ impl DataFile {
                 address::data(after) == address.data_with(Some(found))
             }
         };
-        let proposals = Placement {
-            address,
-            value,
-            style,
-        }
-        .proposals()?;
-        self.first_right(proposals, is_right)?
+        self.first_right(proposals(address, value, style)?, is_right)?
             .ok_or_else(|| address.blocked(Obstacle::Entangled))
     }
 
@@ -115,24 +118,15 @@ impl DataFile {
         let (mut edits, mut keys) = (Edits::new(), Vec::new());
         for (key, value) in values {
             let address = &self.writable(key)?;
-            edits.extend(
-                Placement {
-                    address,
-                    value,
-                    style,
-                }
-                .proposals()?
-                .into_iter()
-                .next()
-                .unwrap_or_default(),
-            );
+            let best = proposals(address, value, style)?.into_iter().next();
+            edits.extend(best.unwrap_or_default());
             keys.push(address.key.clone());
         }
         edits.sort_by_key(|(span, _)| *span);
         let overlap = edits
             .array_windows()
             .any(|[(first, _), (next, _)]| first.end > next.start);
-        let is_right = |after: &Document| {
+        let is_right = |_: &Source, after: &Document| {
             let mut new = keys.iter().zip(values);
             new.all(|(key, (_, value))| {
                 after.find(key).is_some_and(|id| value.is(&after.value(id)))
@@ -147,11 +141,29 @@ impl DataFile {
             .try_fold(unchanged, |file, (key, value)| file.with(key, value, style))
     }
 
+    /// The file with a comment beside a value, if it has none and there is room for one.
+    pub(super) fn with_comment(self, key: &KeyPath, comment: &[u8]) -> Result<Self, Diagnostic> {
+        let place = self
+            .address(key)?
+            .node()
+            .and_then(|id| comment_place(&self, id));
+        let is_blank = |text: &[u8]| text.trim_ascii().is_empty();
+        let Some(place) = place.filter(|&it| is_blank(self.source.slice(it)) && !is_blank(comment))
+        else {
+            return Ok(self);
+        };
+        let is_right =
+            |_: &Source, after: &Document| address::data(after) == address::data(&self.document);
+        let commented = self.first_right(vec![vec![(place, comment.into())]], is_right)?;
+        Ok(commented.unwrap_or(self))
+    }
+
     pub(super) fn without(&self, key: &KeyPath) -> Result<Self, Diagnostic> {
         let address = self.address(key)?;
         let step = address.existing()?;
         address.check_own()?;
-        let is_right = |after: &Document| address::data(after) == address.data_with(None);
+        let is_right =
+            |_: &Source, after: &Document| address::data(after) == address.data_with(None);
         let edits = removal(&self.source, &self.document, step);
         self.first_right(vec![edits], is_right)?
             .ok_or_else(|| address.blocked(Obstacle::Entangled))
@@ -173,8 +185,9 @@ impl DataFile {
         let proposals = places
             .map(|(span, text)| vec![(span, text.into())])
             .collect();
-        let is_right =
-            |after: &Document| address::data(after) == address.data_with(Some(Value::Null));
+        let is_right = |_: &Source, after: &Document| {
+            address::data(after) == address.data_with(Some(Value::Null))
+        };
         self.first_right(proposals, is_right)?
             .ok_or_else(|| address.blocked(Obstacle::Entangled))
     }
@@ -182,7 +195,7 @@ impl DataFile {
     fn first_right(
         &self,
         proposals: Vec<Edits>,
-        is_right: impl Fn(&Document) -> bool,
+        is_right: impl Fn(&Source, &Document) -> bool,
     ) -> Result<Option<Self>, Diagnostic> {
         for edits in proposals {
             let source = self.source.splice(edits);
@@ -190,10 +203,12 @@ impl DataFile {
                 Syntax::Yaml => Document::read(&source),
                 Syntax::Json => Document::read_json(&source),
             };
-            if document
-                .as_ref()
-                .map_or_else(yaml::Error::is_limit, &is_right)
-            {
+            let is_last = match &document {
+                Ok(after) => is_right(&source, after),
+                // No other spelling would do better, so this is the error to report.
+                Err(error) => error.is_limit(),
+            };
+            if is_last {
                 return Self::new(source, document).map(Some);
             }
         }

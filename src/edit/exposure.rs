@@ -8,10 +8,10 @@ use crate::base::source::{Source, Span};
 use crate::token::{self, Ciphertext, Place, Secret, SecretFile};
 use crate::yaml::{Role, Segment};
 
-/// Shorter text turns up by chance.
+/// A shorter secret is not searched for, since such text turns up by chance.
 const SHORTEST: usize = 4;
 
-/// The same for a secret that is still encrypted, which may be a word such as `postgres`.
+/// The limit for a secret that is still encrypted too. `postgres` may be both a password and a user.
 const SHORTEST_KEPT: usize = 10;
 
 /// `kept` holds the old tokens that the result's markers stand for.

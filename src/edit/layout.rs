@@ -41,8 +41,8 @@ impl Setting {
 
 /// The file, and the span of each placed token in it.
 ///
-/// A token on one line is sound anywhere, so that form comes first. It shows where each token
-/// stands in the YAML, and it is the fallback for any wrapped form that Puppet would skip.
+/// A token on one line is sound anywhere, so the file is first built that way, and parsed to learn
+/// each token's setting. Tokens are then wrapped, except where Puppet would no longer decrypt them.
 pub(super) fn assemble(
     draft: &Draft,
     placed: &[Placed<'_>],

@@ -33,7 +33,7 @@ pub(crate) fn pitfall(secret: &Plaintext) -> Option<Diagnostic> {
     Some(Diagnostic::new(message).help(help))
 }
 
-/// How much of a secret is tokens, of a length that no example has.
+/// How many of a secret's bytes are in tokens. A short one, such as `ENC[abc]`, is not real.
 pub(super) fn token_bytes(secret: &Plaintext) -> usize {
     const SHORTEST: usize = 64;
     let tokens = token::scan(secret.expose()).tokens.into_iter();

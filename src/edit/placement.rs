@@ -13,14 +13,27 @@ use crate::yaml::{Kind, NodeId, Segment, Style, Syntax};
 
 pub(super) type Edits = Vec<(Span, Vec<u8>)>;
 
-pub(super) struct Placement<'a> {
-    pub(super) address: &'a Address<'a>,
-    pub(super) value: &'a NewValue<'a>,
-    pub(super) style: &'a FileStyle,
+pub(super) fn proposals(
+    address: &Address<'_>,
+    value: &NewValue<'_>,
+    style: &FileStyle,
+) -> Result<Vec<Edits>, Diagnostic> {
+    Placement {
+        address,
+        value,
+        style,
+    }
+    .proposals()
+}
+
+struct Placement<'a> {
+    address: &'a Address<'a>,
+    value: &'a NewValue<'a>,
+    style: &'a FileStyle,
 }
 
 impl Placement<'_> {
-    pub(super) fn proposals(&self) -> Result<Vec<Edits>, Diagnostic> {
+    fn proposals(&self) -> Result<Vec<Edits>, Diagnostic> {
         let Address {
             document,
             steps,
@@ -68,12 +81,11 @@ impl Placement<'_> {
             steps,
             ..
         } = self.address;
-        let Some(step) = steps.last().filter(|_| document.syntax() == Syntax::Yaml) else {
-            return if document.syntax() == Syntax::Yaml {
-                Slot::Block(0)
-            } else {
-                Slot::Json
-            };
+        if document.syntax() == Syntax::Json {
+            return Slot::Json;
+        }
+        let Some(step) = steps.last() else {
+            return Slot::Block(0);
         };
         match document.node(step.parent).kind {
             Kind::Map { flow: true, .. } | Kind::List { flow: true, .. } => Slot::Flow,

@@ -45,8 +45,8 @@ pub(super) fn keep_buffer(
     ))
 }
 
-/// For a user whose only method has just failed, as a plugin may. Every key in that folder is at
-/// hand, so `--resume` finds this one.
+/// Makes a key pair for a user whose only method has just failed, as a plugin may. `--resume`
+/// finds it, since every key under `~/.eyaml/keys/` is at hand.
 fn seal_for_spare_key(buffer: &Plaintext, keys: &Keys) -> Option<Ciphertext> {
     let recipe = Recipe::new(Recipe::DEFAULT_BITS, None, None).ok()?;
     let pair = NewPair::in_folder(&keys::home_folder()?.join("rescue"), &recipe, keys).ok()?;

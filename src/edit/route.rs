@@ -5,10 +5,11 @@ use std::path::Path;
 
 use indexmap::{IndexMap, IndexSet};
 
+use super::readers;
 use super::set::check_can_seal;
 use super::spelling::replace_tokens;
 use crate::base::console::Console;
-use crate::base::diagnostic::Diagnostic;
+use crate::base::diagnostic::{Diagnostic, Location};
 use crate::base::value::Value;
 use crate::keys::{Addressing, FileKeys, Keys, LevelKey};
 use crate::token::{Ciphertext, Method};
@@ -43,10 +44,8 @@ impl Route<'_> {
         for (old, mut batch) in batches {
             let new = self.method_in_destination(&old, &from, &to)?;
             if new == old && self.have_one_key(&old, &from, &to) {
-                // A value may still be under an earlier key than its file's.
-                batch.retain(|value| {
-                    old == Method::Pkcs7 && to.addressing(value) == Ok(Addressing::AnotherKey)
-                });
+                let unasked = self.keys.for_file(self.from).without_asking();
+                batch.retain(|value| is_for_another_key(value, &old, &unasked, &to));
             }
             if batch.is_empty() {
                 continue;
@@ -84,19 +83,61 @@ impl Route<'_> {
             .as_ref()
             .filter(|named| named.is_flag());
         let choices = flag.map_or(vec![own, to.default_method()], |named| vec![&named.value]);
-        let method = choices
-            .iter()
-            .find(|method| to.why_puppet_cannot_open(method).is_none());
-        let method = method.or(choices.first()).copied().unwrap_or(own);
-        if let Some(problem) = to.why_puppet_cannot_open(method) {
-            let project = self.keys.projects().holding(self.to);
-            let is_read = project.is_some_and(|it| !it.levels_for(self.to).is_empty());
-            if is_read && from.why_puppet_cannot_open(own).is_none() {
+        let obstacle = |method: &Method| {
+            readers::why_not_opened(self.keys, to, self.to, method)
+                .or_else(|| self.other_plugin_options(method).filter(|_| method == own))
+        };
+        if let Some(&method) = choices.iter().find(|method| obstacle(method).is_none()) {
+            return Ok(method.clone());
+        }
+        let method = choices.first().copied().unwrap_or(own);
+        // The caller has spoken already of a file that no level reads.
+        let is_read = readers::is_read(self.keys.projects(), self.to);
+        if let Some(problem) = obstacle(method).filter(|_| is_read != Some(false)) {
+            if is_read == Some(true) && from.why_puppet_cannot_open(own).is_none() {
                 return Err(problem);
             }
             self.console.warn_of(&problem);
         }
         Ok(method.clone())
+    }
+
+    /// A plugin's key is whatever its options say, such as `kms_key_id`. We run it only with the
+    /// user's own options, so we can't take a value from one level's to another's.
+    fn other_plugin_options(&self, method: &Method) -> Option<Diagnostic> {
+        let Method::Other(tag) = method else {
+            return None;
+        };
+        let name = tag.as_str().to_lowercase();
+        let options = |file: &Path| {
+            let project = self.keys.projects().holding(file)?;
+            let level = project
+                .levels_for(file)
+                .into_iter()
+                .find(|it| it.decrypts())?;
+            let own = level
+                .options
+                .iter()
+                .filter(|it| it.name.starts_with(&format!("{name}_")));
+            Some(HashMap::<_, _>::from_iter(
+                own.map(|it| (it.name.clone(), it.value.clone())),
+            ))
+        };
+        if options(self.from)? == options(self.to)? {
+            return None;
+        }
+        let message = format!(
+            "this file's level has other {name}_ options than that of {}, so it may not open the value",
+            self.from.display()
+        );
+        let help = format!(
+            "give each side its own --{name}-... flags: `eyaml get FILE KEY | eyaml set TO_FILE KEY --stdin -n {name}`"
+        );
+        Some(
+            Diagnostic::new(message)
+                .at(Location::file(self.to))
+                .help(help),
+        )
     }
 
     /// The repository's word comes first, since a key in the user's settings serves both files alike.
@@ -129,5 +170,21 @@ impl Route<'_> {
         });
         let (from, to) = (from?, to?);
         Some(from.is_same_as(&to) && !from.varies_by_node())
+    }
+}
+
+/// A value may be under another key than its file's, as one from before a rotation is. An
+/// envelope need not name its key, so a private key that is at hand has the last word.
+fn is_for_another_key(value: &Ciphertext, method: &Method, from: &FileKeys, to: &FileKeys) -> bool {
+    if matches!(method, Method::Other(_)) {
+        return false;
+    }
+    match to.addressing(value) {
+        Ok(Addressing::AnotherKey) => true,
+        Ok(Addressing::Unknowable) if *method == Method::Pkcs7 => {
+            let own = from.open(value).ok().and_then(|it| it.key);
+            own.is_some_and(|own| to.public_key().is_ok_and(|key| key.fingerprint() != own))
+        }
+        _ => false,
     }
 }

@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 use std::convert::Infallible;
 use std::path::Path;
 
+use super::address::Obstacle;
 use super::data_file::DataFile;
+use super::readers::check_decrypted;
 use super::set::{check_can_seal, choose_method};
 use super::spelling::NewValue;
 use super::target::{self, Target};
@@ -13,9 +15,8 @@ use crate::base::diagnostic::{Diagnostic, Diagnostics, Location};
 use crate::base::secret::Plaintext;
 use crate::base::value::Value;
 use crate::keys::Keys;
-use crate::project::Projects;
 use crate::token::{self, Damage};
-use crate::yaml::{Document, KeyPath, NodeId};
+use crate::yaml::{Document, KeyPath, NodeId, Segment};
 
 pub(crate) struct Sealing<'a> {
     pub(crate) is_dry_run: bool,
@@ -37,8 +38,13 @@ impl Sealing<'_> {
         let lock = target::lock(&[path], self.console)?;
         let keys = self.keys.for_file(path).without_asking().reloaded();
         let target = Target::read_existing(path)?;
-        let file = DataFile::parse(target.source.clone())?;
-        check_decrypted(self.keys.projects(), path)?;
+        let file = target.parse()?;
+        let is_in_list = |key: &KeyPath| {
+            key.segments()
+                .iter()
+                .any(|it| matches!(it, Segment::Index(_)))
+        };
+        check_decrypted(self.keys.projects(), path, wanted.iter().any(is_in_list))?;
         Document::load(&file.source).map_err(|error| {
             error
                 .in_file(&file.source)
@@ -86,46 +92,6 @@ impl Sealing<'_> {
     }
 }
 
-/// Fails unless a level is known to decrypt a file.
-pub(crate) fn check_decrypted(projects: &Projects, file: &Path) -> Result<(), Diagnostic> {
-    let Some(project) = projects.holding(file) else {
-        let message = "found no hiera.yaml round this file, so no level is known to decrypt it";
-        return Err(Diagnostic::new(message)
-            .at(Location::file(file))
-            .help("`eyaml set` encrypts a value in any file"));
-    };
-    if let Some(error) = project
-        .missing_config()
-        .or_else(|| project.config_errors().into_iter().next())
-    {
-        return Err(error);
-    }
-    let levels = project.levels_for(file);
-    let Some(first) = levels.first() else {
-        let message = "no level of hiera.yaml reads this file, so none would decrypt it";
-        return Err(Diagnostic::new(message).at(Location::file(file)));
-    };
-    // With a merge, a later level that does not decrypt would add the ciphertext.
-    let names_it = |level: &&&crate::hiera::Level| {
-        level
-            .locations
-            .iter()
-            .any(|it| std::path::absolute(file).is_ok_and(|path| path.ends_with(&it.written)))
-    };
-    let mut readers = std::iter::once(first).chain(levels.iter().filter(names_it));
-    let Some(level) = readers.find(|level| !level.decrypts()) else {
-        return Ok(());
-    };
-    let message = format!(
-        "the level \"{}\" reads this file and does not decrypt, so Puppet would deliver ciphertext",
-        level.name
-    );
-    Err(Diagnostic::new(message)
-        .at(Location::file(file))
-        .help("move the value to a file of a decrypting level with `eyaml mv`, and seal it there")
-        .help("or give this level `lookup_key: eyaml_lookup_key`, with its key options"))
-}
-
 /// Where a string is written, and what Puppet makes of it. None if it is encrypted.
 fn clear_value(file: &DataFile, key: &KeyPath) -> Result<Option<(NodeId, Plaintext)>, Diagnostic> {
     let address = file.address(key)?;
@@ -171,7 +137,8 @@ fn clear_value(file: &DataFile, key: &KeyPath) -> Result<Option<(NodeId, Plainte
             "`eyaml edit` encrypts it",
         );
     }
-    // Sealing at the place of an anchor that a later key overrides would change that key.
+    // An alias is sealed at its anchor's key path. If a duplicate key has taken that path, the
+    // wrong value would be replaced.
     let mut is_in_place = id == written && address.check_own().is_ok();
     if !is_in_place {
         file.document.visit_scalars(|other, place, _| {
@@ -179,7 +146,7 @@ fn clear_value(file: &DataFile, key: &KeyPath) -> Result<Option<(NodeId, Plainte
         });
     }
     if !is_in_place {
-        return Err(address.blocked(super::address::Obstacle::Shared(address.line(id))));
+        return Err(address.blocked(Obstacle::Shared(address.line(id))));
     }
     let Ok(delivered) = token::deliver(text, |_| Ok::<_, Infallible>(Plaintext::default()));
     Ok(Some((id, delivered)))

@@ -10,7 +10,7 @@ use super::preamble::Preamble;
 use super::set::choose_method;
 use super::target::{self, Target};
 use super::view::View;
-use super::{rescue, shadow};
+use super::{readers, rescue, shadow};
 use crate::base::console::Console;
 use crate::base::diagnostic::{Diagnostic, Diagnostics};
 use crate::base::limits;
@@ -263,7 +263,7 @@ impl Session<'_> {
         for warning in result
             .methods
             .iter()
-            .filter_map(|it| keys.why_puppet_cannot_open(it))
+            .filter_map(|it| readers::why_not_opened(self.keys, keys, self.file, it))
         {
             self.console.warn_of(&warning);
         }

@@ -3,11 +3,11 @@
 use std::path::Path;
 
 use super::data_file::DataFile;
-use super::placement::Placement;
+use super::placement::proposals;
 use super::spelling::NewValue;
 use super::style::{FileStyle, Output};
 use super::target::{self, Target};
-use super::{shadow, slips};
+use super::{readers, shadow, slips};
 use crate::base::console::Console;
 use crate::base::diagnostic::Diagnostic;
 use crate::base::secret::Plaintext;
@@ -16,7 +16,7 @@ use crate::keys::{Addressing, FileKeys, Keys};
 use crate::token::{self, Ciphertext, Method, Place, SecretFile};
 use crate::yaml::{KeyPath, Kind, NodeId};
 
-/// No RSA key gives a shorter one.
+/// The least that a new value adds to a file: no RSA key gives a shorter token.
 const SHORTEST_TOKEN: usize = 200;
 
 pub(crate) struct Assignment<'a> {
@@ -40,7 +40,7 @@ impl Assignment<'_> {
     /// Finds what would stop [`Self::store`], before the user is asked for the secret. Says
     /// whether the key has a value now.
     pub(crate) fn check(&self) -> Result<bool, Diagnostic> {
-        let file = DataFile::parse(Target::read(self.file)?.source)?;
+        let file = Target::read(self.file)?.parse()?;
         let address = &file.writable(self.key)?;
         if address.node().is_none() {
             target::check_size(self.file, file.source.bytes().len() + SHORTEST_TOKEN)?;
@@ -49,13 +49,7 @@ impl Assignment<'_> {
             method: Method::Pkcs7,
             bytes: Vec::new(),
         };
-        let (value, style) = (&NewValue::Token(&blank, Vec::new()), &file.style());
-        Placement {
-            address,
-            value,
-            style,
-        }
-        .proposals()?;
+        proposals(address, &NewValue::Token(&blank, Vec::new()), &file.style())?;
 
         let keys = self.file_keys();
         let method = choose_method(
@@ -66,12 +60,7 @@ impl Assignment<'_> {
             &keys,
         );
         check_can_seal(&keys, &method)?;
-        if address.is_aliased() {
-            self.console.warn(&format!(
-                "{} has an anchor, so the keys that alias it change too",
-                self.key
-            ));
-        }
+        address.warn_if_aliased(self.console);
         if address.node().is_none()
             && let Some(other) = slips::misspelt_key(address)
         {
@@ -81,7 +70,7 @@ impl Assignment<'_> {
             ));
         }
         file.warn_if_unloadable(self.console);
-        if let Some(warning) = keys.why_puppet_cannot_open(&method) {
+        if let Some(warning) = readers::why_not_opened(self.keys, &keys, self.file, &method) {
             self.console.warn_of(&warning);
         }
         Ok(address.node().is_some())
@@ -92,7 +81,7 @@ impl Assignment<'_> {
         let lock = target::lock(&[self.file], self.console)?;
         let keys = self.file_keys().reloaded();
         let target = Target::read(self.file)?;
-        let file = DataFile::parse(target.source.clone())?;
+        let file = target.parse()?;
         let address = file.writable(self.key)?;
         let key = address.key.clone();
         let method = choose_method(&file.source, &file.secrets, Some(&key), self.keys, &keys);
@@ -124,11 +113,14 @@ impl Assignment<'_> {
                 .find(&key)
                 .map_or(Stored::Added, |_| Stored::Replaced)
         };
+        if address.starts_a_hash() {
+            shadow::warn_if_hiding(self.keys.projects(), self.file, &key, self.console);
+        }
         shadow::warn_if_shadowed(self.keys.projects(), self.file, &[key], self.console);
         Ok(stored)
     }
 
-    /// The private key is a bonus here, and a question about it could eat the secret on stdin.
+    /// `set` needs no private key, and a prompt for its passphrase could read the secret from stdin.
     fn file_keys(&self) -> FileKeys {
         self.keys.for_file(self.file).without_asking()
     }

@@ -1,4 +1,4 @@
-//! Finds a file that Puppet reads before the one that was changed, and that has the same key.
+//! Finds another file with the same key as the one that was changed, where one hides the other.
 //!
 //! With the levels `nodes/%{trusted.certname}.yaml` and then `nodes/%{trusted.certname}.eyaml`,
 //! a key in `nodes/db1.yaml` hides the same key in `nodes/db1.eyaml` from every node.
@@ -12,6 +12,7 @@ use regex::Regex;
 use crate::base::console::Console;
 use crate::base::diagnostic::{Diagnostic, Location};
 use crate::base::printable::shell_word;
+use crate::base::value::Value;
 use crate::hiera::{File, KeyOptions, Level, OptionTable, Part, Template, Variable};
 use crate::project::{Project, Projects};
 use crate::sys::fs;
@@ -29,7 +30,7 @@ pub(super) fn warn_if_shadowed(
     let Some(project) = projects.holding(file).filter(|_| !keys.is_empty()) else {
         return;
     };
-    let earlier = files_read_before(&project, file).unwrap_or_default();
+    let earlier = Neighbours::of(&project, file).unwrap_or_default().earlier;
     for key in keys {
         if let Some(warning) = earlier
             .iter()
@@ -40,45 +41,85 @@ pub(super) fn warn_if_shadowed(
     }
 }
 
-/// The files that every node which reads this one reads first.
-fn files_read_before(project: &Project, file: &Path) -> Option<Vec<Arc<File>>> {
-    let (own, real) = (*project.levels_for(file).first()?, fs::resolve(file).ok()?);
-    let name = project.name_of(file)?;
-    let bindings = own
-        .locations
+/// For a new hash or list: Puppet stops at the first file that has its top-level key, so
+/// `users.admin.password` here hides all the other `users` in a later file.
+pub(super) fn warn_if_hiding(
+    projects: &Projects,
+    file: &Path,
+    key: &KeyPath,
+    console: &dyn Console,
+) {
+    let (Some(project), Some(top)) = (projects.holding(file), key.root_key()) else {
+        return;
+    };
+    let top_path = KeyPath::from_iter([Segment::Key(top.into())]);
+    let hidden = |later: &Arc<File>| {
+        let document = later.data().document()?;
+        let id = document.find(&top_path)?;
+        let is_empty = matches!(document.value(id), Value::Map(map) if map.is_empty());
+        top_key_location(later, top).filter(|_| document.text(id).is_none() && !is_empty)
+    };
+    let later = Neighbours::of(&project, file).unwrap_or_default().later;
+    if let Some(at) = later
         .iter()
-        .find_map(|location| bindings(own, &location.template, &name));
-    let bindings = bindings.unwrap_or_default();
-    let mut earlier = Vec::new();
-    for level in project.hiera.levels.iter().take(own.index + 1) {
-        for location in &level.locations {
-            let mut fixed = Level {
-                locations: vec![location.clone()],
-                ..level.clone()
-            };
-            let locations = fixed
-                .locations
-                .iter_mut()
-                .map(|location| &mut location.template);
-            if !locations
-                .chain([&mut fixed.datadir.template])
-                .all(|template| fill(template, &bindings))
-            {
-                continue;
-            }
-            for found in project.hiera.files_of(&fixed) {
-                if found.path() == real {
-                    return Some(earlier);
-                }
-                earlier.push(found);
-            }
-        }
+        .find_map(hidden)
+        .filter(|_| !merges(&project, top))
+    {
+        let message = format!(
+            "Puppet now finds {top} in {} first, which hides all of this",
+            file.display()
+        );
+        console.warn_of(&Diagnostic::new(message).at(at).help(merge_advice(top)));
     }
-    // The file's own location has a variable that could not be told, so its order is unknown.
-    earlier.retain(|found| !project.hiera.names(own, found));
-    Some(earlier)
 }
 
+/// The files that every node which reads a file reads too, in Puppet's order.
+#[derive(Default)]
+struct Neighbours {
+    earlier: Vec<Arc<File>>,
+    later: Vec<Arc<File>>,
+}
+
+impl Neighbours {
+    fn of(project: &Project, file: &Path) -> Option<Self> {
+        let (own, real) = (*project.levels_for(file).first()?, fs::resolve(file).ok()?);
+        let name = project.name_of(file)?;
+        let bindings = own
+            .locations
+            .iter()
+            .find_map(|it| bindings(own, &it.template, &name));
+        let bindings = bindings.unwrap_or_default();
+        let (mut found, mut is_passed) = (Self::default(), false);
+        for level in project.hiera.levels.iter() {
+            let mut fixed = level.clone();
+            fixed
+                .locations
+                .retain_mut(|it| fill(&mut it.template, &bindings));
+            if !fill(&mut fixed.datadir.template, &bindings) {
+                continue;
+            }
+            for other in project.hiera.files_of(&fixed) {
+                if other.path() == real {
+                    is_passed = true;
+                } else if is_passed || level.index > own.index {
+                    found.later.push(other);
+                } else {
+                    found.earlier.push(other);
+                }
+            }
+        }
+        if !is_passed {
+            // The file's own location has a variable that could not be told, so its place
+            // within its level is unknown.
+            found
+                .earlier
+                .retain(|other| !project.hiera.names(own, other));
+        }
+        Some(found)
+    }
+}
+
+/// `nodes/%{trusted.certname}.yaml` and the name `data/nodes/db1.yaml` give `db1`.
 fn bindings(level: &Level, location: &Template, name: &str) -> Option<Bindings> {
     let pattern = |template: &Template| {
         String::from_iter(template.parts.iter().map(|part| match part {
@@ -102,7 +143,7 @@ fn identity(variable: &Variable) -> (String, Vec<Segment>) {
     (variable.name.clone(), variable.keys.clone())
 }
 
-/// False if a variable is left.
+/// Puts the values in place of a template's variables. False if one has no value.
 fn fill(template: &mut Template, bindings: &Bindings) -> bool {
     let text = template.parts.iter().map(|part| match part {
         Part::Literal(text) => Some(text.as_str()),
@@ -116,28 +157,41 @@ fn fill(template: &mut Template, bindings: &Bindings) -> bool {
 }
 
 fn shadowing(project: &Project, earlier: &File, file: &Path, key: &KeyPath) -> Option<Diagnostic> {
-    let (data, top) = (earlier.data(), key.root_key()?);
-    let line = earlier.source().line(data.key_span(top)?.start);
-    let path = fs::relative(earlier.path(), &fs::resolve(Path::new(".")).ok()?);
-    let at = Location {
-        key: Some(KeyPath::from_iter([Segment::Key(top.into())])),
-        ..Location::line(&path, line)
+    let (document, top) = (earlier.data().document()?, key.root_key()?);
+    let at = top_key_location(earlier, top)?;
+    let help = match document.find(key) {
+        // A merge joins lists and hashes, and is the usual way to split one over two files.
+        Some(id) if document.text(id).is_some() || !merges(project, top) => format!(
+            "if it is the old value, remove it: `eyaml unset {} {}`",
+            shell_word(at.file.display()),
+            shell_word(key)
+        ),
+        None if !merges(project, top) => merge_advice(top),
+        _ => return None,
     };
     let message = format!(
         "Puppet finds this first, so the value in {} reaches no node",
         file.display()
     );
-    let warning = Diagnostic::new(message).at(at);
-    let document = data.document()?;
-    let merges =
-        || OptionTable::select(&project.shared_options(), top).is_some_and(KeyOptions::merges);
-    match document.find(key) {
-        // A merge joins lists and hashes, and is the usual way to split one over a clear and an encrypted file.
-        Some(id) if document.text(id).is_some() || !merges() => {
-            let unset = format!("eyaml unset {} {}", shell_word(path.display()), shell_word(key));
-            Some(warning.help(format!("if it is the old value, remove it: `{unset}`")))
-        }
-        None if !merges() => Some(warning.help(format!("unless its lookup merges, give {top} a deep merge in lookup_options, or keep all of it in one file"))),
-        _ => None,
-    }
+    Some(Diagnostic::new(message).at(at).help(help))
+}
+
+/// With a path from the current folder, as the user would type it.
+fn top_key_location(file: &File, top: &str) -> Option<Location> {
+    let line = file.source().line(file.data().key_span(top)?.start);
+    let path = fs::relative(file.path(), &fs::resolve(Path::new(".")).ok()?);
+    Some(Location {
+        key: Some(KeyPath::from_iter([Segment::Key(top.into())])),
+        ..Location::line(path, line)
+    })
+}
+
+fn merges(project: &Project, top: &str) -> bool {
+    OptionTable::select(&project.shared_options(), top).is_some_and(KeyOptions::merges)
+}
+
+fn merge_advice(top: &str) -> String {
+    format!(
+        "unless its lookup merges, give {top} a deep merge in lookup_options, or keep all of it in one file"
+    )
 }

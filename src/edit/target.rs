@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use super::data_file::DataFile;
 use crate::base::console::Console;
 use crate::base::diagnostic::{Diagnostic, Location};
 use crate::base::limits;
@@ -56,6 +57,10 @@ impl Target {
     pub(super) fn read_existing(path: &Path) -> Result<Self, Diagnostic> {
         path.metadata().map_err(fs::Error::io("read", path))?;
         Self::read(path)
+    }
+
+    pub(super) fn parse(&self) -> Result<DataFile, Diagnostic> {
+        DataFile::parse(self.source.clone())
     }
 
     pub(super) fn exists(&self) -> bool {
@@ -134,7 +139,7 @@ fn check_links(path: &Path) -> Result<(), Diagnostic> {
         let stays = real
             .strip_prefix(&top)
             .is_ok_and(|inside| !inside.iter().any(|name| name.eq_ignore_ascii_case(".git")));
-        // A home folder may be a clone too, and a link there may lead to the one that is meant.
+        // With `~` as a clone of dotfiles, the link `~/puppet` names another repository on purpose.
         let names_another = here.as_ref() != Some(&top)
             && absolute
                 .ancestors()

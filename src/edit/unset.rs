@@ -2,7 +2,6 @@
 
 use std::path::Path;
 
-use super::data_file::DataFile;
 use super::target::{self, Target};
 use crate::base::console::Console;
 use crate::base::diagnostic::Diagnostic;
@@ -11,6 +10,6 @@ use crate::yaml::KeyPath;
 pub(crate) fn unset(file: &Path, key: &KeyPath, console: &dyn Console) -> Result<(), Diagnostic> {
     let lock = target::lock(&[file], console)?;
     let target = Target::read_existing(file)?;
-    let changed = DataFile::parse(target.source.clone())?.without(key)?;
+    let changed = target.parse()?.without(key)?;
     target.save(&changed.source, &lock, console)
 }

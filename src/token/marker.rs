@@ -105,7 +105,7 @@ pub(crate) fn scan(
         } else {
             fault(Slip::StrayClosing)
         };
-        // One slip leaves several fragments on its line.
+        // One slip leaves several fragments on its line, and only the first is reported.
         let is_echo = after_slip && item.is_err() && !buffer[floor..offset].contains(&b'\n');
         after_slip = item.is_err();
         if ignore(offset) || is_echo {

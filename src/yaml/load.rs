@@ -3,6 +3,7 @@
 use indexmap::IndexMap;
 
 use super::{Document, Entry, Error, KeyPath, Kind, NodeId, Problem, Segment, scalar};
+use crate::base::source::Source;
 use crate::base::value::Value;
 
 /// What a scalar is to the data round it.
@@ -155,6 +156,11 @@ impl Document {
             }
         }
         move |id| live[id.0 as usize]
+    }
+
+    /// Whether a document that was read from this source has nothing that Puppet Server refuses.
+    pub(crate) fn is_fit_for_server(&self, source: &Source) -> bool {
+        self.check_types().is_ok() && super::jruby_objection(source, self).is_none()
     }
 
     /// Fails on what Puppet's safe loading forbids anywhere in a file.

@@ -42,6 +42,7 @@ pub(super) fn is_surely_text(text: &str) -> bool {
     text.len() > 5 && text.starts_with(|c: char| c.is_ascii_alphabetic())
 }
 
+/// Rust would also parse `inf` and `nan`, which Ruby does not.
 fn is_rust_float(text: &str) -> bool {
     text.ends_with(|c: char| c.is_ascii_digit())
 }

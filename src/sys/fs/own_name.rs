@@ -24,7 +24,7 @@ impl OwnName {
         number.is_some_and(|number| *name == *self.with(number))
     }
 
-    /// Whether a name starts and ends like ours, as those of version 0.1.0 do.
+    /// Whether a name starts and ends like ours. Such a file may be ours, but nothing proves it.
     pub(in crate::sys) fn resembles(&self, name: &OsStr) -> bool {
         name.to_str()
             .is_some_and(|name| name.starts_with(self.prefix) && name.ends_with(self.suffix))

@@ -137,3 +137,103 @@ fn what_would_break_a_value_writes_neither_file() {
     assert_eq!(sandbox.snapshot("data"), before);
     assert!(!sandbox.path("data/new").exists());
 }
+
+#[test]
+fn a_mistyped_file_name_takes_no_value_from_the_nodes() {
+    let sandbox = repo();
+    sandbox.write("data/a.eyaml", "a: 1\nb: 2\n");
+    let moving = ["mv", "data/a.eyaml", "a", "data/bb.eyaml"];
+    sandbox
+        .run(&moving)
+        .exits(1)
+        .says("no level")
+        .says("--force");
+    assert!(!sandbox.path("data/bb.eyaml").exists());
+    sandbox.run(&[&moving[..], &["--force"]].concat()).ok();
+    sandbox
+        .run(&["cp", "data/a.eyaml", "b", "data/bb.eyaml"])
+        .ok()
+        .says("no level");
+    assert_eq!(sandbox.read("data/bb.eyaml"), "---\na: 1\nb: 2\n");
+}
+
+#[test]
+fn copied_text_leaves_the_destination_fit_for_the_server() {
+    let sandbox = repo();
+    sandbox.write("old.json", r#"{"url": {"a": "x\/y"}}"#);
+    sandbox.write("old.yaml", "expires:\n  on_day: 2026-01-02\n");
+    for (file, key) in [("old.json", "url"), ("old.yaml", "expires")] {
+        sandbox
+            .run(&["cp", file, key, "data/a.eyaml"])
+            .ok()
+            .hides("warning");
+    }
+    assert_eq!(
+        sandbox.read("data/a.eyaml"),
+        "---\nurl:\n  a: x/y\nexpires:\n  on_day: \"2026-01-02\"\n"
+    );
+}
+
+#[test]
+fn a_comment_beside_a_value_goes_with_it() {
+    let sandbox = repo();
+    let text = format!(
+        "a: {0}  # one\nb: > # two\n  {0}\nc: [1] # three\n",
+        token("x")
+    );
+    sandbox.write("data/a.eyaml", &text);
+    for key in ["a", "b", "c"] {
+        sandbox
+            .run(&["mv", "data/a.eyaml", key, "data/b.eyaml"])
+            .ok();
+    }
+    let moved = sandbox.read("data/b.eyaml");
+    for comment in ["  # one\n", "> # two\n", "c: [1] # three\n"] {
+        assert_eq!(moved.matches(comment).count(), 1, "{moved}");
+    }
+}
+
+#[test]
+fn what_a_move_leaves_behind_is_named() {
+    let sandbox = repo();
+    let text = "lookup_options:\n  old: {convert_to: Sensitive}\nold: x\nurl: \"u:%{lookup('old')}\"\n\
+                other: \"%{lookup('older')}\"\nusers: {a: 1, b: 2}\n";
+    sandbox.write("data/b.eyaml", text);
+    sandbox
+        .run(&["mv", "data/b.eyaml", "old", "data/b.eyaml", "new"])
+        .ok()
+        .says("old has lookup_options here")
+        .says("data/b.eyaml:3: this value still asks for old")
+        .hides("also");
+    sandbox
+        .run(&["mv", "data/b.eyaml", "users.a", "data/a.eyaml"])
+        .ok()
+        .says("data/b.eyaml:5 (users): Puppet now finds users in data/a.eyaml first");
+
+    sandbox.write("data/a.eyaml", "lookup_options:\n  users: {merge: deep}\n");
+    sandbox
+        .run(&["mv", "data/b.eyaml", "users.b", "data/a.eyaml"])
+        .ok()
+        .hides("warning");
+}
+
+#[test]
+fn a_plugins_value_goes_only_to_a_level_with_the_same_options() {
+    let sandbox = Sandbox::new();
+    let level = |name, mask| {
+        format!(
+            "  - {{name: {name}, path: {name}.eyaml, lookup_key: eyaml_lookup_key, options: {{toy_mask: {mask}}}}}\n"
+        )
+    };
+    let levels = [level("a", 1), level("b", 1), level("c", 2)].concat();
+    sandbox.write("hiera.yaml", format!("version: 5\nhierarchy:\n{levels}"));
+    sandbox.write("data/a.eyaml", "a: ENC[ToY,01ab]\n");
+    sandbox
+        .run(&["mv", "data/a.eyaml", "a", "data/c.eyaml"])
+        .exits(1)
+        .says("other toy_ options");
+    sandbox
+        .run(&["mv", "data/a.eyaml", "a", "data/b.eyaml"])
+        .ok();
+    assert_eq!(sandbox.read("data/b.eyaml"), "---\na: ENC[ToY,01ab]\n");
+}

@@ -86,3 +86,51 @@ fn no_clear_copy_goes_unmentioned() {
     sandbox.write("data/b.eyaml", "a: [\n");
     sandbox.run(&["seal"]).exits(1).says("not searched");
 }
+
+/// A decrypting level for `common.yaml`, with other levels above and below it.
+fn between(above: &str, below: &str) -> Sandbox {
+    let sandbox = Sandbox::with_keys();
+    sandbox.hierarchy(&[("Secrets", "common.yaml", "keys")]);
+    let config = sandbox
+        .read("hiera.yaml")
+        .replace("hierarchy:\n", &format!("hierarchy:\n{above}"));
+    sandbox.write("hiera.yaml", config + below);
+    sandbox.write("data/common.yaml", "a: x\nlist: [y]\n");
+    sandbox
+}
+
+#[test]
+fn a_plain_level_that_reads_the_file_by_a_glob_or_a_link_is_noticed() {
+    let by_glob = between("  - {name: Plain, glob: '*.yaml'}\n", "");
+    let by_link = between(
+        "  - {name: Plain, path: 'nodes/%{trusted.certname}.yaml'}\n",
+        "",
+    );
+    by_link.write("data/nodes/other.yaml", "{}");
+    std::os::unix::fs::symlink("../common.yaml", by_link.path("data/nodes/db.yaml")).unwrap();
+    for sandbox in [by_glob, by_link] {
+        let before = sandbox.read("data/common.yaml");
+        sandbox
+            .run(&["seal", "data/common.yaml", "a"])
+            .exits(1)
+            .says("\"Plain\" reads this file");
+        assert_eq!(sandbox.read("data/common.yaml"), before);
+        sandbox
+            .run(&["set", "data/common.yaml", "b", "-s", "x"])
+            .ok()
+            .says("\"Plain\" reads this file");
+    }
+}
+
+#[test]
+fn a_plain_level_below_matters_only_to_a_list() {
+    let sandbox = between("", "  - {name: Plain, path: common.yaml}\n");
+    sandbox
+        .run(&["seal", "data/common.yaml", "list.0"])
+        .exits(1);
+    sandbox.run(&["seal", "data/common.yaml", "a"]).ok();
+    assert_eq!(
+        mask(&sandbox.read("data/common.yaml")),
+        "a: ENC\nlist: [y]\n"
+    );
+}
