@@ -1,6 +1,6 @@
 //! Reads the files whose values are to be re-encrypted.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 
@@ -62,7 +62,8 @@ pub(super) fn read_data(
 ) -> Result<Vec<Input>, Diagnostics> {
     let (mut errors, mut warnings) = (Diagnostics::default(), Diagnostics::default());
     let mut inputs = Vec::new();
-    for (input, own_errors, own_warnings) in paths.par_iter().map(read).collect::<Vec<_>>() {
+    for (input, own_errors, own_warnings) in paths.par_iter().map(|it| read(it)).collect::<Vec<_>>()
+    {
         inputs.extend(input);
         errors.append(own_errors);
         warnings.append(own_warnings);
@@ -75,7 +76,7 @@ pub(super) fn read_data(
 }
 
 /// The file if it has a token, then its errors and its warnings.
-fn read(path: &PathBuf) -> (Option<Input>, Diagnostics, Diagnostics) {
+fn read(path: &Path) -> (Option<Input>, Diagnostics, Diagnostics) {
     let (mut errors, mut warnings) = (Diagnostics::default(), Diagnostics::default());
     let source = match fs::read(path) {
         Ok(source) => source,
@@ -115,7 +116,7 @@ pub(super) fn read_others(paths: &[PathBuf]) -> Vec<Input> {
     paths.par_iter().filter_map(read).collect()
 }
 
-pub(super) fn read_if_small(path: &std::path::Path) -> Option<Source> {
+pub(super) fn read_if_small(path: &Path) -> Option<Source> {
     if path.metadata().ok()?.len() > LARGEST_OTHER_BYTES {
         return None;
     }

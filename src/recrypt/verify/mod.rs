@@ -177,8 +177,7 @@ fn fail_strays(files: &mut [CheckedFile]) {
             continue;
         };
         let is_open = |it: &&mut Checked| {
-            it.method == Some(Method::Pkcs7)
-                && matches!(it.status, Status::Opens | Status::Unknown(_))
+            it.method == Some(Method::Pkcs7) && !matches!(it.status, Status::Failed(_))
         };
         for value in file.values.iter_mut().filter(is_open) {
             let alone = file.level.is_none().then(|| value.location.file.clone());

@@ -28,6 +28,8 @@ pub(super) struct Expected {
     pub(super) private: Option<PrivateKey>,
     /// It is only what lies in `keys/`, and may have been forgotten in a change of key.
     pub(super) may_be_stale: bool,
+    /// The repository has only one key, or says which is this file's.
+    is_sure: bool,
     /// A flag or a config file names a private key.
     has_named_keys: bool,
     /// For a file that no level reads: the keys of all levels, any of which will do.
@@ -65,7 +67,8 @@ impl Expected {
                 .repository_key()
                 .cloned()
                 .map_err(|it| match it.kind {
-                    ErrorKind::NoKey => Status::Unknown(it.into()),
+                    // The server never opens a file that no level reads.
+                    ErrorKind::NoKey if level.is_none() => Status::Unknown(it.into()),
                     _ => Status::of_error(it),
                 }),
         };
@@ -84,6 +87,7 @@ impl Expected {
                     .is_some_and(|it| it.ends_with(&usual)),
             private: servers.or_else(of_public),
             has_named_keys: !keys.settings().private.is_empty(),
+            is_sure,
             others: Vec::new(),
             problem: None,
             warnings: Mutex::default(),
@@ -199,6 +203,14 @@ impl Expected {
                     "it opens with {key}, but its file's key is {}",
                     self.name
                 ))
+            }
+            (Err(error), None)
+                if self.key().is_none()
+                    && self.is_sure
+                    && self.has_named_keys
+                    && error.kind == ErrorKind::WrongKey =>
+            {
+                Status::Failed(error.into())
             }
             (Err(_), None) => match &self.private {
                 Some(key) => self.wrong_key(format!("it was not encrypted for {}", key.source())),

@@ -40,6 +40,8 @@ struct KeyUse {
     fingerprint: Option<Fingerprint>,
     levels: IndexSet<String>,
     values: usize,
+    /// How many of them may be under any key.
+    unknown: usize,
     is_private_at_hand: bool,
 }
 
@@ -63,6 +65,7 @@ impl Report {
                 fingerprint: expected.key(),
                 levels: IndexSet::new(),
                 values: 0,
+                unknown: 0,
                 is_private_at_hand: false,
             });
             let values = file
@@ -72,6 +75,10 @@ impl Report {
             key.levels.extend(file.level.clone());
             key.is_private_at_hand |= expected.private.is_some()
                 || expected.key().is_none() && values.clone().any(|it| it.status == Status::Opens);
+            key.unknown += values
+                .clone()
+                .filter(|it| matches!(it.status, Status::Unknown(_)))
+                .count();
             key.values += values.count();
         }
         Self {
@@ -153,6 +160,7 @@ impl Report {
         lines.push(self.tally());
         lines.extend(self.keys.iter().map(KeyUse::line));
         lines.extend(self.gpg_lines(keys));
+        lines.extend(self.plugin_lines());
         if !self.is_complete() {
             lines.push("The check is not complete: the errors say what it could not read".into());
         }
@@ -222,6 +230,31 @@ impl Report {
         lines
     }
 
+    /// A line for each plugin's method, whose keys only the plugin knows.
+    fn plugin_lines(&self) -> Vec<String> {
+        let mut methods = BTreeMap::<&Method, (Vec<&Status>, Vec<&str>)>::new();
+        for file in &self.files {
+            for value in &file.values {
+                if let Some(tag @ Method::Other(_)) = &value.method {
+                    let (statuses, levels) = methods.entry(tag).or_default();
+                    statuses.push(&value.status);
+                    levels.extend(file.level.as_deref());
+                }
+            }
+        }
+        let line = |(tag, (statuses, levels)): (&Method, (Vec<&Status>, _))| {
+            let (levels, values) = (levels_or_none(levels), count(statuses.len(), "value"));
+            let is_skipped = statuses.iter().any(|it| matches!(it, Status::Unknown(_)));
+            let end = if is_skipped {
+                "; not checked, as no plugin was run"
+            } else {
+                ""
+            };
+            format!("Method {tag}: {levels}; {values}{end}")
+        };
+        methods.into_iter().map(line).collect()
+    }
+
     pub(crate) fn json(&self) -> serde_json::Value {
         let root = self
             .root
@@ -276,7 +309,14 @@ impl KeyUse {
         let levels = levels_or_none(self.levels.iter().map(String::as_str).collect());
         let (name, values) = (&self.name, count(self.values, "value"));
         let not = if self.is_private_at_hand { "" } else { "not " };
-        format!("Key {name}: {levels}; {values}; private key {not}at hand")
+        let line = format!("Key {name}: {levels}; {values}; private key {not}at hand");
+        match self.unknown {
+            0 => line,
+            number => format!(
+                "{line}, so the key of {} was not checked",
+                count(number, "value")
+            ),
+        }
     }
 }
 

@@ -72,6 +72,7 @@ fn what_was_not_read_is_the_last_line_and_no_pass() {
             "was not followed",
         ),
         ("mv data ..; ln -s ../data", "", "was not followed"),
+        ("rm -r keys/dev", "", "is not on this machine"),
         ("mkfifo data/pipe.eyaml", "", "not a regular file"),
         ("git sparse-checkout set keys", "", "sparse checkout"),
         (
@@ -95,4 +96,20 @@ fn what_was_not_read_is_the_last_line_and_no_pass() {
             "{output}"
         );
     }
+}
+
+#[test]
+fn with_no_public_key_a_named_key_must_open_every_value() {
+    let sandbox = two_keys();
+    sandbox.hierarchy(&[("All", "%{environment}.eyaml", "/srv/keys")]);
+    let output = sandbox.shell("rm -r keys; eyaml verify $DEV").exits(1);
+    output.prints("data/prod.eyaml:1 (a): wrong key");
+}
+
+#[test]
+fn a_plugins_values_are_named_as_unchecked() {
+    let sandbox = two_keys();
+    sandbox.write("data/dev.eyaml", "a: ENC[KMS,AAAA]\n");
+    let output = sandbox.run(&["verify"]).ok().says("--plugins");
+    output.prints("Method KMS: the level \"Dev\"; 1 value; not checked");
 }

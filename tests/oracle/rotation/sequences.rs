@@ -127,6 +127,7 @@ fn run_estate(seed: u64, server: &mut Server) -> Vec<String> {
     let mut estate = Estate::draw(&mut rng);
     let mut openers = server.open(&estate).unwrap();
     let (mut story, mut done) = (format!("seed {seed}\n"), Vec::new());
+    let could_verify = estate.sandbox.run(&["verify"]).code == Some(0);
     for step in 0..STEPS {
         let (line, written) = draw_command(&mut rng, &estate, &openers, step);
         let words = Vec::from_iter(line.split(' '));
@@ -184,12 +185,12 @@ fn run_estate(seed: u64, server: &mut Server) -> Vec<String> {
             assert!(is_narrow, "{pair} now opens {files:?}\n{story}");
         }
         let verified = estate.sandbox.run(&["verify"]);
-        // With no public key committed, `verify` can't be done once the private one is gone.
-        let is_keyless = verified.code == Some(2) && !estate.has_public_keys;
+        // `verify` can't be done where neither half of a key is at hand. With no public key in the
+        // repository, it has to believe the config's.
+        let is_keyless = verified.code == Some(2) && !(could_verify && estate.has_public_keys);
+        let is_misled = estate.has_stale_config && !estate.has_public_keys;
         assert!(
-            verified.code == Some(0)
-                || is_keyless
-                || estate.has_stale_config && !estate.has_public_keys,
+            verified.code == Some(0) || is_keyless || is_misled,
             "{verified}\n{story}"
         );
         estate.shell("git submodule -q foreach git commit -qam step --allow-empty; git add -A; git commit -qm step --allow-empty");
