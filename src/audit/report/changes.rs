@@ -66,7 +66,6 @@ impl Change<'_> {
     /// What it is about, and what it closes.
     pub(super) fn title(&self) -> String {
         let first = self.first;
-        let findings = count(self.findings, &first.severity.to_string());
         let secrets = count(self.secrets, "secret");
         match (&first.level, self.secrets, self.findings) {
             (Some(level), 1.., _) => format!("level \"{level}\" gives away {secrets}"),
@@ -75,7 +74,7 @@ impl Change<'_> {
             }
             (_, 1.., _) => format!("{} gives away {secrets}", first.rule),
             (.., 1) => first.message.clone(),
-            _ => format!("{findings} of {}", first.rule),
+            (.., findings) => format!("{}, and {} more like it", first.message, findings - 1),
         }
     }
 }

@@ -10,8 +10,9 @@ use crate::base::console::count;
 
 /// The height of a row in pixels, which the style sheet shares.
 pub(super) const ROW: usize = 52;
-/// Past this many, or a few more than there are sources, the least exposed are left out.
+/// There is room for this many stores, or for some more than there are sources.
 const MOST_STORES: usize = 14;
+const SPARE_STORES: usize = 8;
 /// Past this many, those with the fewest secrets are left out.
 const MOST_ROLES: usize = 20;
 /// With `../`, every level leads to every file. More such wires than this hide the others.
@@ -133,7 +134,7 @@ impl Diagram {
     }
 
     fn new(report: &Report, sources: Vec<Source>, links: &[Link]) -> Self {
-        let most = MOST_STORES.max(sources.len() + sources.len() / 4);
+        let most = MOST_STORES.max(sources.len() + SPARE_STORES);
         let mut stores = stores(report, links, most);
         stores.sort_by_key(|store| std::cmp::Reverse((store.exposed, store.secrets)));
         let others = stores.len().saturating_sub(most);

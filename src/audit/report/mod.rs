@@ -34,6 +34,8 @@ pub(crate) struct Report<'r> {
     grants: Grants,
     base: Option<Base>,
     summary: Summary,
+    /// How many secrets are in files that some level reads.
+    secrets_read: usize,
     /// One for each level of the hierarchy, in the same order.
     levels: Vec<LevelRow>,
     /// Sorted by secret, and then by level.
@@ -107,6 +109,7 @@ impl<'r> Report<'r> {
                 warnings: with_severity(Severity::Warning),
                 notes: with_severity(Severity::Note),
             },
+            secrets_read: repo.read_files().map(|data| data.secrets().count()).sum(),
             levels: levels::rows(repo, analysis),
             exposures: exposures::marked(repo, &analysis.exposures, baseline),
             undecided,

@@ -106,7 +106,7 @@ pub(super) fn undecided(
 impl Report<'_> {
     /// The answer in one sentence.
     pub(super) fn headline(&self) -> String {
-        let (all, read) = (self.repo.secrets().len(), self.secrets_read());
+        let (all, read) = (self.repo.secrets().len(), self.secrets_read);
         let (summary, checked) = (&self.summary, count(read, "secret"));
         let is_partial = self.not_read().is_some();
         match (summary.verdict, self.way_without_a_lie()) {
@@ -185,8 +185,8 @@ impl Report<'_> {
         if unaudited > 0 {
             parts.push(format!("the data of {}", count(unaudited, "level")));
         }
-        let unread = self.repo.secrets().len() - self.secrets_read();
-        if unread > 0 && self.secrets_read() == 0 {
+        let unread = self.repo.secrets().len() - self.secrets_read;
+        if unread > 0 && self.secrets_read == 0 {
             parts.push(format!(
                 "{} in files that no level reads",
                 count(unread, "secret")
@@ -223,13 +223,6 @@ impl Report<'_> {
     /// Whether a `safe` verdict needs no word of caution.
     pub(super) fn is_all_clear(&self) -> bool {
         self.way_without_a_lie().is_none() && self.not_read().is_none()
-    }
-
-    fn secrets_read(&self) -> usize {
-        self.repo
-            .read_files()
-            .map(|data| data.secrets().count())
-            .sum()
     }
 
     pub(super) fn way_without_a_lie(&self) -> Option<&'static str> {

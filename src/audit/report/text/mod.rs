@@ -58,6 +58,9 @@ impl Report<'_> {
         for sentence in self.details() {
             page.paragraph("", &sentence, PLAIN);
         }
+        if self.base.is_none() && !self.findings.is_empty() {
+            page.paragraph("", &format!("Findings: {}.", self.tally()), PLAIN);
+        }
     }
 
     fn write_new_exposures(&self, page: &mut Page, most_rows: usize) {
