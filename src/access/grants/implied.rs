@@ -85,6 +85,7 @@ fn of_blocks(project: &Project, code: &Code) -> Vec<Subject> {
     let anonymous = |name: String, sample: &str| {
         let mut node = named(sample).node;
         node.facts.clear();
+        node.is_anonymous = true;
         Subject { name, node }
     };
     let default = || anonymous("default".into(), &format!("{HOST}.{DOMAIN}"));
