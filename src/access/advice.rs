@@ -1,8 +1,8 @@
 //! Where a variable is written, and which part of the certificate can take its place.
 
 use crate::base::source::Span;
-use crate::compile::trace::builtin::EXTENSIONS;
-use crate::hiera::{Level, Location, Variable, interpolations};
+use crate::compile::builtin::EXTENSIONS;
+use crate::hiera::{Level, Location, LocationKind, Variable, interpolations};
 use crate::yaml::Segment;
 
 /// Usual names of facts, and the extension that Puppet has for the same idea.
@@ -21,7 +21,7 @@ const SYNONYMS: &[(&str, &str)] = &[
 ];
 
 /// The trusted variable that means what a variable's name suggests.
-pub(crate) fn trusted_twin(variable: &Variable) -> Option<String> {
+pub(crate) fn trusted_equivalent(variable: &Variable) -> Option<String> {
     let name = match variable.keys.last() {
         Some(Segment::Key(key)) => key,
         Some(_) => return None,
@@ -62,4 +62,20 @@ pub(crate) fn uses(level: &Level, location: Option<&Location>, variable: &Variab
         found.map(move |(span, _)| Span::new(place.start + span.start, place.start + span.end))
     };
     places.into_iter().flat_map(uses_in).collect()
+}
+
+/// Each variable of a level, with the location that it stands in, if any.
+pub(crate) fn variables(level: &Level) -> impl Iterator<Item = (Option<&Location>, &Variable)> {
+    let in_locations = level.locations.iter().flat_map(|location| {
+        let source = match &location.kind {
+            LocationKind::Mapped { source, .. } => Some((None, source)),
+            _ => None,
+        };
+        let own = location.template.variables();
+        let own = own.map(move |each| (Some(location), each));
+        source.into_iter().chain(own)
+    });
+    let in_options = level.options.iter().flat_map(|option| &option.variables);
+    let shared = level.datadir.template.variables().chain(in_options);
+    in_locations.chain(shared.map(|variable| (None, variable)))
 }

@@ -1,151 +1,107 @@
 //! Who controls each level of the hierarchy, and which secrets a node can obtain by lying.
 //!
-//! `code` turns the manifests into terms, and `influence` says who has a say in each. `reach`
-//! proposes values that would open a file, `solve` finds facts that give those values, and
-//! `evaluate` replays the lookup. Only what the replay delivers is reported as an exposure.
+//! Take the level `roles/%{role}.eyaml` and `$role = $facts['app']`. `outline` reads the code.
+//! `bound` finds that `role` can be any text of the node's, so every `.eyaml` file is in range.
+//! `search` proposes `{"app": "db"}`, and `confirm` compiles that node and finds the secret.
+//!
+//! Each step has its own power. Only the bound can say safe, and only a compiled node can say
+//! exposed. A secret that is in range and has no proof is undecided.
 
 pub(crate) mod advice;
+mod blast_radius;
+mod bound;
+mod confirm;
+mod data;
+mod exposure;
 pub(crate) mod grants;
-mod guess;
-mod influence;
 pub(crate) mod inventory;
-mod levels;
-pub(crate) mod model;
+mod limits;
+mod node;
+mod outline;
 mod patch;
-pub(crate) mod reach;
-mod replay;
-mod solve;
+mod path_pattern;
+mod search;
 mod verdict;
+pub(crate) mod weakness;
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::fmt;
+use std::collections::HashSet;
 use std::sync::Arc;
 
-pub(crate) use crate::compile::trace::claims::Claims;
+pub(crate) use blast_radius::BlastRadius;
+pub(crate) use data::root_key;
+pub(crate) use exposure::{Exposure, Via};
+pub(crate) use outline::Unreadable;
 pub(crate) use patch::Patch;
-pub(crate) use verdict::{Status, Undecided, Verdict};
+pub(crate) use verdict::{LevelTrust, Status, Trust, Undecided, VariableTrust, Verdict};
 
-use self::model::Model;
-use self::reach::injection::{self, Injection};
-use self::reach::{Reach, Search};
-use crate::hiera::{Delivered, SecretRef};
+use self::bound::{Bound, Way};
+use self::confirm::Compiler;
+use self::data::{Data, Interpolation, root_of};
+use self::node::Node;
+use self::outline::Outline;
+use self::outline::scopes::Scopes;
+use self::search::Repository;
+use self::weakness::{SteeredLevel, Weakness};
+use crate::compile::{self, Code};
+use crate::hiera::{Delivered, Expression, File, Level, OptionTable, Scope};
 use crate::project::Project;
 
-/// Ordered from most to least trusted.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
-#[serde(rename_all = "lowercase")]
-pub(crate) enum Trust {
-    /// There is no variable.
-    Static,
-    /// The certificate, the server or the code decides.
-    Trusted,
-    /// Code that could not be analysed has a say.
-    Unknown,
-    /// The node has a say.
-    Untrusted,
-}
-
-#[derive(Debug)]
-pub(crate) struct LevelTrust {
-    pub(crate) trust: Trust,
-    pub(crate) variables: Vec<VariableTrust>,
-}
-
-#[derive(Debug)]
-pub(crate) struct VariableTrust {
-    /// As written between the braces.
-    pub(crate) name: String,
-    pub(crate) trust: Trust,
-    /// Where its value comes from, in words.
-    pub(crate) source: String,
-}
-
-/// How a node's facts get it a secret.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
-#[serde(rename_all = "lowercase")]
-pub(crate) enum Via {
-    /// A fact names the file.
-    Direct,
-    /// A fact leads out of the level's own files.
-    Traversal,
-    /// A fact is part of a glob.
-    Glob,
-    /// A fact is the list of `mapped_paths`.
-    Mapped,
-    /// Code turns a fact into the variable that names the file.
-    Derived,
-    /// A fact works through a value of data.
-    Data,
-    /// A fact decides whether a secret that the node's hierarchy holds is asked for.
-    Request,
-}
-
-/// A secret that a node can obtain by choosing its facts.
-#[derive(Clone, Debug)]
-pub(crate) struct Exposure {
-    pub(crate) secret: SecretRef,
-    /// The index of the level that decrypts it.
-    pub(crate) level: usize,
-    pub(crate) via: Via,
-    pub(crate) status: Status,
-    pub(crate) proof: Arc<Claims>,
-    request: Request,
-}
-
-/// A lookup that a catalog makes.
-#[derive(Clone, Debug)]
-pub(crate) struct Request {
-    key: String,
-    /// The strategy that the repository's code asks for.
-    merge: Option<String>,
-    /// The answer is `Sensitive`, which a catalog holds in clear but `lookup` redacts.
-    is_sensitive: bool,
-}
-
-/// The secrets to change after a break-in on one machine.
-#[derive(Debug)]
-pub(crate) struct BlastRadius {
-    pub(crate) certname: String,
-    /// What it gets with no fact of its choosing.
-    pub(crate) by_certificate: Vec<Delivered>,
-    /// What lying adds, each secret once.
-    pub(crate) by_lying: Vec<Exposure>,
-    /// Why the lists may be short, a sentence each.
-    pub(crate) caveats: Vec<String>,
-}
-
-#[derive(Debug)]
 pub(crate) struct Analysis<'r> {
     /// One for each level of the hierarchy, in the same order.
     pub(crate) levels: Vec<LevelTrust>,
     /// Sorted, with one for each secret and each level that gives it away.
     pub(crate) exposures: Vec<Exposure>,
-    /// Sorted by place.
     pub(crate) undecided: Vec<Undecided>,
+    pub(crate) weaknesses: Vec<Weakness>,
+    pub(crate) code: Code<'r>,
+    outline: Outline,
+    data: Data<'r>,
+    bound: Bound,
     replay_flags: Vec<String>,
-    pub(crate) model: Model<'r>,
-    pub(crate) reaches: Vec<Reach<'r>>,
-    pub(crate) injections: Vec<Injection>,
 }
 
 impl<'r> Analysis<'r> {
-    pub(crate) fn of(repo: &'r Project) -> Self {
-        let model = Model::new(repo);
-        let reaches = Search::new(&model, None).run();
-        let (injections, injected) = injection::search(&model, None, &reaches);
-        Self {
-            levels: repo
-                .hiera
-                .levels
-                .iter()
-                .map(|level| model.level_trust(level))
-                .collect(),
-            exposures: merged(injected, &reaches),
+    pub(crate) fn of(project: &'r Project) -> Self {
+        let (code, data) = (Code::new(&project.hiera), Data::of(project));
+        let outline = Outline::of(&code);
+        let (bound, levels) = Bound::of(&outline, &data);
+        let mut analysis = Self {
+            levels,
+            exposures: Vec::new(),
             undecided: Vec::new(),
+            weaknesses: Vec::new(),
+            code,
+            outline,
+            data,
+            bound,
             replay_flags: Vec::new(),
-            model,
-            reaches,
-            injections,
+        };
+        // A node that compiles its own catalog has the key already.
+        if !project.settings().masterless {
+            let repo = analysis.repository(None);
+            let weaknesses = weakness::all(&repo, search::run(&repo, None));
+            analysis.exposures = merged(&weaknesses);
+            analysis.weaknesses = weaknesses;
+            analysis.undecided = analysis
+                .open_questions()
+                .into_iter()
+                .map(|it| it.1)
+                .collect();
+        }
+        analysis
+    }
+
+    /// `known` is what an inventory says of the one node that is to be compiled.
+    fn repository(&self, known: Option<&compile::Node>) -> Repository<'_> {
+        let facts = known.map(|it| it.facts.clone()).filter(|it| !it.is_empty());
+        let stranger = Node::default();
+        Repository {
+            scopes: Scopes::new(&self.outline, &self.bound.graph),
+            data: &self.data,
+            bound: &self.bound,
+            levels: &self.levels,
+            compiler: Compiler::new(&self.code, known),
+            ordinary: stranger.sending(facts.unwrap_or_else(|| stranger.ordinary_facts())),
         }
     }
 
@@ -164,99 +120,167 @@ impl<'r> Analysis<'r> {
         }
     }
 
+    /// The weaknesses that leave something undecided, with only the first of each level.
+    pub(crate) fn open_questions(&self) -> Vec<(&Weakness, Undecided)> {
+        let mut seen = HashSet::new();
+        let open = self.weaknesses.iter().filter_map(|weakness| {
+            let level = weakness
+                .level()
+                .and_then(|it| self.data.hiera.levels.get(it.level));
+            Some((
+                weakness,
+                weakness.undecided(level.map_or("", |it| &it.name))?,
+            ))
+        });
+        let identity = |it: &Undecided| it.level.ok_or((it.file.clone(), it.span));
+        open.filter(|(_, it)| seen.insert(identity(it))).collect()
+    }
+
     /// The shell command that replays an exposure.
     pub(crate) fn replay(&self, exposure: &Exposure) -> String {
-        let flags = self.replay_flags.iter();
-        flags.fold(exposure.command(), |all, word| all + " " + &quoted(word))
+        let (key, mut flags) = (&*exposure.key, Vec::new());
+        let root = root_of(key).unwrap_or_default();
+        if let Some(merge) = self
+            .merge_of(&root)
+            .filter(|_| exposure.status == Status::Delivered)
+        {
+            flags.extend(["--merge".into(), merge.to_owned()]);
+        }
+        // A catalog holds a Sensitive value in clear, but `lookup` redacts it.
+        let keys = [Some(root.as_str()), root_key(&exposure.secret)];
+        let converts = |table: &Arc<OptionTable>| {
+            let mut options = keys
+                .iter()
+                .flatten()
+                .filter_map(|key| OptionTable::select(std::slice::from_ref(table), key));
+            options.any(|it| it.is_sensitive())
+        };
+        if self
+            .data
+            .option_tables
+            .iter()
+            .any(|(_, table)| converts(table))
+        {
+            flags.push("--unwrap".into());
+        }
+        flags.extend(self.replay_flags.iter().cloned());
+        exposure.command(&flags)
     }
 
-    pub(crate) fn blast_radius(
+    /// The strategy by which some call asks to have a key merged.
+    pub(crate) fn merge_of(&self, key: &str) -> Option<&str> {
+        self.outline.merges.get(key).map(String::as_str)
+    }
+
+    pub(crate) fn has_merges(&self) -> bool {
+        let mut tables = self.data.option_tables.iter();
+        !self.outline.merges.is_empty()
+            || tables.any(|(_, it)| it.entries().any(|(_, it)| it.merge.is_some()))
+    }
+
+    /// The files that a location can be steered to, and whether honest values name each.
+    pub(crate) fn files_opened(
         &self,
-        certname: &str,
-        extensions: BTreeMap<String, String>,
-    ) -> BlastRadius {
-        let model = &self.model;
-        let node = Claims {
-            node: Some(certname.into()),
-            extensions,
-            is_settled: true,
-            ..Claims::default()
-        };
-        let by_certificate = model.given_to(&node);
-        let reaches = Search::new(model, Some(&node)).run();
-        let (_, injected) = injection::search(model, Some(&node), &reaches);
-        let mut listed: BTreeSet<_> = by_certificate
+        steered: &SteeredLevel,
+    ) -> impl Iterator<Item = (&'r Arc<File>, bool)> {
+        let opened = self.bound.steered.get(steered.index).map(|it| &it.opened);
+        let files = self.data.files.iter().enumerate();
+        files.filter_map(move |(id, it)| match opened?.way(id) {
+            Way::Never | Way::Own => None,
+            way => Some((it.file, way == Way::Named)),
+        })
+    }
+
+    /// Whether a location with no variable names a file, in one level or in any.
+    pub(crate) fn is_read_by_all(&self, file: &File, level: Option<usize>) -> bool {
+        let mut fixed = self.data.fixed.iter().enumerate();
+        let id = self.data.id_of(file);
+        fixed.any(|(index, files)| {
+            level.is_none_or(|it| it == index) && id.is_some_and(|id| files.contains(&id))
+        })
+    }
+
+    /// Whether a file that a level reads in honest use holds a secret.
+    pub(crate) fn holds_secrets(&self, level: &Level) -> bool {
+        let project = self.data.project;
+        let mut files = project
+            .data()
             .iter()
-            .map(|each| each.secret.clone())
-            .collect();
-        let mut by_lying = merged(injected, &reaches);
-        by_lying.retain(|exposure| listed.insert(exposure.secret.clone()));
-        BlastRadius {
-            certname: certname.into(),
-            by_certificate,
-            by_lying,
-            caveats: model.caveats(&node, &reaches),
-        }
+            .filter(|it| it.secrets().next().is_some());
+        files.any(|file| project.readers(file).any(|it| it.index == level.index))
+    }
+
+    /// The data files that set a key.
+    pub(crate) fn setters(&self, key: &str) -> impl Iterator<Item = &'r Arc<File>> {
+        self.data
+            .setters(key)
+            .iter()
+            .map(|&id| self.data.files[id].file)
+    }
+
+    /// Each variable in a value of a file that some level reads.
+    pub(crate) fn interpolations(&self) -> impl Iterator<Item = Interpolation> {
+        let files = self.data.files.iter().enumerate();
+        let read = files.filter(|(id, it)| {
+            !it.expressions.is_empty() && self.data.readers(*id).next().is_some()
+        });
+        read.flat_map(|(_, it)| {
+            it.expressions
+                .iter()
+                .filter_map(|(key, expression)| match expression {
+                    Expression::Variable(variable) => Some(Interpolation {
+                        file: it.file.clone(),
+                        key: (*key).to_owned(),
+                        variable: variable.clone(),
+                    }),
+                    _ => None,
+                })
+        })
+    }
+
+    /// The plainest node that reads a file, or else the plainest of all, as Hiera sees it.
+    pub(crate) fn scope_of_reader(&self, file: Option<&File>) -> Option<Scope> {
+        let repo = self.repository(None);
+        let id = file
+            .map(|file| self.data.id_of(file).ok_or(()))
+            .transpose()
+            .ok()?;
+        Some(repo.compiler.scope(&search::reader(&repo, id, None)?))
+    }
+
+    /// The secrets in reach of a node with no name of its own, no extension and no facts.
+    pub(crate) fn given_to_a_stranger(&self) -> Vec<Delivered> {
+        let scope = self.repository(None).compiler.scope(&Node::default());
+        blast_radius::in_reach(self.data.hiera, &scope)
+    }
+
+    /// The keys that fill the parameters of classes.
+    pub(crate) fn parameter_keys(&self) -> impl Iterator<Item = &str> {
+        self.outline
+            .class_parameters
+            .iter()
+            .map(|(key, _)| key.as_str())
+    }
+
+    /// Whether any of the repository's code assigns a variable.
+    pub(crate) fn assigns(&self, name: &str) -> bool {
+        self.outline.assignment(name).is_some()
+    }
+
+    /// The manifests and templates that were read, or could not be.
+    pub(crate) fn sources(&self) -> impl Iterator<Item = &Arc<File>> {
+        self.outline.sources.iter().map(|(file, _)| file)
+    }
+
+    pub(crate) fn unreadable(&self) -> &[Unreadable] {
+        &self.outline.unreadable
     }
 }
 
-/// Where both get a secret, an injection's proof is kept: it needs no class to ask for the key.
-fn merged(injected: Vec<Exposure>, reaches: &[Reach]) -> Vec<Exposure> {
-    let opened = reaches.iter().flat_map(|reach| &reach.exposures).cloned();
-    let mut all: Vec<_> = injected.into_iter().chain(opened).collect();
-    all.sort_by(|a, b| (&a.secret, a.level).cmp(&(&b.secret, b.level)));
+/// Where two ways get one secret from one level, the one that a catalog bears out is kept.
+fn merged(weaknesses: &[Weakness]) -> Vec<Exposure> {
+    let mut all = Vec::from_iter(weaknesses.iter().flat_map(|it| &it.exposures).cloned());
+    all.sort_by(|a, b| (&a.secret, a.level, a.status).cmp(&(&b.secret, b.level, b.status)));
     all.dedup_by(|a, b| (&a.secret, a.level) == (&b.secret, b.level));
     all
-}
-
-/// A top-level key as `lookup` takes it, in quotes if it holds a dot.
-fn written_key(key: &str) -> String {
-    levels::dotted(&[key.into()])
-}
-
-impl Exposure {
-    /// The shell command that replays it, from the repository's root.
-    pub(crate) fn command(&self) -> String {
-        let Self { proof, request, .. } = self;
-        let (key, node) = (quoted(&written_key(&request.key)), quoted(proof.certname()));
-        let facts = proof.facts_json().to_string();
-        let mut command = format!("eyaml lookup {key} --node {node}");
-        for (name, value) in &proof.extensions {
-            command += &format!(" --extension {}", quoted(&format!("{name}={value}")));
-        }
-        if let Some(merge) = &request.merge {
-            command += &format!(" --merge {}", quoted(merge));
-        }
-        if request.is_sensitive {
-            command += " --unwrap";
-        }
-        // Some shells' `echo` would act on the backslashes of JSON.
-        let print = if facts.contains('\\') {
-            "printf %s"
-        } else {
-            "echo"
-        };
-        format!("{print} {} | {command} --facts -", quoted(&facts))
-    }
-}
-
-/// One word for a POSIX shell.
-fn quoted(word: &str) -> String {
-    let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"_-.:=/".contains(&byte);
-    if !word.is_empty() && word.bytes().all(is_plain) {
-        return word.to_owned();
-    }
-    format!("'{}'", word.replace('\'', r"'\''"))
-}
-
-impl fmt::Display for Trust {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&format!("{self:?}").to_lowercase())
-    }
-}
-
-impl fmt::Display for Via {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&format!("{self:?}").to_lowercase())
-    }
 }

@@ -1,14 +1,18 @@
-//! A diff that moves decrypting levels from facts to the certificate, keeping every other byte.
+//! A diff that moves decrypting levels and data values from facts to the certificate.
+//!
+//! `nodes/%{::fqdn}.eyaml` becomes `nodes/%{trusted.certname}.eyaml`, and every other byte stays.
+//! The result is audited in turn, so that the user sees what it closes.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
-use super::Analysis;
-use super::advice::{trusted_twin, uses};
-use super::model::{reference, variables};
+use super::advice::{trusted_equivalent, uses, variables};
+use super::data::Interpolation;
+use super::weakness::Kind as WeaknessKind;
+use super::{Analysis, Verdict};
+use crate::base::console::count;
 use crate::base::source::{Source, Span};
-use crate::compile::trace::scope::Step;
-use crate::hiera::{File, Level, Variable, Version};
+use crate::hiera::{File, Level, LocationKind, Placement, Variable, Version};
 use crate::yaml::{Document, Entry, Kind, NodeId};
 
 #[derive(Debug, Default)]
@@ -19,41 +23,50 @@ pub(crate) struct Patch {
     pub(crate) preconditions: Vec<String>,
     /// What the diff leaves to do by hand, a sentence each.
     pub(crate) manual: Vec<String>,
+    /// The exposures before and after, in a sentence. Empty if the diff is.
+    pub(crate) outcome: String,
 }
 
 type Edits = Vec<(Span, String)>;
 
-impl Analysis<'_> {
-    pub(crate) fn patch(&self) -> Patch {
-        let mut patch = Patch::default();
-        let mut by_file = BTreeMap::<&Arc<File>, BTreeMap<Span, String>>::new();
-        let mut preconditions = BTreeSet::new();
-        for level in self
-            .model
-            .hiera
-            .levels
-            .iter()
-            .filter(|level| level.decrypts())
-        {
-            let edits = self.edits(level, &mut preconditions, &mut patch.manual);
-            by_file.entry(&level.config.file).or_default().extend(edits);
+/// A patch in the making.
+#[derive(Default)]
+struct Draft {
+    edits: BTreeMap<Arc<File>, BTreeMap<Span, String>>,
+    preconditions: BTreeSet<String>,
+    manual: Vec<String>,
+}
+
+impl Patch {
+    pub(crate) fn of(analysis: &Analysis) -> Self {
+        let (project, mut draft) = (analysis.data.project, Draft::default());
+        let levels = project.hiera.levels.iter();
+        for level in levels.filter(|it| it.decrypts() && !project.settings().masterless) {
+            draft.mend_level(analysis, level);
         }
-        patch
-            .manual
-            .extend(self.injections.iter().filter_map(|injection| {
-                let variable = &injection.carriers.first()?.variable.written;
-                Some(format!(
-                    "Take %{{{variable}}} out of the data: see interpolation-injection."
-                ))
-            }));
-        for (file, edits) in by_file {
+        for weakness in &analysis.weaknesses {
+            if let WeaknessKind::Interpolation {
+                values,
+                can_fetch_any: true,
+            } = &weakness.kind
+            {
+                draft.mend_values(values);
+            }
+        }
+        let mut patch = Self {
+            preconditions: draft.preconditions.into_iter().collect(),
+            manual: draft.manual,
+            ..Self::default()
+        };
+        let mut edited = HashMap::new();
+        for (file, edits) in draft.edits.into_iter().filter(|(_, it)| !it.is_empty()) {
             let text = |source: &Source| String::from_utf8_lossy(source.bytes()).into_owned();
             let (before, after) = (text(file.source()), text(&file.source().splice(edits)));
-            let names = ["a", "b"].map(|side| format!("{side}/{}", file.name()));
+            let [old, new] = ["a", "b"].map(|side| format!("{side}/{}", file.name()));
             let diff = similar::TextDiff::from_lines(&before, &after);
-            patch.diff += &diff.unified_diff().header(&names[0], &names[1]).to_string();
+            patch.diff += &diff.unified_diff().header(&old, &new).to_string();
+            edited.insert(file.path().to_owned(), after.into_bytes());
         }
-        patch.preconditions = preconditions.into_iter().collect();
         if !patch.preconditions.is_empty() {
             patch.preconditions.push(
                 "Certificates are not signed blindly: with `autosign = true` or a wildcard in \
@@ -61,60 +74,120 @@ impl Analysis<'_> {
                     .into(),
             );
         }
+        if !edited.is_empty() {
+            patch.outcome = outcome(analysis, &Analysis::of(&project.edited(edited)));
+        }
         patch
     }
+}
 
-    /// The edits that keep facts from steering a level. Notes what they need, and what they leave.
-    fn edits(
-        &self,
-        level: &Level,
-        preconditions: &mut BTreeSet<String>,
-        manual: &mut Vec<String>,
-    ) -> Edits {
+fn outcome(before: &Analysis, after: &Analysis) -> String {
+    let exposed =
+        |it: &Analysis| HashSet::<_>::from_iter(it.exposures.iter().map(|it| &it.secret)).len();
+    let rest = match (after.verdict(), after.undecided.len()) {
+        (Verdict::Safe, _) | (_, 0) => String::new(),
+        (_, open) => format!(", with {} still undecided", count(open, "question")),
+    };
+    let (before, after) = (count(exposed(before), "secret"), exposed(after));
+    format!("Exposed before this diff: {before}. After it: {after}{rest}.")
+}
+
+impl Draft {
+    /// Keeps facts from steering a level. Notes what that needs, and what it leaves.
+    fn mend_level(&mut self, analysis: &Analysis, level: &Level) {
         let (mut edits, mut needs, mut left) = (Edits::new(), Vec::new(), BTreeSet::new());
+        let trust = &analysis.levels[level.index];
         for (location, variable) in variables(level) {
-            let reference = reference(level, location, variable);
-            if self.model.influence_on(&reference).fact.is_none() {
+            if trust
+                .of(variable)
+                .is_none_or(|it| it.influence.fact.is_none())
+            {
                 continue;
             }
             // An extension holds one text, so it cannot be the list of `mapped_paths`.
-            let twin =
-                trusted_twin(variable).filter(|_| !reference.steps.contains(&Step::Elements));
-            match (twin, uses(level, location, variable)) {
-                (Some(twin), spans) if !spans.is_empty() => {
-                    edits.extend(spans.into_iter().map(|span| (span, format!("%{{{twin}}}"))));
-                    needs.push(precondition(variable, &twin));
+            let is_mapped = level.locations.iter().any(|it| {
+                matches!(&it.kind, LocationKind::Mapped { source, item, .. } if source == variable || *item == variable.name)
+            });
+            let equivalent = trusted_equivalent(variable).filter(|_| !is_mapped);
+            match (equivalent, uses(level, location, variable)) {
+                (Some(trusted), spans) if !spans.is_empty() => {
+                    edits.extend(spans.into_iter().map(|it| (it, format!("%{{{trusted}}}"))));
+                    needs.push(precondition(variable, &trusted));
                 }
                 _ => drop(left.insert(format!("%{{{}}}", variable.written))),
             }
         }
-        if !left.is_empty() {
-            // A level that holds no secret has no need of a key, and without one it is harmless.
-            let holds_secrets = self.model.holds_secrets(level);
-            if let Some(edits) = as_plain_yaml(level).filter(|_| !holds_secrets) {
-                return edits;
-            }
+        // A level that holds no secret has no need of a key, and without one it is harmless.
+        if !left.is_empty()
+            && needs_no_key(analysis, level)
+            && let Some(plain) = as_plain_yaml(level)
+        {
+            (edits, needs) = (plain, Vec::new());
+        } else if !left.is_empty() {
             let (name, left) = (&level.name, Vec::from_iter(left).join(", "));
-            manual.push(format!(
+            self.manual.push(format!(
                 "Level \"{name}\": move the paths with {left} to a level that does not decrypt, \
                  and any secrets in their files to a level keyed on the certificate."
             ));
         }
-        preconditions.extend(needs);
-        edits
+        self.preconditions.extend(needs);
+        self.edits
+            .entry(level.config.file.clone())
+            .or_default()
+            .extend(edits);
+    }
+
+    /// Mends one variable in data, if every certificate holds the same thing.
+    fn mend_values(&mut self, values: &[Interpolation]) {
+        let mut left = BTreeSet::new();
+        for value in values {
+            let is_a_name =
+                |it: &String| !it.contains("extensions") && !value.is_a_class_variable();
+            match (
+                trusted_equivalent(&value.variable).filter(is_a_name),
+                value.spans(),
+            ) {
+                (Some(trusted), spans) if !spans.is_empty() => {
+                    let edits = self.edits.entry(value.file.clone()).or_default();
+                    edits.extend(spans.into_iter().map(|it| (it, format!("%{{{trusted}}}"))));
+                    self.preconditions
+                        .insert(precondition(&value.variable, &trusted));
+                }
+                _ => drop(left.insert(&value.variable.written)),
+            }
+        }
+        let advice = |written| {
+            format!("Take %{{{written}}} out of the data, and add it in a manifest instead.")
+        };
+        self.manual.extend(left.into_iter().map(advice));
     }
 }
 
-fn precondition(variable: &Variable, twin: &str) -> String {
+/// Whether all of a level's data was read, and none of it is encrypted.
+fn needs_no_key(analysis: &Analysis, level: &Level) -> bool {
+    let project = analysis.data.project;
+    let is_unread = |file: Arc<File>| file.data().fault.is_some();
+    level.datadir.placement == Placement::Inside
+        && project.hiera.has_datadir(level)
+        && !level
+            .locations
+            .iter()
+            .any(|it| it.written.starts_with('/') || it.written.contains(".."))
+        && !project.gaps().iter().any(|gap| gap.hides_data())
+        && !project.hiera.files_of(level).into_iter().any(is_unread)
+        && !analysis.holds_secrets(level)
+}
+
+fn precondition(variable: &Variable, trusted: &str) -> String {
     let written = &variable.written;
-    match twin.strip_prefix("trusted.extensions.") {
+    match trusted.strip_prefix("trusted.extensions.") {
         Some(extension) => format!(
             "Every node's certificate has {extension}, with the value that %{{{written}}} has \
              today. Set it under extension_requests in csr_attributes.yaml, and reissue the \
              certificates that lack it."
         ),
         None => format!(
-            "For every node, %{{{twin}}} equals what %{{{written}}} is today, in lower case."
+            "For every node, %{{{trusted}}} equals what %{{{written}}} is today, in lower case."
         ),
     }
 }

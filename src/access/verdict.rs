@@ -3,8 +3,10 @@
 use std::fmt;
 use std::sync::Arc;
 
+use super::bound::Influence;
 use crate::base::source::Span;
-use crate::hiera::File;
+use crate::compile::Place;
+use crate::hiera::{File, Variable};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -39,6 +41,52 @@ pub(crate) enum Status {
     Delivered,
     /// A lookup would return it, but no class of such a node was seen to ask.
     InReach,
+}
+
+/// Ordered from most to least trusted.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Trust {
+    /// There is no variable.
+    Static,
+    /// The certificate, the server or the code decides.
+    Trusted,
+    /// Code that could not be analysed has a say.
+    Unknown,
+    /// The node has a say.
+    Untrusted,
+}
+
+#[derive(Debug)]
+pub(crate) struct LevelTrust {
+    pub(crate) trust: Trust,
+    pub(crate) variables: Vec<VariableTrust>,
+}
+
+#[derive(Debug)]
+pub(crate) struct VariableTrust {
+    /// As written between the braces.
+    pub(crate) name: String,
+    pub(crate) trust: Trust,
+    /// Where its value comes from, in words.
+    pub(crate) source: String,
+    /// Its least trusted input, in words.
+    pub(crate) cause: String,
+    pub(crate) influence: Influence,
+    /// Where code assigns it, unless it is trusted.
+    pub(crate) assignment: Option<Place>,
+}
+
+impl LevelTrust {
+    pub(crate) fn of(&self, variable: &Variable) -> Option<&VariableTrust> {
+        self.variables.iter().find(|it| it.name == variable.written)
+    }
+}
+
+impl fmt::Display for Trust {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&format!("{self:?}").to_lowercase())
+    }
 }
 
 impl Undecided {

@@ -8,6 +8,9 @@ pub(crate) fn patch_advice(patch: &Patch, console: &dyn Console) {
     if patch.diff.is_empty() && patch.manual.is_empty() {
         console.note("No level that decrypts is keyed on a fact, so there is nothing to patch.");
     }
+    if !patch.outcome.is_empty() {
+        console.note(&patch.outcome);
+    }
     let first = "before you deploy this diff, make sure of the following";
     for (heading, items) in [
         (first, &patch.preconditions),

@@ -57,32 +57,8 @@ pub(crate) const LOOKUP_BYTES: usize = 256 * 1024 * 1024;
 /// The length of a regular expression in data or in a manifest.
 pub(crate) const REGEX_BYTES: usize = 16 * 1024;
 
-/// Operations by which one of a manifest's values is derived. A longer chain counts as unknown.
-pub(crate) const DERIVATION_STEPS: usize = 100;
-
-/// The size of a value that a manifest computes. A larger one counts as unknown.
-pub(crate) const DERIVED_VALUE_BYTES: usize = 64 * 1024;
-
-/// Expressions traced, after which the audit no longer enters classes and functions.
-pub(crate) const TRACED_EXPRESSIONS: usize = 1_000_000;
-
-/// The work of tracing the main manifest. Past it, the manifest counts as unreadable.
-pub(crate) const TRACE_STEPS: usize = 5_000_000;
-
 /// Text made up to match a regular expression, or to fill one variable.
 pub(crate) const SAMPLE_BYTES: usize = 1024;
-
-/// Steps of one search for facts. Past it, the secret in question counts as unproved.
-pub(crate) const SEARCH_STEPS: usize = 10_000;
-
-/// Literals and variables of one path that the audit considers.
-pub(crate) const PATH_PARTS: usize = 64;
-
-/// Combinations of literal values for one path. With more, a variable counts as any text.
-pub(crate) const PATH_SHAPES: usize = 1024;
-
-/// Node blocks, with different values for one path's variables, from which it is attacked.
-pub(crate) const STANCES: usize = 32;
 
 /// Commits whose hiera.yaml is searched for the keys from before and after a rotation.
 pub(crate) const RECENT_COMMITS: usize = 500;

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use super::review::{self, Configs};
 use super::{App, Outcome, usage};
 use crate::access::inventory::Inventory;
+use crate::access::{BlastRadius, Patch};
 use crate::audit::{self, Layout, RULES, Rule, Severity};
 use crate::base::diagnostic::Diagnostic;
 use crate::base::printable::printable;
@@ -89,11 +90,18 @@ pub(super) fn run(args: Args, app: &App) -> anyhow::Result<Outcome> {
     let mut report = audit::run(&repo, &analysis, &options)?;
     if let Some(certname) = &args.node {
         let extensions = options.extensions_of(certname, args.extension)?;
-        report.add_node(analysis.blast_radius(certname, extensions));
+        let known = options.inventory.as_ref().map(|it| it.node(certname));
+        let known = known.transpose()?.map(|entry| entry.node());
+        report.add_node(BlastRadius::of(
+            &analysis,
+            certname,
+            extensions,
+            known.as_ref(),
+        ));
     }
     match args.format {
         _ if args.patch => {
-            let patch = analysis.patch();
+            let patch = Patch::of(&analysis);
             show_diff(&patch.diff, app)?;
             audit::patch_advice(&patch, &*app.ui);
         }

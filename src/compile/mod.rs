@@ -27,7 +27,6 @@ mod ruby;
 #[cfg(test)]
 mod tests;
 mod text;
-pub(crate) mod trace;
 mod types;
 mod value;
 

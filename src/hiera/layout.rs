@@ -137,11 +137,6 @@ pub(super) fn modules(
     modules
 }
 
-/// One setting of an environment.conf.
-pub(crate) fn conf_setting(conf: &Arc<File>, setting: &str) -> Option<String> {
-    Some(EnvironmentConf::read(conf.clone()).setting(setting)?.into())
-}
-
 /// The folders that an entry of the module path names. It may hold wildcards.
 fn folders(checkout: &Checkout, environment: &str, entry: &str) -> Vec<String> {
     let mut found = vec![environment.to_owned()];

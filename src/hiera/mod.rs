@@ -27,7 +27,7 @@ pub(crate) use config::{Config, Layer, Version};
 pub(crate) use environment_conf::EnvironmentConf;
 pub(crate) use facts::parse_facts;
 pub(crate) use fields::{Effect, Problem};
-pub(crate) use layout::{Module, conf_setting};
+pub(crate) use layout::Module;
 pub(crate) use level::{Backend, Datadir, Level, LevelOption, Location, LocationKind, Placement};
 pub(crate) use lookup::{
     Cause, Delivered, Found, KeyOptions, LOOKUP_OPTIONS, Merge, OptionTable, Request, Session,

@@ -118,6 +118,7 @@ a fact names the role class:
   files:
     modules/role/manifests/db.pp: class role::db { include common }
     modules/common/manifests/init.pp: class common (String $key) { }
+  exposed: {common.eyaml: request}
   fires: [fact-classification]
 
 a class picks the role class by a fact:
@@ -126,7 +127,8 @@ a class picks the role class by a fact:
   secrets: [common.eyaml]
   files:
     modules/role/manifests/init.pp: class role { if $facts['role'] { contain "role::${facts['role']}" } }
-    modules/role/manifests/db.pp: class role::db { notice(lookup('common::key')) }
+    modules/role/manifests/db.pp: "class role::db { notify { lookup('common::key'): } }"
+  exposed: {common.eyaml: request}
   fires: [fact-classification]
 
 a fact picks classes that need no secret:
@@ -212,15 +214,17 @@ a policy and exact names are not blind:
 
 a fact picks the key:
   levels: [common.eyaml]
-  site: notice(lookup("${facts['app']}::key", undef, undef, 'none'))
+  site: |
+    notify { lookup("${facts['app']}::key", undef, undef, 'none'): }
   secrets: [common.eyaml]
+  exposed: {common.eyaml: request}
   fires: [fact-classification]
 
 a class's variable in data is doubted, not counted:
   levels: [common.eyaml, {path: all.yaml, plain: true}]
   secrets: [common.eyaml]
   files: {data/all.yaml: "web::root: '%{web::base}/www'"}
-  fires: [interpolation-injection]
+  fires: [undecided-level]
 
 nested secrets are obtained:
   levels: ["r/%{x}.eyaml"]

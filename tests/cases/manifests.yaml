@@ -259,7 +259,8 @@ a Ruby function is unknown:
   site: $role = inventory_role($trusted['certname'])
   secrets: [r/db.eyaml]
   trust: [unknown]
-  fires: [unknown-variable]
+  verdict: undecided
+  fires: [undecided-level]
   quiet: [spoofable-level]
   unconfirmed: the function does not exist
 
@@ -268,7 +269,8 @@ a Ruby function of a fact is reported without a proof:
   site: $role = inventory_role($facts['hostname'])
   secrets: [r/db.eyaml]
   trust: [untrusted]
-  fires: [spoofable-level]
+  verdict: undecided
+  fires: [undecided-level]
   unconfirmed: the function does not exist
 
 a manifest that does not parse leaves its variables unknown:
@@ -276,7 +278,8 @@ a manifest that does not parse leaves its variables unknown:
   site: $role = {
   secrets: [r/db.eyaml]
   trust: [unknown, trusted]
-  fires: [unknown-variable]
+  verdict: undecided
+  fires: [undecided-level]
   unconfirmed: it does not compile
 
 the manifests folder is read in order:
@@ -403,3 +406,50 @@ a node block's fact is bounded by a selector:
     node default { $tier = $::is_prod ? { true => 'prod', 'yes' => 'prod', default => 'dev' } }
   secrets: [t/prod.eyaml, t/pci.eyaml]
   exposed: {t/prod.eyaml: derived}
+
+a check of the variable bounds it:
+  levels: ["z/%{zone}.eyaml"]
+  site: |
+    $zone = pick($facts['where'], 'lab')
+    unless $zone in ['lab', 'office'] { fail('no such zone') }
+  secrets: [z/pci.eyaml]
+  verdict: safe
+
+a check ignores case:
+  levels: ["z/%{facts.zone}.eyaml"]
+  site: unless $facts['zone'] in [undef, 'PCI'] { fail('no such zone') }
+  secrets: [z/pci.eyaml]
+  exposed: {z/pci.eyaml: direct}
+
+a check in one node block does not bind the others:
+  levels: ["z/%{facts.zone}.eyaml"]
+  site: |
+    node 'db1.example.com' { if $facts['zone'] != 'lab' { fail('no') } }
+    node default { }
+  secrets: [z/pci.eyaml]
+  exposed: {z/pci.eyaml: direct}
+
+a capture has only what its group can match:
+  levels: ["z/%{zone}.eyaml"]
+  site: "$zone = $facts['hostname'] ? { /^(lab|web)/ => $1, default => 'none' }"
+  secrets: [z/pci.eyaml]
+  verdict: safe
+
+a class sees the parameter of a lambda at top scope:
+  levels: ["z/%{zone}.eyaml"]
+  site: |
+    class z_pci (String $key = 'none') { }
+    $zone = 'lab'
+    [$facts['where']].each |$zone| { include z_pci }
+  secrets: [z/pci.eyaml]
+  trust: [untrusted]
+  exposed: {z/pci.eyaml: derived}
+
+a function does not see node scope:
+  levels: ["z/%{zone}.eyaml"]
+  site: |
+    function secret() { lookup('z_pci::key', undef, undef, 'none') }
+    node default { $zone = 'lab' notify { secret(): } }
+  secrets: [z/pci.eyaml]
+  trust: [untrusted]
+  exposed: {z/pci.eyaml: direct}

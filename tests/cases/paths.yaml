@@ -176,10 +176,11 @@ each of several paths counts:
   trust: [untrusted]
   exposed: {n/db1.eyaml: traversal}
 
-a level with another key cannot decrypt:
+a level with another key path may have the same key:
   levels: ["n/%{trusted.certname}.eyaml", {path: "os/%{x}.eyaml", keys: "@@KEYS@@/../eyaml3"}]
   secrets: [os/.keep, n/db1.eyaml]
-  fires: [fragile-level]
+  verdict: undecided
+  fires: [undecided-level]
 
 a fact in the key path picks the pair:
   levels: ["n/%{trusted.certname}.eyaml", {path: "os/%{x}.eyaml", keys: "@@KEYS@@%{facts.suffix}"}]

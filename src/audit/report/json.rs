@@ -104,7 +104,7 @@ impl Report<'_> {
             level: self.level_name(exposure.level),
             via: exposure.via,
             status: exposure.status,
-            node: proof.node.as_deref(),
+            node: proof.certname.as_deref(),
             facts: proof.facts_json(),
             extensions: &proof.extensions,
             replay: self.analysis.replay(exposure),

@@ -89,15 +89,15 @@ fn a_path_of_many_variables_is_searched() {
     assert!(
         repo.fires("spoofable-level")
             || repo.fires("path-traversal")
-            || repo.fires("fragile-level")
+            || repo.fires("undecided-level")
     );
 }
 
 #[test]
-fn a_manifest_that_makes_too_much_text_is_given_up() {
+fn text_that_has_no_bearing_on_a_level_is_not_worked_out() {
     let copies: String = (0..2000)
         .map(|at| format!("$v{at} = \"${{big}}{at}\"\n"))
         .collect();
     let site = format!("$big = '{}'\n{copies}$role = 'a'", "x".repeat(50_000));
-    assert_eq!(trust_of_role(site), "unknown");
+    assert_eq!(trust_of_role(site), "trusted");
 }

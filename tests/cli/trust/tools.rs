@@ -34,7 +34,8 @@ fn the_example_fails_until_its_level_uses_the_certificate() {
         .read("hiera.yaml")
         .replace("facts.role", "trusted.extensions.pp_role");
     sandbox.write("hiera.yaml", fixed);
-    sandbox.run(&["audit", ".", "--fail-on", "note"]).ok();
+    let report = sandbox.run(&["audit", ".", "--format", "json"]).ok().json();
+    assert_eq!(report["summary"]["verdict"], "safe");
 }
 
 #[test]
@@ -164,6 +165,71 @@ hierarchy:
             said.contains("Level \"Rack\": move the paths with %{facts.rack}"),
             "{said}"
         );
+    }
+}
+
+#[test]
+fn the_patch_mends_names_in_data_and_counts_what_it_closes() {
+    let sandbox = Layout::from_yaml(
+        r#"
+        levels: [common.eyaml, {path: all.yaml, plain: true}]
+        secrets: [common.eyaml]
+        files: {data/all.yaml: "motd: 'I am %{facts.networking.fqdn}' # here\n"}
+        "#,
+    )
+    .write();
+    let said = apply_patch(&sandbox);
+    assert_eq!(
+        sandbox.read("data/all.yaml"),
+        "motd: 'I am %{trusted.certname}' # here\n"
+    );
+    assert!(
+        said.contains("before this diff: 1 secret. After it: 0."),
+        "{said}"
+    );
+}
+
+#[test]
+fn the_blast_radius_takes_the_facts_of_an_inventory() {
+    let sandbox = Layout::from_yaml(
+        r#"
+        levels: ["r/%{facts.role}.eyaml"]
+        secrets: [r/db.eyaml, r/web.eyaml]
+        files: {facts/db1.json: '{"name": "db1", "values": {"role": "db"}}'}
+        "#,
+    )
+    .write();
+    let arguments = [
+        "audit",
+        "--format",
+        "json",
+        "--node",
+        "db1",
+        "--inventory",
+        "facts",
+    ];
+    let node = &sandbox.run(&arguments).json()["node"];
+    assert_eq!(node["by_certificate"][0]["file"], "data/r/db.eyaml");
+    assert_eq!(node["by_lying"][0]["file"], "data/r/web.eyaml");
+    assert_eq!(node["by_lying"].as_array().unwrap().len(), 1);
+}
+
+#[test]
+fn committed_public_keys_show_that_a_level_has_another_pair() {
+    let layout = Layout::from_yaml(
+        r#"
+        levels: [{path: "n/%{trusted.certname}.eyaml", keys: /etc/a}, {path: "os/%{x}.eyaml", keys: /etc/b}]
+        secrets: [os/.keep, n/db1.eyaml]
+        "#,
+    );
+    for (other, verdict) in [("eyaml3", "safe"), ("eyaml5", "undecided")] {
+        let sandbox = layout.write();
+        for (folder, pair) in [("a", "eyaml5"), ("b", other)] {
+            let key = std::fs::read(project(&format!("testkeys/{pair}/public_key.pkcs7.pem")));
+            sandbox.write(&format!("{folder}/public_key.pkcs7.pem"), key.unwrap());
+        }
+        let report = sandbox.run(&["audit", ".", "--format", "json"]).json();
+        assert_eq!(report["summary"]["verdict"], verdict);
     }
 }
 

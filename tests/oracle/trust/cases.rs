@@ -16,6 +16,7 @@ struct Case {
     layout: Layout,
     trust: Option<Vec<String>>,
     exposed: BTreeMap<String, String>,
+    verdict: Option<String>,
     fires: Vec<String>,
     quiet: Vec<String>,
     unconfirmed: Option<String>,
@@ -43,6 +44,10 @@ impl Case {
             .is_some_and(|expected| *expected != trust)
         {
             faults.push(format!("trust is {trust:?}"));
+        }
+        let verdict = text(&repo.report["summary"], "verdict");
+        if self.verdict.as_ref().is_some_and(|it| it != verdict) {
+            faults.push(format!("{verdict}: {}", repo.report["undecided"]));
         }
         let how = |each| {
             format!("{} {}", text(each, "via"), text(each, "node"))
@@ -101,7 +106,9 @@ fn check_topic(file: &str) {
         .iter()
         .filter(|(case, _)| case.unconfirmed.is_none());
     let tally = confirm(&compiling.map(|(_, repo)| repo).collect::<Vec<_>>());
-    assert!(tally.proofs > 0 && tally.successful_lies > 0, "{tally:?}");
+    // The probe class asks for every key, so no blind lie can add a request.
+    let has_lies = tally.successful_lies > 0 || file == "requests.yaml";
+    assert!(tally.proofs > 0 && has_lies, "{tally:?}");
 }
 
 #[test]
@@ -124,8 +131,16 @@ fn secrets_that_a_node_really_obtains() {
     check_topic("delivery.yaml");
 }
 
-fn whole_repo(folder: &std::path::Path) -> ControlRepo {
-    let mut layout = Layout::default();
+#[test]
+fn secrets_that_a_fact_has_a_node_ask_for() {
+    check_topic("requests.yaml");
+}
+
+fn whole_repo(folder: &std::path::Path, links: &Value) -> ControlRepo {
+    let mut layout = Layout {
+        links: serde_json::from_value(links.clone()).unwrap_or_default(),
+        ..Layout::default()
+    };
     for entry in walkdir::WalkDir::new(folder)
         .into_iter()
         .map(Result::unwrap)
@@ -152,14 +167,21 @@ fn whole_repositories() {
         let folder = folder.unwrap().path();
         let expected: Value =
             serde_json::from_slice(&fs::read(folder.join("expected.json")).unwrap()).unwrap();
-        let repo = whole_repo(&folder);
+        let repo = whole_repo(&folder, &expected["links"]);
         let (name, exposures) = (&repo.name, repo.list("exposures"));
 
         let levels = repo.list("levels").iter();
         let trust: Value = levels
             .map(|level| (text(level, "name"), level["trust"].clone()))
             .collect();
-        assert_eq!(trust, expected["levels"], "{name}");
+        let mut levels = expected["levels"].as_object().unwrap().clone();
+        levels.extend(
+            expected["audit"]["levels"]
+                .as_object()
+                .cloned()
+                .unwrap_or_default(),
+        );
+        assert_eq!(trust, Value::Object(levels), "{name}");
         let is_reported = |entry: &Value, fields: &[&str]| {
             exposures
                 .iter()
@@ -174,15 +196,14 @@ fn whole_repositories() {
         for entry in expected["not_exposed"].as_array().unwrap() {
             assert!(!is_reported(entry, &["file", "key"]), "{name}: {entry}");
         }
-        if name.starts_with("safe-") {
-            assert!(exposures.is_empty(), "{name}");
-            assert!(
-                repo.list("findings")
-                    .iter()
-                    .all(|each| each["severity"] != "error"),
-                "{name}"
-            );
+        let verdict = text(&repo.report["summary"], "verdict");
+        match expected["audit"]["verdict"].as_str() {
+            Some(cautious) => assert_eq!(verdict, cautious, "{name}"),
+            None => assert_eq!(verdict == "safe", name.starts_with("safe-"), "{name}"),
         }
+        let mut findings = repo.list("findings").iter();
+        let has_errors = findings.any(|each| each["severity"] == "error");
+        assert_eq!(has_errors, verdict != "safe", "{name}");
         repos.push(repo);
     }
     assert!(confirm(&repos.iter().collect::<Vec<_>>()).proofs >= repos.len() / 2);

@@ -77,6 +77,7 @@ fn layout() -> impl Strategy<Value = Layout> {
         secrets: secrets.into_iter().map(str::to_owned).collect(),
         site: Some(site.to_owned()),
         files: [("data/nodes/db2.yaml".into(), "role: db\n".into())].into(),
+        ..Layout::default()
     })
 }
 

@@ -25,11 +25,13 @@ fn with_usual_facts(lies: &Value) -> Value {
 fn proof(exposure: &Value) -> Value {
     let words = shlex::split(exposure["replay"].as_str().unwrap()).unwrap();
     let after = |word: &str| Some(words[words.iter().position(|each| each == word)? + 1].clone());
+    // What is delivered must be in the catalog with no help from the probe class.
+    let probe = after("lookup").filter(|_| exposure["status"] != "delivered");
     json!({
         "node": exposure["node"].as_str().unwrap_or(LIAR),
         "extensions": exposure["extensions"].as_object().cloned().unwrap_or_default(),
         "facts": with_usual_facts(&exposure["facts"]),
-        "keys": [after("lookup")],
+        "keys": Vec::from_iter(probe),
         "merge": after("--merge"),
     })
 }
@@ -76,6 +78,20 @@ fn blind_lies(repo: &ControlRepo) -> Vec<Value> {
         .collect()
 }
 
+/// For each repository, the catalog or the error of each attempt. compile.rb says what a job is.
+pub(super) fn compile(jobs: &[Value]) -> Vec<Vec<Value>> {
+    let sandbox = Sandbox::new();
+    let mut ruby = sandbox.puppet_ruby();
+    ruby.arg(project("tests/oracle/trust/compile.rb"));
+    serde_json::from_value(ruby.feed(json!(jobs).to_string()).ok().json()).unwrap()
+}
+
+pub(super) fn holds(result: &Value, text: &str) -> bool {
+    result["catalog"]
+        .as_str()
+        .is_some_and(|all| all.contains(text))
+}
+
 /// How many catalogs bore the audit out.
 #[derive(Debug, Default)]
 pub(super) struct Tally {
@@ -83,7 +99,8 @@ pub(super) struct Tally {
     pub(super) successful_lies: usize,
 }
 
-/// Fails unless Puppet delivers every exposure, and no blind lie gets a secret that is not one.
+/// Fails unless Puppet delivers every exposure, and no blind lie gets a secret that is
+/// neither exposed nor left undecided.
 pub(super) fn confirm(repos: &[&ControlRepo]) -> Tally {
     let job = |repo: &&ControlRepo| {
         let attempts: Vec<_> = repo
@@ -95,20 +112,12 @@ pub(super) fn confirm(repos: &[&ControlRepo]) -> Tally {
         json!({"root": repo.sandbox.path(""), "attempts": attempts})
     };
     let jobs: Vec<_> = repos.iter().map(job).collect();
-    let sandbox = Sandbox::new();
-    let mut ruby = sandbox.puppet_ruby();
-    ruby.arg(project("tests/oracle/trust/compile.rb"));
-    let results = ruby.feed(json!(jobs).to_string()).ok().json();
+    let results = compile(&jobs);
 
     let (mut tally, mut faults) = (Tally::default(), BTreeSet::new());
-    let holds = |result: &Value, text: &str| {
-        result["catalog"]
-            .as_str()
-            .is_some_and(|all| all.contains(text))
-    };
     for (index, repo) in repos.iter().enumerate() {
         let exposures = repo.list("exposures");
-        let (proofs, lies) = results[index].as_array().unwrap().split_at(exposures.len());
+        let (proofs, lies) = results[index].split_at(exposures.len());
         for (exposure, result) in exposures.iter().zip(proofs) {
             tally.proofs += 1;
             if !holds(result, &repo.plaintext(exposure)) {
@@ -128,9 +137,10 @@ pub(super) fn confirm(repos: &[&ControlRepo]) -> Tally {
                 continue;
             };
             tally.successful_lies += 1;
-            if !exposures
-                .iter()
-                .any(|each| each["file"] == secret["file"] && each["key"] == secret["key"])
+            if repo.list("undecided").is_empty()
+                && !exposures
+                    .iter()
+                    .any(|each| each["file"] == secret["file"] && each["key"] == secret["key"])
             {
                 let facts = &jobs[index]["attempts"][exposures.len() + lie]["facts"];
                 faults.insert(format!(

@@ -5,7 +5,6 @@ use std::sync::{Arc, LazyLock};
 use regex::bytes::Regex;
 
 use super::listed;
-use crate::access::model::{reference, variables};
 use crate::audit::Finding;
 use crate::audit::rules::Context;
 use crate::base::source::Span;
@@ -27,13 +26,11 @@ static WILDCARD: LazyLock<Option<Regex>> =
     LazyLock::new(|| Regex::new(r"(?m-u)^[ \t]*(\*\S*)").ok());
 
 pub(in crate::audit) fn check(cx: &Context) -> Vec<Finding> {
-    let model = &cx.analysis.model;
     let rests_on_certificates = |level: &&Level| {
-        let mut influences =
-            variables(level).map(|(at, each)| model.influence_on(&reference(level, at, each)));
+        let mut variables = cx.analysis.levels[level.index].variables.iter();
         level.decrypts()
-            && influences.any(|each| each.certificate.is_some())
-            && model.holds_secrets(level)
+            && variables.any(|it| it.influence.certificate.is_some())
+            && cx.analysis.holds_secrets(level)
     };
     let levels: Vec<_> = cx
         .repo
@@ -42,7 +39,7 @@ pub(in crate::audit) fn check(cx: &Context) -> Vec<Finding> {
         .iter()
         .filter(rests_on_certificates)
         .collect();
-    if levels.is_empty() {
+    if levels.is_empty() || cx.repo.settings().masterless {
         return Vec::new();
     }
     let names = listed(levels.iter().map(|level| format!("\"{}\"", level.name)));
@@ -67,7 +64,7 @@ fn blind_signing(cx: &Context, file: &Arc<File>) -> Option<Span> {
     let name = file.name().rsplit('/').next()?;
     let is_in_use = || {
         cx.repo.data_file(file).is_some_and(|data| data.is_read())
-            || name.ends_with(".pp") && cx.analysis.model.manifests.files.contains(file)
+            || name.ends_with(".pp") && cx.analysis.sources().any(|it| it == file)
     };
     let pattern = match name {
         _ if name.starts_with("autosign.conf") => &WILDCARD,

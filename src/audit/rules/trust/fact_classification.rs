@@ -1,47 +1,30 @@
-//! A fact picks the classes that consume secrets.
+//! A fact decides whether a node asks for secrets that its hierarchy holds.
 
-use std::cell::LazyCell;
-use std::collections::{BTreeMap, BTreeSet, HashSet};
-
-use super::listed;
-use crate::access::reach::root_key;
+use super::{count, liar, with_proof};
+use crate::access::weakness::{Kind, Weakness};
 use crate::audit::Finding;
 use crate::audit::rules::Context;
-use crate::compile::trace::{Request, Site};
 
 pub(in crate::audit) fn check(cx: &Context) -> Vec<Finding> {
-    let model = &cx.analysis.model;
-    let keys: BTreeSet<_> = cx.repo.secrets().iter().filter_map(root_key).collect();
-    let consumers = LazyCell::new(|| {
-        let askers = keys
-            .iter()
-            .flat_map(|key| model.manifests.classes.askers(key));
-        askers.collect::<BTreeSet<_>>()
-    });
-    let mut seen = HashSet::new();
-    let finding = |site: &Site| {
-        let (Request::Key(names) | Request::Classes(names) | Request::Parameters(names)) =
-            site.request;
-        let is_a_key = matches!(site.request, Request::Key(_));
-        // Inside a class, and round a plain lookup, branching on the operating system is routine.
-        let guard = (!site.in_class && !is_a_key).then_some(site.guard);
-        let influence = model.joint_influence([names].into_iter().chain(guard));
-        if influence.fact.is_none() || !seen.insert((site.place, names)) {
-            return None;
-        }
-        let (message, wanted) = match site.request {
-            Request::Key(_) => ("a fact picks which secret is looked up", &keys),
-            _ => ("a fact picks classes that consume secrets", &*consumers),
+    let is_proved = |it: &&Weakness| matches!(it.kind, Kind::Request) && !it.exposures.is_empty();
+    let finding = |weakness: &Weakness| {
+        let exposures = Vec::from_iter(&weakness.exposures);
+        let (liar, secrets) = (liar(&exposures), count(exposures.len(), "secret"));
+        let message = format!("a fact decides what is asked for, so {liar} can obtain {secrets}");
+        let help = match weakness.influence.key {
+            Some(ref key) => format!(
+                "set `{key}` only in files that no fact can open, or move the secrets to a level \
+                 keyed on the certificate"
+            ),
+            None => "decide by `$trusted['extensions']['pp_role']` or by node blocks, or move \
+                     the secrets to a level keyed on the certificate"
+                .into(),
         };
-        let picked = model.names_among(names, wanted);
-        let file = (!picked.is_empty()).then(|| model.manifests.file(site.place))?;
-        let finding = Finding::new(file, site.place.span, message)
-            .label(format!("this depends on {}", model.cause(&influence)))
-            .note(format!("a node can give itself {}", listed(picked)))
-            .help("decide by `$trusted['extensions']['pp_role']`, or by node blocks");
-        Some((site.place, finding))
+        let finding = Finding::new(&weakness.file, weakness.span, message)
+            .label(format!("this depends on {}", weakness.cause))
+            .help(help);
+        with_proof(cx, finding, &exposures)
     };
-    let sites = model.program.blocks().flat_map(|block| &block.sites);
-    let by_place: BTreeMap<_, _> = sites.filter_map(finding).collect();
-    by_place.into_values().collect()
+    let weaknesses = cx.analysis.weaknesses.iter();
+    weaknesses.filter(is_proved).map(finding).collect()
 }

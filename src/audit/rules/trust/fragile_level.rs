@@ -1,47 +1,36 @@
 //! A decrypting level is the node's to steer, and reaches no secret only as things stand.
 
-use super::{at_location, key_it_on_the_certificate, reaches, spoofable_level, steering_variables};
-use crate::access::Trust;
-use crate::access::model::plain_reference;
+use super::{at_location, for_each_level, key_it_on_the_certificate, spoofable_level, steered};
 use crate::audit::Finding;
 use crate::audit::rules::Context;
-use crate::hiera::{Level, Location, LocationKind, Part, Placement};
+use crate::hiera::{Level, Location, LocationKind, Part, Variable};
 
 pub(in crate::audit) fn check(cx: &Context) -> Vec<Finding> {
-    let levels = cx.repo.hiera.levels.iter().filter(|level| level.decrypts());
-    let is_reported = |level| {
-        reaches(cx, level).any(|reach| !reach.exposures.is_empty())
+    let is_reported = |level: &Level| {
+        steered(cx, level).any(|(it, ..)| !it.exposures.is_empty() || !it.unproved.is_empty())
             || spoofable_level::finding(cx, level).is_some()
     };
-    let quiet = levels.filter(|level| !is_reported(level));
-    quiet
-        .filter_map(|level| {
-            steered(cx, level)
-                .or_else(|| key_choice(cx, level))
-                .or_else(|| loose_glob(level))
-        })
-        .collect()
+    for_each_level(cx, |level| {
+        if !level.decrypts() || is_reported(level) {
+            return None;
+        }
+        by_the_node(cx, level)
+            .or_else(|| key_choice(cx, level))
+            .or_else(|| loose_glob(level))
+    })
 }
 
-fn steered(cx: &Context, level: &Level) -> Option<Finding> {
-    let mut locations = level
-        .locations
-        .iter()
-        .filter(|each| !is_named_after_the_node(each));
-    let location = locations.find(|each| !steering_variables(cx, level, each).is_empty())?;
-    let reach = reaches(cx, level).find(|reach| reach.location.span == location.span);
-    let why = match reach {
-        _ if level.datadir.placement == Placement::Outside => "its data is not in this repository",
-        Some(reach) if reach.meets_other_keys => {
-            "the secrets that it can open have other key paths"
-        }
-        Some(reach) if reach.can_climb => {
-            "`../` leads out of it, but no file that fits its pattern gives up a secret"
-        }
-        Some(reach) if reach.is_free_text => {
-            "`../` needs a folder to start from, and the repository has none; the server may"
-        }
-        _ => "none of the files that it can name gives up a secret",
+fn by_the_node(cx: &Context, level: &Level) -> Option<Finding> {
+    let (_, steered, location) = steered(cx, level).find(|(it, _, location)| {
+        (it.influence.fact.is_some() || it.influence.environment)
+            && !is_named_after_the_node(location)
+    })?;
+    let why = if steered.can_climb {
+        "`../` leads out of it, but no file that fits its pattern gives up a secret"
+    } else if steered.is_free_text {
+        "`../` needs a folder to start from, and the repository has none; the server may"
+    } else {
+        "none of the files that it can name gives up a secret"
     };
     let message = format!(
         "the node steers level \"{}\", which decrypts whatever it opens",
@@ -69,9 +58,9 @@ fn is_named_after_the_node(location: &Location) -> bool {
 }
 
 fn key_choice(cx: &Context, level: &Level) -> Option<Finding> {
-    let is_the_nodes = |variable| {
-        let influence = cx.analysis.model.influence_on(&plain_reference(variable));
-        influence.trust() == Trust::Untrusted && influence.fact.is_some()
+    let is_the_nodes = |variable: &Variable| {
+        let traced = cx.analysis.levels[level.index].of(variable);
+        traced.is_some_and(|it| it.influence.fact.is_some())
     };
     let option = level
         .options

@@ -1,51 +1,49 @@
 //! A fact in a data value is expanded again, and so lets the node look up secrets.
 
 use super::{count, listed, with_proof};
-use crate::access::advice::trusted_twin;
-use crate::access::model::plain_reference;
-use crate::access::reach::injection::Injection;
+use crate::access::advice::trusted_equivalent;
+use crate::access::weakness::{Kind, Weakness};
 use crate::audit::rules::Context;
 use crate::audit::{Finding, Severity};
 
 pub(in crate::audit) fn check(cx: &Context) -> Vec<Finding> {
-    let injections = cx.analysis.injections.iter();
-    injections
-        .filter_map(|injection| finding(cx, injection))
-        .collect()
+    let weaknesses = cx.analysis.weaknesses.iter();
+    weaknesses.filter_map(|it| finding(cx, it)).collect()
 }
 
-fn finding(cx: &Context, injection: &Injection) -> Option<Finding> {
-    let (carrier, others) = injection.carriers.split_first()?;
-    let (model, written) = (&cx.analysis.model, &carrier.variable.written);
-    let cause = model.cause(&model.influence_on(&plain_reference(&carrier.variable)));
+fn finding(cx: &Context, weakness: &Weakness) -> Option<Finding> {
+    let Kind::Interpolation {
+        values,
+        can_fetch_any,
+    } = &weakness.kind
+    else {
+        return None;
+    };
+    let (value, others) = values.split_first()?;
+    let (written, cause) = (&value.variable.written, &weakness.cause);
     let message =
         format!("`%{{{written}}}` in a data value lets a node look up any key in its hierarchy");
-    let mut finding = Finding::new(&carrier.target.file, carrier.span(), message)
+    let mut finding = Finding::new(&weakness.file, weakness.span, message)
         .label(format!(
             "{cause} is expanded again here, so it can be `%{{lookup('...')}}`"
         ))
-        .key(&carrier.key);
+        .key(&value.key);
     if !others.is_empty() {
-        let files = listed(others.iter().map(|other| &other.target.name));
-        finding = finding.note(format!(
-            "the same goes for {} in {files}",
-            count(others.len(), "more value")
-        ));
+        let files = listed(others.iter().map(|it| it.file.name()));
+        let more = count(others.len(), "more value");
+        finding = finding.note(format!("the same goes for {more} in {files}"));
     }
-    finding = match &injection.example {
-        Some(example) => with_proof(finding, &[example]),
-        None if injection.can_fetch_own_secrets => finding
-            .note("only a node's own secrets are in view, but it gets them whether or not a class asks")
+    // With secrets in range and no proof, it is `undecided-level`'s.
+    let is_harmless_today = weakness.unproved.is_empty() && weakness.influence.fact.is_some();
+    finding = match &weakness.exposures[..] {
+        [] if is_harmless_today && *can_fetch_any => finding
+            .note("it gains a node nothing today, but would fetch any shared secret that is added")
             .severity(Severity::Warning),
-        None => return None,
+        [] => return None,
+        exposures => with_proof(cx, finding, &Vec::from_iter(exposures)),
     };
-    if carrier.is_a_class_variable() {
-        let doubt =
-            "this works only where the value is looked up before the variable's class has run";
-        finding = finding.note(doubt).severity(Severity::Warning);
-    }
     let first_choice =
-        trusted_twin(&carrier.variable).map(|twin| format!("use `%{{{twin}}}`, or "));
+        trusted_equivalent(&value.variable).map(|it| format!("use `%{{{it}}}`, or "));
     Some(finding.help(format!(
         "{}add the fact in a manifest, where it stays text; `convert_to: Sensitive` also shields a key",
         first_choice.unwrap_or_default()

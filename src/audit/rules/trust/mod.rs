@@ -4,24 +4,28 @@ pub(super) mod autosign;
 pub(super) mod fact_classification;
 pub(super) mod fragile_level;
 pub(super) mod interpolation_injection;
+pub(super) mod legacy_fact;
 pub(super) mod path_traversal;
 pub(super) mod sensitive_mismatch;
 pub(super) mod shared_secret;
 pub(super) mod spoofable_level;
+pub(super) mod template_injection;
+pub(super) mod undecided_level;
 pub(super) mod unknown_variable;
 pub(super) mod widening_merge;
+
+use std::collections::HashSet;
 
 use indexmap::IndexSet;
 
 use super::Context;
-use crate::access::advice::{trusted_twin, uses};
-use crate::access::model::reference;
-use crate::access::reach::Reach;
+use crate::access::advice::{trusted_equivalent, uses};
+use crate::access::weakness::{SteeredLevel, Weakness};
 use crate::access::{Exposure, Trust};
 use crate::audit::Finding;
 use crate::base::console::count;
 use crate::base::source::Span;
-use crate::hiera::{Level, Location, Variable};
+use crate::hiera::{Level, Location, Variable, Version};
 
 /// How many names a note lists before it only counts.
 const LISTED: usize = 5;
@@ -36,38 +40,68 @@ fn listed(names: impl IntoIterator<Item = impl Into<String>>) -> String {
     }
 }
 
-fn reaches<'c>(
-    cx: &'c Context,
-    level: &Level,
-) -> impl Iterator<Item = &'c Reach<'c>> + Clone + use<'c> {
-    let index = level.index;
-    cx.analysis
-        .reaches
-        .iter()
-        .filter(move |reach| reach.level.index == index)
+/// At most one finding for each line of a hierarchy. In version 3, each backend has a level for it.
+fn for_each_level(cx: &Context, mut find: impl FnMut(&Level) -> Option<Finding>) -> Vec<Finding> {
+    let mut levels = Vec::from_iter(&cx.repo.hiera.levels);
+    levels.sort_by_key(|level| !level.decrypts());
+    let (mut findings, mut seen) = (Vec::new(), HashSet::new());
+    for level in levels
+        .into_iter()
+        .filter(|_| !cx.repo.settings().masterless)
+    {
+        let line = (&level.config.file, level.name_span);
+        if !seen.contains(&line)
+            && let Some(finding) = find(level)
+        {
+            seen.insert(line);
+            findings.push(finding);
+        }
+    }
+    findings
 }
 
-/// The variables of a location in which the node has a say, each with where it is written.
+/// Each of a level's locations that the node may steer.
+fn steered<'c>(
+    cx: &'c Context,
+    level: &'c Level,
+) -> impl Iterator<Item = (&'c Weakness, &'c SteeredLevel, &'c Location)> + Clone {
+    cx.analysis.weaknesses.iter().filter_map(|weakness| {
+        let steered = weakness.level().filter(|it| it.level == level.index)?;
+        Some((weakness, steered, level.locations.get(steered.location)?))
+    })
+}
+
+/// Some of a level's exposures, and the first location that has one.
+fn exposures_of<'c>(
+    cx: &'c Context,
+    level: &'c Level,
+    keep: impl Fn(&Exposure) -> bool,
+) -> Option<(&'c Weakness, &'c Location, Vec<&'c Exposure>)> {
+    let mut all = steered(cx, level);
+    let exposures = all.clone().flat_map(|(it, ..)| &it.exposures);
+    let (weakness, _, location) = all.find(|(it, ..)| it.exposures.iter().any(&keep))?;
+    Some((
+        weakness,
+        location,
+        exposures.filter(|it| keep(it)).collect(),
+    ))
+}
+
+/// The variables of a location in which the node may have a say, each with where it is written.
 fn steering_variables<'l>(
     cx: &Context,
     level: &'l Level,
     location: &'l Location,
 ) -> Vec<(&'l Variable, Span)> {
-    let own = location
-        .template
-        .variables()
-        .map(|each| (Some(location), each));
-    let shared = level.datadir.template.variables().map(|each| (None, each));
-    let steers = |&(within, each): &(_, &Variable)| {
-        let influence = cx
-            .analysis
-            .model
-            .influence_on(&reference(level, within, each));
-        influence.trust() == Trust::Untrusted
+    let own = location.template.variables().map(|it| (Some(location), it));
+    let shared = level.datadir.template.variables().map(|it| (None, it));
+    let steers = |&(_, variable): &(_, &Variable)| {
+        let traced = cx.analysis.levels[level.index].of(variable);
+        traced.is_some_and(|it| it.trust > Trust::Trusted)
     };
     let steering = own.chain(shared).filter(steers).take(LISTED);
     steering
-        .map(|(within, each)| (each, span_of(level, within, each)))
+        .map(|(within, it)| (it, span_of(level, within, it)))
         .collect()
 }
 
@@ -81,42 +115,62 @@ fn span_of(level: &Level, location: Option<&Location>, variable: &Variable) -> S
 
 /// A finding at a location that the node steers. It says how, and shows any assignment.
 fn at_location(cx: &Context, level: &Level, location: &Location, message: String) -> Finding {
-    let (model, variables) = (&cx.analysis.model, steering_variables(cx, level, location));
+    let variables = steering_variables(cx, level, location);
     let span = variables.first().map_or(location.span, |(_, span)| *span);
     let mut finding = Finding::at_level(level, span, message);
     for (position, (variable, span)) in variables.into_iter().enumerate() {
-        let mut traced = cx.analysis.levels[level.index].variables.iter();
-        let traced = traced.find(|each| each.name == variable.written);
-        let source = traced.map(|each| each.source.clone()).unwrap_or_default();
-        finding = match position {
-            0 => finding.label(source),
-            _ => finding.related(&level.config.file, span, source),
+        let Some(traced) = cx.analysis.levels[level.index].of(variable) else {
+            continue;
         };
-        if let Some(&place) = model.program.assignments.get(&variable.name) {
-            finding = finding.related(model.manifests.file(place), place.span, "assigned here");
+        finding = match position {
+            0 => finding.label(&traced.source),
+            _ => finding.related(&level.config.file, span, &traced.source),
+        };
+        if let Some(place) = &traced.assignment {
+            finding = finding.related(&place.file, place.span, "assigned here");
         }
     }
     finding
 }
 
+/// A finding about a level's exposures. The third argument of `hiera()` is a level written in code.
+fn at_weakness(
+    cx: &Context,
+    level: &Level,
+    location: &Location,
+    weakness: &Weakness,
+    message: String,
+) -> Finding {
+    let finding = at_location(cx, level, location, message);
+    if weakness.file == level.config.file {
+        return finding.help(key_it_on_the_certificate(cx, level));
+    }
+    let label = format!("{} names a level of its own here", weakness.cause);
+    let finding = finding.related(&weakness.file, weakness.span, label);
+    finding.help("drop the third argument of `hiera()`, or build it from `$trusted`")
+}
+
 /// How to take a level out of the node's hands.
 fn key_it_on_the_certificate(cx: &Context, level: &Level) -> String {
-    let variables = level
-        .locations
-        .iter()
-        .flat_map(|each| steering_variables(cx, level, each));
+    let locations = level.locations.iter();
+    let variables = locations.flat_map(|it| steering_variables(cx, level, it));
     let (mut swaps, mut others) = (Vec::new(), Vec::new());
     for (variable, _) in variables {
         let written = format!("`%{{{}}}`", variable.written);
-        match trusted_twin(variable) {
-            Some(twin) => swaps.push(format!("`%{{{twin}}}` in place of {written}")),
+        match trusted_equivalent(variable) {
+            Some(trusted) => swaps.push(format!("`%{{{trusted}}}` in place of {written}")),
             None => others.push(written),
         }
     }
+    let otherwise = match level.config.version {
+        _ if !level.decrypts() => "",
+        Version::V3 => ", or move to version 5, where a level need not decrypt",
+        _ => ", or keep it to a level that does not decrypt",
+    };
     let swaps = (!swaps.is_empty()).then(|| format!("use {}", listed(swaps)));
     let others = (!others.is_empty()).then(|| {
         format!(
-            "replace {} by data from the certificate, or keep it to a level that does not decrypt",
+            "replace {} by data from the certificate{otherwise}",
             listed(others)
         )
     });
@@ -124,18 +178,14 @@ fn key_it_on_the_certificate(cx: &Context, level: &Level) -> String {
 }
 
 /// Adds what some exposures give away, and the command that replays the plainest of them.
-fn with_proof(finding: Finding, exposures: &[&Exposure]) -> Finding {
-    let effort = |each: &&&Exposure| (!each.proof.is_any_node(), each.proof.facts.len());
+fn with_proof(cx: &Context, finding: Finding, exposures: &[&Exposure]) -> Finding {
+    let effort = |it: &&&Exposure| (it.status, !it.proof.is_any_node(), it.proof.facts.len());
     let Some(first) = exposures.iter().min_by_key(effort) else {
         return finding;
     };
-    let name = |each: &&Exposure| {
-        let key = each
-            .secret
-            .key()
-            .map(ToString::to_string)
-            .unwrap_or_default();
-        format!("{key} in {}", each.secret.file.name())
+    let name = |it: &&Exposure| {
+        let key = it.secret.key().map(ToString::to_string).unwrap_or_default();
+        format!("{key} in {}", it.secret.file.name())
     };
     let names = listed(exposures.iter().take(LISTED).map(name));
     let rest = match exposures.len().saturating_sub(LISTED) {
@@ -144,7 +194,8 @@ fn with_proof(finding: Finding, exposures: &[&Exposure]) -> Finding {
     };
     finding
         .note(format!("exposed: {names}{rest}"))
-        .note(format!("replay: {}", first.command()))
+        .replay(cx.analysis.replay(first))
+        .exposes(exposures.iter().map(|it| it.secret.clone()))
 }
 
 /// Who can use some proofs: `any node`, unless one needs a certain certificate.

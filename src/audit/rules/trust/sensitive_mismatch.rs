@@ -1,13 +1,13 @@
 //! `convert_to` and the type of a class parameter disagree, so compiling fails.
 
-use crate::access::model::{Model, Target};
+use std::collections::BTreeSet;
+
 use crate::audit::Finding;
 use crate::audit::rules::Context;
 use crate::base::value::Value;
-use crate::compile::trace::as_type;
-use crate::compile::trace::manifests::{Manifests, Written};
-use crate::hiera::{KeyOptions, OptionTable, Session};
-use crate::puppet::{Expr, Parameter};
+use crate::compile::{Code, Sought, canonical};
+use crate::hiera::{File, KeyOptions, OptionTable, Session};
+use crate::puppet::{Expr, ExprKind};
 
 /// How many of the files that set a key are checked, and how many aliases are followed.
 const TRIES: usize = 8;
@@ -31,7 +31,7 @@ const PLAIN_TYPES: &[&str] = &[
 ];
 
 pub(in crate::audit) fn check(cx: &Context) -> Vec<Finding> {
-    let model = &cx.analysis.model;
+    let analysis = cx.analysis;
     let files = cx.repo.read_files();
     let tables = files.filter_map(|data| cx.repo.hiera.option_table(&data.file)?.ok());
     let tables: Vec<_> = tables.collect();
@@ -40,41 +40,45 @@ pub(in crate::audit) fn check(cx: &Context) -> Vec<Finding> {
         .repo
         .read_files()
         .any(|data| data.file.data().document().is_none());
-    let mut parameters = Vec::from_iter(model.manifests.classes.parameters());
-    parameters.retain(|(key, _)| model.setters(key).next().is_some());
-    let finding = |(key, parameter): (String, Written<&Parameter>)| {
-        let wants = wants_sensitive(
-            &model.manifests,
-            parameter.item.declared_type.as_ref()?,
-            TRIES,
-        )?;
+    let keys = analysis.parameter_keys();
+    let keys = BTreeSet::from_iter(keys.filter(|key| analysis.setters(key).next().is_some()));
+    let finding = |key: &str| {
+        let (class, name) = key.rsplit_once("::")?;
+        let Sought::Found(class) = analysis.code.definition(class) else {
+            return None;
+        };
+        let parameter = (class.definition.parameters.iter()).find(|it| it.name == name)?;
+        let wants = wants_sensitive(&analysis.code, parameter.declared_type.as_ref()?, TRIES)?;
         let is_converted_somewhere = tables
             .chunks(1)
-            .any(|table| OptionTable::select(table, &key).is_some_and(KeyOptions::is_sensitive));
+            .any(|table| OptionTable::select(table, key).is_some_and(KeyOptions::is_sensitive));
         // Which files a node reads together is not known, so one conversion anywhere will do.
         if wants == is_converted_somewhere || wants && may_miss_some {
             return None;
         }
-        let mut setters = model.setters(&key).take(TRIES);
-        let (target, options) = setters.find_map(|target| {
-            let (is_sensitive, options) = delivery(model, target, &key)?;
-            (is_sensitive != wants).then_some((target, options))
+        let (setter, options) = analysis.setters(key).take(TRIES).find_map(|setter| {
+            let (is_sensitive, options) = delivery(cx, setter, key)?;
+            (is_sensitive != wants).then_some((setter, options))
         })?;
-        Some(describe(
-            model,
-            &key,
-            &parameter,
-            target,
-            options.filter(|_| !wants),
-        ))
+        let at = |message| Finding::new(&class.place.file, parameter.span, message).key(key);
+        Some(describe(at, key, setter, options.filter(|_| !wants)))
     };
-    parameters.into_iter().filter_map(finding).collect()
+    keys.into_iter().filter_map(finding).collect()
+}
+
+/// The name and the arguments in `Name` or `Name[...]`.
+fn as_type(expr: &Expr) -> Option<(&str, &[Expr])> {
+    match &expr.kind {
+        ExprKind::Type(name) => Some((name, &[])),
+        ExprKind::Access(base, arguments) => Some((as_type(base)?.0, arguments)),
+        _ => None,
+    }
 }
 
 /// Whether a type takes only `Sensitive` values, or only others. None if both, or not known.
-fn wants_sensitive(manifests: &Manifests, declared: &Expr, depth: usize) -> Option<bool> {
+fn wants_sensitive(code: &Code, declared: &Expr, depth: usize) -> Option<bool> {
     let (name, arguments) = as_type(declared)?;
-    let inner = |inner| wants_sensitive(manifests, inner, depth.checked_sub(1)?);
+    let inner = |inner: &Expr| wants_sensitive(code, inner, depth.checked_sub(1)?);
     match name {
         "Sensitive" => Some(true),
         "Optional" | "NotUndef" | "Variant" => {
@@ -86,38 +90,25 @@ fn wants_sensitive(manifests: &Manifests, declared: &Expr, depth: usize) -> Opti
             first.filter(|_| arguments.len() <= TRIES && answers.all(|answer| answer == first))
         }
         _ if PLAIN_TYPES.contains(&name) => Some(false),
-        _ => inner(manifests.alias(name)?),
+        _ => inner(&code.alias(&canonical(name))?.meaning),
     }
 }
 
 /// Whether a node that reads a file gets a key as `Sensitive`, and the options that apply.
-fn delivery(model: &Model, target: &Target, key: &str) -> Option<(bool, Option<KeyOptions>)> {
-    let reader = model
-        .readers(target, &Default::default())
-        .into_iter()
-        .next()?;
-    let scope = model.final_scope(&reader.claims);
-    let mut session = Session::new(model.hiera, &scope);
+fn delivery(cx: &Context, file: &File, key: &str) -> Option<(bool, Option<KeyOptions>)> {
+    let scope = cx.analysis.scope_of_reader(Some(file))?;
+    let mut session = Session::new(&cx.repo.hiera, &scope);
     let value = session.lookup(key, None).ok()??.value;
     let options = session.options_for(key).ok()?;
     (value != Value::Null).then_some((matches!(value, Value::Sensitive(_)), options))
 }
 
 fn describe(
-    model: &Model,
+    at: impl Fn(String) -> Finding,
     key: &str,
-    parameter: &Written<&Parameter>,
-    target: &Target,
+    setter: &File,
     conversion: Option<KeyOptions>,
 ) -> Finding {
-    let at = |message| {
-        Finding::new(
-            &model.manifests.files[parameter.file],
-            parameter.item.span,
-            message,
-        )
-        .key(key)
-    };
     match conversion {
         Some(options) => at(format!(
             "`{key}` arrives as Sensitive, which its parameter refuses"
@@ -129,7 +120,7 @@ fn describe(
             "`{key}` must be Sensitive, but nothing converts it"
         ))
         .label("compiling fails here")
-        .note(format!("{} sets it", target.name))
+        .note(format!("{} sets it", setter.name()))
         .help(format!(
             "under `lookup_options`, add `{key}: {{convert_to: Sensitive}}`"
         )),

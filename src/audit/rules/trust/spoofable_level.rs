@@ -1,77 +1,109 @@
 //! A level whose files hold secrets is keyed on something that the node controls.
 
-use super::{at_location, count, key_it_on_the_certificate, liar, listed, reaches, with_proof};
+use super::{
+    at_location, at_weakness, count, exposures_of, for_each_level, key_it_on_the_certificate, liar,
+    listed, steered, with_proof,
+};
 use crate::access::Via;
-use crate::audit::Finding;
+use crate::audit::clear_text::{self, Kind};
 use crate::audit::rules::Context;
-use crate::hiera::{Level, SETTINGS_FILE};
+use crate::audit::{Finding, Severity};
+use crate::hiera::{Backend, Level, Placement};
+
+/// The functions and backends that fetch secrets from a store of their own.
+const SECRET_STORES: [&str; 8] = [
+    "vault", "secret", "ssm", "sops", "gpg", "kms", "crypt", "pass",
+];
 
 pub(in crate::audit) fn check(cx: &Context) -> Vec<Finding> {
-    let levels = cx.repo.hiera.levels.iter();
-    levels.filter_map(|level| finding(cx, level)).collect()
+    for_each_level(cx, |level| finding(cx, level))
 }
 
 pub(super) fn finding(cx: &Context, level: &Level) -> Option<Finding> {
-    let finding = proved(cx, level).or_else(|| unproved(cx, level));
-    finding.or_else(|| by_environment(cx, level))
+    proved(cx, level)
+        .or_else(|| by_environment(cx, level))
+        .or_else(|| in_clear(cx, level))
+        .or_else(|| kept_elsewhere(cx, level))
 }
 
 fn proved(cx: &Context, level: &Level) -> Option<Finding> {
-    let all =
-        reaches(cx, level).flat_map(|reach| reach.exposures.iter().map(move |each| (reach, each)));
-    let (places, exposures): (Vec<_>, Vec<_>) =
-        all.filter(|(_, each)| each.via != Via::Traversal).unzip();
-    let location = places.first()?.location;
+    let (weakness, location, exposures) = exposures_of(cx, level, |it| it.via != Via::Traversal)?;
     let (liar, secrets) = (liar(&exposures), count(exposures.len(), "secret"));
     let message = format!(
         "{liar} can lie to level \"{}\" and obtain {secrets}",
         level.name
     );
-    let finding = at_location(cx, level, location, message);
-    Some(with_proof(finding, &exposures).help(key_it_on_the_certificate(cx, level)))
-}
-
-fn unproved(cx: &Context, level: &Level) -> Option<Finding> {
-    let reach = reaches(cx, level).find(|reach| !reach.unproved.is_empty())?;
-    let message = format!(
-        "the node has a say in which secrets level \"{}\" gives it",
-        level.name
-    );
-    let files = listed(reach.unproved.iter().map(|file| file.name()));
-    let finding = at_location(cx, level, reach.location, message)
-        .note(format!("it holds secrets in {files}"))
-        .note(
-            "there is no replay: the path also depends on something that could not be worked out",
-        );
-    Some(finding.help(key_it_on_the_certificate(cx, level)))
+    let finding = at_weakness(cx, level, location, weakness, message);
+    Some(with_proof(cx, finding, &exposures))
 }
 
 fn by_environment(cx: &Context, level: &Level) -> Option<Finding> {
-    let model = &cx.analysis.model;
-    let scope = model.usual_scope();
-    let (location, files) = level
-        .locations
-        .iter()
-        .filter(|_| level.decrypts())
-        .find_map(|location| {
-            let influence = model.joint_influence(model.location_terms(level, location, scope));
-            // In another environment, a node still gets only the files that its certificate names.
-            influence
-                .environment
-                .filter(|_| influence.certificate.is_none())?;
-            let mut files = model.own_files(level, location, scope);
-            files.retain(|target| target.file.secrets().any(|secret| secret.key().is_some()));
-            (!files.is_empty()).then_some((location, files))
-        })?;
+    let (weakness, _, location) =
+        steered(cx, level).find(|(it, ..)| !it.influence.is_open() && !it.unproved.is_empty())?;
     let message = format!(
         "a node can ask for any environment, and so for its secrets in level \"{}\"",
         level.name
     );
-    let files = listed(files.iter().map(|target| &target.name));
-    let finding =
-        at_location(cx, level, location, message).note(format!("it holds secrets in {files}"));
-    Some(finding.help(format!(
-        "use `%{{trusted.extensions.pp_environment}}`; or, if a classifier sets every node's \
-         environment, declare the variable `environment` in {SETTINGS_FILE}"
+    let files = listed(weakness.unproved.iter().map(|it| it.file.name()));
+    let finding = at_location(cx, level, location, message)
+        .note(format!("it holds secrets in {files}"))
+        .concerns(weakness.unproved.iter().cloned());
+    Some(finding.help(weakness.undecided(&level.name)?.help))
+}
+
+/// No level need decrypt a password that is in clear, so any node can pick its file.
+fn in_clear(cx: &Context, level: &Level) -> Option<Finding> {
+    let is_real =
+        |it: &clear_text::ClearValue| !it.guess.is_placeholder && it.guess.kind != Kind::SlowHash;
+    let mut by_facts = steered(cx, level).filter(|(it, ..)| it.influence.fact.is_some());
+    let (location, files) = by_facts.find_map(|(_, steered, location)| {
+        let files = cx
+            .analysis
+            .files_opened(steered)
+            .filter(|(_, is_named)| *is_named);
+        let files = files.filter(|(file, _)| !cx.analysis.is_read_by_all(file, None));
+        let files =
+            Vec::from_iter(files.filter(|(file, _)| clear_text::in_data(file).iter().any(is_real)));
+        (!files.is_empty()).then_some((location, files))
+    })?;
+    let message = format!(
+        "a node can lie to level \"{}\" and pick passwords that are in clear",
+        level.name
+    );
+    let finding = at_location(cx, level, location, message)
+        .note(format!(
+            "they are in {}",
+            listed(files.iter().map(|(it, _)| it.name()))
+        ))
+        .severity(Severity::Warning);
+    let first = key_it_on_the_certificate(cx, level);
+    Some(finding.help(format!("{first}; encrypting them is not enough")))
+}
+
+/// The level's secrets can't be counted, but whoever steers it gets them.
+fn kept_elsewhere(cx: &Context, level: &Level) -> Option<Finding> {
+    let is_elsewhere = match &level.backend {
+        Backend::Other(name) => SECRET_STORES
+            .iter()
+            .any(|it| name.to_lowercase().contains(it)),
+        _ => level.decrypts() && level.datadir.placement == Placement::Outside,
+    };
+    let mut variables = cx.analysis.levels[level.index].variables.iter();
+    let traced = variables.find(|it| is_elsewhere && it.influence.fact.is_some())?;
+    let message = format!(
+        "the node steers level \"{}\", whose secrets are kept elsewhere",
+        level.name
+    );
+    let finding = match steered(cx, level).find(|(it, ..)| it.influence.fact.is_some()) {
+        Some((_, _, location)) => at_location(cx, level, location, message),
+        None => Finding::at_level(level, level.name_span, message)
+            .label(format!("`%{{{}}}` is {}", traced.name, traced.source)),
+    };
+    let finding = finding
+        .note("they were not read, so there is no proof")
+        .severity(Severity::Warning);
+    Some(finding.unsettles(true).help(format!(
+        "replace `%{{{}}}` by data from the certificate",
+        traced.name
     )))
 }

@@ -3,38 +3,35 @@
 use std::collections::HashSet;
 
 use super::span_of;
-use crate::access::Trust;
-use crate::access::model::{reference, variables};
+use crate::access::advice::variables;
+use crate::access::{Trust, Unreadable};
 use crate::audit::rules::Context;
 use crate::audit::{Finding, Severity};
-use crate::compile::trace::builtin::{EXTENSIONS, TRUSTED_KEYS};
-use crate::compile::trace::manifests::Unreadable;
+use crate::compile::builtin::{EXTENSIONS, TRUSTED_KEYS};
 use crate::hiera::{SETTINGS_FILE, Variable};
 use crate::yaml::Segment;
 
 pub(in crate::audit) fn check(cx: &Context) -> Vec<Finding> {
-    let model = &cx.analysis.model;
-    let unreadable = &model.manifests.unreadable;
-    let mut findings: Vec<_> = unreadable.iter().map(|file| unread(cx, file)).collect();
+    let (unreadable, undecided) = (cx.analysis.unreadable(), &cx.analysis.undecided);
+    // With secrets in range, the same cause is `undecided-level`'s.
+    let is_open = |file: &Unreadable| undecided.iter().any(|it| it.file == file.place.file);
+    let mut findings = Vec::from_iter(unreadable.iter().filter(|it| !is_open(it)).map(unread));
     let is_main_unread = unreadable.iter().any(|file| file.is_main);
     let mut seen = HashSet::new();
-    for level in &cx.repo.hiera.levels {
-        for (location, variable) in variables(level).filter(|(_, each)| seen.insert(&each.written))
-        {
-            let span = span_of(level, location, variable);
-            let at =
-                |message: String| Finding::at_level(level, span, message).key(&variable.written);
-            let (written, influence) = (
-                &variable.written,
-                model.influence_on(&reference(level, location, variable)),
-            );
+    for (level, trust) in cx.repo.hiera.levels.iter().zip(&cx.analysis.levels) {
+        for (location, variable) in variables(level).filter(|(_, it)| seen.insert(&it.written)) {
+            let (span, written) = (span_of(level, location, variable), &variable.written);
+            let at = |message: String| Finding::at_level(level, span, message).key(written);
             if let Some((problem, meant)) = misspelling(variable) {
                 let finding = at(format!("`%{{{written}}}` is not trusted data")).label(problem);
                 findings.push(finding.help(format!("write `%{{{meant}}}`")));
-            } else if influence.trust() == Trust::Unknown && !is_main_unread {
+            } else if let Some(traced) = trust.of(variable).filter(|it| it.trust == Trust::Unknown)
+                && !is_main_unread
+                && !cx.repo.settings().masterless
+                && !undecided.iter().any(|it| it.level == Some(level.index))
+            {
                 let finding = at(format!("it is not known who controls `%{{{written}}}`"))
-                    .label(format!("it comes from {}", model.cause(&influence)))
-                    .note("the secrets that it selects were not checked")
+                    .label(format!("it comes from {}", traced.cause))
                     .help(format!(
                         "compute it from `$trusted` in the main manifest; or, having read the code, \
                          ignore this finding in {SETTINGS_FILE} with the reason"
@@ -46,7 +43,7 @@ pub(in crate::audit) fn check(cx: &Context) -> Vec<Finding> {
     findings
 }
 
-fn unread(cx: &Context, file: &Unreadable) -> Finding {
+fn unread(file: &Unreadable) -> Finding {
     let (loss, severity) = match file.is_main {
         true => (
             "no variable that it may assign can be traced",
@@ -55,14 +52,10 @@ fn unread(cx: &Context, file: &Unreadable) -> Finding {
         false => ("its classes were not checked", Severity::Note),
     };
     let message = format!("this manifest could not be read, so {loss}");
-    Finding::new(
-        cx.analysis.model.manifests.file(file.place),
-        file.place.span,
-        message,
-    )
-    .label(&file.reason)
-    .help("check it with `puppet parser validate`")
-    .severity(severity)
+    Finding::new(&file.place.file, file.place.span, message)
+        .label(&file.reason)
+        .help("check it with `puppet parser validate`")
+        .severity(severity)
 }
 
 /// What is wrong with a name that was meant to be trusted data, and the name that was meant.

@@ -1,0 +1,185 @@
+//! What every node gets whatever its facts are, so that no lie can gain it.
+//!
+//! With `include base` at top scope, every catalog has the class `base`, and so the secret in
+//! `base::password`. Everything here errs towards "not certain".
+
+use std::collections::{BTreeSet, HashSet};
+
+use super::lookups::view;
+use super::operations::truth;
+use super::values::Values;
+use crate::access::data::root_of;
+use crate::access::limits;
+use crate::access::outline::graph::literal_names;
+use crate::access::outline::{BodyId, Condition, Kind, Op, Outline, Point, TermId};
+use crate::base::value::Value;
+use crate::compile::canonical;
+
+/// The bodies that run for every node, going by the names that are written out.
+pub(super) fn as_written(outline: &Outline) -> HashSet<BodyId> {
+    let names = |id| match outline.call(id) {
+        Some(call) if is_unconditional(outline, call.made, |_| false) => literal_names(outline, id),
+        _ => None,
+    };
+    always_run(outline, &names).0
+}
+
+fn is_unconditional(outline: &Outline, at: Point, holds: impl Fn(&Condition) -> bool) -> bool {
+    outline
+        .conditions(at)
+        .all(|(_, it)| it.is_forced || holds(it))
+}
+
+/// The bodies that run for every node, and the names of the classes, absent ones included.
+fn always_run(
+    outline: &Outline,
+    sure_names: &dyn Fn(TermId) -> Option<Vec<String>>,
+) -> (HashSet<BodyId>, HashSet<String>) {
+    let declared_from = |start: BodyId| {
+        let (mut names, mut waiting) = (HashSet::new(), vec![start]);
+        while let Some(body) = waiting.pop() {
+            let is_a_class =
+                |id: &&TermId| outline.call(**id).is_some_and(|it| it.kind == Kind::Class);
+            let calls = outline[body].calls.iter().filter(is_a_class);
+            for name in calls.filter_map(|&id| sure_names(id)).flatten() {
+                let name = canonical(&name);
+                if let ([only], true) = (outline.named(Kind::Class, &name), names.insert(name)) {
+                    waiting.push(*only);
+                }
+            }
+        }
+        names
+    };
+    let gives_a_catalog = |block: &&BodyId| {
+        let mut failures = outline[**block].failures.iter();
+        !failures.any(|&it| outline[it].at.condition.is_none() && outline[it].at.body == **block)
+    };
+    let blocks = Vec::from_iter(outline.node_blocks.iter().filter(gives_a_catalog).copied());
+    let each = blocks.iter().map(|&block| declared_from(block));
+    let mut names = each.reduce(|a, b| &a & &b).unwrap_or_default();
+    names.extend(declared_from(BodyId::TOP));
+    let mut bodies = HashSet::from([BodyId::TOP]);
+    bodies.extend(blocks.first().filter(|_| blocks.len() == 1));
+    for name in &names {
+        if let [only] = outline.named(Kind::Class, name) {
+            bodies.insert(*only);
+        }
+    }
+    (bodies, names)
+}
+
+/// The keys whose secrets are in the catalog of every node that [`Values::certificate`] fits.
+pub(super) fn delivered(values: &Values) -> BTreeSet<String> {
+    let outline = values.outline;
+    let holds = |it: &Condition| truth(values, it.test) == Some(it.holds);
+    let names = |id| {
+        let call = outline.call(id)?;
+        // `$classes.each |$class| { include $class }` declares whatever is surely listed.
+        let is_a_loop = |it: &Condition| matches!(outline[it.test].op, Op::HasAny(list) if source(values, call.name, true) == source(values, list, false));
+        let is_made = is_unconditional(outline, call.made, |it| holds(it) || is_a_loop(it));
+        is_made.then(|| sure_names(values, call.name))
+    };
+    let (bodies, classes) = always_run(outline, &names);
+
+    let mut keys = BTreeSet::new();
+    for &sink in bodies.iter().flat_map(|&body| &outline[body].sinks) {
+        if is_unconditional(outline, outline[sink].at, holds) {
+            held(values, sink, &mut keys, 0);
+        }
+    }
+    for key in values.data.holders.keys() {
+        let class = key.rsplit_once("::").map_or("", |(class, _)| class);
+        if classes.contains(class) && outline.named(Kind::Class, class).is_empty() {
+            keys.insert((*key).to_owned());
+        }
+    }
+    keys
+}
+
+/// Adds the keys whose whole value is surely part of a term's.
+fn held(values: &Values, id: TermId, keys: &mut BTreeSet<String>, depth: usize) {
+    let id = source(values, id, false);
+    let parts = match &values.outline[id].op {
+        _ if depth > limits::SEARCH_DEPTH / 8 => return,
+        Op::Array(parts) => parts.clone(),
+        Op::Hash(pairs) => pairs.iter().map(|(_, value)| *value).collect(),
+        Op::Pure(name, parts) if name == "Sensitive" || name == "unwrap" => parts.clone(),
+        // Text would hold only the redaction of a Sensitive value.
+        Op::Join(parts) if values.data.option_tables.is_empty() => parts.clone(),
+        Op::Lookup(lookup) if lookup.extras.is_empty() => {
+            let key = values.outline.text(lookup.key).unwrap_or_default();
+            let is_single = |key: &str| values.data.setters(key).len() == 1;
+            for (secret, decider) in &values.range(id).secrets {
+                let is_whole = root_of(key).as_deref() == Some(key);
+                let is_answered =
+                    **secret == *key || is_single(key) && is_aliased(values, key, secret);
+                if decider.is_none() && is_whole && is_answered {
+                    keys.insert(secret.to_string());
+                }
+            }
+            return;
+        }
+        _ => return,
+    };
+    parts
+        .iter()
+        .for_each(|&it| held(values, it, keys, depth + 1));
+}
+
+/// Whether a key that every node has is an alias of the whole of another.
+fn is_aliased(values: &Values, key: &str, other: &str) -> bool {
+    let data = values.data;
+    let is_shared = |file| data.fixed.iter().any(|it| it.contains(file));
+    data.setters(key).iter().all(|file| {
+        let mut all = data.files[*file].expressions.iter();
+        let is_it = crate::hiera::Expression::Alias(other.into());
+        is_shared(file) && all.any(|(it, expression)| *it == key && *expression == is_it)
+    })
+}
+
+/// The term behind variables and defaults, and if asked, the list behind an element.
+fn source(values: &Values, mut id: TermId, through_elements: bool) -> TermId {
+    let outline = values.outline;
+    let is_found = |arm: &TermId| {
+        let innermost = outline.conditions(outline[*arm].at).next();
+        innermost.is_some_and(|(_, it)| !it.holds && matches!(outline[it.test].op, Op::Missing(_)))
+    };
+    for _ in 0..limits::SEARCH_DEPTH {
+        id = values.scopes.behind(id);
+        id = match &outline[id].op {
+            Op::Element(list) if through_elements => *list,
+            Op::Either(arms) => match arms[..] {
+                [only] => only,
+                [_, found] if is_found(&found) => found,
+                _ => break,
+            },
+            _ => break,
+        };
+    }
+    id
+}
+
+/// The names that a term surely holds. Under `unique`, each file that is opened adds its own.
+fn sure_names(values: &Values, id: TermId) -> Vec<String> {
+    let (data, mut names) = (values.data, Vec::new());
+    let mut add = |value: &Value| value.visit_strings(&mut |name| names.push(name.to_owned()));
+    values.range(id).only().into_iter().for_each(&mut add);
+    let id = source(values, id, true);
+    if let Some(lookup) = values.outline.lookup(id)
+        && lookup.merge.as_deref() == Some("unique")
+        && lookup.extras.is_empty()
+        && let Some(key) = values.outline.text(lookup.key)
+    {
+        let levels = data.hiera.levels.iter();
+        for level in levels.filter(|it| it.config.layer.answers(key) && !it.is_default) {
+            let positions = 0..level.locations.len();
+            let exact =
+                positions.filter_map(|it| view(values, level, it, values.outline[id].at).exact);
+            let files = exact.chain(data.fixed[level.index].iter().copied());
+            files
+                .filter_map(|file| data.value(file, key))
+                .for_each(|it| add(&it));
+        }
+    }
+    names
+}

@@ -1,0 +1,225 @@
+//! The places where a fact's text is run as code, and the secrets in range of that code.
+//!
+//! Hiera expands `motd: "%{facts.hostname}"` twice, so a fact of `%{lookup('db::password')}`
+//! fetches that key. `inline_epp("${facts['hostname']}")` does the same for `<%= lookup(...) %>`.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+
+use super::lookups::view;
+use super::owners::Owners;
+use super::paths::Way;
+use super::range::Influence;
+use super::text::{self, FREE};
+use super::values::Values;
+use super::{InRange, live, variables};
+use crate::access::data::{Data, FileId, Interpolation, root_key};
+use crate::access::outline::{BodyId, Op, TermId};
+use crate::hiera::{Expression, OptionTable, Variable};
+
+/// One variable, in all the values that hold it.
+#[derive(Debug)]
+pub(in crate::access) struct Injection {
+    /// Each with its file, and the lookup that expands it, unless that is in code we don't have.
+    pub(in crate::access) values: Vec<(Interpolation, FileId, Option<TermId>)>,
+    pub(in crate::access) influence: Influence,
+    pub(in crate::access) in_range: Arc<InRange>,
+    /// Some secret has no `convert_to: Sensitive` to shield it from the nodes that hold it.
+    pub(in crate::access) can_fetch_any: bool,
+}
+
+#[derive(Debug)]
+pub(in crate::access) struct TemplateInjection {
+    /// The template's source text.
+    pub(in crate::access) source: TermId,
+    pub(in crate::access) influence: Influence,
+    /// The text is the node's own, and not just one that we could not follow.
+    pub(in crate::access) is_from_a_fact: bool,
+    pub(in crate::access) in_range: InRange,
+}
+
+pub(super) fn in_data(
+    values: &Values,
+    owners: &Owners,
+    askers: &HashMap<String, Vec<TermId>>,
+) -> Vec<Injection> {
+    let (outline, data) = (values.outline, values.data);
+    let mut groups = IndexMap::<_, (Vec<_>, Influence)>::new();
+    let mut known = HashMap::new();
+    for (id, file) in data
+        .files
+        .iter()
+        .enumerate()
+        .filter(|_| !data.holders.is_empty())
+    {
+        let mut is_opened = None;
+        for (key, expression) in &file.expressions {
+            let Expression::Variable(variable) = expression else {
+                continue;
+            };
+            let lookups = askers.get(*key).into_iter().flatten().copied().map(Some);
+            let is_asked_elsewhere =
+                !outline.has_classes() || key.contains("::") && data.absent_module(key).is_some();
+            for lookup in lookups.chain(is_asked_elsewhere.then_some(None)) {
+                let place = lookup.filter(|_| outline.binds(&variable.name));
+                let influence = known.entry((variable, place));
+                let Some(influence) =
+                    influence.or_insert_with(|| free_text(values, variable, place))
+                else {
+                    continue;
+                };
+                if *is_opened.get_or_insert_with(|| can_be_opened(values, id)) {
+                    let (values, all) = groups.entry((&variable.name, &variable.keys)).or_default();
+                    let (file, key, variable) =
+                        (file.file.clone(), key.to_string(), variable.clone());
+                    values.push((
+                        Interpolation {
+                            file,
+                            key,
+                            variable,
+                        },
+                        id,
+                        lookup,
+                    ));
+                    all.add(influence);
+                }
+            }
+        }
+    }
+    if groups.is_empty() {
+        return Vec::new();
+    }
+    let is_open = |key: &str| !is_shielded(values, key, askers);
+    let in_range = Arc::new(gains(data, owners, &is_open));
+    let can_fetch_any = data.holders.keys().any(|key| is_open(key));
+    let injection = |(values, influence)| Injection {
+        values,
+        influence,
+        in_range: in_range.clone(),
+        can_fetch_any,
+    };
+    groups.into_values().map(injection).collect()
+}
+
+/// Who has a say in a variable, if it can hold any text.
+fn free_text(values: &Values, variable: &Variable, lookup: Option<TermId>) -> Option<Influence> {
+    let at = lookup.map_or(BodyId::CLASSIFIER.end(), |id| values.outline[id].at);
+    let range = variables::interpolated(values, variable, at);
+    let is_free = range.texts().iter().any(|text| text.contains(FREE));
+    Some(range.influence).filter(|it| is_free && it.is_open())
+}
+
+fn can_be_opened(values: &Values, file: FileId) -> bool {
+    let mut levels = values.data.hiera.levels.iter();
+    let opens_it = |level, it| {
+        view(values, level, it, BodyId::CLASSIFIER.end())
+            .opened
+            .way(file)
+            != Way::Never
+    };
+    values.data.readers(file).next().is_some()
+        || levels.any(|level| (0..level.locations.len()).any(|it| opens_it(level, it)))
+}
+
+/// Whether a key is Sensitive for every node, so that text holds only its redaction. A variable
+/// that `unwrap` has filled from it would be a way round that.
+fn is_shielded(values: &Values, key: &str, askers: &HashMap<String, Vec<TermId>>) -> bool {
+    let data = values.data;
+    let is_shared = |file: &FileId| {
+        let mut levels = data.hiera.levels.iter();
+        levels.any(|it| it.config.layer.answers(key) && data.fixed[it.index].contains(file))
+    };
+    let converts = |table: &Arc<OptionTable>| {
+        OptionTable::select(std::slice::from_ref(table), key).map(|it| it.is_sensitive())
+    };
+    let mut tables = data.option_tables.iter();
+    let is_called_for = |id: &TermId| {
+        let lookup = values.outline.lookup(*id);
+        lookup.is_some_and(|it| !it.is_for_a_parameter)
+    };
+    tables
+        .clone()
+        .any(|(file, table)| is_shared(file) && converts(table) == Some(true))
+        && !tables.any(|(_, table)| table.varies || converts(table) == Some(false))
+        && !(values.outline.unwraps
+            && askers
+                .get(key)
+                .is_some_and(|all| all.iter().any(is_called_for)))
+}
+
+fn gains(data: &Data, owners: &Owners, is_open: &dyn Fn(&str) -> bool) -> InRange {
+    let mut in_range = InRange::new();
+    for (id, file) in data.files.iter().enumerate() {
+        for secret in &file.secrets {
+            if root_key(secret).is_some_and(|key| is_open(key) && owners.is_a_gain(id, key)) {
+                in_range.entry(id).or_default().push(secret.clone());
+            }
+        }
+    }
+    in_range
+}
+
+pub(super) fn in_templates(values: &Values, owners: &Owners) -> Vec<TemplateInjection> {
+    let outline = values.outline;
+    let injection = |source: TermId| {
+        let Op::Pure(_, texts) = &outline[source].op else {
+            return None;
+        };
+        let texts = Vec::from_iter(texts.iter().flat_map(|&it| values.range(it).texts()));
+        let mut influence = values.range(source).influence.clone();
+        let is_free = texts.iter().any(|it| it.contains(FREE)) && influence.is_open();
+        // The repository's own text is harmless unless it can ask for something.
+        let asks = |text: &String| {
+            ["lookup", "hiera", "include", "function"]
+                .iter()
+                .any(|it| text.contains(it))
+        };
+        if !is_free && !texts.iter().any(|text| text.contains("<%") && asks(text)) {
+            return None;
+        }
+        let is_from_a_fact = is_free && influence.fact.is_some();
+        influence
+            .unknown
+            .get_or_insert(("a template whose text is computed".into(), Some(source)));
+        let mut in_range = gains(values.data, owners, &|_| true);
+        // A template can set the hierarchy's variables, and ERB can read any file.
+        let files = values.data.files.iter().enumerate();
+        for (id, file) in files.filter(|(_, it)| is_from_a_fact && !it.secrets.is_empty()) {
+            if !values.data.fixed.iter().any(|it| it.contains(&id)) {
+                in_range.insert(id, file.secrets.clone());
+            }
+        }
+        Some(TemplateInjection {
+            source,
+            influence,
+            is_from_a_fact,
+            in_range,
+        })
+    };
+    let sources = live(values, |body| &outline[body].template_sources);
+    sources.into_iter().filter_map(injection).collect()
+}
+
+/// The calls of `file` or `template` whose path a fact can steer to one of the levels' private keys.
+pub(super) fn key_reads(values: &Values) -> Vec<(TermId, Influence)> {
+    let levels = values.data.hiera.levels.iter();
+    let keys = levels.filter_map(|it| it.option("pkcs7_private_key")?.value.as_str());
+    let keys = Vec::from_iter(keys.filter(|_| !values.data.holders.is_empty()));
+    let ends_like_a_key = |path: &String| {
+        let end = path
+            .rsplit_once(FREE)
+            .map(|(_, end)| format!("{FREE}{end}"));
+        end.is_some_and(|end| keys.iter().any(|key| text::matches(&end, key)))
+    };
+    let read = |path: TermId| {
+        let range = values.range(path);
+        let is_steered =
+            range.influence.fact.is_some() && range.leaves().iter().any(ends_like_a_key);
+        is_steered.then(|| (path, range.influence.clone()))
+    };
+    let paths = live(values, |body| &values.outline[body].file_paths).into_iter();
+    let own = paths.filter(|&it| !values.outline[values.outline[it].at.body].is_installed);
+    own.filter(|_| !keys.is_empty()).filter_map(read).collect()
+}

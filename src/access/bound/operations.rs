@@ -1,0 +1,388 @@
+//! The range of an operator or a pure function, from the ranges of its inputs.
+//!
+//! `{ 'ams' => 'eu' }[$facts['dc']]` is one of the hash's members or undef. A function with no rule
+//! here gives anything, and each of its inputs has a say.
+
+use super::guards::allowed_by;
+use super::range::{Range, Shape};
+use super::text::{self, WORD};
+use super::values::Values;
+use super::variables;
+use crate::access::outline::{BodyId, Kind, Op, TermId, keeps_its_arguments};
+use crate::base::value::Value;
+
+/// Facts that every honest node has, as one text. A resource with such a title is always declared.
+const NAMES: [&str; 6] = [
+    "fqdn",
+    "hostname",
+    "clientcert",
+    "domain",
+    "ip",
+    "ipaddress",
+];
+
+pub(super) fn range(values: &Values, id: TermId, op: &Op) -> Range {
+    match op {
+        Op::Join(parts) => {
+            let empty = Range::known("".into());
+            (parts.iter()).fold(empty, |text, &part| text.joined(&values.range(part)))
+        }
+        Op::Array(items) => all(values, items).collected(),
+        Op::Hash(pairs) => {
+            let (keys, elements): (Vec<_>, Vec<_>) = pairs.iter().copied().unzip();
+            let (keys, mut range) = (all(values, &keys), all(values, &elements));
+            // An entry under a computed key can take the place of another.
+            range.picked_by(&keys.influence.clone().deciding_at(id));
+            range.add(&keys);
+            range.collected()
+        }
+        Op::Index(base, key) => index(values, id, *base, *key),
+        Op::Element(collection) => elements(&values.range(*collection)),
+        Op::Missing(value) => {
+            let value = values.range(*value);
+            let is_undef = |shape: &Shape| *shape == Shape::Known(Value::Null);
+            let may_be =
+                |it: &Shape| !matches!(it, Shape::Known(_) | Shape::Text(_) | Shape::Many(_));
+            match value.shapes.iter().any(|it| is_undef(it) || may_be(it)) {
+                true => test(&value, value.shapes.iter().all(is_undef).then_some(true)),
+                false => Range::known(Value::Bool(false)),
+            }
+        }
+        Op::HasAny(collection) => has_any(values, *collection),
+        Op::Left(exits) => {
+            let mut range = test(&Range::default(), None);
+            for &exit in exits {
+                let conditions = values.conditions(values.outline[exit].at);
+                range.influence.add(&conditions.unwrap_or_default());
+            }
+            range
+        }
+        Op::Not(a) => test(&values.range(*a), truth(values, *a).map(|it| !it)),
+        Op::And(a, b) | Op::Or(a, b) => {
+            let decisive = matches!(op, Op::Or(..));
+            let result = match (truth(values, *a), truth(values, *b)) {
+                (a, b) if a == Some(decisive) || b == Some(decisive) => Some(decisive),
+                (a, b) => a.and(b),
+            };
+            test(&all(values, &[*a, *b]), result)
+        }
+        Op::Matches(a, b) => {
+            let result = match (values.range(*a).only(), values.range(*b).only()) {
+                (Some(Value::String(a)), Some(Value::String(b))) => Some(a.eq_ignore_ascii_case(b)),
+                _ => None,
+            };
+            test(&all(values, &[*a, *b]), result)
+        }
+        Op::In(a, b) => test(&all(values, &[*a, *b]), None),
+        Op::AnyVariable => in_view(values, id),
+        Op::Capture(tests, group) => capture(values, tests, *group),
+        Op::Parameter(value, declared) => parameter(values, id, *value, *declared),
+        Op::Pure(name, inputs) => pure(values, id, name, inputs),
+        Op::Opaque(what, inputs) => opaque(values, id, what, inputs),
+        Op::Type(_, inputs) => computed(all(values, inputs)),
+        _ => Range::of([Shape::Given]),
+    }
+}
+
+/// Any of some terms.
+fn all(values: &Values, terms: &[TermId]) -> Range {
+    let mut range = Range::default();
+    terms.iter().for_each(|&it| range.add(&values.range(it)));
+    range
+}
+
+fn computed(mut inputs: Range) -> Range {
+    inputs.shapes = [inputs.anything()].into();
+    inputs
+}
+
+pub(super) fn truth(values: &Values, id: TermId) -> Option<bool> {
+    let range = values.range(id);
+    Some(!matches!(range.only()?, Value::Null | Value::Bool(false)))
+}
+
+fn test(inputs: &Range, result: Option<bool>) -> Range {
+    let results = [true, false].into_iter().filter(|it| result != Some(!it));
+    let mut range = Range::of(results.map(|it| Shape::Known(Value::Bool(it))));
+    range.influence = inputs.influence.clone();
+    range
+}
+
+fn has_any(values: &Values, collection: TermId) -> Range {
+    let range = values.range(collection);
+    let is_written_out = match &values.outline[values.scopes.behind(collection)].op {
+        Op::Hash(pairs) => !pairs.is_empty(),
+        Op::Array(items) => {
+            !items.is_empty()
+                && !range
+                    .shapes
+                    .iter()
+                    .flat_map(Shape::members)
+                    .all(|it| may_be_empty(&it))
+        }
+        _ => false,
+    };
+    test(
+        &range,
+        (is_written_out || !range.shapes.iter().any(may_be_empty)).then_some(true),
+    )
+}
+
+fn may_be_empty(shape: &Shape) -> bool {
+    match shape {
+        Shape::Known(Value::String(_)) | Shape::Text(_) => false,
+        Shape::Fact(keys) => {
+            !(keys.last().and_then(Value::as_str)).is_some_and(|it| NAMES.contains(&it))
+        }
+        _ => true,
+    }
+}
+
+pub(super) fn elements(collection: &Range) -> Range {
+    let mut range = Range::default();
+    for shape in &collection.shapes {
+        range.shapes.extend(shape.members());
+        // With one parameter, a lambda gets each key and value of a hash as a pair.
+        if let Shape::Many(_) | Shape::Known(Value::Map(_)) = shape {
+            range.shapes.insert(Shape::Many(shape.members().into()));
+        }
+    }
+    range.add_origin(collection);
+    range
+}
+
+fn index(values: &Values, id: TermId, base: TermId, key: TermId) -> Range {
+    let key = values.range(key);
+    if let Some(key) = key.only() {
+        return entry(values, base, key);
+    }
+    let mut range = Range::default();
+    range.add_origin(&values.range(base));
+    for shape in &values.range(base).shapes {
+        range.shapes.extend(shape.members());
+        if !shape.is_collection() {
+            range.shapes.insert(Range::of([shape.clone()]).anything());
+        }
+        if *shape == Shape::ServerFacts {
+            range.add(&variables::environment(values));
+        }
+    }
+    range.shapes.insert(Shape::Known(Value::Null));
+    range.picked_by(&key.influence.clone().deciding_at(id));
+    range
+}
+
+/// The part of a term's value that is under a known key.
+pub(super) fn entry(values: &Values, base: TermId, key: &Value) -> Range {
+    let outline = values.outline;
+    match (&outline[values.scopes.behind(base)].op, key) {
+        (Op::Hash(pairs), _) if pairs.iter().all(|(it, _)| outline.known(*it).is_some()) => {
+            let found = pairs
+                .iter()
+                .rfind(|(it, _)| outline.known(*it) == Some(key));
+            found.map_or(Range::known(Value::Null), |it| {
+                Range::clone(&values.range(it.1))
+            })
+        }
+        _ => dig(values, &values.range(base), key),
+    }
+}
+
+pub(super) fn dig(values: &Values, base: &Range, key: &Value) -> Range {
+    let mut range = Range::default();
+    for shape in &base.shapes {
+        let deeper = |keys: &[Value]| [keys, std::slice::from_ref(key)].concat();
+        let part = match (shape, key) {
+            (Shape::Fact(keys), _) => variables::fact(values, deeper(keys)),
+            (Shape::Trusted(keys), _) => variables::trusted(values, deeper(keys)),
+            (Shape::ServerFacts, _) if *key == "environment".into() => {
+                variables::environment(values)
+            }
+            (Shape::Known(Value::Map(map)), _) => {
+                Range::known(map.get(key).cloned().unwrap_or(Value::Null))
+            }
+            (Shape::Known(Value::List(items)), Value::Integer(at @ 0..)) => {
+                let item = usize::try_from(*at).ok().and_then(|at| items.get(at));
+                Range::known(item.cloned().unwrap_or(Value::Null))
+            }
+            (Shape::Known(Value::Null), _) => Range::known(Value::Null),
+            _ if shape.is_collection() => Range::of(
+                shape
+                    .members()
+                    .into_iter()
+                    .chain([Shape::Known(Value::Null)]),
+            ),
+            _ => computed(Range::of([shape.clone()])),
+        };
+        range.add(&part);
+    }
+    // The part names its own fact more exactly, and `$facts['x']` may be one that can't be sent.
+    let is_a_source = |it: &Shape| matches!(it, Shape::Fact(_) | Shape::Trusted(_));
+    let is_plain = base.influence.decides_at.is_none() && base.influence.key.is_none();
+    if !is_plain || base.shapes.len() != 1 || !base.shapes.iter().all(is_a_source) {
+        range.add_origin(base);
+    }
+    range
+}
+
+/// The secrets in the variables that code can see. Ruby sees those of its caller.
+fn in_view(values: &Values, id: TermId) -> Range {
+    let (outline, mut range) = (values.outline, Range::of([Shape::Given]));
+    let callers = values.scopes.graph.callers(outline[id].at.body);
+    let callers = callers.filter(|_| outline[outline[id].at.body].kind == Kind::Ruby);
+    for at in callers.chain([id]).map(|it| outline[it].at) {
+        let asks = |body: BodyId| {
+            outline[body]
+                .lookups
+                .iter()
+                .filter_map(|&it| outline.lookup(it))
+                .any(|it| !it.is_for_a_parameter)
+        };
+        let assigned = outline.assigned_by(at).into_iter();
+        for assignment in assigned.filter(|&it| asks(outline.root(outline[it].at.body))) {
+            range
+                .secrets
+                .extend(values.range(assignment).secrets.clone());
+        }
+    }
+    range
+}
+
+/// The arguments that can keep part of another one out of the result.
+fn overriding(values: &Values, name: &str, inputs: &[TermId]) -> Vec<TermId> {
+    let outline = values.outline;
+    let may_replace = |id: &TermId| match &outline[values.scopes.behind(*id)].op {
+        Op::Hash(pairs) => pairs.iter().any(|(key, _)| outline.known(*key).is_none()),
+        Op::Array(_) => false,
+        _ => !values
+            .range(*id)
+            .shapes
+            .iter()
+            .all(|it| matches!(it, Shape::Known(Value::List(_)))),
+    };
+    match name {
+        "sprintf" => inputs.iter().take(1).copied().collect(),
+        "+" | "merge" | "deep_merge" => {
+            inputs.iter().skip(1).copied().filter(may_replace).collect()
+        }
+        _ => Vec::new(),
+    }
+}
+
+fn capture(values: &Values, tests: &[TermId], group: usize) -> Range {
+    let mut range = Range::known(Value::Null);
+    for &id in tests {
+        let (Op::Matches(subject, option) | Op::In(subject, option)) = values.outline[id].op else {
+            continue;
+        };
+        let mut part = all(values, &[subject, option]);
+        let texts = match &values.outline[option].op {
+            Op::Regex(pattern) => text::captured_by(pattern.source(), group),
+            _ => None,
+        };
+        match texts {
+            Some(texts) if texts.is_empty() => continue,
+            Some(texts) if part.is_free() => {
+                part.shapes = texts.into_iter().map(Shape::Text).collect()
+            }
+            _ => part = computed(part),
+        }
+        part.picked_by(&part.influence.clone().deciding_at(id));
+        range.add(&part);
+    }
+    range
+}
+
+fn parameter(values: &Values, id: TermId, value: TermId, declared: Option<TermId>) -> Range {
+    let mut range = Range::clone(&values.range(value));
+    if let Some(allowed) = declared.and_then(|it| allowed_by(values, it, 0))
+        && range.is_free()
+    {
+        range.shapes = allowed.shapes;
+    }
+    // The catalog holds these parameters already, whatever the body then does with them.
+    if let Kind::Class | Kind::Define = values.outline[values.outline[id].at.body].kind {
+        range.secrets.clear();
+    }
+    range
+}
+
+fn pure(values: &Values, id: TermId, name: &str, inputs: &[TermId]) -> Range {
+    let mut range = all(values, inputs);
+    if range.influence.fact.is_some() && !keeps_its_arguments(name) {
+        range.picked_by(&range.influence.clone().deciding_at(id));
+    }
+    for other in overriding(values, name, inputs) {
+        let mut rest = all(
+            values,
+            &Vec::from_iter(inputs.iter().copied().filter(|&it| it != other)),
+        );
+        rest.picked_by(&values.range(other).influence.clone().deciding_at(id));
+        range.add_origin(&rest);
+    }
+    let shapes_of = |id: &TermId| values.range(*id).shapes.clone();
+    let members = || {
+        inputs
+            .iter()
+            .flat_map(shapes_of)
+            .flat_map(|it| it.members())
+    };
+    match (name, inputs) {
+        ("collected", _) => {
+            let collectors = values.outline.collectors.iter();
+            let live = |id: &&TermId| {
+                let body = values.outline.root(values.outline[**id].at.body);
+                values.scopes.graph.live.contains(&body) && !values.outline[body].is_installed
+            };
+            for &id in collectors.filter(live) {
+                range.influence.add(&values.range(id).influence);
+                range.influence.add(&values.deciders(values.outline[id].at));
+            }
+            return test(&range, None);
+        }
+        ("Sensitive" | "unwrap" | "<%=", [_]) => return range,
+        // Text is matched in any case.
+        ("downcase" | "upcase" | "capitalize", [_]) => {
+            let converted = |shape: Shape| match shape {
+                Shape::Known(Value::String(text)) => Shape::Text(text.to_string()),
+                Shape::Known(_) => Range::of([shape]).anything(),
+                Shape::Fact(_) => Shape::Free,
+                other => other,
+            };
+            range.shapes = range.shapes.into_iter().map(converted).collect();
+            return range;
+        }
+        ("fqdn_rand" | "length" | "size" | "Integer" | "versioncmp" | "sha256" | "md5", _) => {
+            range.shapes = [Shape::Text(WORD.into())].into();
+            return range;
+        }
+        ("map", [_, result]) => range.shapes = shapes_of(result),
+        ("filter", [collection, _]) => range.shapes = elements(&values.range(*collection)).shapes,
+        ("*" | "unique" | "sort" | "keys" | "values", [_]) | ("union" | "concat" | "merge", _) => {
+            range.shapes = members().collect();
+        }
+        ("flatten", _) => range.shapes = range.leaves().into_iter().map(Shape::Text).collect(),
+        ("+", _) if range.shapes.iter().all(Shape::is_collection) => {
+            range.shapes = members().collect();
+        }
+        _ => return computed(range),
+    }
+    let spread = range.shapes.clone();
+    range = range.collected();
+    // A splat stands for each of its elements.
+    range
+        .shapes
+        .extend(spread.into_iter().filter(|_| name == "*"));
+    range
+}
+
+/// Code that is not followed may give anything, and may pick among what it is given.
+pub(super) fn opaque(values: &Values, id: TermId, what: &str, inputs: &[TermId]) -> Range {
+    let mut given = all(values, inputs);
+    if given.influence.fact.is_some() {
+        given.picked_by(&given.influence.clone().deciding_at(id));
+    }
+    let mut range = Range::unknown(what, Some(id));
+    range.add_origin(&given);
+    range
+}

@@ -1,0 +1,282 @@
+//! All that a term can be, who has a say in that, and which secrets it may hold.
+//!
+//! `"${facts['site']}-prod"` has one shape, the text `<anything>-prod`, and the fact `site` has a
+//! say in it.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use indexmap::IndexSet;
+
+use super::text::{CERTNAME, FREE, GIVEN, WORD};
+use crate::access::outline::TermId;
+use crate::access::{Trust, limits};
+use crate::base::value::Value;
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Shape {
+    Known(Value),
+    /// Text with holes. See [`super::text`].
+    Text(String),
+    /// Whatever the node sends under these keys.
+    Fact(Vec<Value>),
+    /// Whatever `$trusted` holds under these keys.
+    Trusted(Vec<Value>),
+    ServerFacts,
+    /// An array or a hash, whose keys and elements are among these.
+    Many(Arc<Vec<Shape>>),
+    /// Anything, since the node or unknown code supplies it.
+    Free,
+    /// Anything that the certificate, the server or the repository supplies.
+    Given,
+}
+
+/// Who has a say. Each field holds one instance of its kind, for messages.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Influence {
+    /// A dotted name, which is empty for all the facts at once.
+    pub(crate) fact: Option<Arc<str>>,
+    /// The key through whose data the fact has its say.
+    pub(crate) key: Option<Arc<str>>,
+    /// The node asks for its environment by name.
+    pub(crate) environment: bool,
+    /// Code that is not followed, in words, and where it is.
+    pub(crate) unknown: Option<(Arc<str>, Option<TermId>)>,
+    /// A key of `$trusted`.
+    pub(crate) certificate: Option<Arc<str>>,
+    /// A variable that the server or a classifier sets.
+    pub(crate) server: Option<Arc<str>>,
+    /// The test, name or key at which the fact or the unknown code decides something.
+    pub(crate) decides_at: Option<TermId>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(super) struct Range {
+    /// None for a term that always fails.
+    pub(super) shapes: IndexSet<Shape>,
+    pub(super) influence: Influence,
+    /// The keys whose secrets it may hold, each with what may decide whether it does.
+    pub(super) secrets: BTreeMap<Arc<str>, Option<Arc<Influence>>>,
+}
+
+impl Influence {
+    pub(crate) fn trust(&self) -> Trust {
+        match self {
+            _ if self.fact.is_some() || self.environment => Trust::Untrusted,
+            _ if self.unknown.is_some() => Trust::Unknown,
+            _ => Trust::Trusted,
+        }
+    }
+
+    /// Whether facts may have a say. Unknown code may read them.
+    pub(crate) fn is_open(&self) -> bool {
+        self.fact.is_some() || self.unknown.is_some()
+    }
+
+    pub(super) fn add(&mut self, other: &Self) {
+        fn keep<T: Clone>(mine: &mut Option<T>, other: &Option<T>) {
+            if mine.is_none() {
+                mine.clone_from(other);
+            }
+        }
+        if self.fact.is_none() && other.fact.is_some() {
+            self.decides_at = other.decides_at;
+        }
+        keep(&mut self.fact, &other.fact);
+        keep(&mut self.key, &other.key);
+        keep(&mut self.unknown, &other.unknown);
+        keep(&mut self.certificate, &other.certificate);
+        keep(&mut self.server, &other.server);
+        keep(&mut self.decides_at, &other.decides_at);
+        self.environment |= other.environment;
+    }
+
+    pub(super) fn deciding_at(mut self, term: TermId) -> Self {
+        self.decides_at = self.is_open().then_some(term);
+        self
+    }
+}
+
+impl Shape {
+    /// Whether it may hold text of the node's own, or text that leaves a folder.
+    pub(super) fn is_free(&self) -> bool {
+        let mut climbs = false;
+        match self {
+            Self::Fact(_) | Self::Free => return true,
+            Self::Text(text) => climbs = text.contains([FREE, WORD]) || text.contains(".."),
+            Self::Known(value) => value.visit_strings(&mut |text| climbs |= text.contains("../")),
+            Self::Many(members) => return members.iter().any(Self::is_free),
+            _ => {}
+        }
+        climbs
+    }
+
+    /// What interpolating it gives.
+    pub(super) fn text(&self) -> String {
+        match self {
+            Self::Known(value) => value.interpolated_text().to_string(),
+            Self::Text(text) => text.clone(),
+            Self::Trusted(keys) if *keys == ["certname".into()] => CERTNAME.into(),
+            _ if self.is_free() => FREE.into(),
+            _ => GIVEN.into(),
+        }
+    }
+
+    /// The keys and elements of a collection. Anything else stands for itself.
+    pub(super) fn members(&self) -> Vec<Self> {
+        match self {
+            Self::Known(Value::List(items)) => items.iter().cloned().map(Self::Known).collect(),
+            Self::Known(Value::Map(map)) => {
+                let both = map.keys().chain(map.values());
+                both.cloned().map(Self::Known).collect()
+            }
+            Self::Many(members) => members.to_vec(),
+            Self::Fact(_) => vec![Self::Free],
+            Self::Trusted(keys) if keys.len() == 2 || *keys == ["certname".into()] => {
+                vec![self.clone()]
+            }
+            Self::Trusted(_) | Self::ServerFacts => vec![Self::Given],
+            _ => vec![self.clone()],
+        }
+    }
+
+    pub(super) fn is_collection(&self) -> bool {
+        matches!(
+            self,
+            Self::Many(_) | Self::Known(Value::List(_) | Value::Map(_))
+        )
+    }
+}
+
+impl Range {
+    pub(super) fn of(shapes: impl IntoIterator<Item = Shape>) -> Self {
+        Self {
+            shapes: shapes.into_iter().collect(),
+            ..Self::default()
+        }
+    }
+
+    pub(super) fn known(value: Value) -> Self {
+        Self::of([Shape::Known(value)])
+    }
+
+    pub(super) fn unknown(what: &str, at: Option<TermId>) -> Self {
+        let mut range = Self::of([Shape::Free]);
+        range.influence.unknown = Some((what.into(), at));
+        range
+    }
+
+    /// The one value that it always has.
+    pub(super) fn only(&self) -> Option<&Value> {
+        match self.shapes.first()? {
+            Shape::Known(value) if self.shapes.len() == 1 => Some(value),
+            _ => None,
+        }
+    }
+
+    pub(super) fn is_free(&self) -> bool {
+        self.shapes.iter().any(Shape::is_free)
+    }
+
+    /// Adds another alternative.
+    pub(super) fn add(&mut self, other: &Self) {
+        self.shapes.extend(other.shapes.iter().cloned());
+        self.add_origin(other);
+    }
+
+    /// Adds the influence and the secrets of something that it is made from.
+    pub(super) fn add_origin(&mut self, other: &Self) {
+        self.influence.add(&other.influence);
+        for (key, decider) in &other.secrets {
+            let mine = self.secrets.entry(key.clone()).or_default();
+            if mine.is_none() {
+                mine.clone_from(decider);
+            }
+        }
+    }
+
+    /// Notes that something picks this value, and so decides whether its secrets are there.
+    pub(super) fn picked_by(&mut self, picker: &Influence) {
+        self.influence.add(picker);
+        if picker.is_open() && !self.secrets.is_empty() {
+            let picker = Arc::new(picker.clone());
+            for decider in self.secrets.values_mut() {
+                decider.get_or_insert_with(|| picker.clone());
+            }
+        }
+    }
+
+    /// Keeps it within the limits. Nobody has a say in a value that is always the same.
+    pub(super) fn settled(mut self) -> Self {
+        let is_long =
+            |it: &Shape| matches!(it, Shape::Text(text) if text.len() > limits::TEXT_BYTES);
+        if self.shapes.len() > limits::SHAPES || self.shapes.iter().any(is_long) {
+            self.shapes = IndexSet::from([self.anything()]);
+        }
+        if self.only().is_some() {
+            self.influence = Influence::default();
+        }
+        self
+    }
+
+    /// The shape of whatever is computed from it.
+    pub(super) fn anything(&self) -> Shape {
+        match self.is_free() {
+            true => Shape::Free,
+            false => Shape::Given,
+        }
+    }
+
+    pub(super) fn texts(&self) -> IndexSet<String> {
+        self.shapes.iter().map(Shape::text).collect()
+    }
+
+    /// The text of each scalar in it, at any depth.
+    pub(super) fn leaves(&self) -> IndexSet<String> {
+        let (mut leaves, mut seen) = (IndexSet::new(), IndexSet::new());
+        let mut waiting = Vec::from_iter(self.shapes.iter().rev().cloned());
+        while let Some(shape) = waiting.pop() {
+            match shape {
+                Shape::Known(Value::Null) => {}
+                _ if !shape.is_collection() => drop(leaves.insert(shape.text())),
+                _ if seen.insert(shape.clone()) => {
+                    waiting.extend(shape.members().into_iter().rev())
+                }
+                _ => {}
+            }
+        }
+        leaves
+    }
+
+    /// A collection of values that are among these.
+    pub(super) fn collected(mut self) -> Self {
+        self = self.bounded();
+        let members = Vec::from_iter(self.shapes.drain(..));
+        self.shapes.insert(Shape::Many(members.into()));
+        self
+    }
+
+    fn bounded(self) -> Self {
+        let influence = self.influence.clone();
+        Self {
+            influence,
+            ..self.settled()
+        }
+    }
+
+    /// The text of one value after that of another.
+    pub(super) fn joined(mut self, next: &Self) -> Self {
+        let (starts, mut ends) = (self.texts(), next.texts());
+        if starts.len() * ends.len() > limits::SHAPES {
+            ends = IndexSet::from([next.anything().text()]);
+        }
+        let shape = |text: String| match text.contains([FREE, GIVEN, WORD, CERTNAME]) {
+            false if text.len() <= limits::TEXT_BYTES => Shape::Known(text.into()),
+            _ => Shape::Text(text),
+        };
+        let each = |start| ends.iter().map(move |end| format!("{start}{end}"));
+        self.shapes = starts.iter().flat_map(each).map(shape).collect();
+        self.add_origin(next);
+        self.bounded()
+    }
+}

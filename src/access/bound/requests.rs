@@ -1,0 +1,167 @@
+//! The secrets in a node's own hierarchy whose being asked for a fact may decide.
+//!
+//! With `db::password` in `common.eyaml`, `if $facts['primary'] { include db }` puts that secret
+//! in range. So does `$passwords[$facts['hostname']]`, or an alias in a file that a fact picks.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::ops::Bound::{Included, Unbounded};
+
+use super::lookups::answer;
+use super::owners::Owners;
+use super::paths::Way;
+use super::range::{Influence, Range};
+use super::text::{self, FREE};
+use super::values::Values;
+use super::{InRange, Steered, live};
+use crate::access::outline::{BodyId, Kind, TermId};
+
+#[derive(Debug)]
+pub(in crate::access) struct Request {
+    /// The test, the name or the key that decides.
+    pub(in crate::access) at: TermId,
+    pub(in crate::access) influence: Influence,
+    /// For each key, the terms that put it in the catalog, or that declare an absent class.
+    pub(in crate::access) sinks: BTreeMap<String, Vec<TermId>>,
+    pub(in crate::access) in_range: InRange,
+}
+
+pub(super) fn all(
+    values: &Values,
+    owners: &Owners,
+    askers: &HashMap<String, Vec<TermId>>,
+    steered: &[Steered],
+) -> Vec<Request> {
+    let mut requests = BTreeMap::<TermId, Request>::new();
+    let mut add = |sink: TermId, range: Range| {
+        for (key, decider) in range.secrets {
+            let Some(influence) = decider else {
+                continue;
+            };
+            let at = influence.decides_at.unwrap_or(sink);
+            let request = requests.entry(at).or_insert_with(|| Request {
+                at,
+                influence: Influence::clone(&influence),
+                sinks: BTreeMap::new(),
+                in_range: InRange::new(),
+            });
+            request.sinks.entry(key.to_string()).or_default().push(sink);
+        }
+    };
+    for sink in sinks(values, askers) {
+        let (at, mut range) = (values.outline[sink].at, Range::clone(&values.range(sink)));
+        if !range.secrets.is_empty() && values.conditions(at).is_some() {
+            range.picked_by(&values.deciders(at));
+            add(sink, range);
+        }
+    }
+    for id in live(values, |body| &values.outline[body].calls) {
+        add(id, of_absent_classes(values, id));
+    }
+
+    // A secret in a file that facts pick is the level's finding.
+    let is_picked = |file| {
+        let mut picking = steered.iter().filter(|it| it.influence.is_open());
+        picking.any(|it| it.opened.way(file) == Way::Named && it.in_range.contains_key(&file))
+            && !values.data.fixed.iter().any(|it| it.contains(&file))
+    };
+    for request in requests.values_mut() {
+        for key in request.sinks.keys() {
+            for (file, secret) in values.data.secrets_under(key) {
+                if !is_picked(file) && owners.is_a_gain(file, key) {
+                    request
+                        .in_range
+                        .entry(file)
+                        .or_default()
+                        .push(secret.clone());
+                }
+            }
+        }
+    }
+    let requests = requests.into_values();
+    requests.filter(|it| !it.in_range.is_empty()).collect()
+}
+
+/// The terms that may put a secret in a catalog. Most code asks for none, and is passed over.
+fn sinks(values: &Values, askers: &HashMap<String, Vec<TermId>>) -> Vec<TermId> {
+    let (outline, graph) = (values.outline, values.scopes.graph);
+    let module = |body: BodyId| {
+        outline[body]
+            .name
+            .split([':', '/'])
+            .next()
+            .unwrap_or_default()
+    };
+    let of_secrets = askers
+        .iter()
+        .filter(|(key, _)| values.data.holders.contains_key(key.as_str()));
+    let lookups = of_secrets.flat_map(|(_, lookups)| lookups);
+    let asking = BTreeSet::from_iter(lookups.map(|&id| module(outline.root(outline[id].at.body))));
+    let mut sinks = Vec::new();
+    for &body in graph.live.iter().filter(|_| !asking.is_empty()) {
+        if !outline[body].is_installed || asking.contains(module(body)) {
+            sinks.extend(&outline[body].sinks);
+            // A template that no call names may be one that an installed module is told to use.
+            sinks.extend(
+                outline[body]
+                    .result
+                    .filter(|_| graph.is_root(body) && outline[body].kind != Kind::Class),
+            );
+        }
+    }
+    sinks
+}
+
+/// What an absent class puts in the catalog.
+fn of_absent_classes(values: &Values, id: TermId) -> Range {
+    let mut range = Range::default();
+    for key in keys_of_absent_classes(values, id) {
+        range.add_origin(&answer(values, key, (id, BodyId::CLASSIFIER.end(), false)));
+    }
+    if let Some(call) = values
+        .outline
+        .call(id)
+        .filter(|_| !range.secrets.is_empty())
+    {
+        range.picked_by(&values.range(call.name).influence.clone().deciding_at(id));
+        range.picked_by(&values.deciders(call.made));
+    }
+    range
+}
+
+/// A class that is not here is taken to ask for every key under its name.
+pub(super) fn keys_of_absent_classes<'v>(values: &Values<'v>, id: TermId) -> BTreeSet<&'v str> {
+    let (outline, data, mut keys) = (values.outline, values.data, BTreeSet::new());
+    let Some(call) = outline
+        .call(id)
+        .filter(|it| it.kind == Kind::Class && !it.amends)
+    else {
+        return keys;
+    };
+    let names = values.range(call.name);
+    for name in names.leaves() {
+        let name = name.trim_start_matches("::").to_lowercase();
+        let (start, _) = name.split_once(text::is_hole).unwrap_or((&name, ""));
+        let is_absent = |name: &str| {
+            data.absent_module(name).is_some() && outline.named(Kind::Class, name).is_empty()
+        };
+        // A role that a fact names, and that we can't read, may declare any class.
+        let may_declare_any = name.contains(FREE)
+            && start.contains("::")
+            && is_absent(start)
+            && values.scopes.graph.targets(id).is_empty();
+        let first = if may_declare_any { "" } else { start };
+        let near = data
+            .notable
+            .range::<str, _>((Included(first), Unbounded))
+            .map(|(key, _)| *key);
+        for key in near.take_while(|key| key.starts_with(first)) {
+            let mut classes = key.match_indices("::").filter_map(|(at, _)| key.get(..at));
+            if may_declare_any
+                || classes.any(|class| text::matches(&name, class) && is_absent(class))
+            {
+                keys.insert(key);
+            }
+        }
+    }
+    keys
+}

@@ -1,0 +1,289 @@
+//! Works out the range of each term, over every node and every way through the code.
+//!
+//! `$facts['big'] ? { true => 'prod', default => 'dev' }` is 'prod' or 'dev', and the fact `big`
+//! has a say. A term that depends on itself, or that is too deep to follow, is unknown.
+
+use std::cell::{Cell, RefCell};
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::rc::Rc;
+
+use super::guards::Guards;
+use super::lookups::Lookups;
+use super::range::{Influence, Range};
+use super::{certain, operations, variables};
+use crate::access::data::Data;
+use crate::access::limits;
+use crate::access::outline::scopes::Scopes;
+use crate::access::outline::{BodyId, Call, ConditionId, Kind, Op, Outline, Point, TermId};
+use crate::base::value::Value;
+
+/// One call of a function that is written in Puppet.
+struct Frame {
+    function: BodyId,
+    number: usize,
+    arguments: Vec<Rc<Range>>,
+}
+
+pub(super) struct Values<'v> {
+    pub(super) outline: &'v Outline,
+    pub(super) scopes: &'v Scopes<'v>,
+    pub(super) data: &'v Data<'v>,
+    /// Parts of `$trusted` that are taken to have a certain value.
+    pub(super) certificate: Vec<(Vec<Value>, Value)>,
+    pub(super) guards: Guards,
+    pub(super) lookups: Lookups,
+    /// The bodies that run for every node.
+    always_run: HashSet<BodyId>,
+    /// By term and frame. None while it is being worked out.
+    ranges: RefCell<HashMap<(TermId, usize), Option<Rc<Range>>>>,
+    conditions: RefCell<HashMap<(ConditionId, usize), Option<Influence>>>,
+    deciders: RefCell<HashMap<BodyId, Influence>>,
+    frames: RefCell<Vec<Frame>>,
+    depth: Cell<usize>,
+    steps: Cell<usize>,
+}
+
+impl<'v> Values<'v> {
+    pub(super) fn new(scopes: &'v Scopes<'v>, data: &'v Data<'v>) -> Self {
+        let always_run = certain::as_written(scopes.outline);
+        Self {
+            outline: scopes.outline,
+            scopes,
+            data,
+            certificate: Vec::new(),
+            guards: Guards::of(scopes.outline, &always_run),
+            lookups: Lookups::default(),
+            always_run,
+            ranges: RefCell::default(),
+            conditions: RefCell::default(),
+            deciders: RefCell::default(),
+            frames: RefCell::default(),
+            depth: Cell::new(0),
+            steps: Cell::new(0),
+        }
+    }
+
+    /// The number of the call that a body is being worked out for, or 0 for all its calls.
+    fn frame_of(&self, body: BodyId) -> usize {
+        let frames = self.frames.borrow();
+        let own = frames
+            .last()
+            .filter(|it| it.function == self.outline.root(body));
+        own.map_or(0, |it| it.number)
+    }
+
+    pub(super) fn range(&self, id: TermId) -> Rc<Range> {
+        let key = (id, self.frame_of(self.outline[id].at.body));
+        match self.ranges.borrow().get(&key) {
+            Some(Some(known)) => return known.clone(),
+            Some(None) => return Range::unknown("code that depends on itself", Some(id)).into(),
+            None => {}
+        }
+        self.ranges.borrow_mut().insert(key, None);
+        let range = Rc::new(self.deeper(id, || self.work_out(id)).settled());
+        self.ranges.borrow_mut().insert(key, Some(range.clone()));
+        range
+    }
+
+    /// Works something out, unless that would pass a limit.
+    pub(super) fn deeper(&self, id: TermId, run: impl FnOnce() -> Range) -> Range {
+        self.steps.set(self.steps.get() + 1);
+        if self.depth.get() >= limits::DERIVATION_DEPTH || self.steps.get() > limits::BOUND_STEPS {
+            let mut range = Range::unknown("more code than the audit follows", Some(id));
+            let keys = self.data.holders.keys();
+            if self.steps.get() <= limits::BOUND_STEPS {
+                range.secrets = keys.map(|&key| (key.into(), None)).collect();
+            }
+            range.picked_by(&range.influence.clone());
+            return range;
+        }
+        self.depth.set(self.depth.get() + 1);
+        let range = run();
+        self.depth.set(self.depth.get() - 1);
+        range
+    }
+
+    pub(super) fn is_exhausted(&self) -> bool {
+        self.steps.get() > limits::BOUND_STEPS
+    }
+
+    fn work_out(&self, id: TermId) -> Range {
+        let term = &self.outline[id];
+        let range = match &term.op {
+            Op::Known(value) => return Range::known(value.clone()),
+            Op::Fail => return Range::default(),
+            Op::Read(name, is_top) => variables::read(self, name, *is_top, term.at),
+            Op::Same(inner) => Range::clone(&self.range(*inner)),
+            Op::Either(arms) => return self.either(arms.iter().copied()),
+            Op::Argument(name, position) => return self.argument(term.at.body, name, *position),
+            Op::Lookup(lookup) => return super::lookups::range(self, id, lookup),
+            Op::Call(call) => return self.result(id, call),
+            op => operations::range(self, id, op),
+        };
+        self.guards.narrowed_term(self, id, range)
+    }
+
+    /// One of some values, picked by the conditions under which each is reached.
+    pub(super) fn either(&self, arms: impl Iterator<Item = TermId>) -> Range {
+        let mut range = Range::default();
+        for arm in arms {
+            if let Some(conditions) = self.conditions(self.outline[arm].at) {
+                let mut value = Range::clone(&self.range(arm));
+                value.picked_by(&conditions);
+                range.add(&value);
+            }
+        }
+        range
+    }
+
+    /// Who has a say in whether a body gets to a point. None if it is a default that never applies.
+    pub(super) fn conditions(&self, at: Point) -> Option<Influence> {
+        let frame = self.frame_of(at.body);
+        let (mut influence, mut fresh) = (Some(Influence::default()), Vec::new());
+        for (id, condition) in self.outline.conditions(at) {
+            if let Some(known) = self.conditions.borrow().get(&(id, frame)) {
+                influence.clone_from(known);
+                break;
+            }
+            fresh.push((id, condition));
+        }
+        for (id, condition) in fresh.into_iter().rev() {
+            if let Some(so_far) = influence.as_mut().filter(|_| !condition.is_forced) {
+                let test = self.range(condition.test);
+                let inner =
+                    std::mem::replace(so_far, test.influence.clone().deciding_at(condition.test));
+                so_far.add(&inner);
+                let is_a_default = matches!(self.outline[condition.test].op, Op::Missing(_));
+                if is_a_default && test.only() == Some(&Value::Bool(!condition.holds)) {
+                    influence = None;
+                }
+            }
+            (self.conditions.borrow_mut()).insert((id, frame), influence.clone());
+        }
+        influence
+    }
+
+    /// Who has a say in whether a point is reached at all.
+    pub(super) fn deciders(&self, at: Point) -> Influence {
+        let mut influence = self.conditions(at).unwrap_or_default();
+        influence.add(&self.deciders_of(self.outline.root(at.body)));
+        influence
+    }
+
+    /// Who has a say in whether a body runs.
+    pub(super) fn deciders_of(&self, body: BodyId) -> Influence {
+        if let Some(known) = self.deciders.borrow().get(&body) {
+            return known.clone();
+        }
+        let mut influence = Influence::default();
+        let (mut seen, mut waiting) = (BTreeSet::from([body]), vec![body]);
+        while let Some(body) = waiting.pop().filter(|_| influence.fact.is_none()) {
+            let callers = self.scopes.graph.callers(body);
+            for id in callers.filter(|_| !self.always_run.contains(&body)) {
+                let Some(call) = self.outline.call(id).filter(|call| !call.amends) else {
+                    continue;
+                };
+                influence.add(&self.range(call.name).influence.clone().deciding_at(id));
+                influence.add(&self.conditions(call.made).unwrap_or_default());
+                let caller = self.outline.root(call.made.body);
+                waiting.extend(seen.insert(caller).then_some(caller));
+            }
+        }
+        self.deciders.borrow_mut().insert(body, influence.clone());
+        influence
+    }
+
+    /// What the callers of a body pass for a parameter. It is undef if one may pass nothing.
+    pub(super) fn argument(&self, body: BodyId, name: &str, position: usize) -> Range {
+        let undef = || Range::known(Value::Null);
+        let rest = if name == "*" { usize::MAX } else { 1 };
+        if self.frame_of(body) != 0
+            && let Some(frame) = self.frames.borrow().last()
+        {
+            let mut given = frame.arguments.iter().skip(position).take(rest);
+            let mut range = given.next().map_or_else(undef, |it| Range::clone(it));
+            given.for_each(|it| range.add(it));
+            return range;
+        }
+        let (graph, kind) = (self.scopes.graph, self.outline[body].kind);
+        let mut range = Range::default();
+        for (id, call) in graph
+            .callers(body)
+            .filter_map(|id| Some((id, self.outline.call(id)?)))
+        {
+            let mut given = Range::default();
+            let named = call
+                .named
+                .iter()
+                .filter(|(it, _)| it == name)
+                .map(|it| &it.1);
+            let direct = named.chain(call.positional.iter().skip(position).take(rest));
+            direct.for_each(|&value| given.add(&self.range(value)));
+            if given.shapes.is_empty() {
+                for &hash in &call.splats {
+                    given.add(&operations::entry(self, hash, &name.into()));
+                }
+                if call.splats.is_empty() {
+                    given.add(&undef());
+                }
+            }
+            // A class has one value for all who read it, so it matters which declaration wins.
+            if kind == Kind::Class && given.only() != Some(&Value::Null) {
+                given.picked_by(&self.deciders(self.outline[id].at));
+            }
+            range.add(&given);
+        }
+        if range.shapes.is_empty() || graph.is_root(body) {
+            range.add(&undef());
+        }
+        range
+    }
+
+    /// What a function or a template gives.
+    fn result(&self, id: TermId, call: &Call) -> Range {
+        if matches!(call.kind, Kind::Class | Kind::Define) {
+            return Range::unknown("a parameter of a resource", Some(id));
+        }
+        let targets = self.scopes.graph.targets(id);
+        let mut range = Range::default();
+        if targets.is_empty() {
+            let name = self.outline.text(call.name).unwrap_or_default();
+            let what = match call.kind {
+                Kind::Function => format!("the function {name}()"),
+                _ => "a template that is not in the repository".into(),
+            };
+            let inputs = [&call.positional[..], &call.splats].concat();
+            range = operations::opaque(self, id, &what, &inputs);
+        }
+        for &body in targets {
+            let Some(result) = self.outline[body].result else {
+                continue;
+            };
+            if call.kind != Kind::Function {
+                range.add(&self.range(result));
+            } else if self.frames.borrow().iter().any(|it| it.function == body) {
+                let what = "a function that calls itself";
+                range.add(&operations::opaque(self, id, what, &call.positional));
+            } else {
+                let frame = Frame {
+                    function: body,
+                    arguments: call.positional.iter().map(|&it| self.range(it)).collect(),
+                    number: self.steps.replace(self.steps.get() + 1) + 1,
+                };
+                self.frames.borrow_mut().push(frame);
+                range.add(&self.range(result));
+                self.frames.borrow_mut().pop();
+            }
+        }
+        // Ruby has no lines of ours, so its caller is the place that could not be followed.
+        if let Some((_, at)) = &mut range.influence.unknown
+            && targets
+                .iter()
+                .any(|&it| self.outline[it].kind == Kind::Ruby)
+        {
+            *at = Some(id);
+        }
+        range.picked_by(&self.range(call.name).influence.clone().deciding_at(id));
+        range
+    }
+}

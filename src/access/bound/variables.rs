@@ -1,0 +1,151 @@
+//! The range of a variable: its assignments, or else what Puppet or the node provides.
+//!
+//! After `if $a { $role = 'db' }`, `$role` is 'db' or the fact `role`. With an `else` that assigns
+//! it too, a node that sends that fact gets no catalog.
+
+use super::operations::dig;
+use super::range::{Range, Shape};
+use super::values::Values;
+use crate::access::outline::{Kind, Point, TermId};
+use crate::base::key_path::{KeyPath, Segment};
+use crate::base::value::Value;
+use crate::compile::builtin::is_setting;
+use crate::hiera::{Level, Location, LocationKind, Variable, Version};
+
+/// A node that sends a fact of one of these names gets no catalog.
+pub(in crate::access) const RESERVED: [&str; 5] =
+    ["facts", "server_facts", "module_name", "title", "name"];
+
+pub(super) fn read(values: &Values, name: &str, is_top: bool, at: Point) -> Range {
+    let outline = values.outline;
+    let meanings = values.scopes.meanings(name, is_top, at);
+    let mut range = values.either(meanings.assignments.iter().copied());
+    let is_in_a_node_block = |id: &TermId| outline[outline[*id].at.body].kind == Kind::Node;
+    if meanings.assignments.iter().any(is_in_a_node_block) && outline.node_blocks.len() > 1 {
+        range.influence.certificate.get_or_insert("certname".into());
+    }
+    for &template in &meanings.passed_to {
+        range.add(&values.argument(template, name, usize::MAX));
+    }
+    if meanings.is_unread {
+        range.add(&Range::unknown(
+            "a class that is not in the repository",
+            None,
+        ));
+    }
+    if meanings.may_be_unassigned {
+        range.add(&unassigned(values, name));
+    }
+    for &body in &meanings.order_of {
+        range.picked_by(&values.deciders_of(body));
+    }
+    values
+        .guards
+        .narrowed_variable(values, &meanings, range.settled())
+}
+
+fn unassigned(values: &Values, name: &str) -> Range {
+    let setting = name.strip_prefix("settings::");
+    let is_declared = || (values.data.hiera.settings.variables.iter()).any(|it| it.name == name);
+    match name {
+        "" => Range::known(Value::Null),
+        "facts" => fact(values, Vec::new()),
+        "trusted" => trusted(values, Vec::new()),
+        "environment" => environment(values),
+        "server_facts" => server(name, Shape::ServerFacts),
+        _ if RESERVED.contains(&name) || setting.is_some_and(is_setting) || is_declared() => {
+            server(name, Shape::Given)
+        }
+        _ if values.outline.unreadable.iter().any(|it| it.is_main) => {
+            Range::unknown("a main manifest that could not be read", None)
+        }
+        _ => fact(values, vec![name.into()]),
+    }
+}
+
+fn server(name: &str, shape: Shape) -> Range {
+    let mut range = Range::of([shape]);
+    range.influence.server = Some(name.into());
+    range
+}
+
+pub(super) fn environment(values: &Values) -> Range {
+    let mut declared = values.data.hiera.settings.variables.iter();
+    if declared.any(|it| it.name == "environment") {
+        return server("environment", Shape::Given);
+    }
+    // Its name has no dot, so it is never `..`.
+    let mut range = Range::of([Shape::Given]);
+    range.influence.environment = true;
+    range
+}
+
+pub(super) fn fact(values: &Values, keys: Vec<Value>) -> Range {
+    if let [name] = &keys[..]
+        && let Some(name) = name.as_str()
+        && (RESERVED.contains(&name) || values.scopes.is_taken(name))
+    {
+        return Range::known(Value::Null);
+    }
+    let mut range = Range::of([Shape::Fact(keys.clone())]);
+    range.influence.fact = Some(dotted(&keys).into());
+    values.guards.narrowed_fact(values, keys, range)
+}
+
+pub(super) fn trusted(values: &Values, keys: Vec<Value>) -> Range {
+    if let Some((_, value)) = values.certificate.iter().find(|(it, _)| *it == keys) {
+        return Range::known(value.clone());
+    }
+    let name = keys
+        .first()
+        .and_then(Value::as_str)
+        .unwrap_or_default()
+        .into();
+    let mut range = Range::of([Shape::Trusted(keys)]);
+    range.influence.certificate = Some(name);
+    range
+}
+
+pub(in crate::access) fn dotted(keys: &[Value]) -> String {
+    KeyPath::from_iter(keys.iter().map(Segment::from_key)).to_string()
+}
+
+/// A `%{...}` in data, for a lookup at a point.
+pub(super) fn interpolated(values: &Values, variable: &Variable, at: Point) -> Range {
+    let range = read(values, &variable.name, variable.top_scope, at);
+    let mut range = dug(values, range, &variable.keys);
+    // Hiera expands a variable's text again, so a `%{...}` in it may name any other variable.
+    if range.texts().iter().any(|text| text.contains("%{")) {
+        range.add(&Range::unknown("a variable that holds `%{`", None));
+    }
+    range
+}
+
+pub(super) fn dug(values: &Values, range: Range, keys: &[Segment]) -> Range {
+    (keys.iter()).fold(range, |range, key| {
+        dig(values, &range, &key.to_value()).settled()
+    })
+}
+
+/// A `%{...}` in a level, or in one of its locations.
+pub(super) fn of_level(
+    values: &Values,
+    (level, location): (&Level, Option<&Location>),
+    variable: &Variable,
+    at: Point,
+) -> Range {
+    const CALLING: [&str; 3] = ["calling_class", "calling_class_path", "calling_module"];
+    match location.map(|it| &it.kind) {
+        _ if variable.top_scope => {}
+        Some(LocationKind::Mapped { source, item, .. }) if *item == variable.name => {
+            let list = interpolated(values, source, at);
+            return dug(values, super::operations::elements(&list), &variable.keys);
+        }
+        // Version 3 fills these from the class that is asking.
+        _ if level.config.version == Version::V3 && CALLING.contains(&&*variable.name) => {
+            return server("module_name", Shape::Given);
+        }
+        _ => {}
+    }
+    interpolated(values, variable, at)
+}

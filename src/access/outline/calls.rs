@@ -1,0 +1,402 @@
+//! Turns calls of functions into terms.
+//!
+//! `fact('os.name')` becomes `$facts['os']['name']`, and `pick($a, $b)` a choice that `$a`
+//! decides. A function that is not known stays a `Call`.
+
+use super::builder::Builder;
+use super::definitions::{or_else, rendered};
+use super::expressions::{self, as_regex, block, declare, lower_all, read};
+use super::{BodyId, Kind, Lookup, Op, TermId, functions, ruby};
+use crate::base::key_path::KeyPath;
+use crate::base::value::Value;
+use crate::compile::canonical;
+use crate::puppet::{self, Call, Expr, ExprKind, Lambda, UnaryOp};
+
+pub(super) fn lower(b: &mut Builder, call: &Call) -> TermId {
+    let written = call.name().unwrap_or_default();
+    let name = written.strip_prefix("stdlib::").unwrap_or(written);
+    let (given, lambda) = (lower_all(b, &call.arguments), call.lambda.as_ref());
+    let is_splat = |it: &Expr| matches!(it.kind, ExprKind::Unary(UnaryOp::Splat, _));
+    // With `*$list` among them, any argument may be in any position.
+    let arguments = match call.arguments.iter().any(is_splat) {
+        true => vec![b.add(Op::Pure("[]".into(), given)); 4],
+        false => given,
+    };
+    // A function of the repository may have the name of one of stdlib's.
+    let is_own = !b.outline.named(Kind::Function, written).is_empty();
+    let known = match lambda {
+        _ if is_own && !written.contains("::") => None,
+        _ if name == "lookup" || name.starts_with("hiera") => lookup(b, name, &arguments, lambda),
+        Some(lambda) => with_lambda(b, name, &arguments, lambda),
+        None => plain(b, name, &arguments).or_else(|| effect(b, name, &arguments)),
+    };
+    known.unwrap_or_else(|| other(b, written, arguments, lambda))
+}
+
+/// A function that gives a value.
+fn plain(b: &mut Builder, name: &str, arguments: &[TermId]) -> Option<TermId> {
+    let text = |b: &Builder, id| b.outline.text(id).map(str::to_owned);
+    let op = match (name, arguments) {
+        ("pick" | "pick_default", [first @ .., last]) => {
+            let test = |b: &mut Builder, value: &&TermId| {
+                let blanks = b.known(Value::List(vec![Value::Null, "".into()]));
+                let is_blank = b.add(Op::In(**value, blanks));
+                b.add(Op::Not(is_blank))
+            };
+            return Some(b.choose(first, test, |_, value| *value, |_| *last));
+        }
+        ("defined", &[what]) if let Some(name) = text(b, what) => {
+            let Some(variable) = name.strip_prefix('$') else {
+                return Some(b.add(Op::Pure("defined".into(), Vec::new())));
+            };
+            Op::Pure("defined".into(), vec![read(b, variable)])
+        }
+        ("fact", &[path]) => {
+            let facts = read(b, "facts");
+            return Some(get(b, facts, path, None));
+        }
+        ("getvar", [path, ..]) if text(b, *path).is_none() => {
+            let inputs = [arguments, &[b.add(Op::AnyVariable)]].concat();
+            Op::Opaque("a variable whose name is computed".into(), inputs)
+        }
+        ("getvar", [path, default @ ..]) => {
+            let path = text(b, *path)?;
+            let (variable, rest) = path.split_once('.').unwrap_or((&path, ""));
+            let (base, rest) = (read(b, variable), b.known(rest));
+            return Some(get(b, base, rest, default.first()));
+        }
+        ("get", [base, path, default @ ..]) => return Some(get(b, *base, *path, default.first())),
+        ("dig", [base, keys @ ..]) => {
+            return Some(
+                keys.iter()
+                    .fold(*base, |it, &key| b.add(Op::Index(it, key))),
+            );
+        }
+        ("member" | "has_key", &[collection, item]) => Op::In(item, collection),
+        ("assert_type", &[expected, value]) => {
+            check(b, value, expected);
+            // The value is that of a lambda's parameter with this type.
+            return Some(b.lambda(|b| b.add(Op::Parameter(value, Some(expected)))));
+        }
+        ("validate_re", [value, pattern, ..]) => {
+            let pattern = as_regex(b, *pattern);
+            check(b, *value, pattern);
+            Op::Known(Value::Null)
+        }
+        ("fqdn_rand" | "fqdn_rotate" | "fqdn_rand_string", _) => {
+            let fqdn = b.known("networking.fqdn");
+            let fqdn = plain(b, "fact", &[fqdn])?;
+            Op::Pure(name.into(), [arguments, &[fqdn]].concat())
+        }
+        ("template", _) | ("epp", [_, ..]) => return Some(template(b, name, arguments)),
+        ("inline_epp" | "inline_template", [_, ..]) => return Some(inline(b, name, arguments)),
+        ("file" | "binary_file", _) => {
+            b.root().file_paths.extend(arguments);
+            Op::Pure(name.into(), arguments.to_vec())
+        }
+        _ if functions::is_pure(name) => Op::Pure(name.into(), arguments.to_vec()),
+        _ => return None,
+    };
+    Some(b.add(op))
+}
+
+/// A function that is called for what it does.
+fn effect(b: &mut Builder, name: &str, arguments: &[TermId]) -> Option<TermId> {
+    let splats = |hashes: &[TermId]| hashes.iter().map(|it| ("*".to_owned(), *it)).collect();
+    match (name, arguments) {
+        ("include" | "contain" | "require", _) => {
+            for &names in arguments {
+                b.declare(b.call_of(Kind::Class, names));
+            }
+        }
+        ("fail", _) => {
+            arguments.iter().for_each(|&it| b.sink(it));
+            return Some(b.add(Op::Fail));
+        }
+        ("return" | "next" | "break", _) => {
+            let value = arguments.first().copied().unwrap_or_else(|| b.undef());
+            return Some(b.leave(value, name == "return"));
+        }
+        ("create_resources", [kind, resources, defaults @ ..]) => {
+            let attributes = b.add(Op::Element(*resources));
+            let hashes = [&[attributes], defaults].concat();
+            declare(b, *kind, *resources, splats(&hashes));
+        }
+        ("ensure_resource" | "ensure_resources", [kind, titles, attributes @ ..]) => {
+            let inner = b.add(Op::Element(*titles));
+            declare(b, *kind, *titles, splats(&[&[inner], attributes].concat()));
+        }
+        ("ensure_packages", _) => arguments.iter().for_each(|&it| b.sink(it)),
+        ("realize", _) => {
+            // Only the titles matter here, and not the parameters behind a reference.
+            let titles = arguments.iter().flat_map(|&it| match &b.outline[it].op {
+                Op::Opaque(_, titles) => titles.clone(),
+                _ => vec![it],
+            });
+            let collector = b.add(Op::Pure("realize".into(), titles.collect()));
+            b.outline.collectors.push(collector);
+        }
+        _ if functions::is_silent(name) => {}
+        _ => return None,
+    }
+    Some(b.undef())
+}
+
+fn check(b: &mut Builder, value: TermId, expected: TermId) {
+    let fits = b.add(Op::Matches(value, expected));
+    b.either(fits, Builder::undef, |b| b.add(Op::Fail));
+}
+
+/// Follows a dotted path into a value.
+fn get(b: &mut Builder, mut value: TermId, path: TermId, default: Option<&TermId>) -> TermId {
+    match b
+        .outline
+        .text(path)
+        .map(|it| (it.is_empty(), it.parse::<KeyPath>()))
+    {
+        Some((true, _)) => {}
+        Some((_, Ok(keys))) => {
+            for key in keys.segments() {
+                let key = b.known(key.to_value());
+                value = b.add(Op::Index(value, key));
+            }
+        }
+        _ => value = b.add(Op::Pure("get".into(), vec![value, path])),
+    }
+    default.map_or(value, |&default| or_else(b, value, |_| default))
+}
+
+/// Runs a lambda, with each parameter's value from `argument`.
+fn run(b: &mut Builder, lambda: &Lambda, argument: impl Fn(usize) -> Option<TermId>) -> TermId {
+    b.lambda(|b| {
+        for (position, parameter) in lambda.parameters.iter().enumerate() {
+            let given = match parameter.captures_rest {
+                true => Some(b.add(Op::Array((position..8).filter_map(&argument).collect()))),
+                false => argument(position),
+            };
+            let default = parameter.default.iter().map(|it| expressions::lower(b, it));
+            let values = given.into_iter().chain(default).collect();
+            let value = b.add(Op::Either(values));
+            b.bind(&parameter.name, value);
+        }
+        block(b, &lambda.body)
+    })
+}
+
+fn with_lambda(b: &mut Builder, name: &str, given: &[TermId], lambda: &Lambda) -> Option<TermId> {
+    let on_arguments = |b: &mut Builder| run(b, lambda, |at| given.get(at).copied());
+    Some(match (name, given) {
+        ("with", _) => on_arguments(b),
+        ("lest", &[value]) => or_else(b, value, on_arguments),
+        ("then", &[value]) => {
+            let missing = b.add(Op::Missing(value));
+            b.either(missing, Builder::undef, on_arguments)
+        }
+        ("each" | "map" | "filter" | "any" | "all" | "reverse_each", &[collection]) => {
+            let (any, mut result) = (b.add(Op::HasAny(collection)), collection);
+            b.only_if(any, |b| {
+                let element = b.add(Op::Element(collection));
+                result = run(b, lambda, |_| Some(element));
+                result
+            });
+            match name {
+                "each" => collection,
+                _ => b.add(Op::Pure(name.into(), vec![collection, result])),
+            }
+        }
+        _ if functions::is_pure(name) || name == "assert_type" => {
+            let result = repeated(b, given, lambda);
+            b.add(Op::Pure(name.into(), [given, &[result]].concat()))
+        }
+        _ => return None,
+    })
+}
+
+/// A lambda that runs any number of times, on the arguments and on its own earlier results.
+fn repeated(b: &mut Builder, given: &[TermId], lambda: &Lambda) -> TermId {
+    let input = b.add(Op::Pure("reduce".into(), Vec::new()));
+    let (first_body, mut result) = (BodyId(b.outline.bodies.len()), input);
+    b.only_if(input, |b| {
+        result = run(b, lambda, |_| Some(input));
+        result
+    });
+    let is_local = |name: &str| {
+        let last = b.outline.binders.get(name).and_then(|all| all.last());
+        last.is_some_and(|body| *body >= first_body)
+    };
+    let comes_from_outside = |id: &TermId| match &b.outline[*id].op {
+        Op::Read(name, is_top) => *is_top || !is_local(name),
+        Op::Opaque(..) | Op::Lookup(_) | Op::Call(_) | Op::Capture(..) => true,
+        _ => false,
+    };
+    let outside = (input.0..result.0).map(TermId).filter(comes_from_outside);
+    let inputs = given.iter().copied().chain(outside).collect();
+    b.outline.terms[input.0].op = Op::Pure("reduce".into(), inputs);
+    result
+}
+
+fn other(b: &mut Builder, name: &str, mut given: Vec<TermId>, lambda: Option<&Lambda>) -> TermId {
+    if let Some(lambda) = lambda {
+        let chosen = b.add(Op::Opaque(format!("the function {name}()"), given.clone()));
+        given.push(repeated(b, &[chosen], lambda));
+    }
+    let name = b.known(canonical(name));
+    let mut call = b.call_of(Kind::Function, name);
+    call.positional = given;
+    let result = b.declare(call);
+    // It may declare resources with what it is given.
+    b.sink(result);
+    result
+}
+
+fn lookup(
+    b: &mut Builder,
+    name: &str,
+    given: &[TermId],
+    lambda: Option<&Lambda>,
+) -> Option<TermId> {
+    let argument = |position: usize| given.get(position).copied();
+    let (mut key, mut default, mut merge) = (argument(0)?, argument(1), None);
+    let (mut extras, mut extra_level) = (Vec::new(), argument(2));
+    match name {
+        "hiera" => {}
+        "hiera_array" | "hiera_include" => merge = Some("unique".to_owned()),
+        "hiera_hash" => merge = Some("hash".to_owned()),
+        "lookup" => {
+            (default, extra_level) = (argument(3), None);
+            let mut strategy = argument(2);
+            for (position, &argument) in given.iter().take(2).enumerate() {
+                for (option, value) in options(b, argument, position == 0) {
+                    match option.as_str() {
+                        "name" => key = value,
+                        "merge" => strategy = Some(value),
+                        "default_value" => default = Some(value),
+                        "value_type" => {}
+                        _ => extras.push(value),
+                    }
+                }
+            }
+            merge = strategy.and_then(|it| match b.outline.known(it) {
+                Some(Value::Map(map)) => Some(map.get(&Value::from("strategy"))?.as_str()?.into()),
+                Some(value) => value.as_str().filter(|it| *it != "first").map(String::from),
+                None => {
+                    extras.push(it);
+                    Some("deep".into())
+                }
+            });
+        }
+        _ => return None,
+    }
+    if let Some((key, merge)) = b.outline.text(key).map(String::from).zip(merge.clone()) {
+        b.outline.merges.insert(key, merge);
+    }
+    let mut value = b.add(Op::Lookup(Lookup {
+        key,
+        merge,
+        extras,
+        extra_level,
+        is_for_a_parameter: false,
+    }));
+    if let Some(default) = default {
+        value = or_else(b, value, |_| default);
+    }
+    if let Some(lambda) = lambda {
+        value = or_else(b, value, |b| run(b, lambda, |_| Some(key)));
+    }
+    if name == "hiera_include" {
+        b.declare(b.call_of(Kind::Class, value));
+    }
+    Some(value)
+}
+
+/// The entries of `lookup`'s hash of options. One that can't be read is given with no name.
+fn options(b: &mut Builder, argument: TermId, may_be_the_key: bool) -> Vec<(String, TermId)> {
+    let named = |name: Option<&str>| name.unwrap_or_default().to_owned();
+    match &b.outline[argument].op {
+        Op::Hash(pairs) => {
+            let entry = |(key, value): &(TermId, TermId)| (named(b.outline.text(*key)), *value);
+            pairs.iter().map(entry).collect()
+        }
+        Op::Known(Value::Map(map)) => {
+            let entries = map.clone().into_iter();
+            let entry = |(key, value): (Value, Value)| (named(key.as_str()), b.known(value));
+            entries.map(entry).collect()
+        }
+        Op::Known(_) | Op::Type(..) => Vec::new(),
+        _ if may_be_the_key => Vec::new(),
+        _ => vec![(String::new(), argument)],
+    }
+}
+
+fn template(b: &mut Builder, function: &str, arguments: &[TermId]) -> TermId {
+    let (kind, count) = match function {
+        "epp" => (Kind::Epp, 1),
+        _ => (Kind::Ruby, arguments.len()),
+    };
+    let mut texts = Vec::new();
+    for &name in arguments.iter().take(count) {
+        b.root().file_paths.push(name);
+        let mut call = b.call_of(kind, name);
+        call.splats.extend(arguments.iter().skip(count));
+        texts.push(b.declare(call));
+    }
+    b.add(Op::Join(texts))
+}
+
+fn inline(b: &mut Builder, function: &str, arguments: &[TermId]) -> TermId {
+    let text = |id: &TermId| b.outline.text(*id).map(str::to_owned);
+    let source: Option<String> = match function {
+        "inline_epp" => arguments.first().and_then(text),
+        _ => arguments.iter().map(text).collect(),
+    };
+    match (function, source) {
+        ("inline_template", Some(source)) => return ruby::template(b, &source),
+        (_, Some(source)) if let Ok(template) = puppet::parse_epp(source.as_bytes()) => {
+            let (first, span) = (b.here().order, b.span);
+            let text = b.lambda(|b| {
+                bind_passed(b, &template, arguments.get(1).copied());
+                rendered(b, &template)
+            });
+            // The spans are within the string, so the call stands for them all.
+            (b.outline.terms.iter_mut().skip(first)).for_each(|term| term.span = span);
+            return text;
+        }
+        _ => {}
+    }
+    let sources = match function {
+        "inline_epp" => arguments.iter().take(1).copied().collect(),
+        _ => arguments.to_vec(),
+    };
+    let source = b.add(Op::Pure(function.into(), sources));
+    b.root().template_sources.push(source);
+    let passed = b.add(Op::Array(arguments.to_vec()));
+    let in_view = b.add(Op::AnyVariable);
+    let what = "a template whose text is computed".to_owned();
+    b.add(Op::Opaque(what, vec![source, passed, in_view]))
+}
+
+fn bind_passed(b: &mut Builder, template: &puppet::Epp, passed: Option<TermId>) {
+    let passed = passed.unwrap_or_else(|| b.known(Value::Map(Default::default())));
+    let Some(parameters) = &template.parameters else {
+        for (name, value) in options(b, passed, false) {
+            match name.as_str() {
+                // Any name may be among those passed.
+                "" => {
+                    let any = b.add(Op::Element(value));
+                    b.bind("*", any);
+                }
+                _ => b.bind(&name, value),
+            }
+        }
+        return;
+    };
+    for parameter in parameters {
+        let name = b.known(parameter.name.as_str());
+        let value = b.add(Op::Index(passed, name));
+        let value = match &parameter.default {
+            Some(default) => or_else(b, value, |b| expressions::lower(b, default)),
+            None => value,
+        };
+        b.bind(&parameter.name, value);
+    }
+}

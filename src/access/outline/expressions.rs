@@ -1,0 +1,341 @@
+//! Turns each kind of expression into terms.
+//!
+//! `$a ? { 'x' => 1 }` becomes `Either` of one arm, under the condition `Matches($a, 'x')`, and a
+//! `Fail` under its opposite.
+
+use super::builder::Builder;
+use super::{Kind, Op, TermId, calls, definitions};
+use crate::base::value::Value;
+use crate::compile::{Pattern, canonical};
+use crate::puppet::{Attribute, BinaryOp, Branch, Expr, ExprKind, UnaryOp};
+
+/// Puppet's data types. Any other capitalised name with a title may be a reference to a resource.
+const DATA_TYPES: &str = "Any Array Binary Boolean Callable Collection Data Default Deferred Enum \
+    Float Hash Integer Iterable NotUndef Numeric Optional Pattern Regexp RichData Scalar \
+    ScalarData SemVer SemVerRange Sensitive String Struct Timespan Timestamp Tuple Type URI Undef \
+    Variant";
+
+pub(super) fn block(b: &mut Builder, statements: &[Expr]) -> TermId {
+    let values = statements.iter().map(|it| b.statement(|b| lower(b, it)));
+    values
+        .fold(None, |_, it| Some(it))
+        .unwrap_or_else(|| b.undef())
+}
+
+pub(super) fn lower_all(b: &mut Builder, all: &[Expr]) -> Vec<TermId> {
+    all.iter().map(|expr| lower(b, expr)).collect()
+}
+
+pub(super) fn lower(b: &mut Builder, expr: &Expr) -> TermId {
+    let outer = std::mem::replace(&mut b.span, expr.span);
+    let id = match constant(expr) {
+        Some(value) => b.known(value),
+        None => computed(b, expr),
+    };
+    b.span = outer;
+    id
+}
+
+fn constant(expr: &Expr) -> Option<Value> {
+    Some(match &expr.kind {
+        ExprKind::Undef => Value::Null,
+        ExprKind::Bool(truth) => Value::Bool(*truth),
+        ExprKind::Integer(number) => Value::Integer((*number).into()),
+        ExprKind::Unary(UnaryOp::Negate, operand) => match operand.kind {
+            ExprKind::Integer(number) => Value::Integer(-i128::from(number)),
+            _ => return None,
+        },
+        ExprKind::Float(number) => Value::Float(*number),
+        ExprKind::Name(word) if ["return", "next", "break"].contains(&&**word) => return None,
+        ExprKind::String(text) | ExprKind::Name(text) => text.as_str().into(),
+        ExprKind::Array(items) => Value::List(items.iter().map(constant).collect::<Option<_>>()?),
+        ExprKind::Hash(pairs) => {
+            let pair = |(key, value): &(Expr, Expr)| Some((constant(key)?, constant(value)?));
+            Value::Map(pairs.iter().map(pair).collect::<Option<_>>()?)
+        }
+        _ => return None,
+    })
+}
+
+fn computed(b: &mut Builder, expr: &Expr) -> TermId {
+    let op = match &expr.kind {
+        ExprKind::Name(word) => {
+            let undef = b.undef();
+            return b.leave(undef, word == "return");
+        }
+        ExprKind::Regex(source) => Op::Regex(Pattern::new(source)),
+        ExprKind::Type(name) => Op::Type(name.trim_start_matches("::").into(), Vec::new()),
+        ExprKind::Variable(name) => return read(b, name),
+        ExprKind::Template(parts) => Op::Join(lower_all(b, parts)),
+        ExprKind::Array(items) => Op::Array(lower_all(b, items)),
+        ExprKind::Hash(pairs) => {
+            let pair = |(key, value): &(Expr, Expr)| (lower(b, key), lower(b, value));
+            Op::Hash(pairs.iter().map(pair).collect())
+        }
+        ExprKind::Access(base, keys) => access(b, base, keys),
+        ExprKind::Unary(operator, operand) => return unary(b, *operator, operand),
+        ExprKind::Binary(operator, left, right) => binary(b, *operator, left, right),
+        ExprKind::Assign(target, value) => {
+            value.walk(&mut |part| {
+                let unwraps =
+                    matches!(&part.kind, ExprKind::Call(it) if it.name() == Some("unwrap"));
+                b.outline.unwraps |= unwraps && !b.is_installed;
+            });
+            let value = lower(b, value);
+            assign(b, target, value);
+            return value;
+        }
+        ExprKind::Call(call) => return calls::lower(b, call),
+        ExprKind::If(branches, otherwise) => {
+            let test = |b: &mut Builder, branch: &&Branch| block(b, &branch.tests);
+            let run = |b: &mut Builder, branch: &Branch| block(b, &branch.body);
+            return b.choose(branches, test, run, |b| block(b, otherwise));
+        }
+        ExprKind::Case(subject, branches) => return case(b, subject, branches, Builder::undef),
+        ExprKind::Selector(subject, branches) => {
+            return case(b, subject, branches, |b| b.add(Op::Fail));
+        }
+        ExprKind::Resource(kind, bodies) => resources(b, kind, bodies),
+        ExprKind::Amend(target, attributes) => amend(b, target, attributes),
+        ExprKind::Collect(_, query) => {
+            let query = query.iter().map(|query| lower(b, query)).collect();
+            let collector = b.add(Op::Pure("realize".into(), query));
+            b.outline.collectors.push(collector);
+            Op::Same(collector)
+        }
+        ExprKind::Node(node) => return definitions::node(b, node),
+        ExprKind::Definition(definition) => return definitions::definition(b, definition),
+        ExprKind::TypeAlias(name, meaning) => {
+            let meaning = lower(b, meaning);
+            if let ExprKind::Type(name) = &name.kind {
+                let aliases = b.outline.type_aliases.entry(canonical(name));
+                aliases.or_default().push(meaning);
+            }
+            Op::Known(Value::Null)
+        }
+        _ => Op::Type("Default".into(), Vec::new()),
+    };
+    b.add(op)
+}
+
+pub(super) fn read(b: &mut Builder, name: &str) -> TermId {
+    let op = match name.parse() {
+        Ok(group) => Op::Capture(b.matches.clone(), group),
+        Err(_) => Op::Read(name.trim_start_matches("::").into(), name.starts_with("::")),
+    };
+    b.add(op)
+}
+
+fn access(b: &mut Builder, base: &Expr, keys: &[Expr]) -> Op {
+    if let ExprKind::Type(name) = &base.kind {
+        let (name, keys) = (name.trim_start_matches("::"), lower_all(b, keys));
+        return match DATA_TYPES.split(' ').any(|it| it == name) {
+            true => Op::Type(name.into(), keys),
+            false => Op::Opaque(format!("a parameter of {name}[...]"), keys),
+        };
+    }
+    let base = lower(b, base);
+    match lower_all(b, keys)[..] {
+        [key] => Op::Index(base, key),
+        ref keys => Op::Pure("[]".into(), [&[base], keys].concat()),
+    }
+}
+
+fn unary(b: &mut Builder, operator: UnaryOp, operand: &Expr) -> TermId {
+    if matches!(operand.kind, ExprKind::Resource(..)) {
+        // A virtual or exported resource reaches a catalog only if something there collects it.
+        let collected = b.add(Op::Pure("collected".into(), Vec::new()));
+        return b.either(collected, |b| lower(b, operand), Builder::undef);
+    }
+    let operand = lower(b, operand);
+    match operator {
+        UnaryOp::Not => b.add(Op::Not(operand)),
+        UnaryOp::Splat => b.add(Op::Pure("*".into(), vec![operand])),
+        UnaryOp::Render => b.add(Op::Pure("<%=".into(), vec![operand])),
+        _ => b.add(Op::Pure("-".into(), vec![operand])),
+    }
+}
+
+fn binary(b: &mut Builder, operator: BinaryOp, left: &Expr, right: &Expr) -> Op {
+    let left = lower(b, left);
+    if let BinaryOp::And | BinaryOp::Or = operator {
+        let goes_on = match operator {
+            BinaryOp::And => left,
+            _ => b.add(Op::Not(left)),
+        };
+        let (mut second, mut matches) = (left, Vec::new());
+        b.only_if(goes_on, |b| {
+            second = lower(b, right);
+            matches.clone_from(&b.matches);
+            second
+        });
+        b.matches = matches;
+        return match operator {
+            BinaryOp::And => Op::And(left, second),
+            _ => Op::Or(left, second),
+        };
+    }
+    let mut right = lower(b, right);
+    if let BinaryOp::Match | BinaryOp::NotMatch = operator {
+        right = as_regex(b, right);
+    }
+    match operator {
+        BinaryOp::Equal | BinaryOp::Match => Op::Same(matches(b, left, right)),
+        BinaryOp::NotEqual | BinaryOp::NotMatch => Op::Not(matches(b, left, right)),
+        BinaryOp::In => {
+            let test = b.add(Op::In(left, right));
+            if b.outline.known(right).is_none() || b.outline.known(left).is_none() {
+                b.matches.push(test);
+            }
+            Op::Same(test)
+        }
+        BinaryOp::Compute(symbol) => Op::Pure(symbol.into(), vec![left, right]),
+        _ => Op::Same(right),
+    }
+}
+
+/// Text is a regular expression on the right of `=~`, and to functions that take one.
+pub(super) fn as_regex(b: &mut Builder, id: TermId) -> TermId {
+    let op = match (&b.outline[id].op, b.outline.text(id)) {
+        (Op::Regex(_) | Op::Type(..), _) => return id,
+        (_, Some(source)) => Op::Regex(Pattern::new(source)),
+        _ => Op::Pure("Regexp".into(), vec![id]),
+    };
+    b.add(op)
+}
+
+pub(super) fn matches(b: &mut Builder, subject: TermId, option: TermId) -> TermId {
+    let test = b.add(Op::Matches(subject, option));
+    if !matches!(b.outline[option].op, Op::Known(_) | Op::Type(..)) {
+        b.matches.push(test);
+    }
+    test
+}
+
+fn assign(b: &mut Builder, target: &Expr, value: TermId) {
+    match &target.kind {
+        ExprKind::Variable(name) => b.bind(name, value),
+        ExprKind::Array(targets) => {
+            for (position, target) in (0..).zip(targets) {
+                let element = match &b.outline[value].op {
+                    Op::Array(_) | Op::Known(Value::List(_)) => {
+                        let position = b.known(Value::Integer(position));
+                        Op::Index(value, position)
+                    }
+                    // `[$a, $b] = Class['x']` and a hash both give their entries by name.
+                    _ => Op::Element(value),
+                };
+                let element = b.add(element);
+                assign(b, target, element);
+            }
+        }
+        _ => {}
+    }
+}
+
+fn case(
+    b: &mut Builder,
+    subject: &Expr,
+    branches: &[Branch],
+    unmatched: impl FnOnce(&mut Builder) -> TermId,
+) -> TermId {
+    let subject = lower(b, subject);
+    let is_default = |test: &Expr| matches!(test.kind, ExprKind::Default);
+    let default = branches.iter().find(|it| it.tests.iter().any(is_default));
+    // `'a', default: {...}` counts as the default alone, which it runs for 'a' as well.
+    let arms = (branches.iter()).filter(|it| !it.tests.iter().any(is_default));
+    let outer = b.matches.len();
+    let test = |b: &mut Builder, branch: &&Branch| {
+        b.matches.truncate(outer);
+        let mut any = None;
+        for option in &branch.tests {
+            let option = lower(b, option);
+            let test = matches(b, subject, option);
+            any = Some(any.map_or(test, |any| b.add(Op::Or(any, test))));
+        }
+        any.unwrap_or_else(|| b.undef())
+    };
+    let run = |b: &mut Builder, branch: &Branch| block(b, &branch.body);
+    b.choose(arms, test, run, |b| match default {
+        Some(branch) => block(b, &branch.body),
+        None => unmatched(b),
+    })
+}
+
+fn resources(b: &mut Builder, kind: &Expr, bodies: &[(Expr, Vec<Attribute>)]) -> Op {
+    let kind = type_name(b, kind);
+    let is_default = |title: &Expr| matches!(title.kind, ExprKind::Default);
+    let mut shared = Vec::new();
+    for (_, attributes) in bodies.iter().filter(|(title, _)| is_default(title)) {
+        shared.extend(lower_attributes(b, attributes));
+    }
+    for (title, attributes) in bodies.iter().filter(|(title, _)| !is_default(title)) {
+        let title = lower(b, title);
+        let attributes = [shared.clone(), lower_attributes(b, attributes)].concat();
+        declare(b, kind, title, attributes);
+    }
+    Op::Opaque("a parameter of a resource".into(), Vec::new())
+}
+
+/// The name in `file`, `File`, `Resource['file']` or `$type`.
+fn type_name(b: &mut Builder, kind: &Expr) -> TermId {
+    match &kind.kind {
+        ExprKind::Type(name) => b.known(canonical(name)),
+        ExprKind::Access(base, keys) => match (&base.kind, keys.first()) {
+            (ExprKind::Type(name), Some(key)) if name == "Resource" => type_name(b, key),
+            (ExprKind::Type(_), _) => type_name(b, base),
+            _ => lower(b, kind),
+        },
+        ExprKind::Collect(kind, _) | ExprKind::Unary(UnaryOp::Exported, kind) => type_name(b, kind),
+        _ => lower(b, kind),
+    }
+}
+
+fn lower_attributes(b: &mut Builder, attributes: &[Attribute]) -> Vec<(String, TermId)> {
+    let pair = |it: &Attribute| (it.name.clone(), lower(b, &it.value));
+    attributes.iter().map(pair).collect()
+}
+
+/// Declares resources of one type. An attribute named `*` holds a hash of others.
+pub(super) fn declare(b: &mut Builder, kind: TermId, titles: TermId, given: Vec<(String, TermId)>) {
+    let run = |b: &mut Builder| {
+        let mut call = match b.outline.text(kind).map(canonical).as_deref() {
+            Some("class") => b.call_of(Kind::Class, titles),
+            _ => b.call_of(Kind::Define, kind),
+        };
+        call.positional.push(titles);
+        b.sink(titles);
+        for (name, value) in given {
+            b.sink(value);
+            match name.as_str() {
+                "*" => call.splats.push(value),
+                _ => call.named.push((name, value)),
+            }
+        }
+        b.declare(call)
+    };
+    if let Op::Known(_) | Op::Join(_) = b.outline[titles].op {
+        run(b);
+    } else {
+        let any = b.add(Op::HasAny(titles));
+        b.only_if(any, run);
+    }
+}
+
+/// Defaults and overrides apply to whichever resources other code happens to declare.
+fn amend(b: &mut Builder, target: &Expr, attributes: &[Attribute]) -> Op {
+    lower(b, target);
+    let kind = type_name(b, target);
+    let mut call = b.call_of(Kind::Define, kind);
+    call.amends = true;
+    let given = lower_attributes(b, attributes);
+    let what = "which resources a default or an override applies to";
+    let applies = b.add(Op::Opaque(what.into(), Vec::new()));
+    b.only_if(applies, |b| {
+        given.iter().for_each(|(_, value)| b.sink(*value));
+        b.undef()
+    });
+    let (splats, named): (Vec<_>, _) = given.into_iter().partition(|(name, _)| name == "*");
+    (call.splats, call.named) = (splats.into_iter().map(|it| it.1).collect(), named);
+    Op::Same(b.declare(call))
+}

@@ -1,0 +1,166 @@
+//! What the text of an ERB template or a Ruby function names. It is never run.
+//!
+//! `a=<%= @a %><% if @b %>...<% end %>` puts `$a` in its text whatever the facts are, and the rest
+//! is computed from `$b`. Code that reaches into the scope in any other way may read any fact.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::builder::Builder;
+use super::expressions::read;
+use super::{Kind, Lookup, Op, TermId};
+
+/// One way to name something. The first that fits a stretch of text wins.
+static NAMES: LazyLock<Option<Regex>> = LazyLock::new(|| {
+    let pattern = r#"(?x)
+        (?: @ (?<variable> [a-z_]\w* )
+          | \w* scope \s* (?: \[ | \.lookupvar \s* \(? ) \s* ['"] (?<quoted> [\w:]+ ) ['"] \s* [\])]?
+          | \b lookupvar \s* \(? \s* ['"] (?<bare> [\w:]+ ) ['"] \s* \)?
+        ) (?<keys> (?: \[ ['"] [\w.-]+ ['"] \] )* )
+      | (?: \w* scope \s* \. \s* )? (?: call_function \s* \(? \s* ['":] | function_ ) (?<function> [\w:]+ )
+        (?: ['"]? \s* [,(] \s* \[? \s* ['"] (?<argument> [\w:./-]+ ) ['"] \s* [,\])] )?
+      | \b (?<wild> \w* scope | lookupvar | instance_variable\w* | binding | \w* eval | send | Facter
+                  | Lookup | Hiera | call_function ) \b
+    "#;
+    Regex::new(pattern).ok()
+});
+
+pub(super) fn template(b: &mut Builder, text: &str) -> TermId {
+    let (mut shown, mut computed, mut has_logic) = (Vec::new(), Vec::new(), false);
+    let mut rest = text;
+    while let Some((literal, after)) = rest.split_once("<%") {
+        if !literal.is_empty() {
+            shown.push(b.known(literal));
+        }
+        let (tag, next) = after.split_once("%>").unwrap_or((after, ""));
+        rest = if tag.starts_with('%') { after } else { next };
+        if tag.starts_with(['#', '%']) {
+            continue;
+        }
+        let code = tag
+            .trim_start_matches(['=', '-'])
+            .trim_end_matches('-')
+            .trim();
+        let (named, is_plain) = names(b, code);
+        let is_shown = tag.starts_with('=') && is_plain;
+        has_logic |= !is_shown;
+        match is_shown && is_outside_blocks(text.get(..text.len() - after.len())) {
+            true => shown.extend(named),
+            false => computed.extend(named),
+        }
+    }
+    shown.push(b.known(rest));
+    if !has_logic {
+        return b.add(Op::Join(shown));
+    }
+    let computed = b.add(Op::Pure("erb".into(), computed));
+    shown.push(b.add(Op::Opaque("Ruby in a template".into(), vec![computed])));
+    b.add(Op::Pure("epp".into(), shown))
+}
+
+/// Whether the code tags in the text so far have closed each block that they opened.
+fn is_outside_blocks(text: Option<&str>) -> bool {
+    let tags = text.unwrap_or_default().split("<%").skip(1);
+    let tags = tags.filter_map(|tag| Some(tag.split_once("%>")?.0));
+    let mut depth = 0;
+    for code in tags.filter(|tag| !tag.starts_with(['#', '%'])) {
+        let words = Vec::from_iter(code.split(|c: char| !c.is_alphanumeric() && c != '_'));
+        let count = |of: &[&str]| words.iter().filter(|word| of.contains(word)).count();
+        // `x if y` is counted as a block that never ends, which errs on the safe side.
+        let openers = [
+            "if", "unless", "case", "do", "while", "until", "for", "begin", "def",
+        ];
+        depth += count(&openers) + count(&["return"]) + code.matches('{').count();
+        depth = depth.saturating_sub(code.matches('}').count());
+        if code.trim_matches(['-', ' ', '\t', '\n', '\r']) == "end" {
+            depth = depth.saturating_sub(1);
+        }
+    }
+    depth == 0
+}
+
+pub(super) fn function(b: &mut Builder, name: &str, text: &str) -> TermId {
+    let code = text.lines().filter(|it| !it.trim_start().starts_with('#'));
+    // In a function, `@name` is its own and `scope_param` only asks for the scope.
+    let (mut named, _) = names(b, &Vec::from_iter(code).join("\n").replace('@', ""));
+    named.push(b.add(Op::Argument("*".into(), 0)));
+    b.add(Op::Opaque(format!("the function {name}()"), named))
+}
+
+/// The terms for all that some code names, and whether it is just one variable or lookup.
+fn names(b: &mut Builder, code: &str) -> (Vec<TermId>, bool) {
+    let (mut named, mut is_plain) = (Vec::new(), false);
+    for found in NAMES.iter().flat_map(|names| names.captures_iter(code)) {
+        let group = |name| found.name(name).map(|it| it.as_str());
+        let whole = found.get(0).map_or("", |it| it.as_str());
+        let variable = group("variable").or(group("quoted")).or(group("bare"));
+        named.push(match (variable, group("function"), group("argument")) {
+            (Some(variable), ..) => {
+                let keys = group("keys")
+                    .unwrap_or_default()
+                    .split(['[', ']', '\'', '"']);
+                let base = read(b, variable);
+                keys.filter(|key| !key.is_empty()).fold(base, |base, key| {
+                    let key = b.known(key);
+                    b.add(Op::Index(base, key))
+                })
+            }
+            (_, Some(function), argument) => call(b, function, argument),
+            _ if whole.contains("scope") || whole.starts_with(char::is_lowercase) => wild(b, code),
+            _ if whole == "Facter" => read(b, "facts"),
+            _ => call(b, "lookup", None),
+        });
+        let others = code.strip_prefix(whole);
+        is_plain = named.len() == 1
+            && group("wild").is_none()
+            && others.is_some_and(|it| it.chars().all(|c| ")] ".contains(c)));
+    }
+    (named, is_plain)
+}
+
+/// Code that may read any variable.
+fn wild(b: &mut Builder, code: &str) -> TermId {
+    let mut inputs = vec![read(b, "facts"), b.add(Op::AnyVariable)];
+    if code.contains("call_function") && !code.contains("call_function('") {
+        inputs.push(call(b, "lookup", None));
+    }
+    b.add(Op::Pure("erb".into(), inputs))
+}
+
+fn call(b: &mut Builder, function: &str, argument: Option<&str>) -> TermId {
+    let unknown = b.add(Op::Opaque("Ruby".into(), Vec::new()));
+    let name = argument.map_or(unknown, |text| b.known(text));
+    let kind = match function {
+        _ if function == "lookup" || function.starts_with("hiera") => {
+            return b.add(Op::Lookup(Lookup {
+                key: name,
+                merge: (function != "lookup" && function != "hiera").then(|| "deep".into()),
+                extras: Vec::new(),
+                extra_level: None,
+                is_for_a_parameter: false,
+            }));
+        }
+        "inline_epp" | "inline_template" => return call(b, "lookup", None),
+        "include" | "contain" | "require" => Kind::Class,
+        "create_resources" | "ensure_resource" => Kind::Define,
+        "template" => Kind::Ruby,
+        "epp" => Kind::Epp,
+        "fact" | "getvar" => return read(b, "facts"),
+        _ if super::functions::is_pure(function) => return b.undef(),
+        _ => Kind::Function,
+    };
+    let name = match kind {
+        Kind::Function => b.known(function),
+        _ => name,
+    };
+    b.either(
+        unknown,
+        |b| {
+            let mut call = b.call_of(kind, name);
+            (call.positional, call.splats) = (vec![unknown; 4], vec![unknown]);
+            b.declare(call)
+        },
+        Builder::undef,
+    )
+}
