@@ -1,17 +1,20 @@
 //! Keeps work that could not be saved, encrypted.
 
+use std::collections::HashSet;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use super::decrypted::DecryptedFile;
 use crate::base::console::{Console, Silent};
-use crate::base::diagnostic::{Diagnostic, Diagnostics};
+use crate::base::diagnostic::{Diagnostic, Diagnostics, Location};
 use crate::base::printable::shell_word;
 use crate::base::secret::Plaintext;
+use crate::base::source::Source;
 use crate::keys::{self, Existing, FileKeys, Keys, NewPair};
 use crate::pkcs7::Recipe;
 use crate::sys::fs;
 use crate::token::{self, Ciphertext};
+use crate::yaml::{Document, Role};
 
 const NOT_KEPT: &str = "no encrypted copy of your work could be written either";
 
@@ -73,6 +76,31 @@ pub(crate) fn recover(
     } else {
         decrypted.as_markers(console)
     })
+}
+
+/// The values that saving kept work would remove. Someone may have added them since it was kept.
+pub(super) fn missing_keys(stored: &DecryptedFile<'_>, result: &Source) -> Diagnostics {
+    let mut missing = Diagnostics::default();
+    let (Ok(old), Ok(new)) = (&stored.file.document, Document::read(result)) else {
+        return missing;
+    };
+    let mut kept = HashSet::new();
+    new.visit_scalars(|_, key, _| _ = kept.insert(key.clone()));
+    old.visit_scalars(|id, key, role| {
+        if role == Role::Value && !kept.contains(key) {
+            let line = stored.source.line(old.node(id).span.start);
+            let at = Location {
+                key: Some(key.clone()),
+                ..Location::line(stored.source.path(), line)
+            };
+            let warning = Diagnostic::new(
+                "the file has this value now, and the work that you resumed does not",
+            )
+            .help("if someone added it meanwhile, copy it across in the editor");
+            missing.add_at(at, warning);
+        }
+    });
+    missing
 }
 
 fn keep(file: &Path, bytes: &[u8]) -> Option<PathBuf> {

@@ -44,7 +44,10 @@ impl Sealing<'_> {
                 .iter()
                 .any(|it| matches!(it, Segment::Index(_)))
         };
-        check_decrypted(self.keys.projects(), path, wanted.iter().any(is_in_list))?;
+        let is_merged = wanted.iter().any(is_in_list);
+        if let Err(problem) = check_decrypted(self.keys.projects(), path, is_merged) {
+            return refuse_all(&file, wanted, problem);
+        }
         Document::load(&file.source).map_err(|error| {
             error
                 .in_file(&file.source)
@@ -90,6 +93,25 @@ impl Sealing<'_> {
         changed.warn_of_duplicates(&places, self.console);
         Ok(sealed)
     }
+}
+
+/// A problem with the whole file, reported at each value that it keeps in clear.
+fn refuse_all(
+    file: &DataFile,
+    wanted: &[KeyPath],
+    problem: Diagnostic,
+) -> Result<Sealed, Diagnostic> {
+    if problem.at != Some(Location::file(file.source.path())) {
+        return Err(problem);
+    }
+    let mut sealed = Sealed::default();
+    for key in wanted {
+        let id = file.address(key)?.existing()?.value;
+        sealed
+            .refused
+            .add_at(file.location(id, key), problem.clone());
+    }
+    Ok(sealed)
 }
 
 /// Where a string is written, and what Puppet makes of it. None if it is encrypted.

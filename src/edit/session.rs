@@ -104,7 +104,7 @@ impl Session<'_> {
                 return self.leave_unchanged(&target);
             };
             match draft.encrypt(Some(&view), &keys) {
-                Ok(result) if self.accepts(&result) => {
+                Ok(result) if self.accepts(&view, &result) => {
                     drop(scratch);
                     return self.save(&target, &view, &draft, result, &keys);
                 }
@@ -203,12 +203,15 @@ impl Session<'_> {
     }
 
     /// What may be a slip, and may be meant, is the user's to decide.
-    fn accepts(&self, result: &Encrypted) -> bool {
-        if result.doubts.is_empty() {
+    fn accepts(&self, view: &View<'_>, result: &Encrypted) -> bool {
+        let mut doubts = Diagnostics::from_iter(result.doubts.iter().cloned());
+        if self.resume.is_some() {
+            doubts.append(rescue::missing_keys(&view.decrypted, &result.file));
+        }
+        if doubts.is_empty() {
             return true;
         }
-        self.console
-            .warn_of_all(&Diagnostics::from_iter(result.doubts.iter().cloned()));
+        self.console.warn_of_all(&doubts);
         self.console.confirm("Save it like this?", false)
     }
 

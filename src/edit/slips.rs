@@ -28,7 +28,8 @@ pub(crate) fn check_order(file: &Path, key: &KeyPath) -> Result<(), Diagnostic> 
     Err(Diagnostic::new(message).help("give the file first, and then the key"))
 }
 
-/// Refuses what can hardly be meant as the secret. `echo $UNSET` gives a lone newline.
+/// Refuses what can hardly be meant as the secret. `echo $UNSET` gives a lone newline, so white
+/// space alone replaces no value.
 pub(crate) fn check_secret(
     secret: &Plaintext,
     is_piped: bool,
@@ -37,7 +38,8 @@ pub(crate) fn check_secret(
     /// Enough for a key's name, or for the labels that `encrypt` prints.
     const LABELS: usize = 100;
     let in_tokens = pitfalls::token_bytes(secret);
-    if is_piped && (secret.expose().is_empty() || replaces && secret.expose() == b"\n") {
+    let is_blank = secret.expose().trim_ascii().is_empty();
+    if is_piped && (secret.expose().is_empty() || replaces && is_blank) {
         Err(Diagnostic::new(
             "the input is empty, as when the command before a pipe fails, so nothing changed",
         )

@@ -6,11 +6,11 @@ use std::os::fd::AsFd;
 use std::time::Duration;
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
-use rustix::termios::{self, LocalModes, OptionalActions, SpecialCodeIndex, Termios};
+use rustix::termios::{self, LocalModes, OptionalActions, SpecialCodeIndex};
 
 use super::signals;
 use crate::base::limits;
-use crate::base::secret::Plaintext;
+use crate::base::secret::{Plaintext, Text};
 
 const TERMINAL: &str = "/dev/tty";
 
@@ -32,13 +32,13 @@ pub(crate) fn show(text: &str) {
     let _ = io::stderr().write_all(text.as_bytes());
 }
 
-/// Asks for one line without showing it; None on Ctrl-D. A paste of several lines is an error, and is read to
-/// its end, since the shell would run the rest and keep it in its history.
+/// Asks for one line without showing it; None on Ctrl-D. A paste of several lines is an error, and
+/// is read to its end, since the shell would run the rest and keep it in its history.
 pub(crate) fn read_hidden(question: &str, echo: Echo) -> io::Result<Option<Plaintext>> {
     let terminal = File::open(TERMINAL)?;
     let usual = termios::tcgetattr(&terminal)?;
     let mut hidden = usual.clone();
-    // The system's own line editor would cut a long line short.
+    // rpassword would turn echo on again before the rest of a paste is read.
     hidden
         .local_modes
         .remove(LocalModes::ECHO | LocalModes::ICANON);
@@ -50,10 +50,13 @@ pub(crate) fn read_hidden(question: &str, echo: Echo) -> io::Result<Option<Plain
     termios::tcsetattr(&terminal, OptionalActions::Now, &hidden)?;
     // The question comes only now, so that a fast typist's answer stays hidden.
     show(question);
-    let answer = edit_line(&terminal, &usual, echo);
+    let answer = edit_line(&terminal, echo);
     let is_paste = discard_rest(&terminal);
     termios::tcsetattr(&terminal, OptionalActions::Now, &usual)?;
-    show("\n");
+    // rpassword ends a line of stars itself.
+    if echo == Echo::Nothing {
+        show("\n");
+    }
     signals::deliver();
     if is_paste? {
         return Err(io::Error::new(
@@ -64,59 +67,49 @@ pub(crate) fn read_hidden(question: &str, echo: Echo) -> io::Result<Option<Plain
     answer
 }
 
-fn edit_line(terminal: &File, keys: &Termios, echo: Echo) -> io::Result<Option<Plaintext>> {
-    let is_key = |byte, key| byte != 0 && byte == keys.special_codes[key];
-    let (mut line, mut stars) = (Plaintext::default(), 0_usize);
-    loop {
-        let Some(byte) = next_byte(terminal)? else {
-            return Ok(None);
-        };
-        let text = line.expose();
-        let mut length = stars;
-        if byte == b'\n' || byte == b'\r' {
-            return Ok(Some(line));
-        } else if is_key(byte, SpecialCodeIndex::VEOF) {
-            if text.is_empty() {
-                return Ok(None);
-            }
-        } else if is_key(byte, SpecialCodeIndex::VERASE) || byte == 0x08 || byte == 0x7f {
-            line.truncate(text.iter().rposition(starts_character).unwrap_or(0));
-            length = length.saturating_sub(1);
-        } else if is_key(byte, SpecialCodeIndex::VKILL) {
-            line.truncate(0);
-            length = 0;
-        } else if is_key(byte, SpecialCodeIndex::VWERASE) {
-            let space = text.trim_ascii_end().iter().rposition(|&byte| byte == b' ');
-            line.truncate(space.map_or(0, |at| at + 1));
-            length = line
-                .expose()
-                .iter()
-                .filter(|byte| starts_character(byte))
-                .count();
-        } else if byte == 0x1b {
-            skip_escape_sequence(terminal)?;
-        } else if byte == b'\t' || !byte.is_ascii_control() {
-            append(&mut line, byte)?;
-            length += usize::from(starts_character(&byte));
+fn edit_line(terminal: &File, echo: Echo) -> io::Result<Option<Plaintext>> {
+    let config = rpassword::ConfigBuilder::new();
+    let config = match echo {
+        // rpassword shows stars only if it opens the terminal itself.
+        Echo::Stars => config.password_feedback_mask('*'),
+        Echo::Nothing => {
+            let keystrokes = Keystrokes {
+                terminal: terminal.try_clone()?,
+                has_tab: false,
+            };
+            config
+                .input_reader(keystrokes.take(limits::KEY_FILE_BYTES))
+                .output_discard()
         }
-        if echo == Echo::Stars {
-            show(&"\x08 \x08".repeat(stars.saturating_sub(length)));
-            show(&"*".repeat(length.saturating_sub(stars)));
-        }
-        stars = length;
+    };
+    let line = match rpassword::read_password_with_config(config.build()) {
+        Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => return Ok(None),
+        other => Text::from(other?),
+    };
+    // rpassword puts this character in place of such bytes.
+    if line.contains(char::REPLACEMENT_CHARACTER) {
+        return Err(io::Error::other("the answer is not UTF-8 text"));
     }
+    Ok(Some(line.as_bytes().into()))
 }
 
-fn starts_character(byte: &u8) -> bool {
-    byte & 0xc0 != 0x80
+/// The terminal's bytes. Reading fails on a signal, and at the end of a line that holds a tab,
+/// which rpassword would drop.
+struct Keystrokes {
+    terminal: File,
+    has_tab: bool,
 }
 
-/// An arrow key sends `ESC [ A`, which is no part of the secret.
-fn skip_escape_sequence(terminal: &File) -> io::Result<()> {
-    if is_ready(terminal, PASTE_GAP)? && matches!(next_byte(terminal)?, Some(b'[' | b'O')) {
-        while next_byte(terminal)?.is_some_and(|byte| (0x20..0x40).contains(&byte)) {}
+impl Read for Keystrokes {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let byte =
+            next_byte(&self.terminal)?.ok_or(io::Error::other("the prompt was interrupted"))?;
+        self.has_tab |= byte == b'\t';
+        if self.has_tab && b"\r\n".contains(&byte) {
+            return Err(io::Error::other("the prompt cannot take a tab"));
+        }
+        [byte].as_slice().read(buffer)
     }
-    Ok(())
 }
 
 /// Reads what follows a line at once, and says whether it was more than white space.

@@ -126,6 +126,13 @@ fn a_change_made_meanwhile_is_not_overwritten() {
             .stdout(),
         "hunter2"
     );
+    sandbox
+        .edit("f.eyaml", "true")
+        .args(["--resume", rescued(&output)])
+        .run()
+        .exits(1)
+        .says("(theirs): the file has this value now");
+    assert!(sandbox.read("f.eyaml").ends_with("theirs: 1\n"));
 }
 
 #[test]

@@ -60,7 +60,11 @@ fn a_file_that_no_level_decrypts_is_refused_and_the_help_works() {
         sandbox.run(&["seal", file]).exits(1);
         assert_eq!(sandbox.read(file), clear);
     }
-    sandbox.run(&["seal"]).exits(1).says("eyaml mv");
+    sandbox
+        .run(&["seal"])
+        .exits(1)
+        .says("data/common.yaml:1 (db::password)")
+        .says("eyaml mv");
     sandbox
         .run(&["mv", "data/common.yaml", "db::password", "data/a.eyaml"])
         .ok();

@@ -218,3 +218,26 @@ fn runs_at_the_same_time_lose_no_key() {
         (8, 8)
     );
 }
+
+#[test]
+fn the_prompt_stores_what_was_typed_or_nothing() {
+    let sandbox = Sandbox::with_keys();
+    let start = || {
+        let mut session = Sandbox::on_terminal(sandbox.eyaml(&["set", "f.eyaml", "a"]));
+        session.exp_string("Enter password for a: ").unwrap();
+        session
+    };
+    for (typed, cause) in [("one\ttwo", "a tab"), ("one\ntwo", "several lines")] {
+        let mut session = start();
+        session.send_line(typed).unwrap();
+        session.exp_string(cause).unwrap();
+    }
+    assert!(!sandbox.path("f.eyaml").exists());
+
+    let mut session = start();
+    session.send_line("no\x15p\x1b[Dwx\x7f").unwrap();
+    session.exp_string("again: ").unwrap();
+    session.send_line("pw").unwrap();
+    session.exp_string("Added a").unwrap();
+    assert_eq!(sandbox.run(&["get", "f.eyaml", "a"]).ok().stdout(), "pw");
+}

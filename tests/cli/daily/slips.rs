@@ -19,7 +19,9 @@ fn an_empty_pipe_or_a_token_is_no_secret() {
     }
     assert!(!sandbox.path("f.eyaml").exists());
     set(&token("x"), &["--force"]).ok().says("decrypt twice");
-    set("\n", &[]).exits(1).says("empty");
+    for blank in ["\n", "\r\n", " \n\n"] {
+        set(blank, &[]).exits(1).says("empty");
+    }
 }
 
 #[test]
