@@ -12,7 +12,7 @@ use super::{Status, bound};
 use crate::base::key_path::Segment;
 use crate::base::value::Value;
 use crate::compile::{
-    self, Carried, Catalog, Cause, Certainty, Code, Failure, Form, Options, Place, Step,
+    self, Carried, Catalog, Certainty, Code, Failure, Form, Options, Place, Step,
 };
 use crate::hiera::{File, Scope, SecretRef, Session};
 
@@ -48,10 +48,16 @@ pub(super) struct Compiler<'c> {
     pub(super) code: &'c Code<'c>,
     /// What a classifier says of each node.
     classified: compile::Node,
+    /// The checks that a lie may trip, though no fact is seen to reach them.
+    unknown_checks: &'c [Place],
 }
 
 impl<'c> Compiler<'c> {
-    pub(super) fn new(code: &'c Code<'c>, known: Option<&compile::Node>) -> Self {
+    pub(super) fn new(
+        code: &'c Code<'c>,
+        known: Option<&compile::Node>,
+        unknown_checks: &'c [Place],
+    ) -> Self {
         let mut classified = known.cloned().unwrap_or_else(|| compile::Node::new(""));
         let declared = code
             .hiera
@@ -65,7 +71,11 @@ impl<'c> Compiler<'c> {
         classified.unknown_variables = declared.filter(is_unknown).collect();
         classified.facts.clear();
         (classified.other_facts, classified.other_extensions) = Default::default();
-        Self { code, classified }
+        Self {
+            code,
+            classified,
+            unknown_checks,
+        }
     }
 
     fn catalog(&self, node: &Node, options: &Options) -> Catalog {
@@ -99,8 +109,7 @@ impl<'c> Compiler<'c> {
             keys.is_empty() || *sent != Value::Null && sent != usual.fact(&keys)
         };
         let may_stop_it = |it: &&Failure| {
-            it.facts.iter().any(is_a_lie)
-                || it.cause == Cause::Fail && it.place.is_own && it.facts.is_empty()
+            it.facts.iter().any(is_a_lie) || self.unknown_checks.contains(&it.place)
         };
         if let Some(failure) = catalog.failures.iter().find(may_stop_it) {
             return Outcome::Undecided(failure.place.clone());

@@ -100,7 +100,7 @@ impl<'r> Analysis<'r> {
             data: &self.data,
             bound: &self.bound,
             levels: &self.levels,
-            compiler: Compiler::new(&self.code, known),
+            compiler: Compiler::new(&self.code, known, &self.bound.unknown_checks),
             ordinary: stranger.sending(facts.unwrap_or_else(|| stranger.ordinary_facts())),
         }
     }

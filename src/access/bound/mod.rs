@@ -44,6 +44,7 @@ use super::outline::graph::{Graph, bodies_for};
 use super::outline::scopes::Scopes;
 use super::outline::{BodyId, Kind, Outline, TermId};
 use super::{LevelTrust, limits};
+use crate::compile::Place;
 use crate::hiera::SecretRef;
 
 /// Secrets, by their file.
@@ -62,6 +63,8 @@ pub(super) struct Bound {
     pub(super) askers: HashMap<String, Vec<TermId>>,
     /// The variables of the hierarchy, as written, that can hold any text of the node's.
     pub(super) free_variables: HashSet<String>,
+    /// The repository's own calls of `fail` that unknown code, and so perhaps a fact, decides.
+    pub(super) unknown_checks: Vec<Place>,
     /// The code was too large to follow to its end.
     pub(super) is_incomplete: bool,
 }
@@ -89,6 +92,7 @@ impl Bound {
             injections: injections::in_data(&values, &owners, &askers),
             templates: injections::in_templates(&values, &owners),
             key_reads: injections::key_reads(&values),
+            unknown_checks: unknown_checks(&values),
             is_incomplete: !is_complete || values.is_exhausted(),
             graph: Graph::default(),
             steered,
@@ -103,6 +107,20 @@ impl Bound {
 fn live<'v>(values: &Values<'v>, terms: impl Fn(BodyId) -> &'v Vec<TermId>) -> Vec<TermId> {
     let bodies = values.scopes.graph.live.iter();
     bodies.flat_map(|&body| terms(body)).copied().collect()
+}
+
+fn unknown_checks(values: &Values) -> Vec<Place> {
+    let outline = values.outline;
+    let is_unknown = |id: &TermId| {
+        let at = outline[*id].at;
+        !outline[at.body].is_installed
+            && values.conditions(at).is_some_and(|it| it.unknown.is_some())
+    };
+    let failures = live(values, |body| &outline[body].failures).into_iter();
+    failures
+        .filter(is_unknown)
+        .filter_map(|id| outline.place(id))
+        .collect()
 }
 
 /// Adds the bodies that computed names can be, until that finds no more. False if it never does.

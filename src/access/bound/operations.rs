@@ -358,7 +358,14 @@ fn pure(values: &Values, id: TermId, name: &str, inputs: &[TermId]) -> Range {
         }
         ("map", [_, result]) => range.shapes = shapes_of(result),
         ("filter", [collection, _]) => range.shapes = elements(&values.range(*collection)).shapes,
-        ("*" | "unique" | "sort" | "keys" | "values", [_]) | ("union" | "concat" | "merge", _) => {
+        ("keys", [hash]) => {
+            let keys = |shape: Shape| match shape {
+                Shape::Known(Value::Map(map)) => map.into_keys().map(Shape::Known).collect(),
+                other => other.members(),
+            };
+            range.shapes = shapes_of(hash).into_iter().flat_map(keys).collect();
+        }
+        ("*" | "unique" | "sort" | "values", [_]) | ("union" | "concat" | "merge", _) => {
             range.shapes = members().collect();
         }
         ("flatten", _) => range.shapes = range.leaves().into_iter().map(Shape::Text).collect(),

@@ -144,7 +144,7 @@ pub(in crate::access) fn cause(outline: &Outline, hiera: &Hiera, influence: &Inf
             name => format!("the fact `{name}`"),
         };
         return match &influence.key {
-            Some(key) => format!("the key `{key}`, which {fact} can steer"),
+            Some(key) => format!("the key `{key}` (which {fact} can steer)"),
             None => fact,
         };
     }

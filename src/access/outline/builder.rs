@@ -213,7 +213,12 @@ impl Builder {
         let (outer, matches) = (self.condition, self.matches.len());
         let (mut ways, mut conditions) = (Vec::new(), Vec::new());
         for arm in arms {
-            let (test, _) = self.branch(|builder| test(builder, &arm));
+            let mut tested = TermId(0);
+            self.branch(|builder| {
+                tested = test(builder, &arm);
+                tested
+            });
+            let test = tested;
             let before = self.condition;
             let taken = self.assume(test, true);
             ways.push(self.branch(|builder| run(builder, arm)));

@@ -118,9 +118,21 @@ fn effect(b: &mut Builder, name: &str, arguments: &[TermId]) -> Option<TermId> {
             return Some(b.leave(value, name == "return"));
         }
         ("create_resources", [kind, resources, defaults @ ..]) => {
-            let attributes = b.add(Op::Element(*resources));
-            let hashes = [&[attributes], defaults].concat();
-            declare(b, *kind, *resources, splats(&hashes));
+            let each = match &b.outline[*resources].op {
+                Op::Hash(pairs) => pairs.clone(),
+                _ => {
+                    let titles = b.add(Op::Pure("keys".into(), vec![*resources]));
+                    vec![(titles, b.add(Op::Element(*resources)))]
+                }
+            };
+            for (titles, attributes) in each {
+                declare(
+                    b,
+                    *kind,
+                    titles,
+                    splats(&[&[attributes], defaults].concat()),
+                );
+            }
         }
         ("ensure_resource" | "ensure_resources", [kind, titles, attributes @ ..]) => {
             let inner = b.add(Op::Element(*titles));

@@ -45,6 +45,9 @@ pub(super) fn template(b: &mut Builder, text: &str) -> TermId {
         let (named, is_plain) = names(b, code);
         let is_shown = tag.starts_with('=') && is_plain;
         has_logic |= !is_shown;
+        // The search tries these as the values of the facts beside them.
+        let literals = code.split(['\'', '"']).skip(1).step_by(2);
+        computed.extend(literals.filter(|_| !is_shown).map(|it| b.known(it)));
         match is_shown && is_outside_blocks(text.get(..text.len() - after.len())) {
             true => shown.extend(named),
             false => computed.extend(named),

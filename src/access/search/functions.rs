@@ -3,10 +3,11 @@
 //! For `sprintf('%s-prod', $x)` to be 'db-prod', `$x` is 'db'. For a function with no rule here,
 //! the guess is that it passes an argument through.
 
+use super::conditions;
 use super::goal::{Goal, Want};
 use super::planner::{Planner, few, then};
 use crate::access::node::{ANY_ELEMENT, Node, OTHER};
-use crate::access::outline::{Op, TermId};
+use crate::access::outline::{Op, TermId, keeps_its_arguments};
 use crate::base::value::Value;
 use crate::compile::{Pattern, canonical};
 
@@ -34,7 +35,17 @@ pub(super) fn pure(
         _ => None,
     };
     let guessed = match (name, inputs) {
-        _ if let Want::Carries(..) = goal.want => Vec::new(),
+        _ if let Want::Carries(..) = goal.want => match keeps_its_arguments(name) {
+            true => Vec::new(),
+            false => picking(planner, inputs, goal, node),
+        },
+        ("collected", _) => {
+            let collectors = outline.collectors.iter();
+            few(collectors.flat_map(|&it| conditions::reach(planner, outline[it].at, node)))
+        }
+        ("keys", [hash]) if goal.keys.is_empty() => {
+            planner.wish(*hash, &goal.under(&[ANY_ELEMENT]), node)
+        }
         ("split", [text, separator])
             if let (Some(separator), Some((key, parts))) = (pattern(separator), inner.clone()) =>
         {
@@ -166,6 +177,28 @@ pub(super) fn pure(
     few(guessed
         .into_iter()
         .chain(planner.wish_any(&computed, goal, node)))
+}
+
+/// Code that picks among its inputs may do so by a fact that is true, or that equals one of its
+/// literals, or that is the key of the wanted entry.
+fn picking(planner: &Planner, inputs: &[TermId], goal: &Goal, node: &Node) -> Vec<Node> {
+    let mut wants = Vec::new();
+    for value in inputs.iter().flat_map(|&it| planner.constants(it, node)) {
+        match value {
+            Value::Map(map) => {
+                let entries = map.into_iter().filter(|(_, it)| goal.is_met_by(it));
+                wants.extend(entries.map(|(key, _)| Want::Is(key)));
+            }
+            Value::String(_) if !goal.is_met_by(&value) => wants.push(Want::Is(value)),
+            _ => {}
+        }
+    }
+    wants.push(Want::Holds(true));
+    let nodes = (wants.into_iter()).flat_map(|it| {
+        let goal = it.into();
+        Vec::from_iter(inputs.iter().flat_map(|&it| planner.wish(it, &goal, node)))
+    });
+    few(nodes.filter(|it| it.facts != node.facts))
 }
 
 fn beyond(bound: i128, is_above: bool) -> Vec<Want> {

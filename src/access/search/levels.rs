@@ -215,7 +215,9 @@ impl<'a> Attempt<'a> {
                 .is_ok_and(|(it, _)| !has_it(&trials.repo.compiler.holdings(&it)))
         };
         if trials.honest(&node).iter().all(has_it) && !others(&node).into_iter().any(is_without) {
-            found.obstacle.get_or_insert(Obstacle::NoGain);
+            if !node.facts.is_empty() {
+                found.obstacle.get_or_insert(Obstacle::NoGain);
+            }
             return;
         }
         if let Some((asking, mut more)) = self.asking(&node, &obtained, probes) {

@@ -73,7 +73,7 @@ fn attempt(
             let (count, honest) = (obtained.len(), trials.honest(&node));
             obtained.retain(|it| !honest.iter().all(|had| had.delivered.contains(&it.secret)));
             if obtained.len() < count {
-                found.obstacle.get_or_insert(Obstacle::NoGain);
+                found.obstacle = Some(Obstacle::NoGain);
             }
             if obtained.is_empty()
                 || !node.is_settled && node.owns(repo.data.files[target.file].file.name())
