@@ -8,8 +8,8 @@ use std::sync::Arc;
 
 use super::origin::{Carried, Certainty, Facts, Secrets};
 use super::place::{Chain, Place};
-use super::value::{Kind, Value};
-use crate::base::key_path::KeyPath;
+use super::value::Value;
+
 use crate::hiera::{self, Variable};
 
 #[derive(Debug, Default)]
@@ -21,11 +21,6 @@ pub(crate) struct Catalog {
     pub(crate) loose: Secrets,
     pub(crate) logs: Vec<Log>,
     pub(crate) lookups: Vec<Lookup>,
-    pub(crate) decisions: Vec<Decision>,
-    /// The source of each `inline_epp` or `inline_template` that a fact supplies text to.
-    pub(crate) template_injections: Vec<TemplateInjection>,
-    /// Facts that code or Hiera read and the node does not send, in the order of reading.
-    pub(crate) absent_facts: Vec<KeyPath>,
     pub(crate) gaps: Vec<Gap>,
     /// Evaluation stopped at a limit, which one of the gaps names.
     pub(crate) is_cut_short: bool,
@@ -129,7 +124,6 @@ impl Resource {
 pub(crate) struct Log {
     pub(crate) function: Arc<str>,
     pub(crate) arguments: Vec<Value>,
-    pub(crate) certainty: Certainty,
     pub(crate) at: Chain,
 }
 
@@ -138,77 +132,9 @@ pub(crate) struct Log {
 pub(crate) struct Lookup {
     /// It may be partly unknown, and has the facts that it was made from.
     pub(crate) key: Value,
-    /// The facts that decided the branches, names and loops which led here.
-    pub(crate) facts: Facts,
     /// Every variable of the hierarchy, as it is here.
     pub(crate) variables: Arc<[(Variable, Value)]>,
-    /// The variables that were interpolated into the data.
-    pub(crate) interpolated: Vec<(Variable, Value)>,
     pub(crate) found: Option<Value>,
-    pub(crate) certainty: Certainty,
-    pub(crate) at: Chain,
-}
-
-/// A point at which another value of a fact could have taken the code another way.
-#[derive(Clone, Debug)]
-pub(crate) struct Decision {
-    /// A fact, or something computed from one: see [`Value::facts`].
-    pub(crate) operand: Value,
-    pub(crate) test: Test,
-    against: Vec<Value>,
-    pub(crate) place: Place,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Test {
-    /// Whether it is true, defined or empty.
-    Truth,
-    /// `==`, `=~`, `in`, a `case`, a selector, a parameter's type, `member`, `start_with`.
-    Match,
-    /// `<`, `>` or `versioncmp`.
-    Order,
-    /// It is a key into a hash.
-    Key,
-    /// It names a class or a defined type.
-    ClassName,
-    /// It is iterated over, or gives the titles of resources.
-    Elements,
-}
-
-impl Decision {
-    pub(super) fn new(operand: Value, test: Test, against: Vec<Value>, place: Place) -> Self {
-        Self {
-            operand,
-            test,
-            against,
-            place,
-        }
-    }
-
-    /// The literals, regular expressions, types and hash keys that it was tested against.
-    /// An `Enum` or a `Pattern` is given as its members.
-    pub(crate) fn against(&self) -> Vec<&Value> {
-        let mut found = Vec::new();
-        let mut pending = Vec::from_iter(self.against.iter().rev());
-        while let Some(value) = pending.pop() {
-            match value.kind() {
-                Kind::Array(items) | Kind::OneOf(items) => pending.extend(items.iter().rev()),
-                Kind::Hash(entries) => pending.extend(entries.keys().rev()),
-                Kind::Type(of) if of.lists_alternatives() => {
-                    pending.extend(of.arguments.iter().rev());
-                }
-                _ => found.push(value),
-            }
-        }
-        found
-    }
-}
-
-#[derive(Clone, Debug)]
-pub(crate) struct TemplateInjection {
-    /// `inline_epp` or `inline_template`.
-    pub(crate) function: &'static str,
-    pub(crate) source: Value,
     pub(crate) certainty: Certainty,
     pub(crate) at: Chain,
 }

@@ -91,8 +91,13 @@ impl<'n> LookupScope<'n> {
                 it.variables != first.variables && it.found != first.found && it.key == first.key
             })
         {
+            let gets = if first.certainty == Certainty::Sure {
+                "gets"
+            } else {
+                "may get"
+            };
             let (first, other) = (first.at.place(), other.at.place());
-            warnings.push(Diagnostic::new(format!("this is the value that {first} gets; {other} asks with other variables, and gets another")));
+            warnings.push(Diagnostic::new(format!("this is the value that {first} {gets}; {other} asks with other variables, and gets another")));
         }
         if catalog.is_cut_short {
             warnings.push(Diagnostic::new(

@@ -30,15 +30,11 @@ mod text;
 mod types;
 mod value;
 
-pub(crate) use catalog::{
-    Attribute, Catalog, Cause, Decision, Extent, Failure, Gap, Log, Lookup, Presence, Resource,
-    Test, Use,
-};
-pub(crate) use code::{Alias, Code, Defined, Manifest, NodeBlock, NodeName, Sought};
-pub(crate) use data::to_data;
+pub(crate) use catalog::{Catalog, Cause, Extent, Failure, Presence, Resource, Use};
+pub(crate) use code::{Code, NodeName, Sought};
 pub(crate) use lookup_scope::LookupScope;
 pub(crate) use node::{Node, Options, Others};
-pub(crate) use origin::{Carried, Certainty, FactUse, Facts, Form, Say, Step};
+pub(crate) use origin::{Carried, Certainty, FactUse, Form, Say, Step};
 pub(crate) use pattern::Pattern;
 pub(crate) use place::{Chain, Place};
 pub(crate) use text::canonical;

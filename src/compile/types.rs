@@ -60,15 +60,6 @@ impl Type {
         }
     }
 
-    /// Whether its arguments are the values and types that it accepts.
-    pub(super) fn lists_alternatives(&self) -> bool {
-        self.meaning == Meaning::Alias
-            || matches!(
-                &*self.name,
-                "Enum" | "Pattern" | "Optional" | "Variant" | "NotUndef"
-            )
-    }
-
     /// The title, if it is a reference to one resource.
     pub(super) fn title(&self) -> Option<&Value> {
         self.arguments

@@ -8,7 +8,7 @@ use super::compiler::{Compiler, Frame};
 use super::expression::{self, credited, flattened};
 use super::scopes::Scopes;
 use crate::base::source::Span;
-use crate::compile::catalog::{Cause, Test};
+use crate::compile::catalog::Cause;
 use crate::compile::collection::Entries;
 use crate::compile::origin::{Origin, Say};
 use crate::compile::types::{Meaning, Type};
@@ -42,7 +42,7 @@ pub(super) fn named_type(cx: &mut Compiler, written: &str) -> Flow {
 }
 
 pub(super) fn access(cx: &mut Compiler, base: &Value, keys: &[Value], span: Span) -> Flow {
-    let value = match (base.kind(), keys) {
+    Ok(match (base.kind(), keys) {
         (Kind::Type(of), _) => of_type(cx, of, keys),
         (Kind::Undef, _) => {
             cx.refuse(base, Cause::Other, "`[]` is applied to undef".into(), span);
@@ -61,7 +61,6 @@ pub(super) fn access(cx: &mut Compiler, base: &Value, keys: &[Value], span: Span
             )
         }
         (Kind::Hash(_), [key]) => {
-            cx.decide(key, Test::Key, std::slice::from_ref(base), span);
             if !key.is_known() {
                 cx.spend_on(base)?;
             }
@@ -83,9 +82,7 @@ pub(super) fn access(cx: &mut Compiler, base: &Value, keys: &[Value], span: Span
             })
         }
         _ => base.unknown_part(None),
-    };
-    cx.note_absent(&value);
-    Ok(value)
+    })
 }
 
 fn is_position(base: &Value, keys: &[Value]) -> bool {

@@ -13,7 +13,7 @@ use super::guards::Mark;
 use super::scopes::{Role, ScopeId};
 use super::{access, declare as resources, lookup, parameters};
 use crate::base::source::Span;
-use crate::compile::catalog::{Attribute, Cause, Extent, Presence, Resource, Test};
+use crate::compile::catalog::{Attribute, Cause, Extent, Presence, Resource};
 use crate::compile::code::{Defined, Sought};
 use crate::compile::origin::{Facts, Origin};
 use crate::compile::value::{Kind, Shape, Value};
@@ -36,7 +36,6 @@ pub(super) fn declare(
 ) -> Flow {
     let mut references = Vec::new();
     for name in flattened(names) {
-        cx.decide(&name, Test::ClassName, &[], span);
         references.push(branch::chosen(cx, &name.facts(), |cx| match name.kind() {
             Kind::String(written) => by_name(cx, &text::canonical(written), passed.clone(), span),
             Kind::Type(class) if let Some(title) = class.title() => {
@@ -119,7 +118,9 @@ fn by_name(cx: &mut Compiler, name: &str, passed: Option<Vec<Attribute>>, span: 
             passed: passed.clone(),
         },
     );
-    let result = evaluate(cx, name, passed, span);
+    let scope = cx.scopes.open_declared(Role::Class, cx.frame.scope);
+    let result = evaluate(cx, name, scope, passed, span);
+    cx.scopes.end_class(scope);
     if result.is_err() {
         // It failed part of the way through, which says nothing of a declaration elsewhere.
         cx.classes.remove(name);
@@ -148,7 +149,13 @@ fn either_passed(earlier: &[Attribute], now: Vec<Attribute>, is_only_way: bool) 
     all
 }
 
-fn evaluate(cx: &mut Compiler, name: &str, mut attributes: Vec<Attribute>, span: Span) -> Flow<()> {
+fn evaluate(
+    cx: &mut Compiler,
+    name: &str,
+    scope: ScopeId,
+    mut attributes: Vec<Attribute>,
+    span: Span,
+) -> Flow<()> {
     cx.spend(16)?;
     let sought = if cx.options.main_only {
         Sought::NoModule
@@ -156,7 +163,7 @@ fn evaluate(cx: &mut Compiler, name: &str, mut attributes: Vec<Attribute>, span:
         cx.code.definition(name)
     };
     let declarer = cx.scopes.home(cx.frame.scope);
-    let scope = cx.scopes.open_declared(Role::Class, declarer);
+
     cx.scopes.get_mut(scope).mark = cx.guards.mark();
     cx.scopes.classes.insert(name.to_owned(), scope);
     let defined = match sought {

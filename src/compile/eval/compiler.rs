@@ -15,9 +15,9 @@ use super::guards::Guards;
 use super::lookup::Lookups;
 use super::resources::Resources;
 use super::scopes::{ScopeId, Scopes};
-use crate::base::key_path::KeyPath;
+
 use crate::base::source::Span;
-use crate::compile::catalog::{Catalog, Cause, Decision, Extent, Failure, Gap, Test};
+use crate::compile::catalog::{Catalog, Cause, Extent, Failure, Gap};
 use crate::compile::code::Code;
 use crate::compile::limits;
 use crate::compile::node::{Node, Options};
@@ -73,9 +73,9 @@ pub(super) struct Compiler<'c> {
     pub(super) aliases: Vec<String>,
     pub(super) catalog: Catalog,
     gaps: IndexSet<Gap>,
-    absent_facts: IndexSet<Arc<KeyPath>>,
+
     failed: HashSet<(Place, Cause, Certainty)>,
-    decided: HashSet<(Place, Value, Vec<Value>)>,
+
     steps: usize,
     depth: usize,
     /// The address at which the compilation's stack starts, and how much of it may be used.
@@ -119,9 +119,9 @@ impl<'c> Compiler<'c> {
             aliases: Vec::new(),
             catalog: Catalog::default(),
             gaps: IndexSet::new(),
-            absent_facts: IndexSet::new(),
+
             failed: HashSet::new(),
-            decided: HashSet::new(),
+
             steps: 0,
             depth: 0,
             stack: (stack_address(), stack),
@@ -133,11 +133,7 @@ impl<'c> Compiler<'c> {
         Catalog {
             resources: self.resources.into_list(),
             gaps: self.gaps.into_iter().collect(),
-            absent_facts: self
-                .absent_facts
-                .into_iter()
-                .map(Arc::unwrap_or_clone)
-                .collect(),
+
             ..self.catalog
         }
     }
@@ -293,29 +289,6 @@ impl<'c> Compiler<'c> {
                 facts,
                 place,
             });
-        }
-    }
-
-    /// Records a test, if a fact supplies what is tested.
-    pub(super) fn decide(&mut self, operand: &Value, test: Test, against: &[Value], span: Span) {
-        if !operand.summary().has_facts || operand.is_open() || !operand.facts().supply_text() {
-            return;
-        }
-        let place = self.place(span);
-        if self
-            .decided
-            .insert((place.clone(), operand.clone(), against.to_vec()))
-        {
-            let decision = Decision::new(operand.clone(), test, against.to_vec(), place);
-            self.catalog.decisions.push(decision);
-        }
-    }
-
-    /// Records a value that was read, if it is a fact that the node does not send.
-    pub(super) fn note_absent(&mut self, value: &Value) {
-        if value.is_undef() {
-            let whole = value.origin.facts.iter().filter(|it| it.say == Say::Whole);
-            self.absent_facts.extend(whole.map(|it| it.fact.clone()));
         }
     }
 }

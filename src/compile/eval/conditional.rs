@@ -1,25 +1,18 @@
 //! `if`, `unless`, `case` and selectors.
 //!
 //! `case $facts['os']['family'] { 'Debian': { ... } default: { fail() } }` runs one branch if the
-//! fact is known, and records that the fact was tested against `'Debian'`. If it is unknown, both
+//! fact is known. If it is unknown, both
 //! are run, and the first is as sure as the `case` itself, since the other gives no catalog.
 
 use super::branch::{self, Exit, Flow};
 use super::compiler::Compiler;
 use super::expression::{block, evaluate, list};
 use super::operators;
-use crate::compile::catalog::{Cause, Test};
+use crate::compile::catalog::Cause;
 use crate::compile::origin::{Facts, Say};
 use crate::compile::value::{Kind, Value};
 use crate::compile::{logic, types};
 use crate::puppet::{Branch, Expr, ExprKind};
-
-/// Evaluates something whose truth is wanted.
-pub(super) fn test(cx: &mut Compiler, expr: &Expr) -> Flow {
-    let value = evaluate(cx, expr)?;
-    cx.decide(&value, Test::Truth, &[], expr.span);
-    Ok(value)
-}
 
 pub(super) fn if_else(cx: &mut Compiler, branches: &[Branch], otherwise: &[Expr]) -> Flow {
     let outer = cx.frame.captures.clone();
@@ -35,7 +28,7 @@ fn from_branch(cx: &mut Compiler, branches: &[Branch], otherwise: &[Expr]) -> Fl
     let Some(condition) = tests.first() else {
         return block(cx, otherwise);
     };
-    let tested = test(cx, condition)?;
+    let tested = evaluate(cx, condition)?;
     let run = |cx: &mut Compiler, is_true: &bool| match is_true {
         true => block(cx, body),
         false => cx.deeper(|cx| from_branch(cx, rest, otherwise)),
@@ -67,7 +60,7 @@ pub(super) fn case(
 ) -> Flow {
     let (span, outer) = (subject.span, cx.frame.captures.clone());
     let value = evaluate(cx, subject)?;
-    let (mut ways, facts) = ways(cx, &value, subject, branches)?;
+    let (mut ways, facts) = ways(cx, &value, branches)?;
     ways.sort_by_key(|(branch, _)| !branch.map_or(must_match, |it| is_doomed(&it.body)));
     let result = branch::either(cx, span, &facts, &ways, |cx, (branch, captures)| {
         cx.frame.captures = captures.clone().or_else(|| outer.clone());
@@ -96,35 +89,16 @@ pub(super) fn case(
 fn ways<'e>(
     cx: &mut Compiler,
     value: &Value,
-    subject: &Expr,
     branches: &'e [Branch],
 ) -> Flow<(Vec<Way<'e>>, Facts)> {
     let mut facts = value.facts();
-    let is_decision = facts.supply_text();
-    let (mut ways, mut default, mut tried) = (Vec::new(), None, Vec::new());
+
+    let (mut ways, mut default) = (Vec::new(), None);
     // The alternatives of the value that no branch has surely taken.
     let mut left = value.alternatives();
     for branch in branches {
         if left.is_empty() {
-            // The search for facts wants the other options too, where reading them is harmless.
-            let is_literal = |it: &&Expr| {
-                matches!(
-                    it.kind,
-                    ExprKind::String(_)
-                        | ExprKind::Name(_)
-                        | ExprKind::Regex(_)
-                        | ExprKind::Integer(_)
-                        | ExprKind::Bool(_)
-                )
-            };
-            for option in branch
-                .tests
-                .iter()
-                .filter(|it| is_decision && is_literal(it))
-            {
-                tried.push(evaluate(cx, option)?);
-            }
-            continue;
+            break;
         }
         let mut taken = None;
         for option in list(cx, &branch.tests)? {
@@ -133,12 +107,6 @@ fn ways<'e>(
                 continue;
             }
             facts.add(&option.facts(), Say::Chose);
-            cx.decide(
-                &option,
-                Test::Match,
-                std::slice::from_ref(value),
-                subject.span,
-            );
             left.retain(|value| {
                 let (is_match, captures) = matches(value, &option);
                 if is_match != Some(false) {
@@ -149,11 +117,9 @@ fn ways<'e>(
                 }
                 is_match != Some(true)
             });
-            tried.push(option);
         }
         ways.extend(taken.map(|captures| (Some(branch), captures)));
     }
-    cx.decide(value, Test::Match, &tried, subject.span);
     if !left.is_empty() {
         ways.push((default, None));
     }

@@ -12,7 +12,7 @@ use super::resources::Declared;
 use super::scopes::Role;
 use super::{access, classes, lookup, operators, parameters};
 use crate::base::source::Span;
-use crate::compile::catalog::{Attribute, Cause, Presence, Resource, Test};
+use crate::compile::catalog::{Attribute, Cause, Presence, Resource};
 use crate::compile::code::{Defined, Sought};
 use crate::compile::origin::{Facts, Origin, Say};
 use crate::compile::value::{Kind, Shape, Value};
@@ -110,7 +110,6 @@ pub(super) fn declare(
     presence: Presence,
     span: Span,
 ) -> Flow {
-    cx.decide(kind, Test::ClassName, &[], span);
     branch::for_alternatives(cx, kind, span, |cx, kind| {
         let Some(type_name) = access::type_name(kind) else {
             lookup::anything_may_happen(
@@ -123,7 +122,6 @@ pub(super) fn declare(
         if type_name == "Class" {
             return classes::declare(cx, titles, Some(attributes.to_vec()), span);
         }
-        cx.decide(titles, Test::Elements, &[], span);
         let mut facts = kind.facts();
         facts.add(&titles.facts(), Say::Chose);
         let declaration = Declaration {

@@ -91,7 +91,7 @@ fn unary(cx: &mut Compiler, operator: UnaryOp, operand: &Expr, span: Span) -> Fl
         (UnaryOp::Exported, _) => collect::exported(cx, operand, &[]),
         (UnaryOp::Virtual, _) => evaluate(cx, operand),
         (UnaryOp::Not, _) => {
-            let value = conditional::test(cx, operand)?;
+            let value = evaluate(cx, operand)?;
             Ok(logic::outcome(logic::not(value.truth()), &[&value]))
         }
         (UnaryOp::Negate, _) => {
@@ -172,9 +172,7 @@ pub(super) fn variable(cx: &mut Compiler, name: &str) -> Value {
         return read.value;
     }
     let name = name.trim_start_matches("::");
-    if !name.contains("::") {
-        cx.note_absent(&read.value);
-    } else if !cx.code.has_module(module_of(name)) && cx.lookups.has_unread_code {
+    if name.contains("::") && !cx.code.has_module(module_of(name)) && cx.lookups.has_unread_code {
         // The code that was not read may have included that class.
         let origin = Origin {
             secrets: cx.catalog.loose.clone(),

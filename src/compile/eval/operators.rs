@@ -8,9 +8,9 @@ use std::cmp::Ordering;
 use super::branch::{self, Flow};
 use super::compiler::Compiler;
 use super::expression::evaluate;
-use super::{access, arithmetic, conditional};
+use super::{access, arithmetic};
 use crate::base::source::Span;
-use crate::compile::catalog::{Cause, Test};
+use crate::compile::catalog::Cause;
 use crate::compile::origin::{Origin, Say};
 use crate::compile::pattern::Pattern;
 use crate::compile::value::{Kind, Shape, Value};
@@ -47,24 +47,18 @@ pub(super) fn binary(
         BinaryOp::Compute(symbol) => return compute(cx, symbol, &left, &right, span),
         _ => return Ok(right),
     };
-    decide_both(cx, Test::Match, &left, &right, span);
     Ok(logic::outcome(
         test.map(|truth| truth != is_negated),
         &[&left, &right],
     ))
 }
 
-pub(super) fn decide_both(cx: &mut Compiler, test: Test, left: &Value, right: &Value, span: Span) {
-    cx.decide(left, test, std::slice::from_ref(right), span);
-    cx.decide(right, test, std::slice::from_ref(left), span);
-}
-
 /// `or` if true settles it, and `and` if false does.
 fn connective(cx: &mut Compiler, settling: bool, left: &Expr, right: &Expr) -> Flow {
-    let first = conditional::test(cx, left)?;
+    let first = evaluate(cx, left)?;
     let second = match first.truth() {
         Some(truth) if truth == settling => return Ok(logic::outcome(Some(truth), &[&first])),
-        Some(_) => cx.chosen_by(&first.facts(), |cx| conditional::test(cx, right))?,
+        Some(_) => cx.chosen_by(&first.facts(), |cx| evaluate(cx, right))?,
         None => branch::either(
             cx,
             left.span,
@@ -72,7 +66,7 @@ fn connective(cx: &mut Compiler, settling: bool, left: &Expr, right: &Expr) -> F
             &[true, false],
             |cx, goes_on| {
                 let truth = if *goes_on {
-                    conditional::test(cx, right)?
+                    evaluate(cx, right)?
                 } else {
                     settling.into()
                 };
@@ -207,9 +201,7 @@ pub(super) fn compute(
         ">=" => &[Ordering::Greater, Ordering::Equal],
         _ => &[],
     };
-    if !wanted.is_empty() {
-        decide_both(cx, Test::Order, left, right, span);
-    }
+
     Ok(logic::across(
         &[left.clone(), right.clone()],
         &|operands| match operands {

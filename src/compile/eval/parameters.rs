@@ -12,7 +12,7 @@ use super::expression::evaluate;
 use super::lookup;
 use super::scopes::{Binding, ScopeId};
 use crate::base::source::Span;
-use crate::compile::catalog::{Attribute, Cause, Resource, Test};
+use crate::compile::catalog::{Attribute, Cause, Resource};
 use crate::compile::code::{Defined, module_of};
 use crate::compile::origin::{Facts, Origin, Say, Step};
 use crate::compile::value::{Shape, Value};
@@ -72,7 +72,6 @@ pub(super) fn bind_resource(
             (Some(value), None) => value,
             (value, Some(default)) => {
                 let value = value.unwrap_or_default().with_facts(&facts, Say::Chose);
-                cx.decide(&value, Test::Truth, &[], parameter.span);
                 branch::or_else(cx, value, parameter.span, |cx| evaluate(cx, default))?
             }
             (None, None) => {
@@ -249,7 +248,6 @@ pub(super) fn checked(
     span: Span,
 ) -> Flow {
     cx.spend_on(&value)?;
-    cx.decide(&value, Test::Match, std::slice::from_ref(wanted), span);
     match types::is_instance(&value, wanted) {
         Some(true) => {}
         Some(false) => drop(cx.refuse(

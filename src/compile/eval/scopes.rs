@@ -179,12 +179,17 @@ impl Scopes {
     }
 
     /// A scope for a class or a defined type, which sees the node block but not its declarer.
-    pub(super) fn open_declared(&mut self, role: Role, declarer: ScopeId) -> ScopeId {
-        let declarer = self.home(declarer);
-        let outer = self
-            .lineage(declarer)
-            .find(|&id| matches!(self.get(id).role, Role::Node | Role::Top));
-        self.open(role, outer.unwrap_or(Self::TOP), declarer)
+    /// Until it [ends](Self::end_class), it also sees the lambdas that the node block is in.
+    pub(super) fn open_declared(&mut self, role: Role, from: ScopeId) -> ScopeId {
+        let is_outer =
+            |id: &ScopeId| matches!(self.get(self.home(*id)).role, Role::Node | Role::Top);
+        let outer = self.lineage(from).find(is_outer).unwrap_or(Self::TOP);
+        self.open(role, outer, self.home(from))
+    }
+
+    pub(super) fn end_class(&mut self, class: ScopeId) {
+        let parent = self.get(class).parent.map(|parent| self.home(parent));
+        self.get_mut(class).parent = parent;
     }
 
     /// Frees a local scope.
@@ -286,6 +291,10 @@ impl Scopes {
 
     fn of_class(&self, class: &str, name: &str, guards: &Guards) -> Option<Value> {
         let id = *self.classes.get(class)?;
+        // A fact named `child::x` beats a variable that the class only inherits.
+        if self.own(id, name).is_none() && self.has_fact(&format!("{class}::{name}")) {
+            return None;
+        }
         let mut scopes = self
             .lineage(id)
             .map(|id| self.get(id))

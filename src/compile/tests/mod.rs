@@ -9,6 +9,8 @@ use std::process::Command;
 
 use serde_json::Value as Json;
 
+use super::catalog::Attribute;
+use super::data::to_data;
 use super::*;
 use crate::base::value as base;
 use crate::hiera::Overrides;

@@ -130,27 +130,6 @@ fn a_ruby_function_carries_its_arguments() {
 }
 
 #[test]
-fn what_facts_decide_is_recorded() {
-    let site = "case $facts['site'].downcase { 'ams': { lookup('motd') } 'fra', /^lon/: {} }
-                if $tier { }
-                $text = inline_epp(\"at ${site}\")";
-    let catalog = compile_files(site, &[], &with_facts(&[("site", "AMS")]));
-    let against = catalog.decisions[0]
-        .against()
-        .into_iter()
-        .map(ToString::to_string);
-    assert_eq!(Vec::from_iter(against), ["ams", "fra", "/^lon/"]);
-    let lookup = &catalog.lookups[0];
-    assert_eq!(lookup.facts.iter().next().unwrap().fact.to_string(), "site");
-    assert_eq!(lookup.interpolated[0].0.written, "facts.site");
-    assert_eq!(
-        Vec::from_iter(catalog.absent_facts.iter().map(ToString::to_string)),
-        ["role", "tier"]
-    );
-    assert_eq!(catalog.template_injections[0].at.place().line(), 3);
-}
-
-#[test]
 fn a_secret_remembers_its_way() {
     let module = [(
         "modules/mysql/manifests/init.pp",
@@ -190,4 +169,15 @@ fn runaway_code_ends_in_a_gap_that_hides_no_secret() {
             "{site}"
         );
     }
+}
+
+#[test]
+fn a_class_sees_a_top_scope_lambda_and_a_fact_beats_an_inherited_variable() {
+    let site = "class base { $key = 'pw' }
+                class inner { notify { 'b': message => lookup($wanted) } }
+                ['spare'].each |$wanted| { include inner }
+                class other inherits base { } include other
+                notify { 'c': message => lookup($other::key) }";
+    let catalog = compile_files(site, &[], &with_facts(&[("other::key", "mysql::root")]));
+    assert_eq!(granted(&catalog), ["common mysql::root", "common spare"]);
 }

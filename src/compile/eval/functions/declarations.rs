@@ -79,12 +79,12 @@ pub(super) fn call(cx: &mut Compiler, call: Call) -> Option<Flow> {
             }
         }
         ("defined", things) => {
-            let tests = Vec::from_iter(things.iter().map(|it| is_defined(cx, it, call)));
+            let tests = Vec::from_iter(things.iter().map(|it| is_defined(cx, it)));
             let truth = outcome(logic::any(tests.iter().map(Value::truth)), call);
             Ok(tests.iter().fold(truth, super::super::expression::credited))
         }
         ("defined_with_params", [reference, given]) => {
-            let is_declared = is_defined(cx, reference, call)
+            let is_declared = is_defined(cx, reference)
                 .truth()
                 .filter(|_| matches!(reference.kind(), Kind::Type(_)));
             Ok(outcome(
@@ -178,7 +178,7 @@ fn as_title(title: Value) -> Value {
     }))
 }
 
-fn is_defined(cx: &mut Compiler, thing: &Value, call: Call) -> Value {
+fn is_defined(cx: &mut Compiler, thing: &Value) -> Value {
     let exists = |name: &str| match cx.code.definition(name) {
         Sought::Found(_) => Some(true),
         _ if builtin::is_core_type(name) => Some(true),
@@ -188,16 +188,10 @@ fn is_defined(cx: &mut Compiler, thing: &Value, call: Call) -> Value {
     let test = match thing.kind() {
         Kind::String(name) if let Some(name) = name.strip_prefix('$') => {
             let read = cx.scopes.read(cx.frame.scope, name, &cx.guards);
-            cx.note_absent(&read.value);
-            cx.decide(&read.value, crate::compile::Test::Truth, &[], call.span);
             let is_vague = logic::is_undef(&read.value).is_none();
             return logic::outcome((!is_vague).then_some(read.is_defined), &[&read.value]);
         }
-        Kind::String(name) => {
-            let test = exists(&text::canonical(name));
-            cx.decide(thing, crate::compile::Test::ClassName, &[], call.span);
-            test
-        }
+        Kind::String(name) => exists(&text::canonical(name)),
         Kind::Type(of) => match of.title() {
             // Code that was not read may have declared it.
             Some(title) => cx

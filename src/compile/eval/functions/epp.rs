@@ -5,7 +5,7 @@
 
 use super::{Call, select};
 use crate::base::source::Span;
-use crate::compile::catalog::{Cause, Extent, TemplateInjection};
+use crate::compile::catalog::{Cause, Extent};
 use crate::compile::code::module_of;
 use crate::compile::eval::branch::{self, Flow, Jump};
 use crate::compile::eval::compiler::{Compiler, Frame};
@@ -59,7 +59,6 @@ fn from_file(cx: &mut Compiler, name: &Value, arguments: Option<&Value>, call: C
 }
 
 fn inline(cx: &mut Compiler, source: &Value, arguments: Option<&Value>, call: Call) -> Flow {
-    note_injection(cx, "inline_epp", source, call.span);
     cx.spend(source.summary().weight)?;
     let Some(written) = source.as_text() else {
         return Ok(unread(
@@ -110,23 +109,6 @@ pub(super) fn with_source(mut result: Value, source: &Value) -> Value {
     }
     result.origin.add(&origin);
     result
-}
-
-pub(super) fn note_injection(
-    cx: &mut Compiler,
-    function: &'static str,
-    source: &Value,
-    span: Span,
-) {
-    if source.facts().supply_text() {
-        let (source, certainty, at) = (source.clone(), cx.guards.certainty(), cx.chain(span));
-        cx.catalog.template_injections.push(TemplateInjection {
-            function,
-            source,
-            certainty,
-            at,
-        });
-    }
 }
 
 /// The result of a template whose file is not here, or whose name is unknown.

@@ -62,7 +62,6 @@ fn from_file(cx: &mut Compiler, name: &Value, call: Call) -> Flow {
 }
 
 fn inline(cx: &mut Compiler, source: &Value, call: Call) -> Flow {
-    epp::note_injection(cx, "inline_template", source, call.span);
     cx.spend(source.summary().weight)?;
     let Some(written) = source.as_text() else {
         return Ok(epp::unread(
@@ -223,7 +222,6 @@ impl Template<'_> {
         test: &Value,
         mut run: impl FnMut(&mut Self, &mut Compiler, bool) -> Flow,
     ) -> Flow {
-        cx.decide(test, crate::compile::Test::Truth, &[], self.span());
         let ways = test.truth().map_or(vec![true, false], |truth| vec![truth]);
         branch::either(cx, self.span(), &test.facts(), &ways, |cx, &truth| {
             run(self, cx, truth)

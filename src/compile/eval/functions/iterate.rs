@@ -4,7 +4,6 @@
 //! it may run once, with parameters that may hold any secret of `$users`.
 
 use super::{Call, yield_to};
-use crate::compile::catalog::Test;
 use crate::compile::eval::branch::{self, Flow, Jump};
 use crate::compile::eval::compiler::Compiler;
 use crate::compile::eval::{access, operators};
@@ -17,14 +16,10 @@ pub(super) fn call(cx: &mut Compiler, call: Call) -> Option<Flow> {
     let (lambda, span) = (call.lambda?, call.span);
     Some(match (call.name, call.arguments) {
         ("with", arguments) => yield_to(cx, lambda, arguments.to_vec(), span),
-        ("lest", [value]) => {
-            cx.decide(value, Test::Truth, &[], span);
-            branch::or_else(cx, value.clone(), span, |cx| {
-                yield_to(cx, lambda, Vec::new(), span)
-            })
-        }
+        ("lest", [value]) => branch::or_else(cx, value.clone(), span, |cx| {
+            yield_to(cx, lambda, Vec::new(), span)
+        }),
         ("then", [value]) => {
-            cx.decide(value, Test::Truth, &[], span);
             let run = |cx: &mut Compiler| yield_to(cx, lambda, vec![value.clone()], span);
             match logic::is_undef(value) {
                 Some(true) => Ok(value.clone()),
@@ -165,7 +160,6 @@ pub(super) fn each(
     whole: &Value,
     body: &mut dyn FnMut(&mut Compiler, &Turn) -> Flow,
 ) -> Flow<(Vec<(Turn, Value)>, bool)> {
-    cx.decide(whole, Test::Elements, &[], call.span);
     if matches!(whole.kind(), Kind::Undef | Kind::Bool(_)) {
         cx.refuse(
             whole,

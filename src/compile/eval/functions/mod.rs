@@ -23,9 +23,9 @@ use super::branch::{self, Exit, Flow, Jump};
 use super::compiler::{Compiler, Frame};
 use super::expression::{self, evaluate};
 use super::scopes::{Role, Scopes};
-use super::{lookup, operators, parameters};
+use super::{lookup, parameters};
 use crate::base::source::Span;
-use crate::compile::catalog::{Cause, Log, Test};
+use crate::compile::catalog::{Cause, Log};
 use crate::compile::code::{Defined, Sought};
 use crate::compile::origin::{Facts, Origin, Say};
 use crate::compile::value::{Kind, Shape, Value};
@@ -168,7 +168,7 @@ fn modelled(cx: &mut Compiler, call: Call) -> Flow {
         }
     }
     call.arguments.iter().try_for_each(|it| cx.spend_on(it))?;
-    note_decision(cx, call);
+
     match pure(cx, call) {
         Some(value) => cx.spend_on(&value).map(|()| value),
         None => opaque::call(cx, call),
@@ -198,31 +198,12 @@ fn pure(cx: &Compiler, call: Call) -> Option<Value> {
     )
 }
 
-fn note_decision(cx: &mut Compiler, call: Call) {
-    match (call.name, call.arguments) {
-        ("versioncmp", [left, right, ..]) => {
-            operators::decide_both(cx, Test::Order, left, right, call.span)
-        }
-        (
-            "member" | "has_key" | "match" | "start_with" | "end_with" | "is_a" | "index" | "grep"
-            | "validate_re",
-            [left, right, ..],
-        ) => {
-            operators::decide_both(cx, Test::Match, left, right, call.span);
-        }
-        ("empty" | "str2bool" | "any2bool", [value]) => {
-            cx.decide(value, Test::Truth, &[], call.span)
-        }
-        _ => {}
-    }
-}
-
 fn log(cx: &mut Compiler, call: Call) -> Flow {
     call.arguments.iter().try_for_each(|it| cx.spend_on(it))?;
     cx.catalog.logs.push(Log {
         function: call.name.into(),
         arguments: call.arguments.to_vec(),
-        certainty: cx.guards.certainty(),
+
         at: cx.chain(call.span),
     });
     if call.name != "fail" {

@@ -33,9 +33,6 @@ pub(super) fn call(
     let method = send.method.as_str();
     let inputs = Vec::from_iter([receiver].into_iter().chain(arguments).cloned());
     if let Some(test) = test(receiver, send, arguments) {
-        if let [other] = arguments {
-            operators::decide_both(cx, crate::compile::Test::Match, receiver, other, span);
-        }
         return logic::outcome(test, &Vec::from_iter(&inputs));
     }
     let function = |name, arguments: &[Value]| {
@@ -106,7 +103,7 @@ pub(super) fn call(
         (_, _, []) if builtin::is_listed(AS_IN_PUPPET, method) => function(method, &inputs),
         _ => None,
     };
-    let value = known.unwrap_or_else(|| {
+    known.unwrap_or_else(|| {
         let shown = Vec::from_iter(
             inputs
                 .iter()
@@ -126,9 +123,7 @@ pub(super) fn call(
             (_, true) => Value::unknown_text(Origin::of(&shown).derived()),
             _ => Value::unknown(Shape::Any, Origin::of(&inputs).doubted()),
         }
-    });
-    cx.note_absent(&value);
-    value
+    })
 }
 
 /// The answer of a method that gives true or false. None for any other method.

@@ -5,7 +5,7 @@
 
 use super::{Call, yield_to};
 use crate::base::key_path::{KeyPath, Segment};
-use crate::compile::catalog::{Cause, Extent, Test};
+use crate::compile::catalog::{Cause, Extent};
 use crate::compile::eval::branch::{self, Flow};
 use crate::compile::eval::compiler::Compiler;
 use crate::compile::eval::expression::{self, credited};
@@ -16,15 +16,9 @@ use crate::compile::{logic, types};
 
 pub(super) fn call(cx: &mut Compiler, call: Call) -> Option<Flow> {
     let span = call.span;
-    let or_default = |cx: &mut Compiler, value: Value, default: &[Value]| {
-        cx.note_absent(&value);
-        match default {
-            [default] => {
-                cx.decide(&value, Test::Truth, &[], span);
-                branch::or_else(cx, value, span, |_| Ok(default.clone()))
-            }
-            _ => Ok(value),
-        }
+    let or_default = |cx: &mut Compiler, value: Value, default: &[Value]| match default {
+        [default] => branch::or_else(cx, value, span, |_| Ok(default.clone())),
+        _ => Ok(value),
     };
     Some(match (call.name, call.arguments) {
         ("pick" | "pick_default", [_, ..]) => Ok(pick(cx, call)),
@@ -62,7 +56,6 @@ pub(super) fn call(cx: &mut Compiler, call: Call) -> Option<Flow> {
 fn pick(cx: &mut Compiler, call: Call) -> Value {
     let (mut options, mut passed) = (Vec::new(), Vec::new());
     for (position, value) in call.arguments.iter().enumerate() {
-        cx.decide(value, Test::Truth, &[], call.span);
         let is_last_resort = call.name == "pick_default" && position + 1 == call.arguments.len();
         let is_blank = logic::any([logic::is_undef(value), logic::identical(value, &"".into())]);
         if is_blank != Some(true) || is_last_resort {
@@ -94,7 +87,6 @@ fn pick(cx: &mut Compiler, call: Call) -> Value {
 
 fn dig(cx: &mut Compiler, mut value: Value, keys: &[Value], call: Call) -> Value {
     for key in keys {
-        cx.decide(key, Test::Key, std::slice::from_ref(&value), call.span);
         value = match value.kind() {
             Kind::Hash(_) | Kind::Array(_) | Kind::Undef | Kind::OneOf(_) | Kind::Unknown(..) => {
                 access::element(&value, key)
@@ -174,7 +166,6 @@ fn assert_type(cx: &mut Compiler, wanted: &Value, value: &Value, call: Call) -> 
     let (span, Some(lambda)) = (call.span, call.lambda) else {
         return parameters::checked(cx, value.clone(), wanted, &|| "the value".into(), call.span);
     };
-    cx.decide(value, Test::Match, std::slice::from_ref(wanted), span);
     let ways: &[bool] = match types::is_instance(value, wanted) {
         Some(true) => return Ok(value.clone()),
         Some(false) => &[false],

@@ -55,7 +55,6 @@ pub(super) struct Answer {
     pub(super) may_be_absent: bool,
     /// The facts with a say in which files were asked.
     pub(super) facts: Facts,
-    interpolated: Vec<(Variable, Value)>,
 }
 
 /// Looks up a key and records it. With no `merge`, `lookup_options` decides.
@@ -91,9 +90,9 @@ pub(super) fn ask(cx: &mut Compiler, key: &Value, merge: Option<&Merge>, at: &Ch
     let _ = cx.spend(16);
     cx.catalog.lookups.push(Lookup {
         key: key.clone(),
-        facts: cx.frame.facts.clone(),
+
         variables,
-        interpolated: std::mem::take(&mut answer.interpolated),
+
         found: answer.value.clone(),
         certainty: cx.guards.certainty(),
         at: at.clone(),
@@ -171,10 +170,7 @@ fn for_key(cx: &mut Compiler, key: &str, merge: Option<&Merge>, at: &Chain) -> A
                 assumed.is_empty() && trail.guesses.is_empty(),
             )),
         }
-        interpolated
-            .iter()
-            .for_each(|(_, value)| cx.note_absent(value));
-        answer.interpolated.extend(interpolated);
+
         trail
             .levels
             .iter()
@@ -307,7 +303,6 @@ fn facts_of_level(cx: &mut Compiler, index: usize) -> Facts {
             .and_then(|at| variables.get(at))
         {
             facts.add(&value.facts(), Say::Chose);
-            cx.note_absent(value);
         }
     }
     cx.lookups.facts_of_levels.insert(index, facts.clone());

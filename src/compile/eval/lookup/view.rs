@@ -159,11 +159,16 @@ pub(in crate::compile::eval) fn scope(cx: &Compiler) -> catalog::Scope {
             .into_iter()
             .rev()
         {
+            let is_inherited = cx.scopes.own(id, name).is_none();
+            let name = format!("{class}::{name}");
+            if is_inherited && cx.scopes.has_fact(&name) {
+                continue;
+            }
             let binding = Binding {
                 is_sure: binding.is_sure && is_sure,
                 ..binding.clone()
             };
-            add(&mut known.top, format!("{class}::{name}"), &binding);
+            add(&mut known.top, name, &binding);
         }
     }
     if let Some(class) = cx
