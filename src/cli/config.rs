@@ -95,6 +95,10 @@ fn type_in(list: &[(&str, Type)], option: &str) -> Option<Type> {
     Some(list.iter().find(|(name, _)| *name == option)?.1)
 }
 
+fn type_of(option: &str) -> Option<Type> {
+    type_in(&OPEN_TO_A_CLONE, option).or(type_in(&USER_ONLY, option))
+}
+
 /// The option of ours that an unknown name was probably meant to be.
 fn intended(name: &str) -> Option<&'static str> {
     let tidy = name.trim_start_matches([':', '-']).replace('-', "_");
@@ -152,7 +156,7 @@ impl Config {
     ) -> Result<(), Diagnostic> {
         let about = |message: String| Diagnostic::new(message).at(Location::file(file));
         let open = type_in(&OPEN_TO_A_CLONE, &option);
-        let expected = open.or(type_in(&USER_ONLY, &option));
+        let expected = type_of(&option);
         if expected.is_none()
             && let Some(meant) = intended(&option)
         {
@@ -236,12 +240,10 @@ impl Config {
 
     /// The options that are not ours. None of them came from a clone.
     pub(super) fn plugin_options(&self) -> BTreeMap<String, serde_json::Value> {
-        let is_ours = |name| {
-            type_in(&OPEN_TO_A_CLONE, name)
-                .or(type_in(&USER_ONLY, name))
-                .is_some()
-        };
-        let others = self.settings.iter().filter(|(name, _)| !is_ours(name));
+        let others = self
+            .settings
+            .iter()
+            .filter(|(name, _)| type_of(name).is_none());
         let as_json = |(name, setting): (&String, &Setting<Value>)| {
             Some((name.clone(), serde_json::to_value(&setting.value).ok()?))
         };
@@ -265,10 +267,16 @@ fn read(file: &Path) -> Result<BTreeMap<String, Value>, Diagnostic> {
     Ok(options.unwrap_or_default())
 }
 
-/// hiera-eyaml takes `~` literally, so a folder of that name still wins.
+/// hiera-eyaml takes `~` literally, so its `createkeys` may have written to a folder of that name.
+/// A clone can hold such a folder too, so it never stands in for a file at home, or for a folder
+/// such as `~/.gnupg`, whose config can name programs to run.
 fn expand_home(path: &str) -> PathBuf {
-    match (path.strip_prefix("~/"), std::env::var_os("HOME")) {
-        (Some(rest), Some(home)) if !Path::new("~").exists() => Path::new(&home).join(rest),
-        _ => path.into(),
+    let Some((rest, home)) = path.strip_prefix("~/").zip(std::env::var_os("HOME")) else {
+        return path.into();
+    };
+    let expanded = Path::new(&home).join(rest);
+    if !expanded.exists() && Path::new(path).is_file() {
+        return path.into();
     }
+    expanded
 }

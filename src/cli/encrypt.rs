@@ -158,12 +158,8 @@ fn ask(console: &dyn Console) -> anyhow::Result<Plaintext> {
 
 /// A sign that Puppet will not deliver what the user had in mind.
 fn slip(secret: &[u8], form: &str) -> Option<Diagnostic> {
-    let is_token = |token: &token::Token| token.span.range().len() == secret.trim_ascii().len();
     if secret.is_empty() {
         Some(Diagnostic::new("the secret is empty"))
-    } else if token::scan(secret).tokens.iter().any(is_token) {
-        let message = "the secret is itself an encrypted value, and Puppet decrypts only once";
-        Some(Diagnostic::new(message).help("to move it to another key, use `eyaml recrypt`"))
     } else if form != "block" && matches!(secret.last(), Some(b'\n' | b'\r')) {
         let message = "the secret ends in a newline, which Puppet drops from a one-line value";
         Some(Diagnostic::new(message).help("to keep it, use `-o block` or `eyaml set`"))

@@ -26,6 +26,11 @@ const KEPT_OPTIONS: [&str; 9] = [
     "allow-weak-key-signatures",
 ];
 
+// Fields of a record in a `--with-colons` listing.
+const KEY_ID: usize = 4;
+const USER_ID: usize = 9;
+const STORAGE: usize = 14;
+
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Gpg {
     pub(crate) home: Option<PathBuf>,
@@ -133,31 +138,47 @@ impl Gpg {
         if let Some(ids) = known.get(&question) {
             return Ok(ids.clone());
         }
-        let run = self.run(&["--with-colons", "--list-keys", "--", name], b"")?;
-        let listing = String::from_utf8_lossy(run.output.expose());
-        let keys = listing
-            .lines()
-            .filter(|line| line.starts_with("pub:") || line.starts_with("sub:"));
-        let ids = keys.filter_map(|line| line.split(':').nth(4)?.parse().ok());
+        let keys = self.list(&["--list-keys", "--", name], &["pub", "sub"])?;
+        let ids = keys.iter().filter_map(|key| key.get(KEY_ID)?.parse().ok());
         Ok(known.entry(question).or_insert(ids.collect()).clone())
+    }
+
+    /// The ids of the keys and subkeys whose secret half gpg has, on disk or on a card.
+    pub(crate) fn secret_key_ids(&self) -> BTreeSet<KeyId> {
+        let keys = self
+            .list(&["--list-secret-keys"], &["sec", "ssb"])
+            .unwrap_or_default();
+        // A `#` marks a stub, whose secret half is kept elsewhere.
+        let held = keys
+            .iter()
+            .filter(|key| key.get(STORAGE).is_none_or(|it| it != "#"));
+        held.filter_map(|key| key.get(KEY_ID)?.parse().ok())
+            .collect()
     }
 
     /// A key's id, with its owner's name if gpg knows it.
     pub(crate) fn describe(&self, id: KeyId) -> String {
-        let run = self.run(
-            &["--with-colons", "--list-keys", "--", &id.to_string()],
-            b"",
-        );
-        let listing = run
-            .map(|run| String::from_utf8_lossy(run.output.expose()).into_owned())
-            .unwrap_or_default();
-        let owner = listing
+        let users = self.list(&["--list-keys", "--", &id.to_string()], &["uid"]);
+        match users
+            .unwrap_or_default()
+            .first()
+            .and_then(|user| user.get(USER_ID))
+        {
+            Some(owner) => format!("{owner} (key {id})"),
+            None => format!("the key {id}"),
+        }
+    }
+
+    /// The fields of a listing's records that are of some types.
+    fn list(&self, arguments: &[&str], types: &[&str]) -> Result<Vec<Vec<String>>, Error> {
+        let run = self.run(&[&["--with-colons"], arguments].concat(), b"")?;
+        let listing = String::from_utf8_lossy(run.output.expose());
+        let records = listing
             .lines()
-            .find(|line| line.starts_with("uid:"))
-            .and_then(|line| line.split(':').nth(9));
-        owner.map_or(format!("the key {id}"), |owner| {
-            format!("{owner} (key {id})")
-        })
+            .map(|line| Vec::from_iter(line.split(':').map(String::from)));
+        let is_wanted =
+            |record: &Vec<String>| record.first().is_some_and(|it| types.contains(&&**it));
+        Ok(records.filter(is_wanted).collect())
     }
 
     /// The lines of gpg.conf that are among [`KEPT_OPTIONS`], as flags.

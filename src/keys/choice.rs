@@ -8,16 +8,13 @@
 //!
 //! Where neither settles it, the values in the file may: a key that they are all under is no guess.
 
-use std::path::Path;
-
-use super::repository::{Answer, Basis, Found};
+use super::repository::{self, Answer, Basis, Found};
 use super::store::Asking;
+use super::subject::Subject;
 use super::{Addressing, Error, ErrorKind, Half, KeySource, Origin, PublicKey, Setting};
 use super::{FileKeys, level, rivals};
 use crate::base::diagnostic::Diagnostic;
 use crate::pkcs7::Envelope;
-use crate::project::Root;
-use crate::sys::fs;
 use crate::token::{Ciphertext, Method};
 
 /// Who wins when a config file or `./keys` contradicts the repository.
@@ -37,12 +34,18 @@ pub(super) struct Chosen {
 }
 
 pub(super) struct Choice<'a> {
-    pub(super) keys: &'a FileKeys,
+    keys: &'a FileKeys,
+    subject: &'a Subject,
 }
 
-impl Choice<'_> {
+impl<'a> Choice<'a> {
+    pub(super) fn new(keys: &'a FileKeys) -> Self {
+        let subject = &keys.subject;
+        Self { keys, subject }
+    }
+
     pub(super) fn public_key(&self) -> Result<Chosen, Error> {
-        let named = self.keys.subject.options().public.as_ref();
+        let named = self.subject.options().public.as_ref();
         if let Some(chosen) = self.without_reading_hiera(named) {
             return Ok(chosen);
         }
@@ -55,17 +58,17 @@ impl Choice<'_> {
     /// The method that the user names, or that the file's level is set up for. GPG also serves
     /// where it is all that the repository offers.
     pub(super) fn method(&self) -> Method {
-        let options = self.keys.subject.options();
+        let options = self.subject.options();
         if let Some(method) = &options.method {
             return method.value.clone();
         }
         let is_obeyed = |key: &Setting<_>| key.is_flag() || self.keys.policy == Policy::Obey;
         let has_key = options.public.is_some() || Half::Public.default_path().exists();
-        let has_file = self.keys.subject.file.is_some();
+        let has_file = self.subject.file.is_some();
         if options.public.as_ref().is_some_and(is_obeyed) || has_key && !has_file {
             return Method::Pkcs7;
         }
-        let level = self.keys.subject.levels().first().copied();
+        let level = self.subject.levels().first().copied();
         match level.and_then(level::method_of) {
             Some(method) if has_file || method == Method::Pkcs7 => method,
             _ if has_key || !matches!(self.keys.answer(), Answer::Missing(_)) => Method::Pkcs7,
@@ -75,18 +78,15 @@ impl Choice<'_> {
     }
 
     /// `encrypt` runs in loops, and reading the Hiera configs could double its time. There is no
-    /// need if its key is the very one that the repository keeps in `keys/`.
+    /// need if its key is plainly the repository's.
     fn without_reading_hiera(&self, named: Option<&Setting<KeySource>>) -> Option<Chosen> {
-        if self.keys.subject.file.is_some() || self.keys.policy != Policy::Obey {
+        if self.subject.file.is_some() || self.keys.policy != Policy::Obey {
             return None;
         }
         let local = KeySource::File(Half::Public.default_path());
         let source = named.map_or(&local, |named| &named.value);
-        let key = self.keys.subject.store().public(source).ok()?;
-        let usual = Root::round(Path::new("."))?
-            .folder
-            .join(Half::Public.default_path());
-        if *fs::read(&usual).ok()?.encode() != *key.stored() {
+        let key = self.subject.store().public(source).ok()?;
+        if !repository::is_plainly_its_key(&key) {
             return None;
         }
         Some(match named {
@@ -97,13 +97,18 @@ impl Choice<'_> {
 
     fn with_named(&self, named: &Setting<KeySource>) -> Result<Chosen, Error> {
         let option = named.origin.describe(&named.value.option(Half::Public));
-        let key = self.keys.subject.store().public(&named.value);
+        let key = self.subject.store().public(&named.value);
         let may_give_way = self.keys.policy == Policy::Repository && !named.is_flag();
+        let is_from_clone = matches!(named.origin, Origin::Clone(_));
+        let is_from_another_clone = is_from_clone && self.subject.is_in_another_project();
         match self.keys.answer() {
             _ if self.is_outside_project() => {}
-            // A clone's own config says more than a file that merely lies in keys/.
+            // Its own clone's config says more than a file that merely lies in keys/.
             Answer::Key(found)
-                if found.basis == Basis::UsualPath && matches!(named.origin, Origin::Clone(_)) => {}
+                if found.basis == Basis::UsualPath && is_from_clone && !is_from_another_clone => {}
+            Answer::Missing(_) | Answer::Unsure { .. } if may_give_way && is_from_another_clone => {
+                return self.with_nothing_named();
+            }
             Answer::Key(found) if may_give_way => {
                 if key.is_ok_and(|key| key.fingerprint() != found.key.fingerprint()) {
                     self.note_giving_way(found, &format!("{} ({option})", named.value));
@@ -130,11 +135,11 @@ impl Choice<'_> {
         may_give_way: bool,
     ) -> Result<(), Error> {
         let source = key.source();
-        let objection = match rivals::another_level_with(&self.keys.subject, key) {
+        let objection = match rivals::another_level_with(self.subject, key) {
             Some(level) => Some(format!(
                 "that of the level \"{level}\", which does not read this file"
             )),
-            None if rivals::is_known_to_be_wrong(&self.keys.subject, key) => {
+            None if rivals::is_known_to_be_wrong(self.subject, key) => {
                 Some("not that of any level that could read the value".into())
             }
             None => None,
@@ -145,8 +150,8 @@ impl Choice<'_> {
             if may_give_way {
                 return Err(Error::new(ErrorKind::NoKey, error));
             }
-            self.keys.subject.console().warn(&error.message);
-        } else if may_give_way && !self.is_under(&self.keys.subject.sample(), key) {
+            self.subject.console().warn(&error.message);
+        } else if may_give_way && !self.is_under(&self.subject.sample(), key) {
             self.warn_of_guess(key, why);
         }
         Ok(())
@@ -155,7 +160,7 @@ impl Choice<'_> {
     fn with_nothing_named(&self) -> Result<Chosen, Error> {
         let path = Half::Public.default_path();
         let exists = path.exists();
-        let local = exists.then(|| self.keys.subject.store().public(&KeySource::File(path)));
+        let local = exists.then(|| self.subject.store().public(&KeySource::File(path)));
         let use_local = |key| Ok(self.chosen(key, None, "it is in ./keys"));
         let is_obeyed = self.keys.policy == Policy::Obey || self.is_outside_project();
         match (self.keys.answer(), local) {
@@ -170,7 +175,7 @@ impl Choice<'_> {
                         Ok(self.found(found))
                     };
                 }
-                if rivals::could_be_another_levels(&self.keys.subject, &local) {
+                if rivals::could_be_another_levels(self.subject, &local) {
                     return Ok(self.found(found));
                 }
                 if is_obeyed {
@@ -180,11 +185,11 @@ impl Choice<'_> {
                 self.note_giving_way(found, &local.source().to_string());
                 Ok(self.found(found))
             }
-            (Answer::Broken(_), Some(local)) if self.keys.subject.file.is_none() => {
-                use_local(local?)
-            }
+            (Answer::Broken(_), Some(local)) if self.subject.file.is_none() => use_local(local?),
             (Answer::Broken(error), _) => Err(error.clone()),
-            (Answer::Missing(_), Some(local)) if is_obeyed || !self.is_in_another_project() => {
+            (Answer::Missing(_), Some(local))
+                if is_obeyed || !self.subject.is_in_another_project() =>
+            {
                 use_local(local?)
             }
             (Answer::Missing(why), local) => {
@@ -193,7 +198,7 @@ impl Choice<'_> {
                 key.ok_or_else(|| Error::new(ErrorKind::NoKey, why.clone()))
             }
             (Answer::Unsure { why, .. }, Some(local))
-                if is_obeyed && self.keys.subject.sample().is_empty() =>
+                if is_obeyed && self.subject.sample().is_empty() =>
             {
                 let local = local?;
                 self.warn_of_guess(&local, why);
@@ -213,30 +218,25 @@ impl Choice<'_> {
     /// The key that the file's values are under, among some candidates and the certificates
     /// beside the private keys at hand.
     fn proven(&self, candidates: Vec<PublicKey>) -> Option<Chosen> {
-        let values = self.keys.subject.sample();
+        let values = self.subject.sample();
         if values.is_empty() {
             return None;
         }
-        let beside = self.keys.at_hand.certificates(&self.keys.subject);
+        let beside = self.keys.at_hand.certificates(self.subject);
         let key = candidates.into_iter().chain(beside).find(|key| {
-            self.is_under(&values, key)
-                && rivals::another_level_with(&self.keys.subject, key).is_none()
+            self.is_under(&values, key) && rivals::another_level_with(self.subject, key).is_none()
         })?;
         Some(self.chosen(key, None, "the file's values are encrypted for it"))
     }
 
     fn is_under(&self, values: &[Ciphertext], key: &PublicKey) -> bool {
+        let at_hand = &self.keys.at_hand;
+        let private = || at_hand.find(self.subject, key.fingerprint(), Asking::Never);
         let is_under = |value: &Ciphertext| match Envelope::parse(&value.bytes)
-            .map(|envelope| key.addressing(&envelope))
+            .map(|it| key.addressing(&it))
         {
             Ok(Addressing::ThisKey) => true,
-            Ok(Addressing::Unknowable) => {
-                let private =
-                    self.keys
-                        .at_hand
-                        .find(&self.keys.subject, key.fingerprint(), Asking::Never);
-                private.is_some_and(|private| private.open(value).is_ok())
-            }
+            Ok(Addressing::Unknowable) => private().is_some_and(|it| it.open(value).is_ok()),
             Ok(Addressing::AnotherKey) | Err(_) => false,
         };
         !values.is_empty() && values.iter().all(is_under)
@@ -244,43 +244,28 @@ impl Choice<'_> {
 
     /// A file with no values yet takes the pair that the command line points to.
     fn beside_flagged_private_key(&self) -> Option<Chosen> {
-        let [named] = &self.keys.subject.options().private[..] else {
+        let [named] = &self.subject.options().private[..] else {
             return None;
         };
-        if !named.is_flag() || !self.keys.subject.sample().is_empty() {
+        if !named.is_flag() || !self.subject.sample().is_empty() {
             return None;
         }
-        let store = self.keys.subject.store();
+        let store = self.subject.store();
         let key = store.certificate_of(&store.private(&named.value, Asking::Never).ok()?)?;
         Some(self.chosen(key, None, "it belongs to the private key that was named"))
     }
 
     /// Such a file borrows the keys of the current folder's repository, which has no say over it.
     fn is_outside_project(&self) -> bool {
-        self.keys.subject.file.is_some() && self.keys.subject.own_project().is_none()
-    }
-
-    /// Then `./keys` holds another repository's key.
-    fn is_in_another_project(&self) -> bool {
-        let both = (self.keys.subject.keys.projects().here()).zip(self.keys.subject.own_project());
-        both.is_some_and(|(here, own)| here.hiera.has_config() && here.root() != own.root())
+        self.subject.file.is_some() && self.subject.own_project().is_none()
     }
 
     fn named(&self, key: PublicKey, named: &Setting<KeySource>) -> Chosen {
-        let Setting {
-            value: source,
-            origin,
-        } = named;
-        if self
-            .keys
-            .subject
-            .options()
-            .named_twice
-            .contains(&Half::Public)
-        {
+        let (source, origin) = (&named.value, &named.origin);
+        if self.subject.options().named_twice.contains(&Half::Public) {
             let warning =
                 format!("both public_key and public_key_env_var specified, using {source}");
-            self.keys.subject.console().warn(&warning);
+            self.subject.console().warn(&warning);
         }
         let option = origin.describe(&source.option(Half::Public));
         self.chosen(key, Some(origin.clone()), &format!("{option} names it"))
@@ -292,12 +277,12 @@ impl Choice<'_> {
 
     fn chosen(&self, key: PublicKey, origin: Option<Origin>, reason: &str) -> Chosen {
         let message = format!("Using the public key {}: {reason}", key.source());
-        self.keys.subject.console().debug(&message);
+        self.subject.console().debug(&message);
         Chosen { key, origin }
     }
 
     fn note_giving_way(&self, found: &Found, passed_over: &str) {
-        self.keys.subject.keys.note_once(format!(
+        self.subject.keys.note_once(format!(
             "note: using the repository's public key {}, and not {passed_over}",
             self.name_of(found)
         ));
@@ -312,15 +297,9 @@ impl Choice<'_> {
             "using the public key {used}, but the repository's is another key, {own}, so Puppet \
              may not be able to open the result"
         ));
-        let is_flag = self
-            .keys
-            .subject
-            .options()
-            .public
-            .as_ref()
-            .is_some_and(Setting::is_flag);
-        self.keys.subject.console().warn_of(&match own {
-            _ if is_flag => warning.help(format!(
+        let named = self.subject.options().public.as_ref();
+        self.subject.console().warn_of(&match own {
+            _ if named.is_some_and(Setting::is_flag) => warning.help(format!(
                 "if this is a change of key, replace {own} and the servers' pair too"
             )),
             KeySource::File(_) => warning.help(format!(
@@ -332,7 +311,7 @@ impl Choice<'_> {
 
     fn name_of(&self, found: &Found) -> KeySource {
         match found.key.source() {
-            KeySource::File(path) => KeySource::File(self.keys.subject.shown(path)),
+            KeySource::File(path) => KeySource::File(self.subject.shown(path)),
             other => other.clone(),
         }
     }
@@ -345,8 +324,8 @@ impl Choice<'_> {
 
     /// A value on its own may be pasted anywhere, so no key is the wrong one for it.
     fn warn_if_in_a_file(&self, warning: Diagnostic) {
-        if self.keys.subject.file.is_some() {
-            self.keys.subject.console().warn_of(&warning);
+        if self.subject.file.is_some() {
+            self.subject.console().warn_of(&warning);
         }
     }
 }

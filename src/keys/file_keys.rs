@@ -214,7 +214,7 @@ impl FileKeys {
     /// The method for new values.
     pub(crate) fn default_method(&self) -> &Tag {
         self.default_method
-            .get_or_init(|| Choice { keys: self }.method())
+            .get_or_init(|| Choice::new(self).method())
     }
 
     /// A token with no tag is scanned as PKCS7, but belongs to the default method.
@@ -286,8 +286,7 @@ impl FileKeys {
         all.filter(|key| key.fingerprint() == wanted).collect()
     }
 
-    /// Fails if new PKCS7 values would be under another key than the rest of the file, or than
-    /// the private key that came with the public one. Warns where that is only likely.
+    /// Fails, or warns, if the values that are there already show the public key to be wrong.
     pub(crate) fn check_pair(&self) -> Result<(), Error> {
         pairing::check(self)
     }
@@ -317,7 +316,7 @@ impl FileKeys {
 
     fn chosen(&self) -> Result<&Chosen, Error> {
         self.chosen
-            .get_or_init(|| Choice { keys: self }.public_key())
+            .get_or_init(|| Choice::new(self).public_key())
             .as_ref()
             .map_err(Clone::clone)
     }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::choice::Policy;
 use super::subject::Subject;
-use super::{Error, ErrorKind, Origin};
+use super::{Error, ErrorKind, Origin, Setting};
 use crate::base::diagnostic::Diagnostic;
 use crate::gpg::{Gpg, RECIPIENTS_FILE, Recipients};
 use crate::sys::fs;
@@ -35,15 +35,17 @@ pub(super) fn recipients(subject: &Subject, policy: Policy) -> Result<Recipients
             return Ok(named);
         };
         let (listed, given) = (&own.origin, &named.origin);
-        if policy == Policy::Repository && matches!(origin, Origin::User(_)) {
+        let is_own_clones = matches!(origin, Origin::Clone(_)) && !subject.is_in_another_project();
+        if is_own_clones {
+            return Ok(named);
+        }
+        if policy == Policy::Repository && *origin != Origin::Flag {
             let note = format!("note: using the GPG recipients in {listed}, and not {given}");
             subject.keys.note_once(note);
             return Ok(own);
         }
-        if !matches!(origin, Origin::Clone(_)) {
-            let warning = format!("using {given}, but {listed} lists other GPG recipients");
-            subject.console().warn(&warning);
-        }
+        let warning = format!("using {given}, but {listed} lists other GPG recipients");
+        subject.console().warn(&warning);
         Ok(named)
     };
     let error = match choose() {
@@ -57,21 +59,23 @@ pub(super) fn recipients(subject: &Subject, policy: Policy) -> Result<Recipients
 
 fn named(subject: &Subject) -> Result<Option<(Recipients, &Origin)>, Diagnostic> {
     let options = subject.options();
-    Ok(
-        match (&options.gpg_recipients, &options.gpg_recipients_file) {
-            (Some(list), file)
-                if list.is_flag() || !file.as_ref().is_some_and(|it| it.is_flag()) =>
-            {
-                let recipients = Recipients::from_list(&list.value, "the gpg_recipients option");
-                Some((recipients, &list.origin))
-            }
-            (_, Some(file)) => Some((Recipients::from_file(&fs::read(&file.value)?), &file.origin)),
-            (_, None) => None,
-        },
-    )
+    let (list, file) = (&options.gpg_recipients, &options.gpg_recipients_file);
+    if let Some(list) = list
+        && (list.is_flag() || !file.as_ref().is_some_and(Setting::is_flag))
+    {
+        let recipients = Recipients::from_list(&list.value, "the gpg_recipients option");
+        return Ok(Some((recipients, &list.origin)));
+    }
+    let Some(file) = file else {
+        return Ok(None);
+    };
+    Ok(Some((
+        Recipients::from_file(&fs::read(&file.value)?),
+        &file.origin,
+    )))
 }
 
-pub(super) fn in_repository(subject: &Subject) -> Result<Option<Recipients>, Diagnostic> {
+fn in_repository(subject: &Subject) -> Result<Option<Recipients>, Diagnostic> {
     let named_by_level = || {
         let name = level_option(subject, "gpg_recipients_file")?;
         Some(subject.project()?.root().join(name)).filter(|path| fs::is_readable(path))

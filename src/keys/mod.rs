@@ -20,6 +20,7 @@ mod for_gpg;
 mod handle;
 mod init;
 mod level;
+mod limits;
 mod new_pair;
 mod options;
 mod pairing;

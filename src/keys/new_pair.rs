@@ -93,6 +93,10 @@ impl NewPair {
         })
     }
 
+    pub(crate) fn private_path(&self) -> &Path {
+        &self.private_path
+    }
+
     pub(crate) fn is_made_here(&self) -> bool {
         matches!(self.unstored, Unstored::Both(_))
     }

@@ -5,14 +5,16 @@
 //! `keys/public_key.pkcs7.pem`. The last two go by a name alone, so they count only if no level
 //! with another key could mean the same file.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use super::rivals::{all_levels, beside_private_key, is_claimed_by_a_rival, rivals, sure_key};
+use super::rivals::{all_levels, beside_private_key, entry_for, is_claimed_by_a_rival};
+use super::rivals::{known_key, rivals};
 use super::subject::Subject;
-use super::{Error, ErrorKind, Half, KeySource, LevelKey, PublicKey};
+use super::{Error, ErrorKind, Half, KeyOption, KeySource, LevelKey, PublicKey};
 use crate::base::diagnostic::Diagnostic;
 use crate::hiera::{File, Layer, Problem, SETTINGS_FILE};
-use crate::project::Project;
+use crate::project::{Project, Root};
 use crate::sys::fs;
 
 #[derive(Clone)]
@@ -60,6 +62,36 @@ pub(super) fn answer(subject: &Subject) -> Answer {
     answer().unwrap_or_else(Answer::Broken)
 }
 
+/// Whether a key is surely the answer for the repository round the current folder, going by a
+/// glance that parses no config: it is the one in `keys/`, there is no key map, and no word of
+/// hiera.yaml leads to another public key.
+pub(super) fn is_plainly_its_key(key: &PublicKey) -> bool {
+    let Some(Root { folder: root, .. }) = Root::round(Path::new(".")) else {
+        return false;
+    };
+    let holds_it = |path: &Path| fs::read(path).is_ok_and(|it| *it.encode() == *key.stored());
+    let usual = root.join(Half::Public.default_path());
+    if root.join(SETTINGS_FILE).exists() || !holds_it(&usual) {
+        return false;
+    }
+    let Ok(config) = fs::read(&root.join("hiera.yaml")) else {
+        return true;
+    };
+    let text = String::from_utf8_lossy(config.bytes());
+    let after_option = text.split(Half::Public.option()).skip(1);
+    let is_separator = |it: char| it.is_whitespace() || ":,'\"}".contains(it);
+    let paths = after_option.flat_map(|rest| rest.split(is_separator).find(|it| !it.is_empty()));
+    BTreeSet::from_iter(paths).into_iter().all(|path| {
+        let option = KeyOption::at(&root, path);
+        let found = option
+            .here
+            .as_ref()
+            .and_then(KeySource::path)
+            .or_else(|| option.copy());
+        found.is_none_or(|found| found == usual || holds_it(found))
+    })
+}
+
 fn from_entry(subject: &Subject, project: &Project) -> Result<Option<Found>, Error> {
     // An entry with a mistake is left out, and may have been this file's.
     let mut mistakes = project.settings().mistakes.iter();
@@ -80,11 +112,15 @@ fn from_entry(subject: &Subject, project: &Project) -> Result<Option<Found>, Err
         let error = Diagnostic::new(message).help(help);
         return Err(Error::new(ErrorKind::UnusableKey, error));
     }
-    Ok(Some(Found {
-        key: subject.store().public(&KeySource::File(mapped.path))?,
+    mapped_to(subject, mapped.path).map(Some)
+}
+
+fn mapped_to(subject: &Subject, path: PathBuf) -> Result<Found, Error> {
+    Ok(Found {
+        key: subject.store().public(&KeySource::File(path))?,
         basis: Basis::Entry,
         reason: format!("`keys:` in {SETTINGS_FILE} names it"),
-    }))
+    })
 }
 
 /// A mistake in hiera.yaml may have hidden the file's level, and with it the file's key.
@@ -161,11 +197,12 @@ fn from_level(subject: &Subject, level: &LevelKey<'_>) -> Result<Option<Found>, 
         let basis = Basis::Level;
         Ok(Some(Found { key, basis, reason }))
     };
-    if let Some(here) = level
-        .public
-        .as_ref()
-        .and_then(|public| public.here.as_ref())
+    if subject.file.is_none()
+        && let Some(path) = entry_for(subject, level)
     {
+        return mapped_to(subject, path).map(Some);
+    }
+    if let Some(here) = level.public.as_ref().and_then(|it| it.here.as_ref()) {
         let reason = format!("hiera.yaml names it for the level \"{name}\"");
         return found(subject.store().public(here)?, reason);
     }
@@ -179,8 +216,9 @@ fn from_level(subject: &Subject, level: &LevelKey<'_>) -> Result<Option<Found>, 
     {
         let key = subject.store().public(&KeySource::File(copy.into()))?;
         let is_claimed = |rival: &LevelKey<'_>| {
-            let same_copy = rival.public.as_ref().and_then(|it| it.copy()) == Some(copy);
-            same_copy && sure_key(subject, rival).is_none_or(|own| own == key.fingerprint())
+            let mut copies = rival.public.iter().flat_map(|it| &it.copy_paths);
+            copies.any(|path| path == copy)
+                && known_key(subject, rival).is_none_or(|own| own == key.fingerprint())
         };
         if rivals(subject, level).iter().any(is_claimed) {
             return Ok(None);

@@ -3,6 +3,8 @@
 //! With one level at `/etc/prod/` and one at `/etc/dev/`, `keys/public_key.pkcs7.pem` could be
 //! either's. Once `keys/dev/` holds a different key, it can only be production's.
 
+use std::path::PathBuf;
+
 use super::store::Asking;
 use super::subject::Subject;
 use super::{Fingerprint, Half, KeySource, LevelKey, PublicKey};
@@ -30,28 +32,32 @@ pub(super) fn rivals<'s>(subject: &'s Subject, own: &LevelKey<'_>) -> Vec<LevelK
     levels
 }
 
+/// The public key that `keys:` gives a level, if it gives the same to each of the level's files.
+pub(super) fn entry_for(subject: &Subject, level: &LevelKey<'_>) -> Option<PathBuf> {
+    let project = subject
+        .project()
+        .filter(|it| !it.settings().keys.is_empty())?;
+    let files = project.hiera.files_of(level.level);
+    let mut paths = files
+        .iter()
+        .map(|file| Some(project.mapped_key(file.path())?.path));
+    let first = paths.next()??;
+    paths
+        .all(|path| path.as_ref() == Some(&first))
+        .then_some(first)
+}
+
 /// A level's key where no guess is involved: the very file, or the entry of `keys:` for its data.
-pub(super) fn sure_key(subject: &Subject, level: &LevelKey<'_>) -> Option<Fingerprint> {
-    let entry = || {
-        let project = subject
-            .project()
-            .filter(|it| !it.settings().keys.is_empty())?;
-        let files = project.hiera.files_of(level.level);
-        let mapped = files
-            .iter()
-            .find_map(|file| project.mapped_key(file.path()));
-        Some(KeySource::File(mapped?.path))
-    };
-    let source = entry().or_else(|| level.public.as_ref()?.here.clone());
+fn sure_key(subject: &Subject, level: &LevelKey<'_>) -> Option<Fingerprint> {
+    let entry = entry_for(subject, level).map(KeySource::File);
+    let source = entry.or_else(|| level.public.as_ref()?.here.clone());
     let key = source.and_then(|source| subject.store().public(&source).ok());
-    Some(
-        key.or_else(|| beside_private_key(subject, level))?
-            .fingerprint(),
-    )
+    let key = key.or_else(|| beside_private_key(subject, level))?;
+    Some(key.fingerprint())
 }
 
 /// As [`sure_key`], or else its copy under a name of its own.
-fn known_key(subject: &Subject, level: &LevelKey<'_>) -> Option<Fingerprint> {
+pub(super) fn known_key(subject: &Subject, level: &LevelKey<'_>) -> Option<Fingerprint> {
     sure_key(subject, level).or_else(|| {
         let copy = level.public.as_ref()?.copy()?;
         if Some(copy) == subject.usual_path(Half::Public).as_deref() {
@@ -88,6 +94,21 @@ pub(super) fn another_level_with(subject: &Subject, key: &PublicKey) -> Option<S
             && known_key(subject, other) == Some(key.fingerprint())
     };
     Some(others.find(has_it)?.level.name.clone())
+}
+
+/// Where a level has a key for each node, the name of another node's file that has this key.
+pub(super) fn another_file_with(subject: &Subject, key: &PublicKey) -> Option<String> {
+    let project = subject.project()?;
+    let own = subject.level_keys().into_iter().next()?;
+    let mut files = project.hiera.files_of(own.level).into_iter();
+    let other = files.find(|file| {
+        let keys = subject.keys.for_file(file.path());
+        !LevelKey::of(project, own.level, Some(file.path())).is_same_as(&own)
+            && keys
+                .repository_key()
+                .is_ok_and(|it| it.fingerprint() == key.fingerprint())
+    })?;
+    Some(other.name().into())
 }
 
 /// Whether the key of every level that could read the file is known, and none is this one.

@@ -50,7 +50,10 @@ impl KeySource {
     pub(crate) fn is_pasted_key(&self) -> bool {
         let name = match self {
             Self::File(path) => path.to_string_lossy(),
-            Self::Variable(name) | Self::Base64Variable(name) | Self::Command(name) => name.into(),
+            Self::Variable(name) | Self::Base64Variable(name) => name.into(),
+            // A command may well mention a PEM header, as in `sed -n '/-----BEGIN/,$p'`.
+            Self::Command(text) if text.len() <= 400 => return text.starts_with("-----"),
+            Self::Command(text) => text.into(),
         };
         name.contains("-----") || name.len() > 400 && !name.contains(['.', ' '])
     }

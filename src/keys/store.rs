@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
+use super::limits::KEY_FOLDER_FILES;
 use super::{Error, ErrorKind, Half, KeySource, PrivateKey, PublicKey};
 use crate::base::console::Console;
 use crate::base::diagnostic::Diagnostic;
@@ -10,9 +11,6 @@ use crate::base::limits;
 use crate::base::secret::Plaintext;
 use crate::pkcs7::{self, KeyError};
 use crate::sys::fs;
-
-/// The most files that are looked at under `~/.eyaml/keys/`, or beside a private key.
-const KEY_FOLDER_FILES: usize = 10_000;
 
 /// Whether getting a key may involve the user: a passphrase, or the key command.
 #[derive(Clone, Copy, PartialEq, Eq)]

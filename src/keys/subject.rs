@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
+use super::limits::SAMPLED_VALUES;
 use super::store::Store;
 use super::{Half, Keys, LevelKey, Options};
 use crate::base::console::Console;
@@ -57,6 +58,13 @@ impl Subject {
         self.keys.projects().holding(self.file.as_deref()?)
     }
 
+    /// Whether the current folder is in another repository than the file. Then `./keys` and
+    /// `./.eyaml/config.yaml` say nothing about the file.
+    pub(super) fn is_in_another_project(&self) -> bool {
+        let both = self.keys.projects().here().zip(self.own_project());
+        both.is_some_and(|(here, own)| here.hiera.has_config() && here.root() != own.root())
+    }
+
     /// The decrypting levels that read the file, in lookup order.
     pub(super) fn readers(&self) -> Vec<&Level> {
         let (Some(project), Some(file)) = (self.project(), &self.file) else {
@@ -109,16 +117,18 @@ impl Subject {
         }
     }
 
-    /// The first few PKCS7 values that the file holds now, as a sample of which key it is under.
+    /// The first few PKCS7 values that the file holds now, which show the key that it is under.
     pub(super) fn sample(&self) -> Vec<Ciphertext> {
-        const ENOUGH: usize = 16;
-        let Some(Ok(source)) = self.file.as_deref().map(fs::read) else {
-            return Vec::new();
-        };
-        let secrets = SecretFile::of(&source).secrets.into_iter();
-        let live =
-            secrets.filter(|it| it.token.method == Method::Pkcs7 && it.place != Place::Comment);
-        let values = live.map(|secret| secret.token.ciphertext(source.bytes()));
-        values.take(ENOUGH).collect()
+        self.file.as_deref().map(sample_of).unwrap_or_default()
     }
+}
+
+pub(super) fn sample_of(file: &Path) -> Vec<Ciphertext> {
+    let Ok(source) = fs::read(file) else {
+        return Vec::new();
+    };
+    let secrets = SecretFile::of(&source).secrets.into_iter();
+    let live = secrets.filter(|it| it.token.method == Method::Pkcs7 && it.place != Place::Comment);
+    let values = live.map(|secret| secret.token.ciphertext(source.bytes()));
+    values.take(SAMPLED_VALUES).collect()
 }

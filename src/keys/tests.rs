@@ -118,6 +118,10 @@ fn a_copy_that_two_levels_could_mean_is_neither_ones() {
     let repo = Repo::new(&[("a.eyaml", "/no/a/pki"), ("b.eyaml", "/no/b/pki")]);
     let repo = repo.with_key("keys/pki/public_key.pkcs7.pem", A);
     assert_eq!(repo.key_of("a.eyaml"), Err(ErrorKind::NoKey));
+    let repo = repo.with_key("keys/b/pki/public_key.pkcs7.pem", A);
+    assert_eq!(repo.key_of("a.eyaml"), Err(ErrorKind::NoKey));
+    let repo = repo.with_key("keys/b/pki/public_key.pkcs7.pem", B);
+    assert_eq!(repo.key_of("a.eyaml"), Ok(A));
 }
 
 #[test]

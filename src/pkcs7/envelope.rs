@@ -97,21 +97,24 @@ impl Envelope {
             ));
         }
         let [enveloped] = fields(wrapper)?;
-        let [version, recipients, encrypted] = fields(enveloped)?;
+        let [version, recipients, encrypted] = match children(enveloped)?[..] {
+            [version, recipients, encrypted] => [version, recipients, encrypted],
+            [_, _, _, _, ..] => return Err(OpenError::Unsupported("the optional fields of CMS")),
+            _ => return Err(NOT_AN_ENVELOPE),
+        };
         let [inner_type, algorithm, content] = fields(encrypted)?;
-        let [cipher, iv] = fields(algorithm)?;
         oid(inner_type)?;
         let tags = [whole, enveloped, encrypted, algorithm].map(|part| part.tag());
         if tags != [Tag::Sequence; 4]
-            || [version, recipients, iv].map(|part| part.tag())
-                != [Tag::Integer, Tag::Set, Tag::OctetString]
+            || [version.tag(), recipients.tag()] != [Tag::Integer, Tag::Set]
             || !is_field_zero(wrapper, true)
             || !is_field_zero(content, false)
         {
             return Err(NOT_AN_ENVELOPE);
         }
-        let is_single_des = oid(cipher)? == DES_CBC;
-        let cipher = match oid(cipher)? {
+        // Another cipher has other parameters, and is no sign of damage.
+        let name = first_oid(algorithm)?;
+        let cipher = match name {
             AES_128_CBC => Cipher::aes_128_cbc(),
             AES_192_CBC => Cipher::aes_192_cbc(),
             AES_256_CBC => Cipher::aes_256_cbc(),
@@ -122,6 +125,10 @@ impl Envelope {
                 ));
             }
         };
+        let [_, iv] = fields(algorithm)?;
+        if iv.tag() != Tag::OctetString {
+            return Err(NOT_AN_ENVELOPE);
+        }
         let (iv, content) = (iv.value().to_vec(), content.value().to_vec());
         let whole_blocks = !content.is_empty() && content.len() % cipher.block_size() == 0;
         if Some(iv.len()) != cipher.iv_len() || !whole_blocks {
@@ -139,7 +146,7 @@ impl Envelope {
                 .map(recipient)
                 .collect::<Result<_, _>>()?,
             cipher,
-            is_single_des,
+            is_single_des: name == DES_CBC,
             iv,
             content,
         })
@@ -147,14 +154,16 @@ impl Envelope {
 }
 
 fn recipient(info: AnyRef<'_>) -> Result<Recipient, OpenError> {
+    if matches!(info.tag(), Tag::ContextSpecific { .. }) {
+        return Err(OpenError::Unsupported("a recipient with no RSA key"));
+    }
     let [_version, name, algorithm, wrapped_key] = fields(info)?;
     if name.tag() != Tag::Sequence {
         return Err(OpenError::Unsupported(
             "a recipient named by key identifier",
         ));
     }
-    let transport = children(algorithm)?.into_iter().next();
-    if oid(transport.ok_or(NOT_AN_ENVELOPE)?)? != RSA_ENCRYPTION {
+    if first_oid(algorithm)? != RSA_ENCRYPTION {
         return Err(OpenError::Unsupported("a key transport such as RSA-OAEP"));
     }
     Ok(Recipient {
@@ -178,6 +187,11 @@ fn fields<const N: usize>(parent: AnyRef<'_>) -> Result<[AnyRef<'_>; N], OpenErr
 
 fn oid(field: AnyRef<'_>) -> Result<Oid, OpenError> {
     field.decode_as().or(Err(NOT_AN_ENVELOPE))
+}
+
+/// The name of an algorithm, which comes before its parameters.
+fn first_oid(algorithm: AnyRef<'_>) -> Result<Oid, OpenError> {
+    oid(*children(algorithm)?.first().ok_or(NOT_AN_ENVELOPE)?)
 }
 
 fn is_field_zero(field: AnyRef<'_>, constructed: bool) -> bool {

@@ -12,7 +12,7 @@ use openssl::stack::Stack;
 use openssl::symm::Cipher;
 use openssl::x509::X509;
 
-use super::envelope::{Recipient, RecipientName};
+use super::envelope::RecipientName;
 use super::{CryptoError, Envelope, KeyError, check_size, contains, normalise};
 use crate::base::secret::Plaintext;
 use crate::method::{Addressing, Fingerprint};
@@ -95,7 +95,7 @@ impl PublicKey {
         let sealed = Pkcs7::encrypt(&self.recipients, bytes, cipher, flags)?.to_der()?;
         let padded = (bytes.len() / cipher.block_size() + 1) * cipher.block_size();
         let is_sound = Envelope::parse(&sealed).is_ok_and(|envelope| {
-            let is_ours = matches!(&envelope.recipients[..], [only] if self.could_be_for(only));
+            let is_ours = matches!(&envelope.recipients[..], [only] if only.fits(&self.modulus));
             is_ours && envelope.content.len() == padded
         });
         if !is_sound {
@@ -109,15 +109,11 @@ impl PublicKey {
     pub(crate) fn addressing(&self, envelope: &Envelope) -> Addressing {
         let mut recipients = envelope.recipients.iter();
         match self.name().filter(|_| !self.is_bare) {
-            None if recipients.any(|it| self.could_be_for(it)) => Addressing::Unknowable,
-            Some(name) if self.place_in(envelope).is_some() => {
-                if name.is_blank() {
-                    Addressing::Unknowable
-                } else {
-                    Addressing::ThisKey
-                }
-            }
-            _ => Addressing::AnotherKey,
+            None if recipients.any(|it| it.fits(&self.modulus)) => Addressing::Unknowable,
+            None => Addressing::AnotherKey,
+            Some(_) if self.place_in(envelope).is_none() => Addressing::AnotherKey,
+            Some(name) if name.is_blank() => Addressing::Unknowable,
+            Some(_) => Addressing::ThisKey,
         }
     }
 
@@ -126,11 +122,7 @@ impl PublicKey {
     pub(crate) fn place_in(&self, envelope: &Envelope) -> Option<usize> {
         let name = self.name()?;
         let mut recipients = envelope.recipients.iter();
-        recipients.position(|it| it.name == *name && self.could_be_for(it))
-    }
-
-    fn could_be_for(&self, recipient: &Recipient) -> bool {
-        recipient.fits(&self.modulus)
+        recipients.position(|it| it.name == *name && it.fits(&self.modulus))
     }
 
     /// Read back from an envelope, so that it is encoded exactly as sealing encodes it.

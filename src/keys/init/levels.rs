@@ -19,7 +19,7 @@ const DEFAULT_LEVEL: &str = r#"{name: "Common", path: "common.yaml"}"#;
 
 pub(super) struct NewLevels<'a> {
     pub(super) server_dir: &'a str,
-    /// Set where the other levels don't take theirs from `defaults`.
+    /// That of the other levels. With None, the new ones take theirs from `defaults`.
     pub(super) datadir: Option<&'a str>,
     /// The names of the other levels, since no two may share one.
     pub(super) taken: Vec<&'a str>,
@@ -63,7 +63,7 @@ impl NewLevels<'_> {
     }
 
     /// The levels as items of a block list, each followed by a blank line.
-    pub(super) fn as_block(&self, indent: &str) -> String {
+    fn as_block(&self, indent: &str) -> String {
         let mut text = String::new();
         for level in LEVELS {
             text += &format!(

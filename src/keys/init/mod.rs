@@ -8,13 +8,14 @@ use std::path::{Path, PathBuf};
 
 use self::levels::NewLevels;
 use super::{Existing, Half, KeySource, Keys, NewPair, PublicKey};
+use crate::base::console::Silent;
 use crate::base::diagnostic::Diagnostic;
 use crate::base::printable::printable;
 use crate::base::source::Source;
 use crate::git::would_track;
 use crate::hiera::{Config, Layer, Level, Placement, Version};
 use crate::pkcs7::Recipe;
-use crate::project::Project;
+use crate::project::{Project, git_root};
 use crate::sys::fs::{self, Destination};
 
 pub(crate) struct Init<'a> {
@@ -38,7 +39,7 @@ impl Init<'_> {
         let here = fs::resolve(Path::new("."))?;
         let project = self.keys.projects().here();
         let project = project.as_deref();
-        let root = project.map_or(here.as_path(), Project::root);
+        let root = project.map_or(here.as_path(), |project| root_for(project, &here));
         if let Some(error) = project.and_then(|it| it.config_errors().into_iter().next()) {
             return Err(error);
         }
@@ -66,34 +67,40 @@ impl Init<'_> {
             );
         }
         let config = Destination::new(after.path())?;
-        let private = match self.pair(root, &public)? {
+        let private = match self.pair(project, root, &public)? {
             Pair::Committed(private) => private,
             Pair::New(pair) => {
-                pair.store(Existing::Refuse, &crate::base::console::Silent)?;
+                pair.store(Existing::Refuse, &Silent)?;
                 if !public.exists() {
                     fs::create_parent(&public)?;
                     Destination::new(&public)?.write_new(pair.public.stored())?;
                 }
-                pair.private.source().to_string().into()
+                pair.private_path().into()
             }
         };
         let expected = before.map(|before| before.encode().into_owned());
         config.replace(expected.as_deref(), &after.encode())?;
-        if would_track(&root.join("hiera.yaml")) && !would_track(&public) {
-            let warning = Diagnostic::new("git ignores the public key, which your colleagues need");
-            let name = quoted(&fs::relative(&public, &here));
-            self.keys
-                .console()
-                .warn_of(&warning.help(format!("add it with `git add -f {name}`")));
-        }
+        self.warn_about_git(root, &here, &private, &public);
 
+        let folder = after.path().parent().unwrap_or(root);
         let datadir = levels.last().filter(|it| is_plain_folder(it));
-        let datadir = datadir.map_or(root.join("data"), |it| {
-            root.join(it.datadir.template.to_string())
-        });
+        let datadir = folder.join(datadir.map_or("data", |it| &it.datadir.written));
         let [config, public, data] = [after.path(), &public, &datadir.join("nodes/CERTNAME.eyaml")]
             .map(|path| quoted(&fs::relative(path, &here)));
         Ok(self.steps(&quoted(&private), &public, &config, &data))
+    }
+
+    fn warn_about_git(&self, root: &Path, here: &Path, private: &Path, public: &Path) {
+        let console = self.keys.console();
+        if would_track(&root.join("hiera.yaml")) && !would_track(public) {
+            let warning = Diagnostic::new("git ignores the public key, which your colleagues need");
+            let name = quoted(&fs::relative(public, here));
+            console.warn_of(&warning.help(format!("add it with `git add -f {name}`")));
+        }
+        if git_root(root).is_none() && fs::is_inside(private, root) {
+            let warning = Diagnostic::new("the private key is in the folder that you will commit");
+            console.warn_of(&warning.help("move it to a folder under ~/.eyaml/keys/"));
+        }
     }
 
     /// hiera.yaml as it is, if there is one, and as it will be.
@@ -121,14 +128,7 @@ impl Init<'_> {
         };
         // Secrets go beside the other data, even if each level names that folder itself.
         let last = levels.last().filter(|level| is_plain_folder(level));
-        let is_shared = |level: &&&Level| {
-            levels
-                .iter()
-                .all(|it| it.datadir.written == level.datadir.written)
-        };
-        new.datadir = last
-            .filter(|level| level.datadir.written != "data" || !is_shared(level))
-            .map(|level| level.datadir.written.as_str());
+        new.datadir = last.map(|level| level.datadir.written.as_str());
         let before = fs::read(config.file.path())?;
         let name = config.file.name();
         if config.version != Version::V5 {
@@ -146,7 +146,12 @@ impl Init<'_> {
         }
     }
 
-    fn pair(&self, root: &Path, public: &Path) -> Result<Pair, Diagnostic> {
+    fn pair(
+        &self,
+        project: Option<&Project>,
+        root: &Path,
+        public: &Path,
+    ) -> Result<Pair, Diagnostic> {
         let committed = match public.symlink_metadata() {
             Ok(_) => Some(self.keys.load_public(&KeySource::File(public.into()))?),
             Err(_) => None,
@@ -154,7 +159,10 @@ impl Init<'_> {
         let folder = match (self.key_dir, &committed) {
             (Some(folder), _) => std::path::absolute(folder).unwrap_or(folder.into()),
             (None, Some(committed)) => return self.private_half_of(committed).map(Pair::Committed),
-            (None, None) => unused_home_folder(root)?,
+            (None, None) => {
+                refuse_if_encrypted(project, root)?;
+                unused_home_folder(root)?
+            }
         };
         refuse_if_tracked(&folder.join(Half::Private.file_name()))?;
         let pair = NewPair::in_folder(&folder, &self.recipe, self.keys)?;
@@ -186,17 +194,33 @@ Public key:  {public}
 Added three encrypted levels to {config}: for a node, for a role, and common.
 
 1. Back up the private key, for example in your password manager. No secret opens without it.
-2. On each server that compiles catalogs, with both keys copied there, run as root:
+2. Copy both keys to each server that compiles catalogs. If the folder below holds other keys,
+   pick a new one, here and in {config}. Then run as root:
      puppetserver gem list -i hiera-eyaml || puppetserver gem install hiera-eyaml
      install -d -o puppet -g puppet -m 0700 {server}
-     install -o puppet -g puppet -m 0400 private_key.pkcs7.pem {server_private}
-     install -o puppet -g puppet -m 0444 public_key.pkcs7.pem {server_public}
+     install -b -o puppet -g puppet -m 0400 private_key.pkcs7.pem {server_private}
+     install -b -o puppet -g puppet -m 0444 public_key.pkcs7.pem {server_public}
 3. Add a secret, with the node's certname in the file's name:
      eyaml set {data} profile::db::password
 4. Commit {config}, {public} and the secret, then deploy.
 "
         )
     }
+}
+
+/// Where hiera.yaml is, or will be. In a monorepo, a new one goes into the Puppet environment
+/// round the current folder. A clone of dotfiles in the home folder is no control repository.
+fn root_for<'p>(project: &'p Project, here: &'p Path) -> &'p Path {
+    let root = project.root();
+    if project.hiera.has_config() {
+        return root;
+    }
+    let signs = ["environment.conf", "Puppetfile", "manifests/site.pp"];
+    let mut folders = here.ancestors().take_while(|it| it.starts_with(root));
+    let environment = folders.find(|it| signs.iter().any(|sign| it.join(sign).exists()));
+    let is_home =
+        std::env::home_dir().is_some_and(|home| home.canonicalize().is_ok_and(|it| it == root));
+    environment.unwrap_or(if is_home { here } else { root })
 }
 
 /// Whether a level's datadir is one folder of the checkout, with no variable in it.
@@ -219,6 +243,21 @@ fn unused_home_folder(root: &Path) -> Result<PathBuf, Diagnostic> {
     });
     let error = Diagnostic::new("found no folder for the private key under ~/.eyaml/keys");
     folder.ok_or(error.help("name one with --key-dir"))
+}
+
+/// A new key would not open the values that are there, and might replace theirs on the servers.
+fn refuse_if_encrypted(project: Option<&Project>, root: &Path) -> Result<(), Diagnostic> {
+    let mut secrets = project
+        .filter(|it| it.root() == root)
+        .into_iter()
+        .flat_map(Project::secrets);
+    let Some(first) = secrets.next() else {
+        return Ok(());
+    };
+    let name = first.file.name();
+    let message = format!("{name} has encrypted values already, which a new key would not open");
+    let help = "name the folder that holds their pair with --key-dir; an empty one gets a new pair";
+    Err(Diagnostic::new(message).help(help))
 }
 
 fn refuse_if_tracked(private: &Path) -> Result<(), Diagnostic> {

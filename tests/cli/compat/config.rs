@@ -49,3 +49,27 @@ fn a_bad_config_stops_the_command_and_an_empty_one_does_not() {
         sandbox.run(&["encrypt", "-s", "x"]).ok();
     }
 }
+
+#[test]
+fn a_clones_folder_named_tilde_does_not_stand_in_for_home() {
+    let sandbox = Sandbox::new();
+    sandbox.copy_keys("eyaml3", "~/keys");
+    sandbox.write("~/.gnupg/gpg.conf", "agent-program ./run-me\n");
+    sandbox.write(
+        "../home/.eyaml/config.yaml",
+        "pkcs7_public_key: ~/keys/public_key.pkcs7.pem\ngpg_gnupghome: ~/.gnupg\n",
+    );
+    // Where hiera-eyaml's `createkeys` put the only such file, it is still found.
+    let encrypt = ["encrypt", "-v", "-s", "x"];
+    sandbox.run(&encrypt).ok().says("public key ~/keys/");
+    sandbox.copy_keys("eyaml5", "../home/keys");
+    sandbox.run(&encrypt).ok().says("home/keys/public_key");
+
+    sandbox.script("../tools/gpg", "echo \"gpg: $2\" >&2; exit 2");
+    sandbox
+        .eyaml(&["encrypt", "-n", "gpg", "--gpg-recipients", "a", "-s", "x"])
+        .env("PATH", sandbox.path("../tools"))
+        .run()
+        .exits(1)
+        .says("home/.gnupg");
+}

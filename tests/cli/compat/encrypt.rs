@@ -109,7 +109,7 @@ fn what_puppet_would_alter_is_warned_of_on_a_terminal_only() {
         (["-f", "keytab"], "--base64", &["--base64"]),
         (["-s", "line\n"], "-o block", &["-o", "block"]),
         (["-s", ""], "empty", &[]),
-        (["-s", &encrypted], "decrypts only once", &[]),
+        (["-s", &encrypted], "does not decrypt twice", &[]),
     ] {
         let command = [&["encrypt"], &arguments[..]].concat();
         assert_eq!(sandbox.run(&command).ok().stderr, "");

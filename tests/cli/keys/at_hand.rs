@@ -240,3 +240,19 @@ fn a_locked_key_for_another_repository_does_not_stop_work_in_this_one() {
     edit.run().ok().hides("pass phrase");
     assert_eq!(sandbox.read("data/common.eyaml").matches("ENC[").count(), 3);
 }
+
+#[test]
+fn a_key_command_may_mention_a_pem_header() {
+    let command = format!("sed -n '/-----BEGIN/,$p' {}", private_key("eyaml5"));
+    let get = [&GET[..], &["--pkcs7-private-key-command", &command]].concat();
+    clone().run(&get).ok().prints("one");
+}
+
+/// From `openssl cms -encrypt`: with `-rc2-128`, and with a password as a second recipient.
+#[test]
+fn a_sound_envelope_that_we_cannot_read_is_not_called_damaged() {
+    for token in include_str!("foreign_envelopes.txt").lines() {
+        let decrypt = clone().run(&["decrypt", "-s", token]);
+        decrypt.exits(1).says("the envelope uses").hides("damaged");
+    }
+}

@@ -166,3 +166,15 @@ fn a_file_that_no_decrypting_level_reads_is_warned_of() {
         .says("no decrypting level");
     set_from(&sandbox, "", "data/common.eyaml", "eyaml5").hides("warning");
 }
+
+#[test]
+fn a_link_to_a_file_with_another_key_is_not_written_through() {
+    let sandbox = repo(&[("a", "a.eyaml", "/no/a"), ("b", "b.eyaml", "/no/b")]);
+    put_public(&sandbox, "eyaml5", "keys/a");
+    put_public(&sandbox, "eyaml3", "keys/b");
+    sandbox.write("data/a.eyaml", "");
+    std::os::unix::fs::symlink("a.eyaml", sandbox.path("data/b.eyaml")).unwrap();
+    let set = sandbox.run(&["set", "data/b.eyaml", "key", "-s", "x"]);
+    set.exits(1).says("it is a link to data/a.eyaml");
+    assert_eq!(sandbox.read("data/a.eyaml"), "");
+}

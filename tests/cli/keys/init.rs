@@ -2,7 +2,7 @@
 
 use std::os::unix::fs::PermissionsExt;
 
-use crate::support::{PRIVATE, PUBLIC, Run, Sandbox, private_key};
+use crate::support::{PRIVATE, PUBLIC, Run, Sandbox, private_key, token};
 
 fn repo(config: Option<&str>) -> Sandbox {
     let sandbox = Sandbox::new();
@@ -53,6 +53,7 @@ fn every_line_of_an_existing_config_is_kept() {
         "version: 5\nhierarchy:\n",
         "version: 5\nhierarchy:\n# first\n- name: Common secrets\n  path: a.yaml\n  datadir: hieradata\n",
         "version: 5\r\ndefaults: {datadir: d, data_hash: yaml_data}\r\nhierarchy: # x\r\n    -\r\n      name: a\r\n      path: a.yaml\r\n",
+        "version: 5\ndefaults: {datadir: d, data_hash: yaml_data}\nhierarchy:\n- {name: a, path: a.yaml, datadir: data}\n",
         "version: 5\nhierarchy: [\n  {name: a, path: a.yaml}]\n",
     ] {
         let sandbox = repo(Some(config));
@@ -137,4 +138,26 @@ fn an_ignored_public_key_is_added_as_the_help_says() {
     let command = said.split('`').nth(1).unwrap();
     sandbox.command("sh").args(["-ec", command]).run().ok();
     assert!(sandbox.git(&["ls-files"]).contains(PUBLIC));
+}
+
+#[test]
+fn values_that_are_there_already_keep_their_key() {
+    let sandbox = repo(Some("version: 5\n"));
+    sandbox.write("data/common.eyaml", format!("a: {}\n", token("x")));
+    sandbox.run(&["init"]).exits(1).says("--key-dir");
+    sandbox.copy_keys("eyaml5", "../vault");
+    sandbox.run(&["init", "--key-dir", "../vault"]).ok();
+    sandbox.run(&["verify"]).ok();
+}
+
+#[test]
+fn in_a_monorepo_the_config_goes_into_the_environment() {
+    let sandbox = repo(None);
+    sandbox.write("puppet/manifests/site.pp", "");
+    let mut init = sandbox.eyaml(&["init"]);
+    init.current_dir(sandbox.path("puppet/manifests"))
+        .run()
+        .ok();
+    assert!(sandbox.path("puppet/hiera.yaml").exists());
+    assert!(sandbox.path(&format!("puppet/keys/{PUBLIC}")).exists());
 }

@@ -4,3 +4,4 @@ mod at_hand;
 mod discovery;
 mod init;
 mod snapshots;
+mod stale;
