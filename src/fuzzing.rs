@@ -4,13 +4,18 @@
 use std::convert::Infallible;
 use std::sync::LazyLock;
 
+use crate::access::{Analysis, inventory};
 use crate::base::secret::Plaintext;
 use crate::base::source::Source;
+use crate::compile::{Code, Node, Others};
 use crate::gpg;
-use crate::hiera::{self, Expression, Template};
+use crate::hiera::{self, Expression, Overrides, Scope, Session, Template};
 use crate::keys::{KeySource, Keys, PrivateKey};
+use crate::plugin;
+use crate::project::Project;
 use crate::puppet;
 use crate::recrypt;
+use crate::scan;
 use crate::token::SecretFile;
 use crate::token::{self, Ciphertext, Method, marker};
 use crate::yaml::{self, Document, KeyPath};
@@ -23,7 +28,7 @@ pub fn tokens(data: &[u8]) {
     assert_eq!(inventory.served(&source).len(), inventory.secrets.len());
     let new = |method: &Method| Ciphertext {
         method: method.clone(),
-        bytes: vec![7; 3 + data.len() % 200],
+        bytes: vec![b'A'; 3 + data.len() % 200],
     };
     let tokens = || inventory.secrets.iter().map(|secret| &secret.token);
     let after =
@@ -123,6 +128,89 @@ pub fn journal(data: &[u8]) {
     let _ = recrypt::parse_journal(data);
 }
 
+pub fn inventories(data: &[u8]) {
+    let _ = inventory::certnames_in(&Source::new("node.yaml", data.to_vec()));
+}
+
+/// Each hit in a catalog gets an answer, wherever it is.
+pub fn catalogs(data: &[u8]) {
+    let _ = scan::catalog::may_be_catalog(data);
+    let offsets = Vec::from_iter((0..data.len()).step_by(7));
+    let attributes = scan::catalog::attributes(data, &offsets);
+    assert!(attributes.len() <= offsets.len());
+}
+
+pub fn plugin_replies(data: &[u8]) {
+    plugin::check_reply(data);
+}
+
+/// The data is a hiera.yaml, then after a NUL the repository's settings.
+pub fn hierarchies(data: &[u8]) {
+    let mut parts = data.splitn(2, |&byte| byte == 0);
+    let (config, settings) = (parts.next().unwrap(), parts.next().unwrap_or_default());
+    let project = project_with(&[("hiera.yaml", config), (".eyaml/repo.yaml", settings)]);
+    let _ = (project.gaps(), project.secrets());
+    let file = project.root().join("data/roles/db.yaml");
+    let _ = (project.levels_for(&file), project.mapped_key(&file));
+    let mut scope = Scope::new("db1.example.com");
+    scope.facts.insert("role".into(), "db".into());
+    let mut session = Session::new(&project.hiera, &scope);
+    for key in ["password", "users.admin", "url", "absent"] {
+        let _ = session.lookup(key, None);
+    }
+}
+
+/// The data is the main manifest, then after NULs an EPP and an ERB template. It is compiled for
+/// a node that is known and for one that is not, and then audited.
+pub fn evaluator(data: &[u8]) {
+    const CONFIG: &[u8] = b"version: 5\nhierarchy: [{name: a, lookup_key: eyaml_lookup_key, \
+                            paths: ['roles/%{role}.yaml', common.yaml]}]\n";
+    let mut parts = data.splitn(3, |&byte| byte == 0);
+    let mut next = || parts.next().unwrap_or_default();
+    let project = project_with(&[
+        ("hiera.yaml", CONFIG),
+        ("manifests/site.pp", next()),
+        ("modules/m/templates/t.epp", next()),
+        ("modules/m/templates/t.erb", next()),
+    ]);
+    let code = Code::new(&project.hiera);
+    let mut node = Node::new("db1.example.com");
+    node.facts.insert("role".into(), "db".into());
+    for others in [Others::Absent, Others::Unknown] {
+        node.other_facts = others;
+        let catalog = code.compile(&node);
+        catalog.uses().for_each(|used| drop(used.resource.name()));
+    }
+    let _ = Analysis::of(&project);
+}
+
+/// A small repository on disk, with some files replaced.
+fn project_with(files: &[(&str, &[u8])]) -> Project {
+    const FIXED: [(&str, &[u8]); 2] = [
+        (
+            "data/common.yaml",
+            b"lookup_options: {users: {merge: deep}, token: {convert_to: Sensitive}}\n\
+              token: ENC[PKCS7,AAAA]\nusers: {guest: 1}\nurl: \"//%{lookup('password')}@%{role}\"\n",
+        ),
+        ("data/roles/db.yaml", b"password: ENC[PKCS7,AAAA]\nusers: {admin: 'ENC[AAAA]'}\n"),
+    ];
+    thread_local! {
+        static FOLDER: tempfile::TempDir = tempfile::tempdir().unwrap();
+    }
+    FOLDER.with(|folder| {
+        for (name, bytes) in FIXED.iter().chain(files) {
+            let path = folder.path().join(name);
+            std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+            std::fs::write(path, bytes).unwrap();
+        }
+        let overrides = Overrides {
+            config: Some(folder.path().join("hiera.yaml")),
+            ..Overrides::default()
+        };
+        Project::open(Some(folder.path()), &overrides).unwrap()
+    })
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -138,6 +226,11 @@ mod tests {
             ("interpolation", interpolation),
             ("manifests", manifests),
             ("journal", journal),
+            ("inventories", inventories),
+            ("catalogs", catalogs),
+            ("plugin_replies", plugin_replies),
+            ("hierarchies", hierarchies),
+            ("evaluator", evaluator),
         ];
         for (name, target) in targets {
             let seeds = crate::sys::fs::walk(
