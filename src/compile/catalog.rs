@@ -4,13 +4,13 @@
 //! resources `Class[Db]` and `File[/etc/db]`, and the lookup of `db::password`. If that key is
 //! encrypted, both resources have an attribute that carries the secret.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use super::origin::{Carried, Certainty, Facts, Secrets};
 use super::place::{Chain, Place};
 use super::value::Value;
-
-use crate::hiera::{self, Variable};
+use crate::hiera::{self, SecretRef, Variable};
 
 #[derive(Debug, Default)]
 pub(crate) struct Catalog {
@@ -46,6 +46,19 @@ impl Catalog {
         let received = self.resources.iter();
         let received = received.filter(|it| it.presence == Presence::Received);
         received.flat_map(Resource::uses)
+    }
+
+    /// The secrets that the node may get, and does not surely get.
+    pub(super) fn secrets_in_doubt(&self) -> HashSet<SecretRef> {
+        let all = self.uses().map(|it| it.carried);
+        let (sure, possible): (Vec<_>, Vec<_>) = all
+            .chain(self.loose.iter().cloned())
+            .partition(|it| it.certainty == Certainty::Sure);
+        let mut in_doubt = HashSet::from_iter(possible.into_iter().map(|it| it.secret));
+        for carried in sure {
+            in_doubt.remove(&carried.secret);
+        }
+        in_doubt
     }
 }
 
@@ -151,10 +164,11 @@ pub(crate) struct Gap {
 /// What a gap leaves open.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Extent {
-    /// A value, which carries what it was made from: the result of a Ruby function.
+    /// A value, which carries what it was made from: the result of a Ruby function. Also a branch
+    /// on an unknown that can't change which secrets the node gets.
     Value,
     /// Which code runs or which secrets it gets: a missing class, an unknown key or data file,
-    /// or a branch on an unknown that declares or looks up something.
+    /// or a branch on an unknown that may deliver a secret.
     Catalog,
 }
 

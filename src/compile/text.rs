@@ -38,8 +38,26 @@ pub(super) fn stretches(text: &str) -> Vec<&str> {
     known.collect()
 }
 
+/// The fewest characters that it can have. A secret is taken not to be empty.
+pub(super) fn least_length(partial: &str) -> usize {
+    let lengths = stand_in::pieces(partial).map(|piece| match piece {
+        Piece::Text(text) => text.chars().count(),
+        Piece::Secret(_) => 1,
+        Piece::Redacted(_) | Piece::Unknown => 0,
+    });
+    lengths.sum()
+}
+
+/// Whether it has a hole that is not a secret's.
+pub(super) fn has_unknowns(text: &str) -> bool {
+    stand_in::pieces(text).any(|piece| piece == Piece::Unknown)
+}
+
 /// Whether the holes in `partial` can be filled so that it is `text`.
 pub(super) fn could_be(partial: &str, text: &str) -> bool {
+    if text.is_empty() {
+        return least_length(partial) == 0;
+    }
     let stretches = stretches(partial);
     let [first, middle @ .., last] = stretches.as_slice() else {
         return partial == text;

@@ -94,7 +94,7 @@ impl Type {
             | (_, "Float" | "Numeric", Kind::Float(_)) => is_within(number(value)?, arguments),
             (_, "String", Kind::String(text)) => is_within(text.chars().count() as f64, arguments),
             (_, "String", Kind::Partial(partial)) => {
-                let least = text::stretches(partial).concat().chars().count();
+                let least = text::least_length(partial);
                 is_within(least as f64, arguments).filter(|fits| *fits && arguments.len() < 2)
             }
             (_, "Enum" | "Pattern", Kind::String(_) | Kind::Partial(_)) if arguments.is_empty() => {

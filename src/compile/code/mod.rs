@@ -4,6 +4,7 @@
 //! `manifests/db/backup.pp`, `manifests/db.pp` and `manifests/init.pp`.
 
 mod cache;
+mod hierarchy;
 mod manifest;
 mod puppetfile;
 
@@ -13,6 +14,7 @@ use std::sync::Arc;
 use indexmap::IndexSet;
 
 use self::cache::Cache;
+pub(super) use self::hierarchy::variables_of;
 pub(crate) use self::manifest::{Alias, Defined, Manifest, NodeBlock, NodeName};
 use super::catalog::Catalog;
 use super::node::{Node, Options};
@@ -20,7 +22,7 @@ use super::pattern::Pattern;
 use super::place::Place;
 use super::ruby::{Erb, Mentions};
 use super::value::Value;
-use crate::hiera::{File, Hiera, Level, LocationKind, Module, Variable};
+use crate::hiera::{File, Hiera, Module, Variable};
 use crate::puppet::{self, DefinitionKind, Epp};
 
 /// Where and why a file could not be parsed.
@@ -36,6 +38,8 @@ pub(crate) struct Code<'h> {
     fetched: Vec<String>,
     /// Those of all the levels' paths.
     variables: IndexSet<Variable>,
+    /// The strategy that `hiera_hash` uses. None if it is one that is not modelled.
+    pub(super) hiera_hash_merge: Option<&'static str>,
     manifests: Cache<Arc<Manifest>>,
     definitions: Cache<Sought>,
     functions: Cache<Sought>,
@@ -84,6 +88,7 @@ impl<'h> Code<'h> {
                 .flat_map(variables_of)
                 .cloned()
                 .collect(),
+            hiera_hash_merge: hierarchy::hiera_hash_merge(hiera),
             manifests: Cache::default(),
             definitions: Cache::default(),
             functions: Cache::default(),
@@ -336,25 +341,6 @@ impl<'h> Code<'h> {
 
 pub(super) fn module_of(name: &str) -> &str {
     name.split_once("::").map_or(name, |(module, _)| module)
-}
-
-/// The variables that decide which files a level opens.
-pub(super) fn variables_of(level: &Level) -> Vec<&Variable> {
-    let mut variables = Vec::from_iter(level.datadir.template.variables());
-    for location in &level.locations {
-        let named = location.template.variables();
-        match &location.kind {
-            LocationKind::Mapped { source, item, .. } => {
-                variables.extend(
-                    named
-                        .filter(|it| it.top_scope || it.name != *item)
-                        .chain([source]),
-                );
-            }
-            _ => variables.extend(named),
-        }
-    }
-    variables
 }
 
 fn start_of(file: Arc<File>, is_own: bool) -> Place {

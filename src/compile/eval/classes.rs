@@ -34,8 +34,24 @@ pub(super) fn declare(
     passed: Option<Vec<Attribute>>,
     span: Span,
 ) -> Flow {
+    let (names, awaited) = (flattened(names), cx.awaited.len());
+    if passed.is_none() && names.len() > 1 {
+        let known = names.iter().filter_map(Value::as_str);
+        cx.awaited.extend(known.map(text::capitalised));
+    }
+    let references = each_in_turn(cx, names, passed, span);
+    cx.awaited.truncate(awaited);
+    references
+}
+
+fn each_in_turn(
+    cx: &mut Compiler,
+    names: Vec<Value>,
+    passed: Option<Vec<Attribute>>,
+    span: Span,
+) -> Flow {
     let mut references = Vec::new();
-    for name in flattened(names) {
+    for name in names {
         references.push(branch::chosen(cx, &name.facts(), |cx| match name.kind() {
             Kind::String(written) => by_name(cx, &text::canonical(written), passed.clone(), span),
             Kind::Type(class) if let Some(title) = class.title() => {

@@ -13,7 +13,7 @@ use super::query::{Query, is_selected, query};
 use super::{access, declare, lookup};
 use crate::base::source::Span;
 use crate::compile::catalog::{Attribute, Presence};
-use crate::compile::origin::Origin;
+use crate::compile::origin::{Origin, Secrets};
 use crate::compile::place::Place;
 use crate::compile::value::{Kind, Shape, Value};
 use crate::puppet::{self, Expr, ExprKind, UnaryOp};
@@ -194,6 +194,17 @@ fn changes(cx: &mut Compiler, written: &[puppet::Attribute]) -> Flow<Vec<(Attrib
         );
     }
     Ok(changes)
+}
+
+/// Defaults, overrides and collectors also reach the resources of code that was not read.
+pub(super) fn reach_unread_code(cx: &mut Compiler) {
+    if !cx.lookups.has_unread_code {
+        return;
+    }
+    let changes = cx.pending.0.iter().flat_map(|it| &it.changes);
+    let all = changes.map(|(it, _)| it).chain(cx.scopes.defaults());
+    let secrets = Secrets::from_iter(all.flat_map(|it| it.value.secrets()));
+    cx.catalog.loose.add(&secrets.doubted());
 }
 
 /// Applies what is pending to the resources that are new, and tells whether it realised any.

@@ -6,7 +6,7 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use indexmap::IndexSet;
+use indexmap::{IndexMap, IndexSet};
 
 use super::branch::{Exit, Flow};
 use super::classes::Class;
@@ -15,7 +15,6 @@ use super::guards::Guards;
 use super::lookup::Lookups;
 use super::resources::Resources;
 use super::scopes::{ScopeId, Scopes};
-
 use crate::base::source::Span;
 use crate::compile::catalog::{Catalog, Cause, Extent, Failure, Gap};
 use crate::compile::code::Code;
@@ -24,7 +23,7 @@ use crate::compile::node::{Node, Options};
 use crate::compile::origin::{Certainty, Facts, Say};
 use crate::compile::place::{Chain, Place};
 use crate::compile::value::Value;
-use crate::hiera::File;
+use crate::hiera::{File, SecretRef};
 
 /// Where the code being evaluated stands.
 #[derive(Clone)]
@@ -62,6 +61,9 @@ pub(super) struct Compiler<'c> {
     pub(super) guards: Guards,
     pub(super) scopes: Scopes,
     pub(super) classes: HashMap<String, Class>,
+    /// The titles of classes that are declared and wait their turn, as `B` does while `include a, b`
+    /// evaluates `a`.
+    pub(super) awaited: Vec<String>,
     pub(super) resources: Resources,
     pub(super) pending: Pending,
     pub(super) lookups: Lookups,
@@ -73,9 +75,9 @@ pub(super) struct Compiler<'c> {
     pub(super) aliases: Vec<String>,
     pub(super) catalog: Catalog,
     gaps: IndexSet<Gap>,
-
+    /// The secrets that were handled under each guard.
+    guarded: IndexMap<Place, HashSet<SecretRef>>,
     failed: HashSet<(Place, Cause, Certainty)>,
-
     steps: usize,
     depth: usize,
     /// The address at which the compilation's stack starts, and how much of it may be used.
@@ -111,6 +113,7 @@ impl<'c> Compiler<'c> {
             guards: Guards::default(),
             scopes: Scopes::new(node),
             classes: HashMap::new(),
+            awaited: Vec::new(),
             resources: Resources::default(),
             pending: Pending::default(),
             lookups: Lookups::default(),
@@ -119,9 +122,8 @@ impl<'c> Compiler<'c> {
             aliases: Vec::new(),
             catalog: Catalog::default(),
             gaps: IndexSet::new(),
-
+            guarded: IndexMap::new(),
             failed: HashSet::new(),
-
             steps: 0,
             depth: 0,
             stack: (stack_address(), stack),
@@ -130,12 +132,27 @@ impl<'c> Compiler<'c> {
     }
 
     pub(super) fn into_catalog(self) -> Catalog {
-        Catalog {
+        let mut catalog = Catalog {
             resources: self.resources.into_list(),
             gaps: self.gaps.into_iter().collect(),
-
             ..self.catalog
+        };
+        if self.guarded.is_empty() {
+            return catalog;
         }
+        // A guard can't change whether the node gets a secret that it surely gets, or never does.
+        let in_doubt = catalog.secrets_in_doubt();
+        for (place, secrets) in self.guarded {
+            catalog.gaps.push(Gap {
+                place,
+                reason: "whether this code runs depends on something unknown".into(),
+                extent: match secrets.is_disjoint(&in_doubt) {
+                    true => Extent::Value,
+                    false => Extent::Catalog,
+                },
+            });
+        }
+        catalog
     }
 
     /// False if the compilation stopped because its stack was too small.
@@ -212,14 +229,15 @@ impl<'c> Compiler<'c> {
         });
     }
 
-    /// Names the guards in force as gaps, if they make a secret in this value merely possible.
+    /// Makes a gap of each guard in force, if the value holds a secret.
     pub(super) fn note_guarded(&mut self, value: &Value) {
         if self.guards.is_sure() || !value.summary().has_secrets {
             return;
         }
-        for place in Vec::from_iter(self.guards.places().cloned()) {
-            let reason = "whether this code runs depends on something unknown".into();
-            self.gap(place, Extent::Catalog, reason);
+        let secrets = value.secrets();
+        for place in self.guards.places() {
+            let guarded = self.guarded.entry(place.clone()).or_default();
+            guarded.extend(secrets.iter().map(|it| it.secret.clone()));
         }
     }
 
@@ -281,12 +299,11 @@ impl<'c> Compiler<'c> {
         {
             let mut all = self.frame.facts.clone();
             all.add(facts, Say::Whole);
-            let facts = all;
             self.catalog.failures.push(Failure {
                 cause,
                 reason,
                 certainty,
-                facts,
+                facts: all,
                 place,
             });
         }

@@ -1,8 +1,8 @@
 //! `if`, `unless`, `case` and selectors.
 //!
 //! `case $facts['os']['family'] { 'Debian': { ... } default: { fail() } }` runs one branch if the
-//! fact is known. If it is unknown, both
-//! are run, and the first is as sure as the `case` itself, since the other gives no catalog.
+//! fact is known. If it is unknown, both are run, and the first is as sure as the `case` itself,
+//! since the other gives no catalog.
 
 use super::branch::{self, Exit, Flow};
 use super::compiler::Compiler;

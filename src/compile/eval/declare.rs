@@ -92,11 +92,22 @@ pub(super) fn from_hash(cx: &Compiler, hash: &Value, span: Span) -> Vec<Attribut
     attributes
 }
 
-/// Adds the defaults whose names are not set.
+/// Adds the defaults whose names are not set. An attribute whose name is unknown may replace any.
 pub(super) fn fill(attributes: &mut Vec<Attribute>, defaults: &[Attribute]) {
+    if defaults.is_empty() {
+        return;
+    }
+    let unnamed = attributes.iter().find(|it| &*it.name == UNNAMED);
+    let unnamed = unnamed.map(|it| it.value.clone());
     for default in defaults {
-        if &*default.name == UNNAMED || attributes.iter().all(|it| it.name != default.name) {
+        if &*default.name == UNNAMED {
             attributes.push(default.clone());
+        } else if attributes.iter().all(|it| it.name != default.name) {
+            let mut default = default.clone();
+            if let Some(other) = &unnamed {
+                default.value = logic::one_of([default.value, other.unknown_part(None)]);
+            }
+            attributes.push(default);
         }
     }
 }

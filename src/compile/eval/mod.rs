@@ -21,6 +21,7 @@ mod parameters;
 mod query;
 mod resources;
 mod scopes;
+mod top_scope;
 
 use self::branch::{Exit, Flow};
 use self::compiler::{Compiler, Frame};
@@ -31,7 +32,7 @@ use super::node::{Node, Options};
 use super::origin::Facts;
 use super::place::Chain;
 use super::value::Value;
-use super::{data, limits};
+use super::{data, limits, text};
 use crate::base::source::Span;
 
 pub(super) fn compile(code: &Code, node: &Node, options: &Options) -> Catalog {
@@ -123,6 +124,8 @@ fn classified(cx: &mut Compiler) -> Flow<()> {
     let (node, span) = (cx.node, cx.frame.file.span);
     let (plain, with_parameters): (Vec<_>, Vec<_>) =
         node.classes.iter().partition(|(_, it)| it.is_empty());
+    let titles = node.classes.iter().map(|(name, _)| text::capitalised(name));
+    cx.awaited.extend(titles);
     for (name, parameters) in with_parameters.into_iter().chain(plain) {
         let attributes = parameters.iter().map(|(name, value)| Attribute {
             name: (*name.interpolated_text()).into(),
@@ -149,6 +152,7 @@ fn finish(mut cx: Compiler, is_complete: bool) -> Catalog {
         );
         lookup::anything_may_happen(&mut cx, place, reason);
     }
+    collect::reach_unread_code(&mut cx);
     if cx.options.scope_of.is_some() && cx.catalog.scope.is_none() {
         cx.catalog.scope = Some(lookup::scope(&cx));
     }

@@ -14,7 +14,7 @@ use crate::compile::catalog::Cause;
 use crate::compile::origin::{Origin, Say};
 use crate::compile::pattern::Pattern;
 use crate::compile::value::{Kind, Shape, Value};
-use crate::compile::{logic, types};
+use crate::compile::{limits, logic, types};
 use crate::puppet::{BinaryOp, Expr};
 
 pub(super) fn binary(
@@ -249,6 +249,15 @@ fn on_array(symbol: &str, left: &Value, right: &Value) -> Option<Value> {
         "-" if left.is_known() && right.is_known() => {
             let others = indexmap::IndexSet::<Value>::from_iter(others);
             items.retain(|item| !others.contains(item));
+        }
+        "-" if items.len().saturating_mul(others.len()) <= limits::PIECES => {
+            let mut kept = Vec::new();
+            for item in items {
+                if !logic::any(others.iter().map(|it| logic::identical(&item, it)))? {
+                    kept.push(item);
+                }
+            }
+            items = kept;
         }
         _ => return None,
     }

@@ -134,7 +134,7 @@ fn bind_names(cx: &mut Compiler, defined: &Defined, resource: &Resource, declare
         bind(&attribute.name, attribute.value.clone());
     }
     let tags = &mut cx.scopes.get_mut(scope).tags;
-    tags.push(defined.name.as_str().into());
+    tags.extend([defined.name.as_str().into(), resource.title.clone()]);
     tags.extend(resource.attribute("tag").map(|it| it.value.clone()));
 }
 

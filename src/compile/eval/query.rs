@@ -8,6 +8,7 @@ use super::compiler::Compiler;
 use super::declare;
 use super::expression::{evaluate, flattened};
 use super::resources::Declared;
+use crate::compile::catalog::Resource;
 use crate::compile::logic;
 use crate::compile::value::Value;
 use crate::puppet::{BinaryOp, Expr, ExprKind};
@@ -16,7 +17,8 @@ pub(super) enum Query {
     All,
     Title(Value),
     Has(String, Value),
-    Not(Box<Query>),
+    /// `!=`, which compares an array as a whole, and knows only the tags that are set with `tag`.
+    Differs(String, Value),
     Both(Box<[Query; 2]>),
     Either(Box<[Query; 2]>),
     Unknown,
@@ -31,9 +33,7 @@ pub(super) fn query(cx: &mut Compiler, written: &Expr) -> Flow<Query> {
             (BinaryOp::And, _) => Query::Both(Box::new([query(cx, left)?, query(cx, right)?])),
             (BinaryOp::Or, _) => Query::Either(Box::new([query(cx, left)?, query(cx, right)?])),
             (BinaryOp::Equal, Some(name)) => Query::Has(name.into(), evaluate(cx, right)?),
-            (BinaryOp::NotEqual, Some(name)) => {
-                Query::Not(Query::Has(name.into(), evaluate(cx, right)?).into())
-            }
+            (BinaryOp::NotEqual, Some(name)) => Query::Differs(name.into(), evaluate(cx, right)?),
             _ => Query::Unknown,
         })
     })
@@ -45,11 +45,13 @@ pub(super) fn is_selected(cx: &Compiler, declared: &Declared, query: &Query) -> 
     match query {
         Query::All => Some(true),
         Query::Unknown => None,
-        Query::Not(query) => logic::not(is_selected(cx, declared, query)),
+        Query::Differs(name, unwanted) => logic::not(match resource.attribute(name) {
+            Some(attribute) => logic::equal(&attribute.value, unwanted),
+            None => is_by_default(resource, name, unwanted),
+        }),
         Query::Both(queries) => logic::all(each(queries)),
         Query::Either(queries) => logic::any(each(queries)),
-        Query::Title(title) => logic::identical(&resource.title, title),
-        Query::Has(name, wanted) if name == "title" => logic::equal(&resource.title, wanted),
+        Query::Title(title) => is_referred_to(resource, title),
         Query::Has(name, wanted) if name == "tag" => is_tagged(cx, declared, wanted),
         Query::Has(name, wanted) => match resource.attribute(name) {
             Some(attribute) => logic::any(
@@ -57,10 +59,31 @@ pub(super) fn is_selected(cx: &Compiler, declared: &Declared, query: &Query) -> 
                     .iter()
                     .map(|it| logic::equal(it, wanted)),
             ),
-            None if resource.attribute(declare::UNNAMED).is_some() => None,
-            None if name == "name" => logic::equal(&resource.title, wanted),
-            None => logic::is_undef(wanted),
+            None => is_by_default(resource, name, wanted),
         },
+    }
+}
+
+/// Whether an attribute that is not written has a value all the same.
+fn is_by_default(resource: &Resource, name: &str, wanted: &Value) -> Option<bool> {
+    match name {
+        "title" => logic::equal(&resource.title, wanted),
+        _ if resource.attribute(declare::UNNAMED).is_some() => None,
+        "name" => logic::equal(&resource.title, wanted),
+        _ => logic::is_undef(wanted),
+    }
+}
+
+/// A reference also finds a resource by an alias, a file by its path, and some types by name.
+fn is_referred_to(resource: &Resource, title: &Value) -> Option<bool> {
+    let has = |name| {
+        let attribute = resource.attribute(name);
+        attribute.is_some_and(|it| flattened(&it.value).contains(title))
+    };
+    match logic::identical(&resource.title, title) {
+        Some(false) if has("alias") || &*resource.type_name == "File" && has("path") => Some(true),
+        Some(false) if !resource.is_container && has("name") => None,
+        by_title => by_title,
     }
 }
 

@@ -8,16 +8,14 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 
-use super::access;
 use super::guards::{Guards, Mark};
-use crate::base::key_path::KeyPath;
-use crate::base::value::{self as base, Map};
+use super::{access, top_scope};
 use crate::compile::catalog::Attribute;
-use crate::compile::node::{Node, Others};
+use crate::compile::node::Node;
 use crate::compile::origin::{Facts, Origin, Say};
 use crate::compile::place::Place;
 use crate::compile::value::{Kind, Shape, Value};
-use crate::compile::{builtin, data, logic};
+use crate::compile::{builtin, logic};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct ScopeId(usize);
@@ -101,62 +99,17 @@ impl Scopes {
     pub(super) const TOP: ScopeId = ScopeId(0);
 
     pub(super) fn new(node: &Node) -> Self {
-        let unknown = |shape| Value::unknown(shape, Origin::default());
-        let facts = open_hash(&node.facts, node.other_facts)
-            .with_facts(&Facts::whole(KeyPath::default()), Say::Whole);
-        let environment = Value::from(node.environment.as_str());
-        let (hostname, domain) = match node.certname.split_once('.') {
-            Some((hostname, domain)) => (hostname, domain.into()),
-            None => (node.certname.as_str(), Value::default()),
-        };
-        let of_name = |known: Value| match node.is_anonymous {
-            true => Value::unknown_text(Origin::default()),
-            false => known,
-        };
-        let trusted = [
-            ("authenticated", "remote".into()),
-            ("certname", of_name(node.certname.as_str().into())),
-            (
-                "extensions",
-                open_hash(&node.extensions, node.other_extensions),
-            ),
-            ("hostname", of_name(hostname.into())),
-            ("domain", of_name(domain)),
-            ("external", unknown(Shape::Hash)),
-        ];
-        let server = Map::from([("environment".into(), node.environment.as_str().into())]);
-        let reserved = [
-            ("environment", environment),
-            ("facts", facts.clone()),
-            (
-                "trusted",
-                Value::hash(trusted.map(|(name, value)| (name.into(), value))),
-            ),
-            ("server_facts", open_hash(&server, Others::Unknown)),
-            ("module_name", "".into()),
-            ("title", "main".into()),
-            ("name", "main".into()),
-        ];
+        let facts = top_scope::facts(node);
         let mut top = Scope::new(Role::Top, None, None);
-        let given = node
-            .variables
-            .iter()
-            .map(|(name, value)| (name.interpolated_text().to_string(), data::plain(value)));
-        let unsaid = node
-            .unknown_variables
-            .iter()
-            .map(|name| (name.clone(), unknown(Shape::Any)));
-        let all = unsaid
-            .chain(given)
-            .chain(reserved.map(|(name, value)| (name.to_owned(), value)));
+        let variables = top_scope::variables(node, &facts);
         top.variables
-            .extend(all.map(|(name, value)| (name, value.into())));
+            .extend(variables.map(|(name, value)| (name, value.into())));
         Self {
             top,
             others: Vec::new(),
             classes: HashMap::new(),
             facts,
-            settings: unknown(Shape::Hash),
+            settings: Value::unknown(Shape::Hash, Origin::default()),
         }
     }
 
@@ -225,6 +178,19 @@ impl Scopes {
         self.lineage(from)
             .find(|&id| self.get(id).role != Role::Local)
             .unwrap_or(Self::TOP)
+    }
+
+    /// The node block's scope if it is in view, and otherwise top scope.
+    pub(super) fn global(&self, from: ScopeId) -> ScopeId {
+        self.lineage(from)
+            .find(|&id| self.get(id).role == Role::Node)
+            .unwrap_or(Self::TOP)
+    }
+
+    /// The resource defaults of every scope.
+    pub(super) fn defaults(&self) -> impl Iterator<Item = &Attribute> {
+        let scopes = self.others.iter().chain([&self.top]);
+        scopes.flat_map(|scope| scope.defaults.iter().map(|(_, default, _)| default))
     }
 
     pub(super) fn node_or_top(&self) -> ScopeId {
@@ -353,13 +319,4 @@ impl Scopes {
             binding.value.origin.facts.add(facts, Say::Chose);
         }
     }
-}
-
-/// A hash of what is given, which may have any other entry if the others are unknown.
-fn open_hash(given: &Map, others: Others) -> Value {
-    let unknown = || Value::unknown(Shape::Any, Origin::default());
-    let rest = (others == Others::Unknown).then(|| (unknown(), unknown()));
-    let entry =
-        |(name, value): (&base::Value, &base::Value)| (data::plain(name), data::plain(value));
-    Value::hash(rest.into_iter().chain(given.iter().map(entry)))
 }

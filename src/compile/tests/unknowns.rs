@@ -123,7 +123,7 @@ fn code_that_is_not_here_may_ask_for_secrets() {
 
 #[test]
 fn a_ruby_function_carries_its_arguments() {
-    let site = "user { 'a': password => a::crypt(lookup('pw')), comment => a::choose(lookup('spare'), 1) }";
+    let site = "user { 'a': password => mysql::password(lookup('pw')), comment => a::password_is_strong(lookup('spare'), 1) }";
     let catalog = compile_files(site, &[], &with_facts(&[]));
     assert_eq!(granted(&catalog), ["common pw", "common spare?"]);
     assert_eq!(catalog.uses().next().unwrap().carried.form, Form::Derived);
@@ -180,4 +180,104 @@ fn a_class_sees_a_top_scope_lambda_and_a_fact_beats_an_inherited_variable() {
                 notify { 'c': message => lookup($other::key) }";
     let catalog = compile_files(site, &[], &with_facts(&[("other::key", "mysql::root")]));
     assert_eq!(granted(&catalog), ["common mysql::root", "common spare"]);
+}
+
+#[test]
+fn no_secret_is_lost_or_invented_on_the_way_to_a_resource() {
+    let module = [
+        (
+            "functions/unqualified.pp",
+            "function unqualified() { lookup('pw') }",
+        ),
+        (
+            "modules/m/functions/get.pp",
+            "function m::get() { lookup('pw') }",
+        ),
+        ("modules/m/templates/t.epp", "<%= $pw %>"),
+        ("modules/m/files/f.epp", "<%= $pw %>"),
+        (
+            "modules/m/lib/puppet/functions/m/outer.rb",
+            "call_function('m::inner', 1)",
+        ),
+        (
+            "modules/m/lib/puppet/functions/m/inner.rb",
+            "call_function('m::outer', call_function('m::get', 1))",
+        ),
+    ];
+    let (sure, possible): (&[&str], &[&str]) = (&["common pw"], &["common pw?"]);
+    let shown = |value: &str| {
+        format!("node default {{ $pw = lookup('pw') notify {{ 'n': message => {value} }} }}")
+    };
+    let values = [
+        ("epp('m/t.epp')", sure),
+        ("inline_epp(file('m/f.epp'))", sure),
+        (r#"inline_epp("${pw} <%= Sensitive('x') %>").unwrap"#, sure),
+        ("unqualified()", sure),
+        ("m::outer()", possible),
+        ("pick($pw, lookup('spare'))", sure),
+        ("if $pw =~ String[1] { $pw }", sure),
+        ("[$pw, undef, ''] - [undef, '']", sure),
+        ("sprintf('%<a>s', { a => $pw, b => lookup('spare') })", sure),
+        ("sprintf('%2$s', $pw, 'x')", possible),
+        ("regsubst($pw, '[ ;]', '', 'G')", sure),
+        ("regsubst($pw, '.', '*', 'G')", possible),
+        (r#"inline_template('<%= @pw.gsub(/./, "*") %>')"#, possible),
+        (
+            "inline_template('<%= [@pw, nil].reject { |v| v.nil? }.join %>')",
+            sure,
+        ),
+    ];
+    let sites = [
+        (
+            "class a { if defined(Class['b']) { notify { lookup('pw'): } } } class b { } include a, b",
+            sure,
+        ),
+        (
+            "file { 'a': path => '/a' } File['/a'] { content => lookup('pw') }",
+            sure,
+        ),
+        (
+            "@user { 'a': groups => ['x'], password => lookup('pw') } User <| groups != 'x' |>",
+            sure,
+        ),
+        (
+            "define d { @notify { 'n': message => lookup('pw') } } d { 'x': } Notify <| tag == 'x' |>",
+            sure,
+        ),
+        (
+            "include absent File <| |> { content => lookup('pw') }",
+            possible,
+        ),
+        (
+            "Exec { environment => lookup('pw') } include absent",
+            possible,
+        ),
+        (
+            "file { default: content => lookup('pw'); '/a': * => loadyaml('/x') }",
+            possible,
+        ),
+    ];
+    let values = values.map(|(value, wanted)| (shown(value), wanted));
+    for (site, wanted) in values
+        .into_iter()
+        .chain(sites.map(|(site, wanted)| (site.to_owned(), wanted)))
+    {
+        let catalog = compile_files(&site, &module, &with_facts(&[]));
+        assert_eq!(granted(&catalog), wanted, "{site}");
+    }
+    let unread = compile_files(&shown("inline_epp(file('/x'))"), &[], &with_facts(&[]));
+    assert_eq!(granted(&unread).len(), 3);
+}
+
+#[test]
+fn a_branch_leaves_the_catalog_open_only_if_it_may_change_the_grants() {
+    let is_open = |before: &str| {
+        let site = format!(
+            "$pw = lookup('pw') {before} if $pw != 'UNSET' {{ file {{ '/a': content => $pw }} }}"
+        );
+        let gaps = compile_files(&site, &[], &with_facts(&[])).gaps;
+        gaps.iter().any(|gap| gap.extent == Extent::Catalog)
+    };
+    assert!(is_open(""));
+    assert!(!is_open("file { '/b': content => $pw }"));
 }

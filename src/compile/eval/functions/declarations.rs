@@ -8,7 +8,7 @@ use crate::compile::catalog::{Attribute, Presence};
 use crate::compile::code::Sought;
 use crate::compile::eval::branch::{self, Flow};
 use crate::compile::eval::compiler::Compiler;
-use crate::compile::eval::expression::flattened;
+use crate::compile::eval::expression::{credited, flattened};
 use crate::compile::eval::{access, classes, collect, declare};
 use crate::compile::origin::Origin;
 use crate::compile::value::{Kind, Shape, Value};
@@ -81,7 +81,7 @@ pub(super) fn call(cx: &mut Compiler, call: Call) -> Option<Flow> {
         ("defined", things) => {
             let tests = Vec::from_iter(things.iter().map(|it| is_defined(cx, it)));
             let truth = outcome(logic::any(tests.iter().map(Value::truth)), call);
-            Ok(tests.iter().fold(truth, super::super::expression::credited))
+            Ok(tests.iter().fold(truth, credited))
         }
         ("defined_with_params", [reference, given]) => {
             let is_declared = is_defined(cx, reference)
@@ -125,18 +125,7 @@ fn for_each_entry(
         } else {
             as_title(turn.key.clone())
         };
-        let unnamed = attributes.iter().any(|it| &*it.name == declare::UNNAMED);
-        let overridable = |default: &Attribute| match unnamed {
-            true => Attribute {
-                value: logic::one_of([default.value.clone(), turn.value.unknown_part(None)]),
-                ..default.clone()
-            },
-            false => default.clone(),
-        };
-        declare::fill(
-            &mut attributes,
-            &Vec::from_iter(defaults.iter().map(overridable)),
-        );
+        declare::fill(&mut attributes, defaults);
         declare(cx, &title, &attributes)
     })?;
     Ok(Value::default())
@@ -193,6 +182,15 @@ fn is_defined(cx: &mut Compiler, thing: &Value) -> Value {
         }
         Kind::String(name) => exists(&text::canonical(name)),
         Kind::Type(of) => match of.title() {
+            Some(title)
+                if &*of.name == "Class"
+                    && cx
+                        .awaited
+                        .iter()
+                        .any(|it| title.as_str() == Some(it.as_str())) =>
+            {
+                Some(true)
+            }
             // Code that was not read may have declared it.
             Some(title) => cx
                 .resources

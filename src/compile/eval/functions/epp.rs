@@ -49,7 +49,8 @@ fn from_file(cx: &mut Compiler, name: &Value, arguments: Option<&Value>, call: C
             ));
         }
     };
-    let scope = cx.scopes.open(Role::Local, Scopes::TOP, Scopes::TOP);
+    let global = cx.scopes.global(cx.frame.scope);
+    let scope = cx.scopes.open(Role::Local, global, Scopes::TOP);
     let frame = Frame::new(scope, template, Some(cx.chain(call.span)));
     let result = cx.chosen_by(&name.facts(), |cx| {
         cx.within(frame, |cx| render(cx, epp, arguments))
@@ -60,7 +61,7 @@ fn from_file(cx: &mut Compiler, name: &Value, arguments: Option<&Value>, call: C
 
 fn inline(cx: &mut Compiler, source: &Value, arguments: Option<&Value>, call: Call) -> Flow {
     cx.spend(source.summary().weight)?;
-    let Some(written) = source.as_text() else {
+    let Some(written) = text_of(source) else {
         return Ok(unread(
             cx,
             cx.place(call.span),
@@ -68,7 +69,6 @@ fn inline(cx: &mut Compiler, source: &Value, arguments: Option<&Value>, call: Ca
             call,
         ));
     };
-    // A hole is taken for plain text, as an honest node's fact or a password is.
     let epp = match puppet::parse_epp(written.as_bytes()) {
         Ok(epp) => epp,
         Err(_) if !source.is_known() => {
@@ -101,14 +101,25 @@ fn inline(cx: &mut Compiler, source: &Value, arguments: Option<&Value>, call: Ca
     Ok(with_source(result?, source))
 }
 
+/// The text of an inline template. A hole is taken for plain text, as a password or an honest
+/// node's fact is, unless the tags must all be in holes, as with `inline_epp(file($path))`.
+pub(super) fn text_of(source: &Value) -> Option<&str> {
+    let shows_its_tags = |written: &&str| {
+        written.contains("<%") || !text::has_unknowns(written) || source.facts().supply_text()
+    };
+    source.as_text().filter(shows_its_tags)
+}
+
 /// Adds what a template's own text carries to its result.
-pub(super) fn with_source(mut result: Value, source: &Value) -> Value {
-    let mut origin = Origin::of([source]);
-    if result.is_sensitive() {
-        origin.secrets = origin.secrets.changed(|it| it.is_sensitive = true);
+pub(super) fn with_source(result: Value, source: &Value) -> Value {
+    let with_source = |mut text: Value| {
+        text.origin.add(&Origin::of([source]));
+        text
+    };
+    match result.kind() {
+        Kind::Sensitive(_) => Value::sensitive(with_source(result.unwrapped())),
+        _ => with_source(result),
     }
-    result.origin.add(&origin);
-    result
 }
 
 /// The result of a template whose file is not here, or whose name is unknown.

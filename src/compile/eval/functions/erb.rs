@@ -6,7 +6,7 @@
 
 use std::collections::HashMap;
 
-use super::{Call, epp, iterate, opaque, ruby_methods};
+use super::{Call, epp, iterate, ruby_function, ruby_methods};
 use crate::base::source::Span;
 use crate::compile::catalog::Extent;
 use crate::compile::eval::branch::{self, Flow};
@@ -63,7 +63,7 @@ fn from_file(cx: &mut Compiler, name: &Value, call: Call) -> Flow {
 
 fn inline(cx: &mut Compiler, source: &Value, call: Call) -> Flow {
     cx.spend(source.summary().weight)?;
-    let Some(written) = source.as_text() else {
+    let Some(written) = epp::text_of(source) else {
         return Ok(epp::unread(
             cx,
             cx.place(call.span),
@@ -110,7 +110,7 @@ fn from_mentions(cx: &mut Compiler, erb: &Erb, call: Call) -> Flow {
         Extent::Value,
         "this template's Ruby is not evaluated".into(),
     );
-    let mut inputs = opaque::mentioned(cx, &erb.mentions, call)?;
+    let mut inputs = ruby_function::mentioned(cx, &erb.mentions, call)?;
     inputs.extend(
         erb.mentions
             .instance_variables
@@ -290,6 +290,8 @@ impl Template<'_> {
                 | "each_with_index"
                 | "map"
                 | "collect"
+                | "select"
+                | "reject"
                 | "sort_by"
         );
         let whole = match is_collection && is_plain {
@@ -331,6 +333,17 @@ impl Template<'_> {
         let answers = results.iter().map(|(_, result)| result);
         Ok(match method {
             "map" | "collect" if is_exact => Value::array(answers.cloned()),
+            "select" | "reject" if is_exact && answers.clone().all(|it| it.truth().is_some()) => {
+                let wanted = Some(method == "select");
+                let kept = results.iter().filter(|(_, it)| it.truth() == wanted);
+                let kept = match receiver.kind() {
+                    Kind::Hash(_) => {
+                        Value::hash(kept.map(|(turn, _)| (turn.key.clone(), turn.value.clone())))
+                    }
+                    _ => Value::array(kept.map(|(turn, _)| turn.whole())),
+                };
+                kept.with_facts(&Origin::of(answers).facts, Say::Chose)
+            }
             "sort_by" if is_exact => ruby_methods::in_some_order(receiver),
             _ if method.starts_with("each") => receiver.clone(),
             _ => Value::unknown(Shape::Any, Origin::of(answers.chain([&whole])).doubted()),

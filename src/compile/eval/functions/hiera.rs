@@ -35,7 +35,8 @@ pub(super) fn call(cx: &mut Compiler, call: Call) -> Option<Flow> {
         "lookup" => return Some(unknown(cx, call)),
         "hiera" => "first",
         "hiera_array" | "hiera_include" => "unique",
-        "hiera_hash" => "hash",
+        "hiera_hash" if let Some(merge) = cx.code.hiera_hash_merge => merge,
+        "hiera_hash" => return Some(unknown(cx, call)),
         _ => return None,
     };
     let arguments = match call.arguments {

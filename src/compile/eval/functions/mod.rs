@@ -12,6 +12,7 @@ mod hiera;
 mod iterate;
 mod new;
 mod opaque;
+mod ruby_function;
 mod ruby_methods;
 mod select;
 mod strings;
@@ -68,10 +69,10 @@ fn run(cx: &mut Compiler, call: Call) -> Flow {
     if builtin::is_listed(LOGGERS, call.name) {
         return log(cx, call);
     }
-    if call.name.contains("::") || !cx.code.main().iter().all(|it| it.definitions.is_empty()) {
+    if call.name.contains("::") {
         match cx.code.function(call.name) {
             Sought::Found(defined) => return in_puppet(cx, &defined, call),
-            Sought::Unparsed((place, why)) if call.name.contains("::") => {
+            Sought::Unparsed((place, why)) => {
                 lookup::anything_may_happen(
                     cx,
                     place,
@@ -171,13 +172,17 @@ fn modelled(cx: &mut Compiler, call: Call) -> Flow {
 
     match pure(cx, call) {
         Some(value) => cx.spend_on(&value).map(|()| value),
-        None => opaque::call(cx, call),
+        // The environment's own functions need no namespace.
+        None => match cx.code.function(call.name) {
+            Sought::Found(defined) => in_puppet(cx, &defined, call),
+            _ => opaque::call(cx, call),
+        },
     }
 }
 
 /// The functions that depend on their arguments alone. None where they are not worked out.
 fn pure(cx: &Compiler, call: Call) -> Option<Value> {
-    if call.lambda.is_some() {
+    if call.lambda.is_some() || may_be_huge(call) {
         return None;
     }
     let result = strings::call(cx, call).or_else(|| collections::call(cx, call))?;
@@ -198,12 +203,23 @@ fn pure(cx: &Compiler, call: Call) -> Option<Value> {
     )
 }
 
+/// These functions put their other arguments into each element of the first.
+fn may_be_huge(call: Call) -> bool {
+    let ("prefix" | "suffix" | "join_keys_to_values" | "regsubst", [whole, rest @ ..]) =
+        (call.name, call.arguments)
+    else {
+        return false;
+    };
+    let elements = whole.summary().weight / size_of::<Value>();
+    let added = rest.iter().map(|it| it.summary().weight).sum();
+    elements.saturating_mul(added) > limits::VALUE_WEIGHT
+}
+
 fn log(cx: &mut Compiler, call: Call) -> Flow {
     call.arguments.iter().try_for_each(|it| cx.spend_on(it))?;
     cx.catalog.logs.push(Log {
         function: call.name.into(),
         arguments: call.arguments.to_vec(),
-
         at: cx.chain(call.span),
     });
     if call.name != "fail" {

@@ -1,17 +1,15 @@
 //! The functions whose result is not worked out: it is unknown, and made from the arguments.
 //!
 //! Of `to_yaml($settings)` we know that it holds every secret of `$settings`, and of
-//! `sha256($password)` that it is derived from one. `site::choose($a, $b)` possibly holds either,
-//! and also whatever its Ruby source reads or looks up.
+//! `sha256($password)` that it is derived from one.
 
-use super::{Call, select, yield_to};
+use super::{Call, ruby_function, yield_to};
 use crate::compile::builtin::is_listed;
 use crate::compile::catalog::{Cause, Extent};
 use crate::compile::eval::branch::{self, Flow};
 use crate::compile::eval::compiler::Compiler;
-use crate::compile::eval::{expression, lookup};
+use crate::compile::eval::expression;
 use crate::compile::origin::{Facts, Origin};
-use crate::compile::ruby::Mentions;
 use crate::compile::text;
 use crate::compile::value::{Kind, Shape, Value};
 
@@ -25,7 +23,7 @@ const ENCODING: &str = "base64 camelcase capitalize crc32 digest downcase fqdn_r
     fqdn_uuid md5 pw_hash seeded_rand_string sha1 sha256 str2saltedpbkdf2 str2saltedsha512 \
     swapcase upcase uriescape xml_encode";
 /// Text that may hold the arguments.
-const CUTTING: &str = "basename bool2str chop dirname extname file generate regexpescape regsubst \
+const CUTTING: &str = "basename bool2str chop dirname extname file generate regexpescape \
     squeeze strftime translate type3x";
 /// A collection with all the elements of the arguments.
 const REARRANGING: &str = "any2array concat flatten fqdn_rotate join_keys_to_values prefix \
@@ -43,10 +41,11 @@ const HARMLESS: &str = "binary_file clamp deep_merge delete delete_at delete_reg
 /// These need text, and fail on undef.
 const NEEDING_TEXT: &str = "base64 capitalize chomp downcase join keys length lstrip match regsubst \
     rstrip size split strip upcase values versioncmp";
-/// A function with one of these in its name makes its result from the one secret that it is given.
-const HASHING_WORDS: [&str; 8] = [
-    "passw", "hash", "crypt", "digest", "encode", "escape", "quote", "url",
-];
+/// The functions of well-known modules that hash or encode all of their arguments.
+const HASHING: &str = "apache::apache_pw_hash apache::pw_hash apache_pw_hash ht_crypt ht_md5 ht_sha1 \
+    mongodb_password mysql::password mysql_password node_encrypt openldap_password \
+    postgresql::postgresql_escape postgresql::postgresql_password postgresql_escape \
+    postgresql_password";
 
 pub(super) fn call(cx: &mut Compiler, call: Call) -> Flow {
     let (name, span) = (call.name, call.span);
@@ -98,6 +97,17 @@ pub(super) fn call(cx: &mut Compiler, call: Call) -> Flow {
             );
             Value::default()
         }
+        "sprintf" if !inputs.first().is_some_and(uses_all_arguments) => {
+            doubtful(cx, call, Value::unknown_text(origin.doubted()))
+        }
+        "regsubst"
+            if let [text, others @ ..] = call.arguments
+                && text.as_text().is_some() =>
+        {
+            let spares = others.first().is_some_and(matches_only_marks);
+            substituted(text, others, spares)
+        }
+        _ if is_listed(HASHING, name) => Value::unknown(Shape::Any, origin.derived()),
         _ if is_listed(WRITING, name) => {
             let shown = Vec::from_iter(
                 inputs
@@ -150,8 +160,19 @@ pub(super) fn call(cx: &mut Compiler, call: Call) -> Flow {
         _ if is_listed(HARMLESS, name) => {
             doubtful(cx, call, Value::unknown(Shape::Any, origin.doubted()))
         }
-        _ => return in_ruby(cx, call, inputs),
+        _ => return ruby_function::call(cx, call, inputs),
     })
+}
+
+/// Whether a format of `sprintf` is known, and picks no argument by its name or number.
+fn uses_all_arguments(format: &Value) -> bool {
+    let picks = |rest: &str| {
+        rest.trim_start_matches(|c: char| !c.is_alphabetic() && !"<{$".contains(c))
+            .starts_with(['<', '{', '$'])
+    };
+    format
+        .as_str()
+        .is_some_and(|it| !it.split('%').skip(1).any(picks))
 }
 
 /// A result that leaves a secret merely possible is a gap.
@@ -177,99 +198,27 @@ fn fits_pattern(cx: &Compiler, arguments: &[Value]) -> Option<bool> {
     crate::compile::logic::any(patterns.map(|it| cx.code.pattern(it.as_str()?).is_match(text)))
 }
 
-fn in_ruby(cx: &mut Compiler, call: Call, mut inputs: Vec<Value>) -> Flow {
-    let (name, span) = (call.name, call.span);
-    let source = cx
-        .code
-        .ruby_function(name)
-        .or_else(|| cx.code.ruby_function(&format!("stdlib::{name}")));
-    let reason = match source {
-        Some(_) => format!("`{name}` is written in Ruby, and is not run"),
-        None => format!("the function `{name}` is not here"),
-    };
-    cx.gap(cx.place(span), Extent::Value, reason);
-    let given = Origin::of(&inputs);
-    if source.as_ref().is_none_or(|it| it.raises) && given.facts.supply_text() {
-        cx.may_fail(
-            Cause::Other,
-            || format!("`{name}` may refuse the value"),
-            span,
-            &given.facts,
-        );
+/// Text in which matches of a pattern are replaced. It keeps its secrets if the pattern `spares`
+/// them, and holds those of the other arguments only if something matches.
+pub(super) fn substituted(text: &Value, others: &[Value], spares: bool) -> Value {
+    let mut origin = Origin::of([text]);
+    if !spares {
+        origin = origin.doubted();
     }
-    let mut secret = call.arguments.iter().filter(|it| it.summary().has_secrets);
-    let only = secret.next().filter(|it| {
-        secret.next().is_none()
-            && (matches!(it.unwrapped().kind(), Kind::Partial(_))
-                || name.ends_with("url") && it.secrets().len() == 1)
-    });
-    let is_hash = HASHING_WORDS.iter().any(|word| name.contains(word));
-    let computed = only
-        .filter(|_| is_hash)
-        .map(|it| Origin::of([it]).derived());
-    match &source {
-        Some(mentions) => inputs.extend(mentioned(cx, mentions, call)?),
-        None if call.name == "call" => lookup::anything_may_happen(
-            cx,
-            cx.place(span),
-            "which function this calls is unknown".into(),
-        ),
-        None => {}
-    }
-    let mut origin = Origin::of(&inputs).doubted();
-    if let Some(computed) = computed {
-        // A URL holds the password itself.
-        let others = origin.secrets.iter().filter(|it| {
-            name.contains("url") || computed.secrets.iter().all(|own| own.secret != it.secret)
-        });
-        origin.secrets = others.chain(computed.secrets.iter()).cloned().collect();
-    }
-    Ok(Value::unknown(Shape::Any, origin))
+    origin.add(&Origin::of(others).doubted());
+    Value::unknown_text(origin)
 }
 
-/// What some Ruby may read besides its arguments. What it may declare is declared, as possible.
-pub(super) fn mentioned(cx: &mut Compiler, mentions: &Mentions, call: Call) -> Flow<Vec<Value>> {
-    const DECLARING: &str =
-        "contain create_resources ensure_resource ensure_resources hiera_include include require";
-    const READING: &str =
-        "epp fact getvar hiera hiera_array hiera_hash inline_epp inline_template lookup template";
-    let mut inputs = Vec::from_iter(
-        mentions
-            .variables
-            .iter()
-            .map(|name| expression::variable(cx, name)),
-    );
-    if mentions.reads_any_variable {
-        inputs.push(select::any_variable(cx));
-    }
-    for (function, first) in &mentions.calls {
-        let unknown = || Value::unknown(Shape::Any, Origin::of(call.arguments).doubted());
-        let first = first.as_deref().map_or_else(unknown, Value::from);
-        let (name, arguments) = match function.as_deref() {
-            Some("include" | "contain" | "require") => ("include", vec![first]),
-            Some(name @ ("create_resources" | "ensure_resources")) => {
-                (name, vec![first, unknown()])
-            }
-            Some(name) if is_listed(DECLARING, name) => (name, vec![first, unknown(), unknown()]),
-            // It may ask for any merge, and a deep one gives the most.
-            Some("lookup") => (
-                "lookup",
-                vec![first, Value::default(), "deep".into(), Value::default()],
-            ),
-            Some(name) if name.starts_with("hiera") => (name, vec![first, Value::default()]),
-            Some(name) if is_listed(READING, name) => (name, vec![first]),
-            Some(_) => continue,
-            None => ("call", vec![unknown()]),
-        };
-        let inner = Call {
-            name,
-            arguments: &arguments,
-            lambda: None,
-            span: call.span,
-        };
-        inputs.push(branch::perhaps(cx, call.span, &Facts::default(), |cx| {
-            super::run(cx, inner)
-        })?);
-    }
-    Ok(inputs)
+/// Whether a regular expression, such as `['"]`, can match only marks and white space.
+pub(super) fn matches_only_marks(pattern: &Value) -> bool {
+    let source = match pattern.kind() {
+        Kind::Regex(pattern) => pattern.source(),
+        Kind::String(source) => source,
+        _ => return false,
+    };
+    let escapes = [r"\\", r"\.", r"\n", r"\r", r"\s", r"\t"];
+    let rest = escapes
+        .iter()
+        .fold(source.to_owned(), |rest, it| rest.replace(it, ""));
+    !rest.contains("[^") && !rest.contains(|c: char| c.is_alphanumeric() || ".-".contains(c))
 }

@@ -3,9 +3,10 @@
 //! `@hosts.join(',')` is worked out. `@password.gsub("'", "''")` is unknown, and surely made from
 //! the secret. `@password.frobnicate` is unknown, and possibly made from it.
 
-use super::{Call, iterate, pure};
+use super::{Call, iterate, opaque, pure};
 use crate::base::source::Span;
 use crate::compile::eval::compiler::Compiler;
+use crate::compile::eval::expression::credited;
 use crate::compile::eval::{access, operators};
 use crate::compile::origin::Origin;
 use crate::compile::ruby::{Ruby, Send};
@@ -17,8 +18,8 @@ use crate::compile::{builtin, logic, text};
 const AS_IN_PUPPET: &str =
     "capitalize chomp downcase flatten keys length lstrip rstrip size strip upcase values";
 /// The result holds all the text of the receiver and the arguments, or nearly.
-const KEEPING: &str = "+ chomp dump escape generate gsub inspect join ljust lstrip pretty_generate \
-    rjust rstrip shellescape strip sub to_json to_yaml";
+const KEEPING: &str = "+ chomp dump escape generate inspect join ljust lstrip pretty_generate \
+    rjust rstrip shellescape strip to_json to_yaml";
 const SERIALISING: &str = "dump generate pretty_generate to_json to_yaml";
 const DERIVING: &str = "base64digest crypt downcase encode64 encode_www_form_component hexdigest \
     strict_encode64 upcase url_encode";
@@ -57,6 +58,15 @@ pub(super) fn call(
         ("Array", ..) if !receiver.is_open() => Some(Value::array([receiver.clone()])),
         ("[]" | "fetch", Kind::Hash(_) | Kind::Array(_) | Kind::Unknown(..), [key]) => {
             Some(access::element(receiver, key))
+        }
+        ("fetch", Kind::Hash(entries), [key, default])
+            if entries.keys_are_known() && key.is_known() =>
+        {
+            let found = access::element(receiver, key);
+            Some(match entries.contains_key(key) {
+                true => found,
+                false => credited(default.clone(), &found),
+            })
         }
         ("dig", _, keys) => Some(
             keys.iter()
@@ -104,6 +114,10 @@ pub(super) fn call(
         _ => None,
     };
     known.unwrap_or_else(|| {
+        if let ("gsub" | "sub", [pattern, ..]) = (method, arguments) {
+            let spares = pattern.as_str().is_some() || opaque::matches_only_marks(pattern);
+            return opaque::substituted(receiver, arguments, spares);
+        }
         let shown = Vec::from_iter(
             inputs
                 .iter()

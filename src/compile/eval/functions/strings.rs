@@ -8,7 +8,7 @@ use std::cmp::Ordering;
 use super::{Call, converted};
 use crate::compile::eval::compiler::Compiler;
 use crate::compile::eval::expression::flattened;
-use crate::compile::eval::operators;
+use crate::compile::eval::{access, operators};
 use crate::compile::pattern::Pattern;
 use crate::compile::value::{Kind, Value};
 use crate::compile::{limits, logic, text};
@@ -61,6 +61,17 @@ pub(super) fn call(cx: &Compiler, call: Call) -> Option<Value> {
         ("sprintf", [format, arguments @ ..]) => {
             let parts = formatted(format.as_str()?, arguments)?;
             text::concatenated(&parts, &|| cx.place(call.span))
+        }
+        // Only a template's text is worth having, since it may be rendered.
+        ("file", [name]) => {
+            let is_template = |name: &&str| name.ends_with(".epp") || name.ends_with(".erb");
+            let place = cx
+                .code
+                .module_file(name.as_str().filter(is_template)?, "files")?;
+            let written = str::from_utf8(place.file.source().bytes()).ok();
+            written
+                .filter(|_| place.file.unreadable().is_none())?
+                .into()
         }
         ("start_with" | "end_with", [value, ends]) => {
             let text = value.as_str()?;
@@ -170,11 +181,24 @@ fn with_flags(cx: &Compiler, pattern: &Pattern, flags: &str) -> Pattern {
     }
 }
 
-/// The parts of `sprintf`'s result, for `%s` and `%d` with a width.
+/// The parts of `sprintf`'s result, for `%s` and `%d` with a width, `%<name>s` and `%{name}`.
 fn formatted(mut format: &str, arguments: &[Value]) -> Option<Vec<Value>> {
+    let named = |name: &str| match arguments {
+        [hash] if matches!(hash.kind(), Kind::Hash(_)) => Some(access::element(hash, &name.into())),
+        _ => None,
+    };
     let (mut parts, mut arguments) = (Vec::new(), arguments.iter());
     while let Some((before, rest)) = format.split_once('%') {
         parts.push(Value::from(before));
+        if let Some((name, after)) = rest.strip_prefix('{').and_then(|it| it.split_once('}')) {
+            parts.push(named(name).filter(|it| it.as_text().is_some())?);
+            format = after;
+            continue;
+        }
+        let (name, rest) = match rest.strip_prefix('<').and_then(|it| it.split_once('>')) {
+            Some((name, rest)) => (Some(name), rest),
+            None => (None, rest),
+        };
         let (flags, rest) =
             rest.split_at_checked(rest.find(|c: char| !c.is_ascii_digit() && c != '-')?)?;
         let (letter, rest) = rest.split_at_checked(1)?;
@@ -183,7 +207,10 @@ fn formatted(mut format: &str, arguments: &[Value]) -> Option<Vec<Value>> {
             parts.push("%".into());
             continue;
         }
-        let value = arguments.next()?;
+        let value = &match name {
+            Some(name) => named(name)?,
+            None => arguments.next()?.clone(),
+        };
         let value = match (letter, value.kind()) {
             (_, Kind::Array(_) | Kind::Hash(_)) => return None,
             ("s", _) | ("d" | "i", Kind::Integer(_)) => value.clone(),

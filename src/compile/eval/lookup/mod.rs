@@ -70,7 +70,9 @@ pub(super) fn ask(cx: &mut Compiler, key: &Value, merge: Option<&Merge>, at: &Ch
     };
     answer.facts.add(&key.facts(), Say::Chose);
     let mut variables = cx.lookups.variables.clone();
-    if let (Some(level), Ok(name)) = (&cx.lookups.extra_level, Variable::parse(EXTRA_LEVEL)) {
+    if let Some(level) = &cx.lookups.extra_level
+        && let Ok(name) = Variable::parse(EXTRA_LEVEL)
+    {
         answer.facts.add(&level.facts(), Say::Chose);
         variables = variables
             .iter()
@@ -90,9 +92,7 @@ pub(super) fn ask(cx: &mut Compiler, key: &Value, merge: Option<&Merge>, at: &Ch
     let _ = cx.spend(16);
     cx.catalog.lookups.push(Lookup {
         key: key.clone(),
-
         variables,
-
         found: answer.value.clone(),
         certainty: cx.guards.certainty(),
         at: at.clone(),
