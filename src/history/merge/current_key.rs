@@ -36,7 +36,8 @@ pub(super) fn needed_move(values: &Values, keys: &FileKeys) -> Option<Move> {
     }
 }
 
-/// For a side that gave up one of the base's keys, and encrypted anew for one other.
+/// The move that a side made, if it stopped using one of the base's keys and its new values are
+/// all under one other key.
 fn rotation(values: &Values, side: &HashSet<Ciphertext>) -> Option<Move> {
     let (before, after) = (
         values.readers_of(&values.sides.base),

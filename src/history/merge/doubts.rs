@@ -1,4 +1,4 @@
-//! What can be wrong with a merge that has no conflict, as it could with git's own.
+//! Warnings about a merge that has no conflict: values under two keys, or a key that is set twice.
 
 use std::collections::{BTreeSet, HashSet};
 
@@ -6,8 +6,7 @@ use super::Three;
 use super::values::{Readers, Values, values_in};
 use crate::base::diagnostic::Diagnostic;
 use crate::base::source::Source;
-use crate::token::{Ciphertext, Method};
-use crate::token::{Place, SecretFile};
+use crate::token::{Ciphertext, Method, Place, SecretFile};
 use crate::yaml::KeyPath;
 
 pub(super) fn doubts(merged: &Source, sides: &Three<Source>, values: &Values) -> Vec<Diagnostic> {

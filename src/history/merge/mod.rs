@@ -23,6 +23,7 @@ use crate::base::printable::shell_word;
 use crate::base::source::Source;
 use crate::sys::fs;
 use crate::token::{self, SecretFile};
+use crate::yaml::Document;
 
 /// One thing for each input of a merge.
 #[derive(Clone, Copy, Debug)]
@@ -67,6 +68,20 @@ pub(crate) fn merge(
     request: &Request,
     console: &dyn Console,
 ) -> Result<Merged, Diagnostic> {
+    // After a failure git leaves our side in place with no markers, and that looks resolved.
+    merge_files(history, request, console).map_err(|error| {
+        error.help(format!(
+            "{} holds only your side; merge the other into it before `git add`",
+            file_name(request.path)
+        ))
+    })
+}
+
+fn merge_files(
+    history: &History,
+    request: &Request,
+    console: &dyn Console,
+) -> Result<Merged, Diagnostic> {
     // Under the real name, which says whether the file is JSON.
     let read = |file| fs::read(file).map(|it| Source::new(request.path, it.encode().into_owned()));
     let sides = Three {
@@ -95,17 +110,40 @@ pub(crate) fn merge(
             merged => merged,
         }
     };
-    // Markers that one side committed would otherwise pass for a clean merge.
     if outcome == Merged::Clean
-        && let Some(conflict) = token::conflict(&text, &SecretFile::of(&text))
+        && let Some(fault) = fault(history, &text, &sides)
     {
-        console.warn_of(&Diagnostic::from(&conflict));
+        console.warn_of(&fault);
         outcome = Merged::Conflicted;
     }
     // Git reads the result back from this temporary file, and writes the real one itself.
     let result = request.files.ours;
     std::fs::write(result, text.encode()).map_err(fs::Error::io("write", result))?;
     Ok(outcome)
+}
+
+/// Why a merge with no conflict of its own must not be committed: it has markers that one side
+/// committed, or the sides' lines do not fit together.
+fn fault(history: &History, merged: &Source, sides: &Three<Source>) -> Option<Diagnostic> {
+    let file = SecretFile::of(merged);
+    if let Some(conflict) = token::conflict(merged, &file) {
+        return Some(Diagnostic::from(&conflict));
+    }
+    let error = file
+        .document
+        .err()
+        .filter(|_| history.is_data(merged.path()))?;
+    if Document::read(&sides.ours).is_err() || Document::read(&sides.theirs).is_err() {
+        return None;
+    }
+    let at = Location {
+        line: merged.line(error.offset),
+        ..Location::file(merged.path())
+    };
+    let fault = Diagnostic::new(format!(
+        "each side parses, but their merge does not: {error}"
+    ));
+    Some(fault.at(at).help("correct the file, then `git add` it"))
 }
 
 fn merge_as_git(history: &History, request: &Request) -> Result<(Source, Merged), Diagnostic> {

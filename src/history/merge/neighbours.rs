@@ -27,8 +27,19 @@ pub(super) fn merge(sides: &Three<Source>, values: &Values) -> Option<Source> {
     let expected = Expected::of(sides, values)?;
     let ended = sides.map(with_last_newline);
     let lines = lines::split_all(&ended, values);
-    let mut edits = edits(&lines.base, &lines.ours);
-    edits.extend(self::edits(&lines.base, &lines.theirs));
+    let mut kept = Vec::from_iter(lines.base.iter().map(|line| line.text));
+    let (mut edits, mut rewritten) = (Vec::new(), Vec::new());
+    for side in [&lines.ours, &lines.theirs] {
+        let (changed, same) = compare(&lines.base, side);
+        edits.extend(changed);
+        rewritten.extend(same);
+    }
+    // A value that a side only re-encrypted must not go back to its old key. Our text wins.
+    for (at, text) in rewritten.into_iter().rev() {
+        *kept.get_mut(at)? = text;
+    }
+    let base = lines.base.iter().zip(kept);
+    let base = Vec::from_iter(base.map(|(line, text)| Line { text, ..*line }));
     // At one place, lines that go on with the hash above must come before those that end it.
     edits.sort_by_key(|edit| {
         let indentation = edit
@@ -43,7 +54,7 @@ pub(super) fn merge(sides: &Three<Source>, values: &Values) -> Option<Source> {
     });
     let merged = sides
         .ours
-        .with_text(apply(&lines.base, &edits, fs::is_json(sides.ours.path()))?);
+        .with_text(apply(&base, &edits, fs::is_json(sides.ours.path()))?);
     expected.is_met_by(&merged, values).then_some(merged)
 }
 
@@ -54,16 +65,26 @@ fn with_last_newline(source: &Source) -> Source {
     }
 }
 
-fn edits<'l, 'a>(base: &[Line], side: &'l [Line<'a>]) -> Vec<Edit<'l, 'a>> {
+/// A side's edits; and the lines that it spells anew with the same meaning, by their places in the base.
+fn compare<'l, 'a>(
+    base: &[Line],
+    side: &'l [Line<'a>],
+) -> (Vec<Edit<'l, 'a>>, Vec<(usize, &'a [u8])>) {
     let numbers = |lines: &[Line]| Vec::from_iter(lines.iter().map(|line| line.number));
-    let steps = capture_diff_slices(Algorithm::Myers, &numbers(base), &numbers(side));
-    let changes = steps.iter().filter(|step| step.tag() != DiffTag::Equal);
-    changes
-        .map(|step| Edit {
-            replaced: step.old_range(),
-            lines: within(side, step.new_range()),
-        })
-        .collect()
+    let (mut edits, mut rewritten) = (Vec::new(), Vec::new());
+    for step in capture_diff_slices(Algorithm::Myers, &numbers(base), &numbers(side)) {
+        let (replaced, lines) = (step.old_range(), within(side, step.new_range()));
+        if step.tag() != DiffTag::Equal {
+            edits.push(Edit { replaced, lines });
+            continue;
+        }
+        for (at, line) in replaced.zip(lines) {
+            if base.get(at).is_some_and(|old| old.text != line.text) {
+                rewritten.push((at, line.text));
+            }
+        }
+    }
+    (edits, rewritten)
 }
 
 /// `edits` are in the order of the base.

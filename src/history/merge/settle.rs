@@ -5,8 +5,7 @@ use std::collections::HashMap;
 use super::Three;
 use super::values::Values;
 use crate::base::source::Source;
-use crate::token::{Ciphertext, Token};
-use crate::token::{Place, SecretFile};
+use crate::token::{Ciphertext, Place, SecretFile, Token};
 use crate::yaml::{KeyPath, Segment};
 
 /// Names one secret in all three inputs.
@@ -50,10 +49,10 @@ pub(super) fn settle(sides: &Three<Source>, values: &Values) -> Three<Source> {
 
 /// The secrets that a key path names surely. A place in a list does not: the items may move.
 fn slots(source: &Source) -> HashMap<Slot, (Token, Ciphertext)> {
-    let inventory = SecretFile::of(source);
+    let secret_file = SecretFile::of(source);
     let mut slots = HashMap::new();
-    for group in inventory.secrets.chunk_by(|a, b| a.place == b.place) {
-        if let ([secret], Ok(document)) = (group, &inventory.document)
+    for group in secret_file.secrets.chunk_by(|a, b| a.place == b.place) {
+        if let ([secret], Ok(document)) = (group, &secret_file.document)
             && let Place::Value {
                 key,
                 node,

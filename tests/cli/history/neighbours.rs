@@ -152,3 +152,27 @@ fn a_conflict_leaves_the_labels_of_other_secrets_alone() {
         "{diff}"
     );
 }
+
+#[test]
+fn a_value_that_a_side_reencrypted_stays_so() {
+    let (again, added) = (
+        format!("a: {}\n", old("one")),
+        format!("b: {}\n", old("two")),
+    );
+    let base = format!("a: {}\n", old("one"));
+    let (reencrypted, other) = (format!("{again}{added}"), format!("{base}c: 1\n"));
+    for [ours, theirs] in [[&reencrypted, &other], [&other, &reencrypted]] {
+        let text = merged(&base, ours, theirs).unwrap();
+        assert!(text.starts_with(&again) && text.contains(&added), "{text}");
+    }
+}
+
+#[test]
+fn a_merge_that_does_not_parse_is_left_unmerged() {
+    let base = format!("a: &shared {}\nx: 1\ny: 1\nz: 1\n", old("one"));
+    let theirs = format!("{base}b: *shared\n");
+    let repo = forked(&base, &base.replace("&shared ", ""), &theirs, false);
+    repo.try_git(&["merge", "side"])
+        .exits(1)
+        .says("their merge does not");
+}
