@@ -17,21 +17,6 @@ pub(crate) fn printable(text: &str) -> String {
     shown
 }
 
-/// A name from the repository, which must not become markup, a link or a mention.
-pub(crate) fn markdown_code(name: &str) -> String {
-    if !name.is_empty() && !name.contains(['`', '|', '<', '>', '[']) {
-        return format!("`{name}`");
-    }
-    let inert = |c: char| match c.is_ascii_punctuation() {
-        true => format!("&#{};", u32::from(c)),
-        false => c.into(),
-    };
-    format!(
-        "<code>{}</code>",
-        String::from_iter(name.chars().map(inert))
-    )
-}
-
 /// `a, b, c and 4 more`.
 pub(crate) fn first_few(names: impl ExactSizeIterator<Item = String>) -> String {
     const SHOWN: usize = 5;

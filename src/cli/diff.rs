@@ -48,7 +48,10 @@ pub(super) fn run(mut args: Args, app: &App) -> anyhow::Result<Outcome> {
     let history = History::here(Keys::clone(&app.keys))?;
     // As in git, a glob or a path that exists needs no `--` before it.
     let is_path = |word: &String| {
-        let is_glob = word.contains(['*', '?']) || word.starts_with(":!");
+        let is_glob = word.contains(['*', '?'])
+            || [":!", ":^", ":("]
+                .iter()
+                .any(|magic| word.starts_with(magic));
         (is_glob || Path::new(word).exists()) && !history.is_revision(word)
     };
     if let Some(first) = args.revisions.iter().position(is_path) {

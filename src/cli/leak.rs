@@ -46,7 +46,7 @@ pub(super) fn run(args: Args, app: &App) -> anyhow::Result<Outcome> {
         deployed: &args.deployed,
         with_reflog: args.reflog,
     };
-    let report = leak::search(&history, &request, &*app.ui)?;
+    let report = leak::search(history, &request, &*app.ui)?;
     match args.format {
         Format::Text => app.ui.output_styled(&render::text(&report))?,
         Format::Json => app.ui.output_json(&render::json(&report))?,

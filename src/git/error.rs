@@ -28,6 +28,9 @@ pub(crate) enum Error {
     #[error("{}", .0.message)]
     Unreadable(Box<Diagnostic>),
     #[error("{0} names no commit in this clone")]
+    UnknownCommit(String),
+    /// Where a path may stand too.
+    #[error("{0} names no commit in this clone")]
     UnknownRevision(String),
     #[error("the two sides of {0} have no commit in common")]
     NoMergeBase(String),
@@ -57,6 +60,9 @@ impl From<Error> for Diagnostic {
                 "make a clone without --filter; nothing is fetched from here"
             }
             Error::Corrupt { .. } => "check the clone with `git fsck`",
+            Error::UnknownCommit(_) => {
+                "fetch it first; `git branch --all` lists the branches that are here"
+            }
             Error::UnknownRevision(_) => "fetch it first; or, if it is a path, put it after --",
             Error::NoMergeBase(_) => "if this clone is shallow, run `git fetch --unshallow`",
             Error::NotTwoSides => {

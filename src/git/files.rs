@@ -73,6 +73,11 @@ impl Repo {
         }
     }
 
+    pub(crate) fn is_sparse(&self) -> bool {
+        let setting = self.run(&["config", "--type=bool", "core.sparseCheckout"]);
+        setting.is_ok_and(|value| value.starts_with(b"true"))
+    }
+
     /// Regular files that git neither tracks nor ignores.
     pub(crate) fn untracked(&self) -> Result<Vec<PathBuf>, Error> {
         self.others(Metadata::is_file)

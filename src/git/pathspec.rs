@@ -30,6 +30,18 @@ impl Pathspecs {
         self.matches_of(&self.specs, sides)
     }
 
+    /// What the pathspecs could reach into, although git does not look there: `'*.eyaml'` matches
+    /// no submodule, and no ignored file. This is all that lies under their fixed folders.
+    pub(crate) fn within_reach(&self, sides: &[Snapshot]) -> Result<BTreeSet<PathBuf>, Error> {
+        let widen = |spec: &PathBuf| spec.to_str().and_then(fixed_folder).unwrap_or(spec.clone());
+        let folders = Vec::from_iter(self.specs.iter().map(widen));
+        let mut reached = self.matches_of(&folders, sides)?;
+        if sides.contains(&Snapshot::WorkTree) {
+            reached.extend(list(&["ls-files", "--full-name", "--others"], &folders)?);
+        }
+        Ok(reached)
+    }
+
     /// Those that match no file at all. `matches` is what they match together.
     pub(crate) fn unmatched(
         &self,
@@ -87,6 +99,25 @@ impl Pathspecs {
         }
         Ok(matches)
     }
+}
+
+/// `:/data/` for `:/data/*.eyaml`. None for an exclusion, and for a pathspec with no wildcard.
+fn fixed_folder(spec: &str) -> Option<PathBuf> {
+    let pattern = match spec.strip_prefix(':') {
+        Some(long) if long.starts_with('(') => long.split_once(')')?.1,
+        Some(short) => short.trim_start_matches(['/', '!', '^', ':']),
+        None => spec,
+    };
+    let magic = spec.strip_suffix(pattern)?;
+    if magic.contains(['!', '^']) || magic.contains("exclude") || magic.contains("literal") {
+        return None;
+    }
+    let (fixed, _) = pattern.split_once(['*', '?', '['])?;
+    Some(match fixed.rsplit_once('/') {
+        Some((folder, _)) => format!("{magic}{folder}/").into(),
+        None if magic.is_empty() => ".".into(),
+        None => magic.into(),
+    })
 }
 
 fn list(arguments: &[&str], specs: &[PathBuf]) -> Result<Vec<PathBuf>, Error> {

@@ -39,6 +39,20 @@ impl Repo {
             .collect())
     }
 
+    /// The remote of a clone that fetches only some branches, as `--single-branch` and `--depth`
+    /// have it do.
+    pub(crate) fn partly_fetched_remote(&self) -> Option<String> {
+        let listing = self
+            .run(&["config", "--get-regexp", r"^remote\..*\.fetch$"])
+            .ok()?;
+        let listing = String::from_utf8_lossy(&listing);
+        if listing.contains('*') {
+            return None;
+        }
+        let (remote, _) = listing.strip_prefix("remote.")?.split_once(".fetch ")?;
+        Some(remote.into())
+    }
+
     pub(crate) fn head(&self) -> Snapshot {
         let answer = self.run(&["rev-parse", "--verify", "--quiet", "HEAD"]);
         let id = ids(&answer.unwrap_or_default()).next();
@@ -47,17 +61,17 @@ impl Repo {
 
     /// The commits that a revision or a range stands for, one on each line.
     pub(crate) fn resolve(&self, revision: &str) -> Result<Vec<u8>, Error> {
-        let is_option = revision.starts_with('-');
-        let answer = (!is_option).then(|| self.run(&["rev-parse", revision, "--"]).ok());
-        answer
-            .flatten()
-            .ok_or(Error::UnknownRevision(revision.into()))
+        let unknown = Error::UnknownRevision(revision.into());
+        if revision.starts_with('-') {
+            return Err(unknown);
+        }
+        self.run(&["rev-parse", revision, "--"]).or(Err(unknown))
     }
 
     /// The one commit that a revision names.
     pub(crate) fn commit(&self, revision: &str) -> Result<ObjectId, Error> {
-        let unknown = || Error::UnknownRevision(revision.into());
-        let named = Vec::from_iter(ids(&self.resolve(revision)?));
+        let unknown = || Error::UnknownCommit(revision.into());
+        let named = Vec::from_iter(ids(&self.resolve(revision).unwrap_or_default()));
         let [only] = &named[..] else {
             return Err(unknown());
         };

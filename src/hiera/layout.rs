@@ -53,7 +53,7 @@ pub(super) fn config_candidates(checkout: &Checkout) -> Vec<Arc<File>> {
                 .map(|name| folder.join(name))
                 .filter(|it| fs::is_yaml(it));
             let files = paths.filter_map(|path| checkout.file(path));
-            found.extend(files.filter(|file| file.data().keys.contains_key("hierarchy")));
+            found.extend(files.filter(|file| may_be_config(file)));
         }
         let subfolders = checkout.subfolders(&folder).into_iter();
         waiting.extend(subfolders.filter(|it| !NOT_LIVE.iter().any(|name| it.ends_with(name))));
@@ -61,6 +61,13 @@ pub(super) fn config_candidates(checkout: &Checkout) -> Vec<Arc<File>> {
     found.sort();
     found.dedup();
     found
+}
+
+/// A hiera.yaml that does not parse counts too, so that it is reported and not taken for none.
+fn may_be_config(file: &File) -> bool {
+    let is_template = file.name().split('/').any(|name| name == "templates");
+    let is_broken = file.path().ends_with("hiera.yaml") && file.data().fault.is_some();
+    file.data().keys.contains_key("hierarchy") || is_broken && !is_template
 }
 
 const MODULE_FOLDERS: [&str; 3] = ["site-modules", "site", "modules"];

@@ -246,13 +246,14 @@ impl Hiera {
     }
 
     pub(crate) fn is_config(&self, file: &File) -> bool {
-        // Spares most files the walk through every module's config.
-        file.name().contains("hiera") && self.configs.iter().any(|config| *config.file == *file)
-            || self
-                .configs
-                .iter()
-                .take(2)
-                .any(|config| *config.file == *file)
+        // The global and the main config come first. Each of the others is a module's hiera.yaml.
+        let candidates = if file.name().contains("hiera") {
+            self.configs.len()
+        } else {
+            2
+        };
+        let mut configs = self.configs.iter().take(candidates);
+        configs.any(|config| *config.file == *file)
     }
 
     pub(crate) fn layer(&self, layer: &Layer) -> Option<(&Config, &[Level])> {

@@ -27,9 +27,12 @@ impl Hiera {
             let levels = self.levels.iter().zip(patterns);
             Vec::from_iter(levels.filter_map(|(level, own)| own.iter().any(fits).then_some(level)))
         };
-        Some(matching(false))
-            .filter(|levels| !levels.is_empty())
-            .unwrap_or_else(|| matching(true))
+        let levels = matching(false);
+        if levels.is_empty() {
+            matching(true)
+        } else {
+            levels
+        }
     }
 
     /// Whether one level names a file, for values of its variables that hold no slash.
@@ -68,6 +71,14 @@ impl Hiera {
 
     pub(crate) fn reads_under(&self, folder: &Path) -> bool {
         !self.levels_reading_under(folder).is_empty()
+    }
+
+    /// Whether a level spells out a canonical folder, as `private/%{role}.eyaml` does
+    /// `data/private`, and does not merely reach it through a variable or a wildcard.
+    pub(crate) fn names_folder(&self, folder: &Path) -> bool {
+        let start = format!("{}/", folder.to_string_lossy());
+        let mut patterns = self.patterns().iter().flatten();
+        patterns.any(|pattern| pattern.fixed_start().starts_with(&start))
     }
 
     /// For each level, the absolute paths that it names.

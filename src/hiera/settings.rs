@@ -144,7 +144,7 @@ impl Settings {
             self.ignores.extend(ignore(reader, id, file));
         }
         for id in items(reader, "keys") {
-            self.keys.extend(key_entry(reader, id, file));
+            self.keys.extend(key_entry(reader, id, file, checkout));
         }
     }
 }
@@ -233,14 +233,38 @@ fn ignore(reader: &mut Reader, id: NodeId, source: &Arc<File>) -> Option<IgnoreE
     (reader.problems.len() == before).then_some(ignore)
 }
 
-fn key_entry(reader: &mut Reader, id: NodeId, source: &File) -> Option<KeyEntry> {
+fn key_entry(
+    reader: &mut Reader,
+    id: NodeId,
+    source: &File,
+    checkout: &Checkout,
+) -> Option<KeyEntry> {
     let entry = (id, "an entry of `keys`");
     let fields = reader.record(id, entry.1, &["files", "public_key"]);
     let files = reader.required(entry, &fields, "files");
     let public_key = reader.required(entry, &fields, "public_key");
     let (files, public_key) = (files?, public_key?);
 
-    let globs = Wildcard::globs(files.text.trim_start_matches("./").trim_start_matches('/'));
+    // An entry that matched no file would leave its files to some other key, without a word.
+    let glob = files.text.trim_start_matches("./").trim_start_matches('/');
+    if glob.ends_with('/') || checkout.is_folder(glob) {
+        let message = format!(
+            "`{}` is a folder, and `files` is a glob of files",
+            files.text
+        );
+        let help = format!(
+            "write `{}/**` for every file in it",
+            files.text.trim_end_matches('/')
+        );
+        reader.reject(files.span, message, &help);
+        return None;
+    }
+    // A last `**` goes to any depth, as it does in git. In Ruby it would not.
+    let globs = if glob.rsplit('/').next() == Some("**") {
+        Wildcard::globs(&format!("{glob}/*"))
+    } else {
+        Wildcard::globs(glob)
+    };
     let Some(stars) = globs.iter().map(Wildcard::stars).min() else {
         let message = format!("the glob `{}` can match nothing", files.text);
         reader.reject(files.span, message, "close its braces, or use fewer");

@@ -1,14 +1,17 @@
 //! The clone that a command runs in. Paths here start at its top, which in a monorepo is above
 //! the projects that it holds.
 
+use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use indexmap::IndexSet;
 
+use super::sighting;
 use crate::base::diagnostic::Diagnostic;
 use crate::base::source::Source;
 use crate::git::{ObjectId, Repo, Snapshot};
+use crate::hiera::Layer;
 use crate::keys::{FileKeys, Half, Keys};
 use crate::project::Project;
 use crate::sys::fs;
@@ -20,6 +23,8 @@ pub(crate) struct History {
     pub(super) keys: Keys,
     /// Commits whose keys matter, however old they are.
     of_interest: Vec<ObjectId>,
+    /// The projects of a commit, whose configs count beside the work tree's.
+    committed: Vec<Arc<Project>>,
     recent_commits: Arc<OnceLock<Vec<ObjectId>>>,
     private_key_paths: Arc<OnceLock<Vec<PathBuf>>>,
 }
@@ -31,6 +36,7 @@ impl History {
             repo: Repo::discover(Path::new("."))?,
             keys,
             of_interest: Vec::new(),
+            committed: Vec::new(),
             recent_commits: Arc::default(),
             private_key_paths: Arc::default(),
         })
@@ -69,71 +75,111 @@ impl History {
         self.keys.projects().holding(&self.root().join(path))
     }
 
-    /// The control repositories of the clone: the one round the current folder, the one at the
-    /// top, and in a monorepo those below it.
+    /// Reads the configs of the side that is being checked, unless the work tree has them. A
+    /// sparse checkout may lack some, and HEAD's then stand in.
+    pub(super) fn read_configs_of(&mut self, side: &Snapshot) -> Result<(), Diagnostic> {
+        let side = match side {
+            Snapshot::Index | Snapshot::WorkTree if self.repo.is_sparse() => &self.repo.head(),
+            _ => side,
+        };
+        if let Snapshot::Commit(commit) = side {
+            let mut projects = Project::all_in_commit(&self.repo, commit)?;
+            if let Some(here) = self.project_below_top() {
+                projects.push(here.at_commit(&self.repo, commit)?);
+            }
+            self.committed = projects.into_iter().map(Arc::new).collect();
+        }
+        Ok(())
+    }
+
+    /// The project round the current folder, if that is one part of a monorepo.
+    fn project_below_top(&self) -> Option<Arc<Project>> {
+        let is_below = |root: &Path| root != self.root() && root.starts_with(self.root());
+        self.keys.projects().here().filter(|it| is_below(it.root()))
+    }
+
+    /// The control repositories of the work tree: the one round the current folder, the one at
+    /// the top, and in a monorepo those below it.
     pub(super) fn projects(&self) -> Vec<Arc<Project>> {
-        let top = self.keys.projects().round(self.root());
-        let hieras = top.iter().map(|top| &top.hiera);
-        let configs = hieras.flat_map(|hiera| {
-            let main = hiera.configs.iter().take(1).map(|config| &config.file);
-            main.chain(&hiera.rival_configs)
-        });
-        let below = configs.filter_map(|config| self.keys.projects().holding(config.path()));
+        let known = self.keys.projects();
+        let top = known.round(self.root());
+        let configs = top.iter().flat_map(|top| top.possible_configs());
+        let below = configs.filter_map(|config| known.holding(config.path()));
         let mut projects = Vec::<Arc<Project>>::new();
-        for project in self
-            .keys
-            .projects()
-            .here()
-            .into_iter()
-            .chain(below)
-            .chain(top.clone())
-        {
-            if !projects.iter().any(|known| Arc::ptr_eq(known, &project)) {
+        for project in known.here().into_iter().chain(below).chain(top.clone()) {
+            if !projects.iter().any(|other| Arc::ptr_eq(other, &project)) {
                 projects.push(project);
             }
         }
         projects
     }
 
-    /// The project round the current folder, as a commit has it. The clone may be bare.
-    pub(super) fn project_at(&self, commit: &ObjectId) -> Result<Project, Diagnostic> {
-        match self
-            .keys
-            .projects()
-            .here()
-            .filter(|it| it.root().starts_with(self.root()))
-        {
-            Some(project) => project.at_commit(&self.repo, commit),
-            None => Project::in_commit(&self.repo, commit),
-        }
+    /// Those, and the ones that [`Self::read_configs_of`] found.
+    pub(super) fn all_projects(&self) -> Vec<Arc<Project>> {
+        [self.projects(), self.committed.clone()].concat()
     }
 
-    /// The mistakes in the configs of the work tree.
+    /// The mistakes in the configs. From inside one control repository of a monorepo, its
+    /// neighbours' are no concern.
     pub(super) fn config_errors(&self) -> IndexSet<Diagnostic> {
-        let projects = self.projects();
-        let nearest = projects.iter().filter(|it| it.hiera.has_config());
-        // From inside one control repository of a monorepo, its neighbours are no concern.
-        let here = self
-            .keys
-            .projects()
-            .here()
-            .filter(|it| it.root() != self.root());
-        match here {
-            Some(here) => here.config_errors().into_iter().collect(),
-            None => nearest.flat_map(|it| it.config_errors()).collect(),
+        let (here, mut errors) = (self.project_below_top(), IndexSet::new());
+        for project in self.all_projects() {
+            if here.as_ref().is_some_and(|it| it.root() != project.root()) {
+                continue;
+            }
+            for mut error in project.config_errors() {
+                if let Some(at) = &mut error.at {
+                    at.file = fs::relative(&project.root().join(&at.file), self.root());
+                }
+                errors.insert(error);
+            }
         }
+        errors
     }
 
-    /// Whether a level of the work tree's hierarchy names a file.
     pub(super) fn is_read_by_a_level(&self, path: &Path) -> bool {
         let names = [self.root().join(path)];
-        let project = self.project_of(path);
-        project.is_some_and(|project| !project.hiera.levels_naming(&names).is_empty())
+        let own = self.project_of(path);
+        let mut projects = own.iter().chain(&self.committed);
+        projects.any(|project| !project.hiera.levels_naming(&names).is_empty())
     }
 
-    /// Whether a file is data. Any JSON counts, since another revision's levels may read it.
+    pub(super) fn is_read_under(&self, folder: &Path) -> bool {
+        let (own, folder) = (self.project_of(folder), self.root().join(folder));
+        let mut projects = own.iter().chain(&self.committed);
+        projects.any(|project| project.hiera.reads_under(&folder))
+    }
+
+    /// Whether a file is a project's data. Any JSON counts too, since the levels of some other
+    /// revision may read it.
     pub(super) fn is_data(&self, path: &Path) -> bool {
-        fs::is_json(path) || self.keys.projects().is_data(&self.root().join(path))
+        let path = self.root().join(path);
+        fs::is_json(&path)
+            || self.keys.projects().is_data(&path)
+            || self.committed.iter().any(|project| project.is_data(&path))
+    }
+
+    /// The files with secrets that a level reads and git ignores, so that no commit has them.
+    /// Those of modules are left out, since r10k fetches modules into an ignored folder.
+    pub(super) fn ignored_secrets(&self) -> Result<BTreeSet<PathBuf>, Diagnostic> {
+        let ignored = HashSet::<PathBuf>::from_iter(self.repo.ignored()?);
+        let mut found = BTreeSet::new();
+        if ignored.is_empty() {
+            return Ok(found);
+        }
+        for project in self.projects() {
+            let levels = project.hiera.levels.iter();
+            let own = levels.filter(|it| !matches!(it.config.layer, Layer::Module(_)));
+            for file in own.flat_map(|level| project.hiera.files_of(level)) {
+                if let Ok(path) = file.path().strip_prefix(self.root())
+                    && path.ancestors().any(|it| ignored.contains(it))
+                    && sighting::holds_secrets(file.source())
+                {
+                    found.insert(path.into());
+                }
+            }
+        }
+        Ok(found)
     }
 
     /// The distinct contents of a file in the work tree and in recent commits.

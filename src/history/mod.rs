@@ -25,6 +25,9 @@ use crate::yaml::KeyPath;
 /// Text held in memory at once, on its way to the other cores.
 const BATCH_BYTES: usize = 8 * 1024 * 1024;
 
+/// For a report in which a plugin's value did not open.
+const PLUGINS_HELP: &str = "to open a plugin's values, install it and give --plugins";
+
 type Openings = HashMap<Ciphertext, Result<Opened, keys::Error>>;
 
 /// Opens each distinct value once, on all cores. Values under one key should come together.

@@ -7,8 +7,7 @@ use regex::bytes::Regex;
 use crate::base::lenient_base64;
 use crate::base::limits;
 use crate::base::source::{Source, Span};
-use crate::token::{self, Ciphertext, Damage, Method};
-use crate::token::{FlawKind, Place, SecretFile};
+use crate::token::{self, Ciphertext, Damage, FlawKind, Method, Place, SecretFile};
 use crate::yaml::{KeyPath, Segment};
 
 /// A shorter value in clear, such as `true` or `admin`, can equal another by chance.
@@ -48,8 +47,8 @@ pub(super) fn is_real(ciphertext: &Ciphertext) -> bool {
 
 /// In the order of the text. It includes what a thief could still use: tokens hidden in
 /// `!!binary` values, and the base64 of damaged ones.
-pub(super) fn sightings(source: &Source, inventory: &SecretFile) -> Vec<Sighting> {
-    let whole = inventory.secrets.iter().map(|secret| {
+pub(super) fn sightings(source: &Source, secret_file: &SecretFile) -> Vec<Sighting> {
+    let whole = secret_file.secrets.iter().map(|secret| {
         (
             secret.token.span,
             &secret.place,
@@ -57,11 +56,11 @@ pub(super) fn sightings(source: &Source, inventory: &SecretFile) -> Vec<Sighting
         )
     });
     let mut found = Vec::from_iter(whole);
-    for flaw in &inventory.flaws {
+    for flaw in &secret_file.flaws {
         let values = match flaw.kind {
             FlawKind::Damaged(Damage::Placeholder) => Vec::new(),
             FlawKind::Damaged(Damage::Broken) => vec![salvage(source.slice(flaw.span))],
-            FlawKind::Hidden(_) => hidden_in(inventory, &flaw.place).unwrap_or_default(),
+            FlawKind::Hidden(_) => hidden_in(secret_file, &flaw.place).unwrap_or_default(),
         };
         found.extend(
             values
@@ -97,11 +96,11 @@ fn salvage(damaged: &[u8]) -> Ciphertext {
     }
 }
 
-fn hidden_in(inventory: &SecretFile, place: &Place) -> Option<Vec<Ciphertext>> {
+fn hidden_in(secret_file: &SecretFile, place: &Place) -> Option<Vec<Ciphertext>> {
     let Place::Value { node, .. } = place else {
         return None;
     };
-    let value = inventory.document.as_ref().ok()?.value(*node);
+    let value = secret_file.document.as_ref().ok()?.value(*node);
     let text = value.as_str()?;
     let tokens = token::served(text)?.into_iter();
     Some(

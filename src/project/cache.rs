@@ -18,6 +18,8 @@ pub(crate) struct Projects(Arc<Mutex<Known>>);
 struct Known {
     by_folder: HashMap<PathBuf, Option<Arc<Project>>>,
     by_root: HashMap<Root, Arc<Project>>,
+    /// For a root's folder, the nearest control repository above it.
+    outer: HashMap<PathBuf, Option<Root>>,
 }
 
 impl Projects {
@@ -39,10 +41,20 @@ impl Projects {
     }
 
     /// The project that holds a file, which need not exist.
+    ///
+    /// A submodule of data may have a hiera.yaml of its own, as for its tests. A file that only
+    /// the outer repository's levels read is then the outer one's.
     pub(crate) fn holding(&self, file: &Path) -> Option<Arc<Project>> {
-        match file.parent() {
-            Some(folder) if !folder.as_os_str().is_empty() => self.round(folder),
-            _ => self.here(),
+        let own = match file.parent() {
+            Some(folder) if !folder.as_os_str().is_empty() => self.round(folder)?,
+            _ => self.here()?,
+        };
+        let reads_it = |project: &Project| !project.hiera.levels_reading(file).is_empty();
+        match self.outer(own.root()) {
+            Some(outer) if !reads_it(&own) && reads_it(&outer) && !outer.is_foreign(own.root()) => {
+                Some(outer)
+            }
+            _ => Some(own),
         }
     }
 
@@ -87,10 +99,24 @@ impl Projects {
         if is_control_repo(&own.folder) || own.folder.join("hiera.yaml").exists() {
             return Some(own);
         }
-        let outer = fs::trusted_ancestors(&own.folder).find(|it| is_control_repo(it));
-        let outer = outer.and_then(Root::round);
-        let reads_it = |outer: &Root| self.open(outer.clone()).hiera.reads_under(&own.folder);
-        outer.filter(reads_it).or(Some(own))
+        match self.outer(&own.folder) {
+            Some(outer) if outer.hiera.reads_under(&own.folder) => Some(outer.opened_as.0.clone()),
+            _ => Some(own),
+        }
+    }
+
+    fn outer(&self, root: &Path) -> Option<Arc<Project>> {
+        let find = || {
+            let mut above = fs::trusted_ancestors(root).skip(1);
+            Root::round(above.find(|it| is_control_repo(it))?)
+        };
+        let outer = self
+            .known()
+            .outer
+            .entry(root.into())
+            .or_insert_with(find)
+            .clone();
+        Some(self.open(outer?))
     }
 
     fn open(&self, root: Root) -> Arc<Project> {

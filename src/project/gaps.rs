@@ -188,8 +188,15 @@ fn nested(project: &Project, folder: &Path) -> Option<Gap> {
 
 fn absent_submodule(project: &Project, folder: PathBuf) -> Gap {
     let name = project.hiera.checkout.name_of(&folder);
-    let diagnostic = Diagnostic::new(format!("the submodule {name} is not checked out"))
-        .help("run `git submodule update --init --recursive`");
+    let diagnostic = if folder.join(".git").exists() {
+        Diagnostic::new(format!(
+            "the submodule {name} lacks the commit that this revision records"
+        ))
+        .help("run `git fetch` in it, with --unshallow if it is shallow")
+    } else {
+        Diagnostic::new(format!("the submodule {name} is not checked out"))
+            .help("run `git submodule update --init --recursive`")
+    };
     Gap::of_folder(project, GapKind::AbsentSubmodule, folder, diagnostic)
 }
 

@@ -93,11 +93,7 @@ impl Project {
     /// disk. If the revision has no Hiera config, there are no levels.
     pub(crate) fn at(&self, revision: &str) -> Result<Self, Diagnostic> {
         let repo = Repo::discover(self.root())?;
-        let commit = repo.commit(revision).map_err(|_| {
-            Diagnostic::new(format!("{revision} names no commit in this clone"))
-                .help("fetch it first; `git branch --all` lists the branches that are here")
-        })?;
-        self.at_commit(&repo, &commit)
+        self.at_commit(&repo, &repo.commit(revision)?)
     }
 
     pub(crate) fn at_commit(&self, repo: &Repo, commit: &ObjectId) -> Result<Self, Diagnostic> {
@@ -108,10 +104,21 @@ impl Project {
         Ok(Self::read(tree, root, overrides))
     }
 
-    /// The project at the top of a commit, for a clone with no work tree.
-    pub(crate) fn in_commit(repo: &Repo, commit: &ObjectId) -> Result<Self, Diagnostic> {
-        let (tree, root) = (Tree::at(repo, commit, &[])?, Root::at(repo.root()));
-        Ok(Self::read(tree, root, Overrides::default()))
+    /// The project at the top of a commit and, in a monorepo, those below it. The clone may be bare.
+    pub(crate) fn all_in_commit(repo: &Repo, commit: &ObjectId) -> Result<Vec<Self>, Diagnostic> {
+        let tree = Tree::at(repo, commit, &[])?;
+        let read = |folder: &Path| Self::read(tree.clone(), Root::at(folder), Overrides::default());
+        let top = read(repo.root());
+        let folders = top.possible_configs().filter_map(|it| it.path().parent());
+        let mut all = Vec::from_iter(folders.filter(|it| *it != repo.root()).map(read));
+        all.push(top);
+        Ok(all)
+    }
+
+    /// The first config, or else the files that could each be the live one.
+    pub(crate) fn possible_configs(&self) -> impl Iterator<Item = &Arc<File>> {
+        let first = self.hiera.configs.iter().take(1).map(|config| &config.file);
+        first.chain(&self.hiera.rival_configs)
     }
 
     /// The project as it would be if some files, by their canonical paths, had other content.
@@ -184,7 +191,7 @@ impl Project {
     }
 
     /// The levels that read a file, in lookup order. A decrypting level that names it outright
-    /// hides those that could reach it only through a variable. The file need not exist.
+    /// hides the others, except a plain one that every node reads too. The file need not exist.
     pub(crate) fn levels_for(&self, path: &Path) -> Vec<&Level> {
         let mut levels = self.hiera.levels_reading(path);
         let path = std::path::absolute(path).unwrap_or_default();
@@ -193,7 +200,11 @@ impl Project {
             locations.any(|location| path.ends_with(&location.written))
         };
         if levels.iter().any(|it| it.decrypts() && names_it(it)) {
-            levels.retain(names_it);
+            let is_fixed = |level: &Level| {
+                let mut locations = level.locations.iter();
+                locations.all(|it| it.template.variables().next().is_none())
+            };
+            levels.retain(|level| names_it(level) || !level.decrypts() && is_fixed(level));
         }
         levels
     }

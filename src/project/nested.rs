@@ -42,12 +42,20 @@ pub(super) fn is_foreign(project: &Project, folder: &Path) -> bool {
     let Some(nested) = Nested::at(project, folder) else {
         return false;
     };
-    let mut configs = project.hiera.configs.iter();
-    if configs.any(|config| config.file.path().starts_with(folder)) {
+    let hiera = &project.hiera;
+    let holds_config = hiera
+        .configs
+        .iter()
+        .any(|it| it.file.path().starts_with(folder));
+    if holds_config || hiera.names_folder(folder) {
         return false;
     }
-    let is_used = project.hiera.reads_under(folder) || holds_code(project, folder);
-    is_control_repo(folder) || nested != Nested::Submodule && !is_used
+    let is_read = hiera.reads_under(folder);
+    match nested {
+        Nested::Submodule => is_control_repo(folder) && !is_read,
+        // A glob such as `**/*.eyaml` may reach another branch's worktree, which is never deployed.
+        _ => is_control_repo(folder) || !is_read && !holds_code(project, folder),
+    }
 }
 
 /// Whether a canonical folder is, holds or lies in a module or the main manifest.

@@ -98,7 +98,7 @@ fn hieras_root_and_gits_differ_in_a_monorepo() {
 #[test]
 fn settings_above_serve_each_hiera_config_below() {
     let settings = "keys:
-  - {files: 'special/**/*.eyaml', public_key: keys/special.pem}
+  - {files: 'special/**', public_key: keys/special.pem}
   - {files: '*/data/*.{eyaml,yaml}', public_key: '$1/keys/$2.pem'}
 masterless: true";
     let repo = Scratch::with(&[
@@ -137,6 +137,8 @@ fn each_mistake_in_a_config_is_an_error_with_its_place() {
         (SETTINGS_FILE, "keys: {files: a, public_key: b}", 1),
         (SETTINGS_FILE, "keys:\n- {files: '*', public_key: $2}", 2),
         (SETTINGS_FILE, "keys:\n- {files: '*'}", 2),
+        (SETTINGS_FILE, "keys:\n- {files: data/, public_key: a}", 2),
+        (SETTINGS_FILE, "keys:\n- {files: .eyaml, public_key: a}", 2),
         (SETTINGS_FILE, "- keys", 1),
         (".eyaml/audit.yaml", "masterless: true", 1),
         ("hiera.yaml", "version: 5\nhierarchy: 1", 2),
@@ -178,6 +180,19 @@ fn data_is_yaml_or_what_a_level_names() {
             .message
             .contains("as ciphertext")
     );
+}
+
+#[test]
+fn a_plain_level_that_every_node_reads_is_not_hidden() {
+    let config = "version: 5
+hierarchy:
+  - {name: plain, glob: '*.yaml'}
+  - {name: secrets, lookup_key: eyaml_lookup_key, path: common.yaml}";
+    let repo = Scratch::with(&[("hiera.yaml", config)]);
+    let why = repo
+        .holding("a")
+        .why_not_decrypted(&repo.path("data/common.yaml"));
+    assert!(why.unwrap().message.contains("reads this file first"));
 }
 
 #[test]

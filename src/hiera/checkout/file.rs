@@ -9,8 +9,7 @@ use super::data::{self, Data, Fault};
 use crate::base::diagnostic::Location;
 use crate::base::source::{Source, Span};
 use crate::base::value::Map;
-use crate::token::Ciphertext;
-use crate::token::Secret;
+use crate::token::{Ciphertext, Secret};
 use crate::tree::Tree;
 use crate::yaml::KeyPath;
 

@@ -73,6 +73,14 @@ impl Wildcard {
         }
     }
 
+    /// The text before the first wildcard.
+    pub(in crate::hiera) fn fixed_start(&self) -> &str {
+        match self.0.first() {
+            Some(Piece::Text(text)) => text,
+            _ => "",
+        }
+    }
+
     /// Whether a name in a folder matches. Only a written dot matches a leading one.
     pub(in crate::hiera) fn matches_name(&self, name: &str) -> bool {
         let written_dot = matches!(self.0.first(), Some(Piece::Text(_)));

@@ -45,20 +45,20 @@ impl<'a> Side<'a> {
             Ok(document) if !source.bytes().starts_with(BOM) => Ok(document),
             _ => Document::read(source),
         };
-        let inventory = SecretFile::with_document(source, document);
+        let secret_file = SecretFile::with_document(source, document);
         if is_data || token::scan(source.bytes()).is_past_limit() {
-            inventory.check_limits(source)?;
+            secret_file.check_limits(source)?;
         }
         let mut side = Self {
-            sightings: sightings(source, &inventory),
+            sightings: sightings(source, &secret_file),
             unparsed: source.bytes(),
-            conflict: token::conflict(source, &inventory)
+            conflict: token::conflict(source, &secret_file)
                 .as_ref()
                 .map(Diagnostic::from),
             ..Self::default()
         };
         // Prose is valid YAML as often as not, so other files must at least be a hash.
-        let parsed = inventory
+        let parsed = secret_file
             .document
             .ok()
             .filter(|document| is_data || top_level_keys(document) > 0);
@@ -176,6 +176,7 @@ pub(super) fn compare(history: &History, pair: &Pair) -> Result<Report, Diagnost
         key_switches,
         conflicts: Vec::from_iter(new.conflict),
         failures: judge.failures(),
+        needs_plugin: judge.needs_plugin(),
         ..Report::default()
     };
     report.add(&pair.path, changes);

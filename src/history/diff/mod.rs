@@ -6,6 +6,7 @@ mod key_switch;
 mod moves;
 pub(crate) mod render;
 mod report;
+mod selected;
 mod strings;
 mod work_tree;
 
@@ -18,7 +19,8 @@ pub(crate) use report::{Check, Report};
 
 use self::key_switch::{KeySwitch, Switched};
 use self::report::{Change, Note, Verdict};
-use super::{BATCH_BYTES, History, file_name, sighting};
+use self::selected::Selected;
+use super::{BATCH_BYTES, History, sighting};
 use crate::base::diagnostic::{Diagnostic, Location};
 use crate::base::source::Source;
 use crate::git::{self, Entry, FileKind, Files, Objects, Pathspecs, Snapshot};
@@ -60,52 +62,34 @@ pub(crate) fn compare(mut history: History, request: &Request) -> Result<Report,
     let [old, new] = history.repo.sides(request.revisions, request.cached)?;
     history.take_interest_in(&old);
     history.take_interest_in(&new);
+    history.read_configs_of(&new)?;
     let (history, repo) = (&history, &history.repo);
     history.keys_for(None).check_named_keys()?;
     let mut report = Report::default();
-    config_errors(history, &new)?.for_each(|error| report.fail(error));
+    report.failures.extend(history.config_errors());
 
     let (mut old_files, mut new_files) = (repo.files(&old)?, repo.files(&new)?);
     let is_work_tree = new == Snapshot::WorkTree;
-    let mut matches = None;
-    if let Some(pathspecs) = request.paths {
-        let sides = [old, new];
-        let matches = matches.insert(pathspecs.matches(&sides)?);
-        for spec in pathspecs.unmatched(repo, &sides, matches)? {
-            let message = format!("{} matches no file on either side", file_name(spec));
-            let help = "check its spelling: it starts at the current folder, as in `git diff`";
-            report.fail(Diagnostic::new(message).help(help));
-        }
-    }
-    let is_wanted = |path: &PathBuf| matches.as_ref().is_none_or(|it| it.contains(path));
-    old_files.retain(|path, _| is_wanted(path));
-    new_files.retain(|path, _| is_wanted(path));
+    let selected = Selected::by(request.paths, repo, &[old, new], &mut report)?;
+    let is_wanted = |path: &PathBuf, entry: &mut Entry| {
+        let is_submodule = entry.kind == FileKind::Submodule;
+        selected.has(path) || is_submodule && selected.reaches(path) && history.is_read_under(path)
+    };
+    old_files.retain(is_wanted);
+    new_files.retain(is_wanted);
 
     let mut objects = repo.objects()?;
     compare_files(history, [&old_files, &new_files], &mut objects, &mut report)?;
     if is_work_tree {
-        let files = repo.untracked()?.into_iter().filter(is_wanted);
-        work_tree::note_untracked(history, files, &objects, &mut report);
-        let clones = repo.untracked_clones()?.into_iter().filter(is_wanted);
-        work_tree::note_clones(history, clones, &mut report);
+        work_tree::note_untracked(history, &selected, &objects, &mut report)?;
+        work_tree::note_ignored(history, &selected, &mut report)?;
+        work_tree::note_clones(history, &selected, &mut report)?;
         work_tree::note_submodules(history, [&old_files, &new_files], &mut report);
     }
     report.files.sort_by(|a, b| a.file.cmp(&b.file));
     report.other_files.sort();
     moves::find(history, &mut report);
     Ok(report)
-}
-
-/// Those of the work tree, whose configs say which files are data, and those of the new side.
-fn config_errors(
-    history: &History,
-    new: &Snapshot,
-) -> Result<impl Iterator<Item = Diagnostic>, Diagnostic> {
-    let mut errors = history.config_errors();
-    if let Snapshot::Commit(commit) = new {
-        errors.extend(history.project_at(commit)?.config_errors());
-    }
-    Ok(errors.into_iter())
 }
 
 fn compare_files(

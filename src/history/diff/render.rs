@@ -10,7 +10,7 @@ use super::report::FileChanges;
 use super::{Change, KeySwitch, Note, Report, Switched, Verdict};
 use crate::base::console::count;
 use crate::base::diagnostic::Diagnostic;
-use crate::base::printable::markdown_code;
+use crate::base::markdown;
 use crate::history::{file_name, key_name};
 
 /// Up to this many re-encrypted values in a file are listed. More would bury the real changes.
@@ -146,11 +146,11 @@ pub(crate) fn markdown(report: &Report) -> String {
             verdict,
             key,
             remark,
-        } in rows(of, markdown_code)
+        } in rows(of, markdown::code)
         {
             let (file, key) = (
-                markdown_code(&file_name(&of.file)),
-                key.as_deref().map(markdown_code).unwrap_or_default(),
+                markdown::code(&file_name(&of.file)),
+                key.as_deref().map(markdown::code).unwrap_or_default(),
             );
             let _ = writeln!(
                 out,
@@ -164,7 +164,7 @@ pub(crate) fn markdown(report: &Report) -> String {
         out += "\n### Keys\n\n";
     }
     for switch in &report.key_switches {
-        let _ = writeln!(out, "- {}", describe(switch, markdown_code));
+        let _ = writeln!(out, "- {}", describe(switch, markdown::code));
     }
     out
 }

@@ -7,7 +7,7 @@ use crate::base::console::count;
 use crate::base::diagnostic::Diagnostic;
 use crate::base::printable::first_few;
 use crate::base::value::Value;
-use crate::history::file_name;
+use crate::history::{PLUGINS_HELP, file_name};
 use crate::yaml::KeyPath;
 
 /// In rising order of concern, so that the greatest of a value's parts speaks for it.
@@ -117,6 +117,8 @@ pub(crate) struct Report {
     pub(super) failures: Vec<Diagnostic>,
     /// One of the failures kept a value from opening, so a missing key may not be the cause.
     pub(super) has_key_failure: bool,
+    /// A value that did not open is a plugin's.
+    pub(super) needs_plugin: bool,
     /// The merge conflicts on the new side.
     pub(super) conflicts: Vec<Diagnostic>,
 }
@@ -152,17 +154,21 @@ impl Report {
     /// How to learn more, if some verdicts are unknown for want of a key.
     pub(crate) fn missing_keys(&self) -> Option<Diagnostic> {
         let is_unknown = |change: &Change| change.is_secret && change.verdict == Verdict::Unknown;
-        match self.changes().filter(|(_, it)| is_unknown(it)).count() {
-            _ if self.has_key_failure => None,
-            0 => None,
-            unknown => Some(
-                Diagnostic::new(format!(
-                    "No key at hand opens both sides of {}.",
-                    count(unknown, "secret")
-                ))
-                .help("give the old and the new private key, each with --pkcs7-private-key"),
-            ),
+        let unknown = self.changes().filter(|(_, it)| is_unknown(it)).count();
+        if unknown == 0 || self.has_key_failure {
+            return None;
         }
+        let message = format!(
+            "No key at hand opens both sides of {}.",
+            count(unknown, "secret")
+        );
+        let advice = Diagnostic::new(message)
+            .help("give the old and the new private key, each with --pkcs7-private-key");
+        Some(if self.needs_plugin {
+            advice.help(PLUGINS_HELP)
+        } else {
+            advice
+        })
     }
 
     /// What the list of changes leaves out.
@@ -205,6 +211,7 @@ impl Report {
         self.key_switches.extend(other.key_switches);
         self.other_files.extend(other.other_files);
         self.has_key_failure |= !other.failures.is_empty();
+        self.needs_plugin |= other.needs_plugin;
         self.conflicts.extend(other.conflicts);
         other.failures.into_iter().for_each(|it| self.fail(it));
     }
@@ -218,6 +225,6 @@ pub(super) fn untracked(files: &[PathBuf]) -> Diagnostic {
     Diagnostic::new(message).help("`git add` them first")
 }
 
-fn names(files: &[PathBuf]) -> String {
+pub(super) fn names(files: &[PathBuf]) -> String {
     first_few(files.iter().map(|file| file_name(file)))
 }

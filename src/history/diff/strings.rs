@@ -9,7 +9,7 @@ use crate::base::source::Span;
 use crate::base::value::Value;
 use crate::history::{Openings, is_failure, open_all};
 use crate::keys::{self, FileKeys};
-use crate::token::{self, Ciphertext};
+use crate::token::{self, Ciphertext, Method};
 
 /// A verdict and its note. None where nothing changed.
 pub(super) type Difference = Option<(Verdict, Option<Note>)>;
@@ -103,6 +103,11 @@ impl<'a> Judge<'a> {
         failures.sort_by(|a, b| a.message.cmp(&b.message));
         failures.dedup();
         failures
+    }
+
+    pub(super) fn needs_plugin(&self) -> bool {
+        let mut unopened = self.openings.iter().filter(|(_, it)| it.is_err());
+        unopened.any(|(value, _)| matches!(value.method, Method::Other(_)))
     }
 
     pub(super) fn values(&mut self, old: &Ciphertext, new: &Ciphertext) -> Difference {

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{Change, Note, Report, Verdict, report};
+use super::{Change, Note, Report, Selected, Verdict, report};
 use crate::base::diagnostic::Diagnostic;
 use crate::git::{self, Entry, FileKind, Files, Objects, Repo, Snapshot};
 use crate::history::{History, file_name, sighting};
@@ -10,30 +10,54 @@ use crate::history::{History, file_name, sighting};
 /// As in git, untracked files are not compared. A check can't pass beside one that matters.
 pub(super) fn note_untracked(
     history: &History,
-    files: impl Iterator<Item = PathBuf>,
+    selected: &Selected,
     objects: &Objects,
     report: &mut Report,
-) {
+) -> Result<(), Diagnostic> {
     let matters = |path: &PathBuf| {
         let source = || objects.read_on_disk(path).ok();
         history.is_read_by_a_level(path) || source().is_none_or(|it| sighting::holds_secrets(&it))
     };
-    let data = files.filter(|path| history.is_data(path));
+    let files = history.repo.untracked()?.into_iter();
+    let data = files.filter(|path| selected.has(path) && history.is_data(path));
     let (skipped, harmless): (Vec<_>, Vec<_>) = data.partition(matters);
     if !skipped.is_empty() {
         report.fail(report::untracked(&skipped));
     }
     report.skipped.extend(skipped);
     report.untracked = harmless;
+    Ok(())
 }
 
-/// Nor can it pass beside another clone whose data a level reads.
+/// Nor can it pass beside secrets that a level reads and git ignores.
+pub(super) fn note_ignored(
+    history: &History,
+    selected: &Selected,
+    report: &mut Report,
+) -> Result<(), Diagnostic> {
+    let mut files = Vec::from_iter(history.ignored_secrets()?);
+    files.retain(|path| selected.reaches(path));
+    if !files.is_empty() {
+        let message = format!(
+            "a level reads secrets that git ignores: {}",
+            report::names(&files)
+        );
+        let help = "compare them in their own repository, if any, and leave them out here with the pathspec ':!PATH'";
+        report.fail(Diagnostic::new(message).help(help));
+        report.skipped.extend(files);
+    }
+    Ok(())
+}
+
+/// Nor beside another clone whose data a level reads.
 pub(super) fn note_clones(
     history: &History,
-    clones: impl Iterator<Item = PathBuf>,
+    selected: &Selected,
     report: &mut Report,
-) {
-    for clone in clones {
+) -> Result<(), Diagnostic> {
+    let clones = history.repo.untracked_clones()?.into_iter();
+    for clone in clones.filter(|path| selected.reaches(path)) {
+        // Without the slash that git puts after it.
         let folder = PathBuf::from_iter(&history.root().join(&clone));
         let project = history.project_of(&clone);
         if project.is_some_and(|it| it.hiera.reads_under(&folder) && !it.is_foreign(&folder)) {
@@ -43,6 +67,7 @@ pub(super) fn note_clones(
             report.skipped.push(clone);
         }
     }
+    Ok(())
 }
 
 /// Adds the submodules that are recorded at the same commit on both sides, and differ from it.

@@ -67,6 +67,7 @@ pub(super) struct Exposed {
     pub(super) places: IndexMap<(PathBuf, Name), Exposure>,
     pub(super) missing: BTreeSet<PathBuf>,
     pub(super) too_large: BTreeSet<PathBuf>,
+    pub(super) filtered: BTreeSet<PathBuf>,
     pub(super) submodules: BTreeSet<PathBuf>,
     pub(super) hidden_recipients: BTreeSet<PathBuf>,
     /// Why the leaked key could not be tried on some values.
@@ -192,6 +193,9 @@ impl Exposed {
             {
                 self.too_large.insert(blob.source.path().into());
             }
+            if is_filtered(&blob.source) {
+                self.filtered.insert(blob.source.path().into());
+            }
             let mut brought_by = blob
                 .versions
                 .iter()
@@ -243,6 +247,12 @@ fn digested(source: &Source) -> Vec<(Digest, Sighting)> {
     sightings
         .map(|seen| (Digest::of(&seen.ciphertext), seen))
         .collect()
+}
+
+/// Whether git-crypt or Git LFS has put something else in the place of a file's content.
+fn is_filtered(source: &Source) -> bool {
+    let starts: [&[u8]; 2] = [b"\0GITCRYPT", b"version https://git-lfs"];
+    starts.iter().any(|start| source.bytes().starts_with(start))
 }
 
 fn chomp(plaintext: &[u8]) -> Plaintext {

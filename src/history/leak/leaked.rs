@@ -69,7 +69,7 @@ impl Leaked {
 
     fn attempt_gpg(&self, value: &Ciphertext, ids: &BTreeSet<KeyId>) -> Attempt {
         if !self.gpg_ids.is_disjoint(ids) {
-            // Whatever its tag says.
+            // It is an OpenPGP message, even if its tag names another method.
             let (method, bytes) = (Method::Gpg, value.bytes.clone());
             let opened = self.own_keys.open(&Ciphertext { method, bytes });
             opened.map_or(Attempt::Addressed, |it| Attempt::Opened(it.plaintext))

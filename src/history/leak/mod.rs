@@ -8,6 +8,8 @@ mod today;
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
+use indexmap::IndexSet;
+
 use self::exposed::{Exposed, Exposure};
 use self::leaked::Leaked;
 use self::today::Today;
@@ -15,8 +17,8 @@ use super::{History, file_name};
 use crate::base::console::Console;
 use crate::base::diagnostic::Diagnostic;
 use crate::git::Commit;
-use crate::project::{self, GapKind};
-use crate::sys::fs;
+use crate::hiera::{Layer, Level};
+use crate::project::GapKind;
 use crate::yaml::KeyPath;
 
 /// Worst first.
@@ -65,9 +67,15 @@ struct Secret {
 #[derive(Debug)]
 enum Gap {
     Shallow,
+    /// The clone fetches only some branches from this remote.
+    SomeBranches(String),
     /// A partial clone lacks versions of these files.
     Missing(BTreeSet<PathBuf>),
     TooLarge(BTreeSet<PathBuf>),
+    /// Git has only what a filter made of these data files.
+    Filtered(BTreeSet<PathBuf>),
+    /// A level reads secrets in these files, and git ignores them.
+    Ignored(BTreeSet<PathBuf>),
     /// A level reads these files of today's, and they are not valid YAML.
     Unparsed(BTreeSet<PathBuf>),
     HiddenRecipients(BTreeSet<PathBuf>),
@@ -85,6 +93,7 @@ pub(crate) struct Report {
     gaps: Vec<Gap>,
     /// Today's values that no key opens.
     unopened: Vec<Site>,
+    needs_plugin: bool,
     /// Other branches whose tip holds an exposed value that the current branch has replaced.
     stale_branches: Vec<String>,
     /// Their history is not part of this repository's.
@@ -117,10 +126,12 @@ pub(crate) struct Request<'a> {
 const USES_SHOWN: usize = 5;
 
 pub(crate) fn search(
-    history: &History,
+    mut history: History,
     request: &Request,
     console: &dyn Console,
 ) -> Result<Report, Diagnostic> {
+    history.read_configs_of(&history.repo.present())?;
+    let history = &history;
     let leaked = Leaked::load(history, request.keys, request.recipients)?;
     history.keys_for(None).check_named_keys()?;
     let branches = today::branches(&history.repo, request.deployed)?;
@@ -142,6 +153,14 @@ pub(crate) fn search(
     if history.repo.is_shallow()? {
         gaps.push(Gap::Shallow);
     }
+    gaps.extend(history.repo.partly_fetched_remote().map(Gap::SomeBranches));
+    let (mut others, repositories) = project_gaps(history);
+    submodules.retain(|folder| !repositories.contains(folder));
+    let mut ignored = history.ignored_secrets()?;
+    ignored.retain(|file| !file.ancestors().any(|it| repositories.contains(it)));
+    let mut filtered = exposed.filtered;
+    filtered.retain(|file| history.is_data(file));
+
     let mut add = |files: BTreeSet<PathBuf>, gap: fn(_) -> Gap| {
         if !files.is_empty() {
             gaps.push(gap(files));
@@ -149,20 +168,12 @@ pub(crate) fn search(
     };
     add(exposed.missing, Gap::Missing);
     add(exposed.too_large, Gap::TooLarge);
+    add(filtered, Gap::Filtered);
+    add(ignored, Gap::Ignored);
     add(today.unparsed, Gap::Unparsed);
     add(exposed.hidden_recipients, Gap::HiddenRecipients);
-    gaps.extend(
-        exposed
-            .failures
-            .union(&today.failures)
-            .cloned()
-            .map(Gap::Other),
-    );
-    gaps.extend(
-        project_gaps(history, &mut submodules)
-            .into_iter()
-            .map(Gap::Other),
-    );
+    others.extend(exposed.failures.into_iter().chain(today.failures));
+    gaps.extend(others.into_iter().map(Gap::Other));
     Ok(Report {
         secrets,
         is_about_gpg: request.keys.is_empty(),
@@ -170,43 +181,48 @@ pub(crate) fn search(
         ciphertexts,
         gaps,
         unopened: today.unopened,
+        needs_plugin: today.needs_plugin,
         stale_branches: today.stale_branches,
         submodules,
     })
 }
 
-/// What the projects lack, and data whose history is in another repository. Those are taken out
-/// of `submodules`, which is left with the ones that no level reads.
-fn project_gaps(history: &History, submodules: &mut BTreeSet<PathBuf>) -> Vec<Diagnostic> {
-    let mut gaps = history.config_errors();
-    for project in history.projects() {
-        let levels = &project.hiera.levels;
-        let decrypts = |level: usize| levels.get(level).is_some_and(|it| it.decrypts());
-        let is_in_this_clone = |gap: &&project::Gap| {
-            gap.path.starts_with(history.root()) && gap.path != history.root()
-        };
+/// What the projects lack, and the folders whose data has its history in another repository.
+fn project_gaps(history: &History) -> (IndexSet<Diagnostic>, BTreeSet<PathBuf>) {
+    let (mut gaps, mut repositories) = (history.config_errors(), BTreeSet::new());
+    // Each module that r10k fetches is a clone, and most have defaults in clear.
+    let matters = |it: &Level| it.decrypts() || !matches!(it.config.layer, Layer::Module(_));
+    for project in history.all_projects() {
+        let hiera = &project.hiera;
+        let decrypts = |level: usize| hiera.levels.get(level).is_some_and(Level::decrypts);
         for gap in project.gaps().iter().filter(|gap| gap.affects_data) {
             match gap.kind {
                 GapKind::AbsentDatadir { level } if decrypts(level) => {
                     let help = "if that data has a repository of its own, run this there too";
                     gaps.insert(gap.diagnostic.clone().help(help));
                 }
-                GapKind::Nested | GapKind::AbsentSubmodule if is_in_this_clone(&gap) => {
-                    let folder = fs::relative(&gap.path, history.root());
-                    let message = format!(
-                        "a level reads {}, a submodule or clone with a history of its own",
-                        file_name(&folder)
-                    );
-                    gaps.insert(
-                        Diagnostic::new(message).help("check it out, and run this inside it too"),
-                    );
-                    submodules.remove(&folder);
+                GapKind::Nested | GapKind::AbsentSubmodule => {
+                    if let Ok(folder) = gap.path.strip_prefix(history.root())
+                        && gap.path != history.root()
+                        && hiera
+                            .levels_reading_under(&gap.path)
+                            .into_iter()
+                            .any(matters)
+                    {
+                        repositories.insert(folder.to_owned());
+                    }
                 }
                 _ => {}
             }
         }
     }
-    gaps.into_iter().collect()
+    for folder in &repositories {
+        let name = file_name(folder);
+        let message =
+            format!("a level reads {name}, a submodule or clone with a history of its own");
+        gaps.insert(Diagnostic::new(message).help("check it out, and run this inside it too"));
+    }
+    (gaps, repositories)
 }
 
 fn judge(

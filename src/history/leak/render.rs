@@ -11,8 +11,9 @@ use super::{Gap, Report, Secret, Site, Status};
 use crate::base::console::count;
 use crate::base::diagnostic::Diagnostic;
 use crate::base::limits;
-use crate::base::printable::{first_few, markdown_code, printable};
-use crate::history::{file_name, key_name};
+use crate::base::markdown;
+use crate::base::printable::{first_few, printable, shell_word};
+use crate::history::{PLUGINS_HELP, file_name, key_name};
 
 /// How a status is named and shown.
 struct Wording {
@@ -61,21 +62,25 @@ fn groups(report: &Report) -> impl Iterator<Item = (Status, &[Secret])> {
 pub(crate) fn caveats(report: &Report, quote: fn(&str) -> String) -> Vec<Diagnostic> {
     let names = |files: &BTreeSet<PathBuf>| first_few(files.iter().map(|it| quote(&file_name(it))));
     let mut caveats = Vec::new();
-    let mut add = |message: String, help| caveats.push(Diagnostic::new(message).help(help));
     let is_all_in_use = report.secrets.iter().all(|it| it.status == Status::InUse);
     if !report.unopened.is_empty() && !is_all_in_use {
         let places = first_few(report.unopened.iter().map(|at| site_name(at, &quote)));
-        add(
-            format!(
-                "no key at hand opens {} of today's values, which could be exposed ones: {places}",
-                report.unopened.len()
-            ),
-            match report.is_about_gpg {
-                true => "run this where gpg has a secret key for today's values and the old ones",
-                false => "give today's private keys, each with --pkcs7-private-key",
-            },
-        );
+        let why = Diagnostic::new(format!(
+            "no key at hand opens {} of today's values, which could be exposed ones: {places}",
+            report.unopened.len()
+        ))
+        .help(if report.is_about_gpg {
+            "run this where gpg has a secret key for today's values and the old ones"
+        } else {
+            "give today's private keys, each with --pkcs7-private-key"
+        });
+        caveats.push(if report.needs_plugin {
+            why.help(PLUGINS_HELP)
+        } else {
+            why
+        });
     }
+    let mut add = |message: String, help| caveats.push(Diagnostic::new(message).help(help));
     if !report.stale_branches.is_empty() {
         let branches = first_few(report.stale_branches.iter().map(|it| quote(&printable(it))));
         add(
@@ -96,6 +101,22 @@ pub(crate) fn caveats(report: &Report, quote: fn(&str) -> String) -> Vec<Diagnos
         let mut why = match gap {
             Gap::Shallow => Diagnostic::new("this clone is shallow")
                 .help("run `git fetch --unshallow`, then try again"),
+            Gap::SomeBranches(remote) => {
+                let remote = shell_word(&printable(remote));
+                Diagnostic::new("this clone fetches only some branches").help(format!(
+                    "run `git remote set-branches {remote} '*'` and `git fetch {remote}`"
+                ))
+            }
+            Gap::Filtered(files) => Diagnostic::new(format!(
+                "git-crypt or Git LFS hides versions of {}",
+                names(files)
+            ))
+            .help("treat the encrypted values in them as exposed"),
+            Gap::Ignored(files) => Diagnostic::new(format!(
+                "a level reads secrets that git ignores, and so has no history of: {}",
+                names(files)
+            ))
+            .help("treat them as exposed if they were ever under that key"),
             Gap::Missing(files) => {
                 Diagnostic::new(format!("this clone lacks versions of {}", names(files)))
                     .help("make a clone without --filter; nothing is fetched from here")
@@ -216,8 +237,8 @@ pub(crate) fn markdown(report: &Report) -> String {
         "## Secrets exposed by the leaked key\n\n{}\n",
         summary(report)
     );
-    for caveat in caveats(report, markdown_code) {
-        let place = caveat.at.map(|at| markdown_code(&at.to_string()) + ": ");
+    for caveat in caveats(report, markdown::code) {
+        let place = caveat.at.map(|at| markdown::code(&at.to_string()) + ": ");
         let _ = write!(
             out,
             "\n> **Warning:** {}{}.",
@@ -233,7 +254,7 @@ pub(crate) fn markdown(report: &Report) -> String {
         let _ = writeln!(out, "\n### {}\n", wording(status).heading);
         let tick = if status == Status::Changed { 'x' } else { ' ' };
         for secret in group {
-            let (title, details) = describe(secret, &markdown_code);
+            let (title, details) = describe(secret, &markdown::code);
             let _ = writeln!(out, "- [{tick}] {title}, {details}");
         }
     }

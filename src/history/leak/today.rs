@@ -18,7 +18,7 @@ use crate::base::source::Source;
 use crate::git::{self, Branch, FileKind, ObjectId, Objects, Repo, Snapshot};
 use crate::history::sighting::{self, Sighting, TELLING_LENGTH};
 use crate::history::{History, is_failure, open_all};
-use crate::token::SecretFile;
+use crate::token::{Method, SecretFile};
 use crate::yaml::{Document, KeyPath, Role};
 
 /// Puppet's default environment.
@@ -59,6 +59,8 @@ pub(super) fn branches(repo: &Repo, deployed: &[String]) -> Result<Vec<OtherBran
 #[derive(Default)]
 pub(super) struct Today {
     pub(super) unopened: Vec<Site>,
+    /// One of those is a plugin's.
+    pub(super) needs_plugin: bool,
     pub(super) stale_branches: Vec<String>,
     /// Files that a level reads, and whose values in clear could not be read.
     pub(super) unparsed: BTreeSet<PathBuf>,
@@ -70,7 +72,8 @@ pub(super) struct Today {
     keys: HashSet<(PathBuf, KeyPath)>,
     /// A value that nodes get did not open, and any exposed one could have moved there.
     doubts_all: bool,
-    /// An abandoned branch under a lost key casts doubt only on the places that it changes.
+    /// The places whose value did not open. A branch that is not deployed, such as an abandoned
+    /// one under a lost key, makes only these unknown.
     doubted: HashSet<(PathBuf, Option<KeyPath>)>,
 }
 
@@ -192,8 +195,8 @@ impl Reader<'_> {
         if !reads_clear_values && !sighting::may_hold_secrets(source) {
             return false;
         }
-        let inventory = SecretFile::of(source);
-        match &inventory.document {
+        let secret_file = SecretFile::of(source);
+        match &secret_file.document {
             _ if !reads_clear_values => {}
             Ok(document) => self.clear_values(path, document, branch),
             Err(_) if self.history.is_read_by_a_level(path) => {
@@ -202,7 +205,7 @@ impl Reader<'_> {
             Err(_) => {}
         }
         let (mut live, mut is_stale) = (Vec::new(), false);
-        for seen in sighting::sightings(source, &inventory)
+        for seen in sighting::sightings(source, &secret_file)
             .into_iter()
             .filter(|seen| !seen.is_in_comment)
         {
@@ -262,6 +265,7 @@ impl Reader<'_> {
                     if is_failure(&error) {
                         self.today.failures.insert(error.into());
                     }
+                    self.today.needs_plugin |= matches!(ciphertext.method, Method::Other(_));
                     Content::Unopened
                 }
             };

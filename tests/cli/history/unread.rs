@@ -223,3 +223,125 @@ fn a_bare_clone_finds_the_keys_that_its_commits_name() {
         .ok()
         .prints("reencrypted");
 }
+
+#[test]
+fn a_pathspec_with_a_wildcard_reaches_into_a_submodule() {
+    let repo = with_submodule();
+    repo.commit_files(&[("docs/example.eyaml", "a: 1\n")]);
+    repo.write("data/roles/db.eyaml", secrets(OLD, &[("a", "two")]));
+    for spec in ["*.eyaml", ":/*.eyaml", ":(glob)**/*.eyaml"] {
+        check(&repo, &["--", spec]).exits(1).prints("a submodule");
+    }
+    check(&repo, &["--", "docs/*.eyaml"]).ok();
+    check(&repo, &["--", "*.eyaml", ":!data/roles"]).ok();
+
+    repo.git(&["-C", "data/roles", "commit", "--all", "--message=two"]);
+    repo.commit_files(&[]);
+    check(&repo, &["HEAD~", "HEAD", "*.eyaml"]).exits(1);
+}
+
+#[test]
+fn a_submodule_that_a_level_reads_is_ours_even_with_a_config_of_its_own() {
+    let repo = with_submodule();
+    repo.write(
+        "data/roles/hiera.yaml",
+        "version: 5\nhierarchy: [{name: test, path: a.yaml}]\n",
+    );
+    leak(&repo).exits(2).says("a level reads data/roles");
+    repo.run(&["list"]).ok().prints("data/roles/db.eyaml");
+
+    repo.git(&["clone", "--mirror", ".", "../mirror"]);
+    let mut leak = repo.eyaml(&["leak", "--key", &private_key(OLD)]);
+    let in_mirror = leak.current_dir(repo.path("../mirror")).run();
+    in_mirror.exits(2).says("a level reads data/roles");
+}
+
+#[test]
+fn a_broken_config_in_a_monorepo_does_not_pass_from_its_top() {
+    for neighbour in ["README.md", "web/hiera.yaml"] {
+        let (repo, sound) = (repo(), "version: 5\nhierarchy: []\n");
+        repo.commit_files(&[("db/hiera.yaml", sound), (neighbour, sound)]);
+        check(&repo, &[]).ok();
+        repo.commit_files(&[("db/hiera.yaml", "hierarchy: [\n")]);
+        repo.commit_files(&[]);
+        check(&repo, &[]).exits(2).says("db/hiera.yaml");
+        leak(&repo).exits(2).says("db/hiera.yaml");
+        repo.git(&["switch", "--detach", "HEAD~2"]);
+        check(&repo, &["main~", "main"])
+            .exits(2)
+            .says("db/hiera.yaml");
+    }
+}
+
+#[test]
+fn the_levels_of_a_revision_count_where_the_work_tree_lacks_them() {
+    let repo = repo();
+    let config = "version: 5\nhierarchy: [{name: all, path: all.data}]\n";
+    repo.commit_files(&[("db/hiera.yaml", config), ("db/data/all.data", "a: 1\n")]);
+    repo.commit_files(&[("db/data/all.data", "a: 2\n")]);
+    repo.git(&["sparse-checkout", "set", "web"]);
+    check(&repo, &["HEAD~", "HEAD"]).exits(1).prints("changed");
+    check(&repo, &["HEAD~"]).exits(1).prints("changed");
+}
+
+#[test]
+fn secrets_that_a_level_reads_and_git_ignores_do_not_pass() {
+    let repo = repo();
+    let config =
+        "version: 5\nhierarchy: [{name: all, lookup_key: eyaml_lookup_key, glob: '*.eyaml'}]\n";
+    repo.commit_files(&[
+        ("hiera.yaml", config),
+        (".gitignore", "local.*\n"),
+        (FILE, "{}\n"),
+    ]);
+    repo.write("data/local.eyaml", "a: 1\n");
+    repo.write("data/local.bak", secrets(NEW, &[("a", "one")]));
+    check(&repo, &[]).ok();
+    leak(&repo).ok();
+    repo.write("data/local.eyaml", secrets(NEW, &[("a", "one")]));
+    leak(&repo).exits(2).says("data/local.eyaml");
+    for specs in [&[][..], &["data"], &["*.eyaml"]] {
+        check(&repo, specs).exits(2).says("data/local.eyaml");
+    }
+    check(&repo, &[":!data/local.eyaml"]).ok();
+}
+
+#[test]
+fn a_module_that_r10k_cloned_is_no_concern_of_leaks() {
+    let repo = changed();
+    repo.commit_files(&[(".gitignore", "modules\n")]);
+    repo.git(&["init", "modules/ntp"]);
+    repo.write(
+        "modules/ntp/hiera.yaml",
+        "version: 5\nhierarchy: [{name: all, path: all.yaml}]\n",
+    );
+    leak(&repo).ok();
+}
+
+#[test]
+fn leak_is_incomplete_until_every_branch_is_fetched() {
+    let repo = changed();
+    repo.git(&["switch", "--create", "side"]);
+    repo.commit_files(&[(FILE, &secrets(NEW, &[("a", "three")]))]);
+    repo.git(&["switch", "main"]);
+    repo.git(&["clone", "--single-branch", ".", "../clone"]);
+    let mut leak = repo.eyaml(&["leak", "--key", &private_key(NEW)]);
+    leak.current_dir(repo.path("../clone"));
+    leak.run()
+        .exits(2)
+        .says("`git remote set-branches origin '*'` and `git fetch origin`");
+    repo.git(&["-C", "../clone", "remote", "set-branches", "origin", "*"]);
+    repo.git(&["-C", "../clone", "fetch", "origin"]);
+    leak.run().exits(1).prints("origin/side");
+}
+
+#[test]
+fn leak_is_incomplete_where_a_filter_hides_data() {
+    let repo = changed();
+    repo.commit_files(&[("files/archive.tar", "\0GITCRYPT\0noise")]);
+    leak(&repo).ok();
+    repo.commit_files(&[("data/private.eyaml", "\0GITCRYPT\0more noise")]);
+    leak(&repo)
+        .exits(2)
+        .says("hides versions of data/private.eyaml");
+}

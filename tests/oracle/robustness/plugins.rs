@@ -75,6 +75,35 @@ fn values_and_options_agree_with_hiera_eyaml() {
 }
 
 #[test]
+fn diff_and_leak_start_a_plugin_only_when_asked() {
+    let laptop = Laptop::new();
+    laptop.0.git(&["init"]);
+    laptop
+        .0
+        .commit_files(&[(FILE, &format!("a: {}\n", token(SECRET)))]);
+    laptop.0.commit_files(&[(FILE, &format!("a: {TOKEN}\n"))]);
+    let (diff, leak) = (
+        "diff --check HEAD~",
+        "leak --key keys/private_key.pkcs7.pem",
+    );
+    for line in [diff, leak] {
+        laptop
+            .run(line, 0)
+            .exits(1)
+            .prints("1 unknown")
+            .says("--plugins");
+    }
+    laptop
+        .run(&format!("{diff} --plugins"), 1)
+        .ok()
+        .prints("reencrypted");
+    laptop
+        .run(&format!("{leak} --plugins"), 1)
+        .exits(1)
+        .prints("1 in use");
+}
+
+#[test]
 fn a_token_with_no_tag_is_the_named_plugins() {
     let opened = Laptop::new().run("decrypt -n toy -s ENC[014b4849]", 1);
     assert_eq!(opened.ok().stdout().trim(), "abc");
