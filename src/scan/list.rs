@@ -122,6 +122,8 @@ impl Listing {
         let width = |text: &String| text.chars().count().min(WIDEST);
         let places = cells.iter().map(|it| width(&it.0)).max().unwrap_or(0);
         let keys = cells.iter().map(|it| width(&it.1)).max().unwrap_or(0);
+        let methods = self.rows.iter().map(|row| width(&row.method));
+        let methods = methods.max().unwrap_or(0);
         let mut text = String::new();
         for (place, key, row) in cells {
             if let Some(group) = row.group {
@@ -129,7 +131,10 @@ impl Listing {
             }
             let level = printable(row.level.as_deref().unwrap_or("(no level reads it)"));
             let method = printable(&row.method);
-            let _ = writeln!(text, "{place:places$}  {key:keys$}  {method:5}  {level}");
+            let _ = writeln!(
+                text,
+                "{place:places$}  {key:keys$}  {method:methods$}  {level}"
+            );
         }
         text
     }

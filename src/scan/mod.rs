@@ -80,11 +80,13 @@ impl Scan<'_> {
         let sought = Sought { search, names };
 
         let mut targets = Targets::gather(self.paths);
-        let bytes: u64 = targets.files.iter().map(|(_, size)| size).sum();
+        let bytes: u64 = targets.files.iter().filter_map(|(_, size)| *size).sum();
         let steps = usize::try_from(bytes / PROGRESS_BYTES).unwrap_or(usize::MAX);
         self.console.start_progress("Searching (KiB)", steps);
         let files = targets.files.par_iter();
-        let results: Vec<_> = files.map(|(path, _)| self.search(path, &sought)).collect();
+        let results: Vec<_> = files
+            .map(|(path, size)| self.search(path, *size, &sought))
+            .collect();
         self.console.end_progress();
         for (hits, problem) in results {
             report.files += usize::from(problem.is_none());
@@ -99,20 +101,27 @@ impl Scan<'_> {
     }
 
     /// A file's hits, and why it may have more.
-    fn search(&self, path: &Path, sought: &Sought) -> (IndexSet<Hit>, Option<Diagnostic>) {
+    fn search(
+        &self,
+        path: &Path,
+        size: Option<u64>,
+        sought: &Sought,
+    ) -> (IndexSet<Hit>, Option<Diagnostic>) {
         let on_read = |bytes: u64| self.console.advance((bytes / PROGRESS_BYTES) as usize);
-        let (input, is_file): (Box<dyn Read + Send>, _) = if path == Path::new(STDIN) {
-            (Box::new(io::stdin()), false)
+        let input: Box<dyn Read + Send> = if path == Path::new(STDIN) {
+            Box::new(io::stdin())
         } else {
             match File::open(path) {
-                Ok(file) => (Box::new(file), path.is_file()),
+                Ok(file) => Box::new(file),
                 Err(cause) => return (IndexSet::new(), Some(targets::unreadable(path, &cause))),
             }
         };
+        let is_file = size.is_some();
         let mut input = catalog::Recording::new(input, !is_file);
-        let searched = stream::search(&mut input, &sought.search, &on_read);
+        let searched = stream::search(&mut input, size, &sought.search, &on_read);
         let problem = match &searched.error {
             Some(cause) => Some(targets::unreadable(path, cause)),
+            None if !is_file && searched.head.is_empty() => Some(targets::empty(path)),
             None => targets::compressed(path, &searched.head),
         };
         let whole = || match input.into_copy() {

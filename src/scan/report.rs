@@ -102,11 +102,14 @@ impl Report {
     }
 
     pub(crate) fn text(&self) -> String {
+        const SHORT_NAMED: usize = 10;
         let mut text = String::new();
         for of_path in self.hits.chunk_by(|a, b| a.path == b.path) {
             write_hits(&mut text, of_path);
         }
-        for skipped in self.skipped.iter().filter(|it| it.is_short) {
+        let short = self.skipped.iter().filter(|it| it.is_short);
+        // The closing line counts them all.
+        for skipped in short.take(SHORT_NAMED) {
             let _ = writeln!(text, "Too short to search for: {}", skipped.secret);
         }
         text + &self.closing_line() + "\n"

@@ -30,7 +30,7 @@ pub(super) struct Searched {
 }
 
 struct Chunk {
-    /// It goes on into the next chunk, so that an occurrence on the border is whole here.
+    /// They overlap the next chunk's, so that an occurrence on the border is whole here.
     bytes: Vec<u8>,
     /// How many of the bytes are its own.
     own: usize,
@@ -40,6 +40,8 @@ struct Chunk {
 
 struct Chunks<R> {
     input: R,
+    /// The file's size, if it is known.
+    size: Option<u64>,
     overlap: usize,
     /// The start of the next chunk. None at the end.
     next: Option<Chunk>,
@@ -49,12 +51,14 @@ struct Chunks<R> {
 /// `on_read` is told how many more bytes are done.
 pub(super) fn search(
     input: impl Read + Send,
+    size: Option<u64>,
     search: &Search,
     on_read: &(dyn Fn(u64) + Sync),
 ) -> Searched {
     let mut chunks = Chunks {
         input,
-        overlap: search.reach(),
+        size,
+        overlap: search.reach,
         next: Some(Chunk::at(0, 1, &[])),
         error: None,
     };
@@ -124,10 +128,11 @@ impl<R: Read> Iterator for Chunks<R> {
         let mut chunk = self.next.take()?;
         let own = CHUNK_BYTES.max(4 * self.overlap);
         let wanted = own + self.overlap - chunk.bytes.len();
-        // Most files are small, and a large buffer would be wiped for each.
-        if chunk.offset > 0 {
-            chunk.bytes.reserve_exact(wanted);
-        }
+        // A buffer that grows takes many reads, and one that is too large takes long to wipe.
+        let left = self.size.map(|size| size.saturating_sub(chunk.offset));
+        let left = left.and_then(|left| usize::try_from(left).ok());
+        let expected = left.map_or(wanted, |left| left.min(wanted));
+        chunk.bytes.reserve_exact(expected);
         let mut input = self.input.by_ref().take(wanted as u64);
         self.error = input.read_to_end(&mut chunk.bytes).err();
         chunk.own = chunk.bytes.len();

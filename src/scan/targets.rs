@@ -12,8 +12,8 @@ pub(super) const STDIN: &str = "-";
 
 #[derive(Default)]
 pub(super) struct Targets {
-    /// Each with its size, which is 0 for a pipe.
-    pub(super) files: Vec<(PathBuf, u64)>,
+    /// Each with its size, or None for a pipe.
+    pub(super) files: Vec<(PathBuf, Option<u64>)>,
     /// What should have been read, and was not. These are not masked yet.
     pub(super) unread: Vec<Diagnostic>,
     pub(super) has_left_out_git: bool,
@@ -25,9 +25,12 @@ impl Targets {
         let roots = Vec::from_iter(paths.iter().filter_map(|path| path.canonicalize().ok()));
         for path in paths {
             match path.metadata() {
-                _ if path == Path::new(STDIN) => targets.files.push((path.clone(), 0)),
+                _ if path == Path::new(STDIN) => targets.files.push((path.clone(), None)),
                 Ok(found) if found.is_dir() => targets.walk(path, &roots),
-                Ok(found) => targets.files.push((path.clone(), found.len())),
+                Ok(found) => {
+                    let size = found.is_file().then_some(found.len());
+                    targets.files.push((path.clone(), size));
+                }
                 Err(cause) => targets.unread.push(unreadable(path, &cause)),
             }
         }
@@ -38,6 +41,7 @@ impl Targets {
 
     /// A pipe or a socket in a folder holds nothing at rest, and is passed over.
     fn walk(&mut self, folder: &Path, roots: &[PathBuf]) {
+        let before = (self.files.len(), self.unread.len());
         let mut entries = WalkDir::new(folder).sort_by_file_name().into_iter();
         while let Some(entry) = entries.next() {
             let entry = match entry {
@@ -61,7 +65,7 @@ impl Targets {
             let is_covered = || roots.iter().any(|root| fs::is_inside(path, root));
             match path.metadata() {
                 Ok(_) if is_link && is_covered() => {}
-                Ok(found) if found.is_file() => self.files.push((path.into(), found.len())),
+                Ok(found) if found.is_file() => self.files.push((path.into(), Some(found.len()))),
                 Ok(found) if found.is_dir() && is_link => self.unread.push(
                     Diagnostic::new("it links to a folder elsewhere, and was not followed")
                         .at(Location::file(path))
@@ -72,7 +76,15 @@ impl Targets {
                 Err(cause) => self.unread.push(unreadable(path, &cause)),
             }
         }
+        if before == (self.files.len(), self.unread.len()) {
+            self.unread.push(empty(folder));
+        }
     }
+}
+
+/// An empty folder or pipe is more likely a slip, such as a failed download, than a clean result.
+pub(super) fn empty(path: &Path) -> Diagnostic {
+    Diagnostic::new("it holds nothing to search").at(Location::file(path))
 }
 
 pub(super) fn unreadable(path: &Path, cause: &std::io::Error) -> Diagnostic {

@@ -29,6 +29,8 @@ const MASK: &str = "[secret]";
 pub(super) struct Search {
     patterns: Vec<Pattern>,
     finder: Finder,
+    /// The length that an occurrence may have, with its escapes and indentation.
+    pub(super) reach: usize,
     /// Secrets that are too short to search for, and are still never shown.
     short: Vec<Plaintext>,
 }
@@ -54,8 +56,10 @@ impl Search {
         }
         patterns.retain(|pattern| pattern.skeleton.expose().len() >= finder::SHORTEST);
         let skeletons = Vec::from_iter(patterns.iter().map(|it| it.skeleton.expose()));
+        let longest = skeletons.iter().map(|it| it.len()).max();
         Self {
             finder: Finder::new(&skeletons),
+            reach: longest.unwrap_or_default() * 8 + 1024,
             patterns,
             short,
         }
@@ -66,12 +70,6 @@ impl Search {
         let text = secret.expose().trim_ascii();
         let kept = text.iter().filter(|&&byte| is_kept(byte)).count();
         text.len() >= limits::SHORTEST_SECRET && kept >= finder::SHORTEST
-    }
-
-    /// The length that an occurrence may have, with its escapes and indentation.
-    pub(super) fn reach(&self) -> usize {
-        let lengths = self.patterns.iter().map(|it| it.skeleton.expose().len());
-        lengths.max().unwrap_or_default() * 8 + 1024
     }
 
     /// In the order of the text.

@@ -99,3 +99,12 @@ fn the_help_for_a_compressed_file_finds_what_is_in_it() {
     let command = said.split('`').nth(1).unwrap().replace("FILE", "../log.gz");
     shell(&command).exits(1).prints("-:1: k0");
 }
+
+#[test]
+fn an_empty_folder_or_pipe_is_no_pass() {
+    let sandbox = repo(&["hunter2"]);
+    for script in ["mkdir ../empty; eyaml scan ../empty", ": | eyaml scan -"] {
+        sandbox.shell(script).exits(2).says("nothing to search");
+    }
+    sandbox.shell(": > ../empty/log; eyaml scan ../empty").ok();
+}
