@@ -10,6 +10,7 @@
 //! first use. Only `gaps`, [`Project::at`] and [`Past`] start git.
 
 mod cache;
+mod elsewhere;
 mod gaps;
 mod ignored;
 mod nested;
@@ -25,6 +26,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 pub(crate) use cache::Projects;
+pub(crate) use elsewhere::Elsewhere;
 pub(crate) use gaps::{Gap, GapKind};
 pub(crate) use past::Past;
 pub(crate) use root::{Root, git_root};

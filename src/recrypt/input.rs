@@ -34,6 +34,13 @@ impl Input {
         })
     }
 
+    /// Takes a file as plain text. None if it holds no token.
+    pub(super) fn of_text(source: Source) -> Option<Self> {
+        memchr::memmem::find(source.bytes(), b"ENC[")?;
+        let file = SecretFile::with_document(&source, Ok(Document::default()));
+        Self::new(source, file.secrets, false)
+    }
+
     pub(super) fn ciphertexts(&self) -> impl Iterator<Item = Ciphertext> {
         let tokens = self.secrets.iter().map(|secret| &secret.token);
         tokens.map(|token| token.ciphertext(self.source.bytes()))
@@ -107,12 +114,7 @@ fn read(path: &Path) -> (Option<Input>, Diagnostics, Diagnostics) {
 
 /// Reads whichever of some files that are not data, such as manifests and notes, hold a token.
 pub(super) fn read_others(paths: &[PathBuf]) -> Vec<Input> {
-    let read = |path: &PathBuf| {
-        let source = read_if_small(path)?;
-        memchr::memmem::find(source.bytes(), b"ENC[")?;
-        let file = SecretFile::with_document(&source, Ok(Document::default()));
-        Input::new(source, file.secrets, false)
-    };
+    let read = |path: &PathBuf| Input::of_text(read_if_small(path)?);
     paths.par_iter().filter_map(read).collect()
 }
 

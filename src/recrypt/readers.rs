@@ -2,14 +2,27 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::hiera::{Level, LocationKind, Part, Resolved, Template, join};
-use crate::keys::LevelKey;
+use crate::hiera::{Backend, Level, LocationKind, Part, Resolved, Template, join};
+use crate::keys::{Half, LevelKey};
 use crate::project::Project;
 
-/// In lookup order.
+/// A function of the site's own counts if it is given files and a private key, as a wrapper round
+/// `eyaml_lookup_key` is.
+pub(super) fn decrypts(level: &Level) -> bool {
+    let has_files = level
+        .locations
+        .iter()
+        .any(|it| it.kind != LocationKind::Uri);
+    match level.backend {
+        Backend::Other(_) => has_files && level.option(Half::Private.option()).is_some(),
+        _ => level.decrypts(),
+    }
+}
+
+/// The decrypting levels that read a file, in lookup order.
 pub(super) fn of_file<'p>(project: &'p Project, file: &Path) -> Vec<&'p Level> {
     let mut levels = project.levels_for(file);
-    levels.retain(|level| level.decrypts());
+    levels.retain(|level| decrypts(level));
     levels
 }
 
@@ -33,8 +46,8 @@ fn link_names(project: &Project, file: &Path) -> Vec<PathBuf> {
     links.iter().filter_map(name_by).collect()
 }
 
-/// The decrypting levels that read a file by any of its names, each with that name and with whether
-/// it is the first to.
+/// The decrypting levels that read a file by any of its names. Each comes with the name that it
+/// reads, and with whether it is the first level to read that name.
 pub(super) fn by_any_name<'p>(
     project: &'p Project,
     file: &Path,
@@ -43,7 +56,7 @@ pub(super) fn by_any_name<'p>(
         let mut levels = of_file(project, &name);
         if levels.is_empty() {
             levels = project.hiera.levels_naming(std::slice::from_ref(&name));
-            levels.retain(|level| level.decrypts());
+            levels.retain(|level| decrypts(level));
         }
         (name, levels)
     };
@@ -61,7 +74,7 @@ pub(super) fn by_any_name<'p>(
 
 /// The levels that name a PKCS7 key, with its variables left open.
 pub(super) fn level_keys(project: &Project) -> impl Iterator<Item = LevelKey<'_>> {
-    let levels = project.hiera.levels.iter().filter(|level| level.decrypts());
+    let levels = project.hiera.levels.iter().filter(|level| decrypts(level));
     let keys = levels.map(|level| LevelKey::of(project, level, None));
     keys.filter(|key| key.name().is_some())
 }

@@ -7,7 +7,7 @@ use crate::base::diagnostic::{Diagnostic, Location};
 use crate::base::secret::Plaintext;
 use crate::hiera::SecretRef;
 use crate::keys::Keys;
-use crate::project::Project;
+use crate::project::{Elsewhere, Gap, GapKind, Project};
 use crate::token::{self, DefectKind};
 
 /// One result for each secret, in order. An error has no place yet.
@@ -41,8 +41,21 @@ pub(super) fn location(secret: &SecretRef) -> Location {
 
 /// Why the repository may have secrets that [`Project::secrets`] lacks.
 pub(super) fn unread(project: &Project) -> Vec<Diagnostic> {
-    let gaps = project.gaps().iter().filter(|gap| gap.hides_data());
+    let is_plain = |gap: &Gap| match gap.kind {
+        GapKind::AbsentDatadir { level } => {
+            (project.hiera.levels.get(level)).is_some_and(|it| !it.decrypts())
+        }
+        _ => false,
+    };
+    let gaps = project.gaps().iter();
+    let gaps = gaps.filter(|gap| gap.hides_data() && !is_plain(gap));
     let mut unread = Vec::from_iter(gaps.map(|gap| gap.diagnostic.clone()));
+    let outside = Elsewhere::all(project).into_iter();
+    unread.extend(
+        outside
+            .filter(|it| it.level.decrypts())
+            .map(|it| it.diagnostic),
+    );
     for file in project.data().iter().map(|data| &data.file) {
         if let Some(fault) = file.fault(false).filter(|fault| fault.is_ours()) {
             let problem = Diagnostic::new(fault.to_string()).help(fault.help());

@@ -23,7 +23,7 @@ pub(super) struct Conversion<'a> {
     /// The private keys that flags or config files name, apart from the key command.
     named: Vec<PrivateKey>,
     /// The private key that lies beside the public one.
-    twin: OnceLock<Option<PrivateKey>>,
+    beside_public: OnceLock<Option<PrivateKey>>,
     /// The methods that values were sealed with, and the keys that opened PKCS7 values.
     seen: Mutex<(BTreeSet<Method>, BTreeSet<Fingerprint>)>,
 }
@@ -32,9 +32,11 @@ pub(super) struct Outcome {
     pub(super) plan: Plan,
     /// The name of the file's new PKCS7 key, for the journal.
     pub(super) key: String,
+    /// That key is the one that the repository gives the file. Set only with a `doubt`.
     pub(super) is_repositorys_key: bool,
-    /// Whether some value went from another key to that one, and whether some was under it.
+    /// Some value moves to that key from another.
     pub(super) has_changed_key: bool,
+    /// Some value was under that key, and is encrypted afresh.
     pub(super) has_kept_key: bool,
     /// Why the change of key may not be what the user meant.
     pub(super) doubt: Option<Diagnostic>,
@@ -43,7 +45,7 @@ pub(super) struct Outcome {
 }
 
 impl Outcome {
-    /// Returns how many there were.
+    /// Counts the `finished` values as done and not as stuck. Returns how many there were.
     pub(super) fn accept_finished_values(&mut self) -> usize {
         let stuck = &mut self.plan.stuck;
         let before = stuck.len();
@@ -65,7 +67,7 @@ impl<'a> Conversion<'a> {
             keys: job.keys.for_file(&path).obeying_config(),
             path,
             named: named.flat_map(|it| job.keys.load_private(it)).collect(),
-            twin: OnceLock::new(),
+            beside_public: OnceLock::new(),
             seen: Mutex::default(),
         };
         let plan = Plan::new(input, |batch| conversion.batch(batch), job.console);
@@ -253,10 +255,10 @@ impl<'a> Conversion<'a> {
             .help(help)
     }
 
-    /// For a value that no private key at hand opens.
+    /// Whether a value that no private key at hand opens is under `public` already.
     fn is_under(&self, value: &Ciphertext, public: &PublicKey) -> bool {
         // A nameless certificate can't claim a value, but the private key beside it can.
-        let twin = || {
+        let find = || {
             let path = public
                 .source()
                 .path()?
@@ -269,8 +271,8 @@ impl<'a> Conversion<'a> {
             Ok(Addressing::AnotherKey) | Err(_) => false,
             Ok(Addressing::ThisKey) => self.keys.private_key(public.fingerprint()).is_none(),
             Ok(Addressing::Unknowable) => {
-                let twin = self.twin.get_or_init(twin).as_ref();
-                twin.is_some_and(|key| key.open(value).is_ok())
+                let private = self.beside_public.get_or_init(find).as_ref();
+                private.is_some_and(|key| key.open(value).is_ok())
             }
         }
     }

@@ -5,9 +5,12 @@ use std::path::{Path, PathBuf};
 use super::Run;
 use super::switch::Switch;
 use crate::base::diagnostic::{Diagnostic, Diagnostics, Location};
-use crate::project::{GapKind, Selection};
-use crate::recrypt::input::{self, Input};
+use crate::base::printable::shell_word;
+use crate::project::{Elsewhere, GapKind, Selection};
+use crate::recrypt::input::Input;
 use crate::recrypt::readers::{self, named};
+use crate::sys::fs;
+use crate::token::Ciphertext;
 
 /// Fails if switching the key paths would leave values behind that their level could not open.
 /// `excluded` are the data files that `--exclude` covers.
@@ -35,69 +38,87 @@ pub(super) fn check(
             }),
         }
     }
-
-    for link in &selection.outside {
-        let readers = moving_readers(run, link);
-        let behind = Selection::of(std::slice::from_ref(link), run.job.keys.projects());
-        let is_left = |input: &Input| {
-            input
-                .live_pkcs7()
-                .any(|it| run.new.private.open(&it).is_err())
-        };
-        let name = link.display();
-        if readers.is_empty()
-            || behind.errors.is_empty() && input::read_others(&behind.data).is_empty()
-        {
-            continue;
-        } else if !run.is_excluded(link) && input::read_others(&behind.data).iter().any(is_left) {
-            let error = format!(
-                "{name} links to data outside this repository, which {} reads",
-                named(readers)
-            );
-            errors.add(Diagnostic::new(error).help(
-                "make the new pair with `eyaml createkeys`, and move that data to it with `eyaml \
-                 recrypt`; then run this again, and deploy the two together",
-            ));
-        } else {
-            switch.caveat(format!(
-                "{name} links to data outside this repository: deploy the two together, under the \
-                 new key"
-            ));
+    let outside = Elsewhere::all(run.project);
+    for data in outside.iter().filter(|it| run.levels.moves(it.level)) {
+        if let Err(error) = check_outside(run, data, switch) {
+            errors.add(error);
         }
     }
-
-    for input in input::read_others(excluded) {
-        let path = input.source.path();
-        let readers = moving_readers(run, path);
-        let is_old = |value: &_| run.retired.iter().any(|key| key.open(value).is_ok());
-        let values = Vec::from_iter(
-            input
-                .live_pkcs7()
-                .filter(|it| run.new.private.open(it).is_err()),
-        );
-        if readers.is_empty() || values.is_empty() {
-            continue;
-        }
-        let level = named(readers);
-        if values.iter().all(is_old) {
-            let error =
-                format!("it is excluded, but {level} reads it, and could no longer open it");
-            errors.add_at(
-                Location::file(path),
-                Diagnostic::new(error).help("don't exclude it"),
-            );
-        } else {
-            // The level can't open all of it today either.
-            switch.caveat(format!(
-                "{} is excluded, so {level} will open none of it: set its values again before you deploy",
-                path.display()
-            ));
+    for file in excluded {
+        if let Err(error) = check_excluded(run, file, switch) {
+            errors.add_at(Location::file(file), error);
         }
     }
     errors.into_result()
 }
 
-/// For the files that change: those that a commit in this repository would not carry.
+/// Data outside the repository must be under the new key already, or be excluded.
+fn check_outside(
+    run: &Run<'_>,
+    data: &Elsewhere<'_>,
+    switch: &mut Switch,
+) -> Result<(), Diagnostic> {
+    let what = &data.diagnostic.message;
+    let refuse = |help: String| {
+        let mut error = data.diagnostic.clone();
+        error.message += ", so its values cannot move with the rest";
+        Err(error.help(help))
+    };
+    if !run.is_excluded(&data.path) {
+        let path = data.link.as_ref().unwrap_or(&data.path);
+        let found = Selection::of(std::slice::from_ref(path), run.job.keys.projects());
+        if !found.errors.is_empty() || !found.outside.is_empty() {
+            return refuse(format!(
+                "if it holds no PKCS7 value, or you will move those with `eyaml recrypt` as you \
+                 deploy, pass --exclude {}",
+                shell_word(data.path.display())
+            ));
+        }
+        let mut values = Vec::new();
+        for file in &found.data {
+            values.extend(pkcs7_values(file)?);
+        }
+        if values.is_empty() {
+            return Ok(());
+        } else if values.iter().any(|it| run.new.private.open(it).is_err()) {
+            let help = "make the new pair with `eyaml createkeys`, and move that data to it with \
+                        `eyaml recrypt`; then run this again, and deploy the two together";
+            return refuse(help.into());
+        }
+    }
+    switch.caveat(format!(
+        "{what}: deploy the two together, under the new key"
+    ));
+    Ok(())
+}
+
+fn check_excluded(run: &Run<'_>, file: &Path, switch: &mut Switch) -> Result<(), Diagnostic> {
+    let readers = moving_readers(run, file);
+    if readers.is_empty() {
+        return Ok(());
+    }
+    let (level, mut left) = (named(readers), pkcs7_values(file)?);
+    left.retain(|value| run.new.private.open(value).is_err());
+    let is_old = |value: &Ciphertext| run.retired.iter().any(|key| key.open(value).is_ok());
+    if !left.iter().all(is_old) {
+        // The level can't open all of it today either.
+        switch.caveat(format!(
+            "{} is excluded, so {level} will open none of it: set its values again before you deploy",
+            file.display()
+        ));
+    } else if !left.is_empty() {
+        let error = format!("it is excluded, but {level} reads it, and could no longer open it");
+        return Err(Diagnostic::new(error).help("don't exclude it"));
+    }
+    Ok(())
+}
+
+fn pkcs7_values(file: &Path) -> Result<Vec<Ciphertext>, fs::Error> {
+    let input = Input::of_text(fs::read(file)?);
+    Ok(input.iter().flat_map(Input::live_pkcs7).collect())
+}
+
+/// Names the changed files that a commit in this repository would not carry.
 pub(super) fn add_caveats(
     run: &Run<'_>,
     selection: &Selection,

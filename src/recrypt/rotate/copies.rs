@@ -4,16 +4,17 @@
 //! names `/etc/eyaml/2027/…`, that copy is replaced, and another is added in `keys/2027/`, where the
 //! key map will now look.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
 use super::Run;
-use super::levels::Slot;
+use super::levels::{Slot, Standing};
 use crate::base::diagnostic::{Diagnostic, Diagnostics, Location};
 use crate::base::source::Source;
 use crate::git::would_track;
 use crate::hiera::SETTINGS_FILE;
 use crate::keys::{Half, KeyOption, KeySource};
+use crate::recrypt::input::read_if_small;
 use crate::recrypt::readers::{self, named};
 use crate::recrypt::transaction::{Change, Digest};
 use crate::sys::fs::{self, Destination};
@@ -87,7 +88,7 @@ impl Copies {
             has_copy = true;
             // Beside its private key it is half of a local pair, which older branches still need.
             // The pair in keys/ itself gives way, since new values would otherwise be for it.
-            let is_local_pair = has_private_twin(file) && path != usual;
+            let is_local_pair = is_beside_private_key(file) && path != usual;
             let is_shared = run.levels.splits_a_key()
                 && (!own.contains(&path) || kept.contains(&path) || path == usual);
             if !entries.contains(&path)
@@ -124,7 +125,7 @@ impl Copies {
         // hiera-eyaml 3 needs the old certificate to use the old key, and git may not have it.
         let mut replaced = replaced.iter();
         let backup = run.job.to.join("previous_certificate.pem");
-        if let Some(file) = replaced.find(|file| has_private_twin(file) && !would_track(file))
+        if let Some(file) = replaced.find(|file| is_beside_private_key(file) && !would_track(file))
             && !backup.exists()
         {
             Destination::new(&backup)?.write_new(&fs::read(file)?.encode())?;
@@ -212,7 +213,7 @@ fn read_key(run: &Run<'_>, file: &Path) -> Option<(Source, crate::keys::Fingerpr
     Some((source, key.fingerprint()))
 }
 
-fn has_private_twin(public: &Path) -> bool {
+fn is_beside_private_key(public: &Path) -> bool {
     public.with_file_name(Half::Private.file_name()).exists()
 }
 
@@ -243,31 +244,30 @@ fn is_live(run: &Run<'_>, file: &Path, warnings: &mut Diagnostics) -> bool {
     is_live
 }
 
-/// Warns of files that name an old key's path, such as the manifest that installs it, or another
-/// tool's config.
+/// Warns of files that will still name an old key's path, such as the manifest that installs it, or
+/// Bolt's `plan_hierarchy` in hiera.yaml.
 pub(super) fn warn_of_mentions<'f>(
     run: &Run<'_>,
     files: impl Iterator<Item = &'f PathBuf>,
+    changes: &[Change],
     warnings: &mut Diagnostics,
 ) {
     let new = run.job.server_path(Half::Private);
-    let is_kept = |path: &&str| run.levels.keeping().any(|it| it.key_name() == *path);
+    let staying = || (run.levels.slots.iter()).filter(|it| it.standing != Standing::Moves);
+    let is_old = |path: &&str| *path != new && staying().all(|it| it.key_name() != *path);
     let paths = run.levels.moving().map(Slot::key_name);
-    let paths =
-        BTreeSet::from_iter(paths.filter(|it| it.starts_with('/') && *it != new && !is_kept(it)));
-    let is_config = |file: &Path| {
-        let mut configs = run.project.hiera.configs.iter();
-        file.canonicalize()
-            .is_ok_and(|real| configs.any(|it| it.file.path() == real))
-    };
+    let paths = BTreeSet::from_iter(paths.filter(|it| it.starts_with('/')).filter(is_old));
+    let changed = changes
+        .iter()
+        .map(|it| (it.destination.real_path(), &it.after));
+    let changed = HashMap::<_, _>::from_iter(changed);
     for file in files.filter(|_| !paths.is_empty()) {
-        let Some(source) = crate::recrypt::input::read_if_small(file) else {
+        let after = file.canonicalize().ok().and_then(|it| changed.get(&*it));
+        let Some(source) = after.map(|&it| it.clone()).or_else(|| read_if_small(file)) else {
             continue;
         };
-        let found = paths
-            .iter()
-            .find_map(|it| memchr::memmem::find(source.bytes(), it.as_bytes()));
-        if let Some(at) = found.filter(|_| !is_config(file)) {
+        let find = |path: &&str| memchr::memmem::find(source.bytes(), path.as_bytes());
+        if let Some(at) = paths.iter().find_map(find) {
             let warning = Diagnostic::new("this still names the path of the old private key");
             let help = "if it installs the key or reads the data, give it the new path too";
             warnings.add_at(Location::line(file, source.line(at)), warning.help(help));

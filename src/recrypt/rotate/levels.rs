@@ -162,7 +162,7 @@ impl<'p> Levels<'p> {
         }
     }
 
-    /// `at_hand` are the old keys. A level that is under the `new` one already moves too, since its
+    /// Marks the levels that move. `at_hand` are the old keys. A level that is under the `new` one already moves too, since its
     /// key paths may not have been switched yet.
     pub(super) fn choose(
         &mut self,

@@ -23,7 +23,7 @@ use crate::base::diagnostic::{Diagnostic, Diagnostics};
 use crate::hiera::Overrides;
 use crate::keys::{Existing, Half, Keys, NewPair};
 use crate::pkcs7::Recipe;
-use crate::project::{Project, Selection};
+use crate::project::{Elsewhere, Project, Selection};
 use crate::sys::fs::{self, Lock};
 use crate::token::Method;
 
@@ -33,8 +33,9 @@ pub(crate) struct Rotation<'a> {
     pub(crate) configs: Overrides,
     /// The folder of the new pair, here.
     pub(crate) to: &'a Path,
-    /// The same on the servers, and whether the user said so.
+    /// The folder of the new pair on the servers.
     pub(crate) server_dir: &'a str,
+    /// It came from `--server-dir`, and is not just the path of `to`.
     pub(crate) is_server_dir_named: bool,
     /// The levels to move. With none, it is all that are under the old key.
     pub(crate) levels: &'a [String],
@@ -91,7 +92,7 @@ impl Rotation<'_> {
         let new_key = new.public.fingerprint();
         let is_resumed = journal.is_for(&new_key.to_string());
         levels.choose(self, &at_hand, new_key, is_resumed)?;
-        let (retired, spare) = old_keys::sort(self, &levels, at_hand)?;
+        let (retired, spare) = old_keys::sort(self, &levels, at_hand, new_key)?;
         let run = Run {
             job: self,
             project: &project,
@@ -137,7 +138,9 @@ impl Rotation<'_> {
     fn resolve_excluded(&self, project: &Project) -> Result<Vec<PathBuf>, fs::Error> {
         let resolve = |path: &PathBuf| {
             let real = fs::resolve(path)?;
-            if project.gaps().iter().all(|gap| gap.path != real) {
+            let is_lacking = project.gaps().iter().any(|gap| gap.path == real)
+                || (Elsewhere::all(project).iter()).any(|it| it.path.starts_with(&real));
+            if !is_lacking {
                 path.metadata().map_err(fs::Error::io("read", path))?;
             }
             Ok(real)

@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use super::Rotation;
-use super::levels::Levels;
+use super::levels::{Levels, Standing};
 use crate::base::diagnostic::Diagnostic;
-use crate::keys::{ErrorKind, KeySource, NewPair, PrivateKey, home_folder};
+use crate::keys::{ErrorKind, Fingerprint, KeySource, NewPair, PrivateKey, home_folder};
 use crate::project::Project;
 use crate::sys::fs;
 
@@ -45,16 +45,23 @@ pub(super) fn at_hand(
     Ok(keys)
 }
 
-/// The keys to retire, and the spare ones. A key that only staying levels have is neither.
+/// Sorts the keys into those to retire and the spare ones. A key that only staying levels have is
+/// neither.
 pub(super) fn sort(
     job: &Rotation<'_>,
     levels: &Levels<'_>,
     at_hand: Vec<PrivateKey>,
+    new: Fingerprint,
 ) -> Result<(Vec<PrivateKey>, Vec<PrivateKey>), Diagnostic> {
     let is_in_home = |key: &PrivateKey| {
         let both = key.source().path().zip(home_folder());
         both.is_some_and(|(path, home)| fs::is_inside(path, &home))
     };
+    let mut standings = levels.slots.iter().map(|it| it.standing);
+    let has_level = standings.any(|it| matches!(it, Standing::Moves | Standing::Keeps));
+    // Once the levels have moved, a value under another key is one that a merge brought in. Until
+    // then it may be another environment's, which the new key must not open unasked.
+    let has_moved = levels.moving().all(|it| it.under == Some(new));
     let (mut retired, mut spare) = (Vec::new(), Vec::new());
     for key in at_hand {
         let own = Some(key.fingerprint());
@@ -65,15 +72,15 @@ pub(super) fn sort(
         } else if flagged(job).next().is_some()
             || levels.moving().any(|it| it.committed.as_ref().map(|it| it.fingerprint()) == own)
             // With no level to go by, it is the key that this repository would use.
-            || levels.slots.is_empty() && !is_in_home(&key)
+            || !has_level && !is_in_home(&key)
         {
             retired.push(key);
-        } else {
+        } else if has_moved {
             spare.push(key);
         }
     }
-    if levels.slots.is_empty() && flagged(job).next().is_none() && retired.len() != 1 {
-        let error = "no level of hiera.yaml names a key, so nothing says which one to rotate";
+    if !has_level && flagged(job).next().is_none() && retired.len() != 1 {
+        let error = "no level with data here names a key, so nothing says which one to rotate";
         return Err(Diagnostic::new(error).help("name it with --pkcs7-private-key"));
     }
     for key in &retired {

@@ -22,7 +22,7 @@ pub(super) struct Run<'a> {
     pub(super) new: &'a NewPair,
     /// The keys that are being moved away from.
     pub(super) retired: Vec<PrivateKey>,
-    /// Keys at hand that no level has, and which a stray value may be under.
+    /// Keys at hand that no level has any more, and that a merged value may still be under.
     pub(super) spare: Vec<PrivateKey>,
     /// Canonical.
     pub(super) excluded: &'a [PathBuf],
@@ -64,7 +64,7 @@ impl Run<'_> {
         let changed = Vec::from_iter(changes.iter().map(|it| it.destination.real_path()));
         absent::add_caveats(self, selection, &changed, &mut switch);
         let files = selection.data.iter().chain(&selection.others);
-        copies::warn_of_mentions(self, files, &mut summary.warnings);
+        copies::warn_of_mentions(self, files, &changes, &mut summary.warnings);
 
         let root = self.project.root();
         let mut staying = self

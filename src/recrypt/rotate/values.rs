@@ -25,8 +25,9 @@ enum Role {
     Stays,
     /// No level decrypts it. Its values move, as the old key is to be retired.
     Unread { is_data: bool },
-    /// No level decrypts it, and whatever does may still use the old key.
-    Others,
+    /// No level decrypts it, and its values stay: another hiera.yaml reads it, or the old key
+    /// remains in use.
+    Foreign,
 }
 
 /// `data` and `others` are the files that are data, and those that are not.
@@ -48,13 +49,12 @@ pub(super) fn plan(
         let path = input.source.path().to_owned();
         let role = role_of(run, &path, is_data);
         let readers = run.levels.reading(&path);
-        let fate = |value: &Ciphertext| match &value.method {
+        let keys = run.job.keys.for_file(&path);
+        let fate = |value: &Ciphertext| match keys.method_of(value) {
             method if lacking.contains(method) && role != Role::Stays => {
                 Fate::Stuck(Error::unknown_method(method))
             }
-            Method::Pkcs7 if !run.job.skip_methods.contains(&Method::Pkcs7) => {
-                convert(run, value, role, &readers).unwrap_or_else(Fate::Stuck)
-            }
+            Method::Pkcs7 => convert(run, value, role, &readers).unwrap_or_else(Fate::Stuck),
             _ => Fate::Skipped,
         };
         let mut plan = Plan::new(input, |batch| batch.iter().map(fate).collect(), console);
@@ -100,7 +100,7 @@ fn role_of(run: &Run<'_>, file: &Path, is_data: bool) -> Role {
     let holder = holder.filter(|it| !std::ptr::eq(&**it, run.project));
     let has_own_reader = holder.is_some_and(|it| !readers::of_file(&it, file).is_empty());
     if has_own_reader || run.levels.splits_a_key() {
-        Role::Others
+        Role::Foreign
     } else {
         Role::Unread { is_data }
     }
@@ -114,10 +114,11 @@ fn convert(
 ) -> Result<Fate, Error> {
     let problem = |kind, message: &str| Error::new(kind, Diagnostic::new(message));
     let (retired, new) = (run.retired.iter(), run.new);
+    // For a file that stays, these are the keys that must not open the value.
     let keys: Vec<&PrivateKey> = match role {
         Role::Moves => retired.chain([&new.private]).chain(&run.spare).collect(),
         Role::Unread { .. } => retired.chain([&new.private]).collect(),
-        Role::Others => retired.collect(),
+        Role::Foreign => retired.collect(),
         Role::Stays => {
             let is_own = |key: &&PrivateKey| {
                 let mut readers = readers.iter();
@@ -131,10 +132,10 @@ fn convert(
     let found =
         attempts.find(|(_, it)| !it.as_ref().is_err_and(|it| it.kind == ErrorKind::WrongKey));
     let (key, plaintext) = match (role, found) {
-        (Role::Stays | Role::Others, Some((_, Ok(_)))) => {
+        (Role::Stays | Role::Foreign, Some((_, Ok(_)))) => {
             return Err(problem(ErrorKind::NoKey, "it stays under the old key"));
         }
-        (Role::Stays | Role::Others, _) => return Ok(Fate::Skipped),
+        (Role::Stays | Role::Foreign, _) => return Ok(Fate::Skipped),
         (_, None) => {
             let message = "the old key does not open it, and no level's key accounts for it";
             return Err(problem(ErrorKind::WrongKey, message));
@@ -154,6 +155,7 @@ fn convert(
     Ok(Fate::Resealed(sealed))
 }
 
+/// Reports the values that would not open afterwards, and the files that other readers may miss.
 fn check(
     run: &Run<'_>,
     plan: &Plan,
@@ -176,7 +178,7 @@ fn check(
             }
             return;
         }
-        Role::Others => {
+        Role::Foreign => {
             if live().next().is_some() {
                 let warning = "no level that moves reads this file, so it stays under the old key";
                 let help = "to move it, name it to `eyaml recrypt` with both keys";
@@ -219,7 +221,8 @@ fn check(
         stuck.report(errors, warnings);
         if is_foreign && !stuck.is_comment {
             errors.advise(
-                "give its key too, with another --pkcs7-private-key, or set the value again",
+                "if the new key is meant to open it, give its key too, with another \
+                 --pkcs7-private-key, or set the value again",
             );
             if role != Role::Moves {
                 errors.advise("--exclude leaves out a file that no level reads, such as a test's");

@@ -42,6 +42,7 @@ pub(super) fn check(path: &Path, keys: &Keys) -> Result<CheckedFile, Diagnostic>
     );
     let file_keys = keys.for_file(path);
     let mut results = check_plugin_values(&values, &file_keys);
+    // With variables in their paths several levels may fit, and the one that fails least counts.
     let candidates = levels
         .split_inclusive(|it| readers::is_certain(it))
         .next()
@@ -79,6 +80,8 @@ pub(super) fn check(path: &Path, keys: &Keys) -> Result<CheckedFile, Diagnostic>
     }
     let mut values;
     (values, checked.expected, checked.level) = best;
+    checked.has_unsure_level =
+        candidates.len() > 1 && project.as_deref().is_some_and(readers::has_several_keys);
 
     let unlinked = project.as_ref().filter(|_| linked.is_none());
     let undecrypted = unlinked.and_then(|it| it.why_not_decrypted(path));

@@ -17,7 +17,7 @@ use crate::base::console::Console;
 use crate::base::diagnostic::{Diagnostic, Diagnostics, Location};
 use crate::gpg::KeyId;
 use crate::keys::{Fingerprint, Keys};
-use crate::project::{GapKind, Project, Selection};
+use crate::project::{Elsewhere, GapKind, Project, Selection};
 use crate::token::Method;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -50,6 +50,8 @@ struct CheckedFile {
     values: Vec<Checked>,
     /// The first decrypting level that reads it.
     level: Option<String>,
+    /// Its path fits several levels, and they may have different keys.
+    has_unsure_level: bool,
     /// The key that its PKCS7 values should be under.
     expected: Option<Expected>,
     warnings: Diagnostics,
@@ -93,7 +95,7 @@ pub(crate) fn verify(paths: &[PathBuf], keys: &Keys, console: &dyn Console) -> R
         real.any(|path| path == project.root())
     };
     let whole = project.as_deref().filter(is_whole);
-    let unused = whole.map(|it| keys_of_levels(it, keys)).unwrap_or_default();
+    let unused = whole.map(|it| stand_ins(it, keys)).unwrap_or_default();
     let root = project.as_deref().map(|it| it.root().to_owned());
     Report::new(files, unused, root, unread, warnings)
 }
@@ -117,6 +119,24 @@ fn unread(
         if project.as_deref().is_none_or(decrypts) {
             let help = "to check only the data that is here, name its folder";
             unread.add(gap.diagnostic.clone().help(help));
+        }
+    }
+    let given = Vec::from_iter(paths.iter().flat_map(|path| path.canonicalize()));
+    let is_given = |path: &Path| given.iter().any(|it| path.starts_with(it));
+    for project in project
+        .iter()
+        .filter(|_| paths.iter().any(|it| it.is_dir()))
+    {
+        for data in Elsewhere::all(project) {
+            let is_wanted = match &data.link {
+                // The selection has the links that lead somewhere on this machine.
+                Some(link) => is_given(link) && !link.exists(),
+                None => is_given(project.root()) && !is_given(&data.path),
+            };
+            if is_wanted && readers::decrypts(data.level) {
+                let help = "to check only the data that is here, name it";
+                unread.add(data.diagnostic.help(help));
+            }
         }
     }
     for (link, problem) in selection.outside.iter().zip(selection.outside_links()) {
@@ -148,8 +168,8 @@ fn unread(
     unread
 }
 
-/// So that a level with no value yet still has its line.
-fn keys_of_levels(project: &Project, keys: &Keys) -> Vec<CheckedFile> {
+/// An empty file for each level, so that a level with no value yet still has its closing line.
+fn stand_ins(project: &Project, keys: &Keys) -> Vec<CheckedFile> {
     let fixed = readers::level_keys(project).filter(|key| !key.varies_by_node());
     let empty = fixed.filter_map(|key| {
         let file = readers::example_file(project, key.level)?;
@@ -180,7 +200,8 @@ fn fail_strays(files: &mut [CheckedFile]) {
             it.method == Some(Method::Pkcs7) && !matches!(it.status, Status::Failed(_))
         };
         for value in file.values.iter_mut().filter(is_open) {
-            let alone = file.level.is_none().then(|| value.location.file.clone());
+            let is_alone = file.level.is_none() || file.has_unsure_level;
+            let alone = is_alone.then(|| value.location.file.clone());
             groups
                 .entry((expected.name.clone(), alone))
                 .or_default()

@@ -1,6 +1,6 @@
 //! What `verify` found, as text and as JSON.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
 
@@ -11,7 +11,7 @@ use super::{Checked, CheckedFile, Status};
 use crate::base::console::{Console, count};
 use crate::base::diagnostic::{Diagnostic, Diagnostics};
 use crate::base::printable::printable;
-use crate::gpg::KeyId;
+use crate::gpg::{Gpg, KeyId};
 use crate::keys::{Fingerprint, Keys};
 use crate::recrypt::readers;
 use crate::sys::fs;
@@ -46,7 +46,7 @@ struct KeyUse {
 }
 
 impl Report {
-    /// `unused` stands for the levels, which may have no value.
+    /// `unused` has an empty file for each level, which may have no value.
     pub(super) fn new(
         files: Vec<CheckedFile>,
         unused: Vec<CheckedFile>,
@@ -206,12 +206,21 @@ impl Report {
                 levels.extend(file.level.as_deref());
             }
         }
-        let (mut lines, mut names) = (Vec::new(), BTreeMap::new());
+        let (mut lines, mut names, mut held) = (Vec::new(), BTreeMap::new(), HashMap::new());
         for (readers, (values, levels)) in sets {
             let Some(first) = values.first().map(|it| &it.location) else {
                 continue;
             };
             let file_keys = keys.for_file(&first.file);
+            let held = held.entry(file_keys.gpg().clone());
+            let held = held.or_insert_with_key(Gpg::secret_key_ids);
+            let private = if !held.is_disjoint(readers) {
+                "at hand"
+            } else if readers.contains(&KeyId::HIDDEN) && !held.is_empty() {
+                "may be at hand"
+            } else {
+                "not at hand"
+            };
             let describe = |&id: &KeyId| {
                 let has_room = names.len() < MOST_NAMED;
                 let name = names.entry(id).or_insert_with(|| match has_room {
@@ -224,7 +233,7 @@ impl Report {
             let values = count(values.len(), "GPG value");
             let levels = levels_or_none(levels);
             lines.push(format!(
-                "{values}, such as {first}, can be read by {readers}; {levels}"
+                "{values}, such as {first}, can be read by {readers}; {levels}; private key {private}"
             ));
         }
         lines

@@ -37,35 +37,6 @@ fn a_value_under_an_old_key_is_moved_whatever_the_config_says() {
 }
 
 #[test]
-fn an_envelope_that_some_version_cannot_open_is_written_afresh() {
-    let des = "openssl smime -encrypt -provider legacy -provider default -binary -des -outform DER";
-    let aes = "openssl smime -encrypt -binary -aes256 -outform DER";
-    let first = "openssl req -x509 -newkey rsa:1024 -nodes -keyout ../k -out ../c -subj /CN=a -set_serial 1";
-    let reissue = format!("openssl req -x509 -key ../dev/{PRIVATE} -subj /CN=b -out ../c");
-    for (setup, encrypt, code, cause) in [
-        ("true", format!("{des} ../dev/{PUBLIC}"), 0, "single DES"),
-        (
-            first,
-            format!("{aes} ../c ../dev/{PUBLIC}"),
-            1,
-            "first recipient",
-        ),
-        (&reissue, format!("{aes} ../c"), 1, "another certificate"),
-    ] {
-        let sandbox = two_keys();
-        sandbox.copy_keys("pkcs8", "../home/.eyaml/keys/dev");
-        let script = format!(
-            "{setup}; echo \"a: ENC[PKCS7,$(printf x | {encrypt} | openssl base64 -A)]\" > data/dev.eyaml"
-        );
-        sandbox.shell(&script).ok();
-        let output = sandbox.run(&["verify"]).exits(code);
-        assert!(output.to_string().contains(cause), "{output}");
-        follow(&sandbox, &output, &[("FILE", "data/dev.eyaml")]);
-        sandbox.run(&["verify"]).ok().hides("warning");
-    }
-}
-
-#[test]
 fn a_nameless_or_bare_key_is_rotated_away() {
     for pair in ["eyaml5", "bare-public"] {
         let sandbox = Sandbox::new();

@@ -216,3 +216,24 @@ fn a_file_that_a_level_reads_through_a_link_moves_with_it() {
         .refuses("eyaml rotate $TO $PROD --level Prod")
         .says("\"Dev\" may read it too");
 }
+
+#[test]
+fn two_keys_at_one_path_are_not_folded_into_one_unasked() {
+    let sandbox = two_keys();
+    sandbox.hierarchy(&[("All", "%{environment}.eyaml", "/srv/keys")]);
+    let at_home =
+        "rm -r keys; mkdir -p ../home/.eyaml/keys; cp -R ../prod ../dev ../home/.eyaml/keys";
+    sandbox.shell(at_home).ok();
+    sandbox
+        .refuses("eyaml rotate $TO")
+        .says("if the new key is meant to open it");
+    sandbox.shell("eyaml rotate $TO $PROD $DEV").ok();
+}
+
+#[test]
+fn pkcs7_values_cannot_be_skipped() {
+    let sandbox = two_keys();
+    let output = sandbox.shell("eyaml rotate $TO $DEV --skip-method pkcs7");
+    output.exits(2).says("--level");
+    assert_eq!(sandbox.git(&["status", "--short"]), "");
+}

@@ -3,6 +3,7 @@
 mod advice;
 mod interruption;
 mod levels;
+mod outside;
 mod recrypt;
 mod rotate;
 mod server;

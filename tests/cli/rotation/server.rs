@@ -113,3 +113,13 @@ fn a_plugins_values_are_named_as_unchecked() {
     let output = sandbox.run(&["verify"]).ok().says("--plugins");
     output.prints("Method KMS: the level \"Dev\"; 1 value; not checked");
 }
+
+#[test]
+fn files_that_fit_two_levels_may_have_either_key() {
+    let sandbox = two_keys();
+    sandbox.hierarchy(&[
+        ("Prod", "%{trusted.certname}.eyaml", "/srv/prod"),
+        ("Dev", "%{environment}.eyaml", "/srv/dev"),
+    ]);
+    sandbox.shell("eyaml verify $PROD $DEV").ok();
+}

@@ -114,6 +114,11 @@ fn someone_leaves() {
         "data/common.eyaml",
         format!("db::password: {}\n", gpg.token(&people, "hunter2")),
     );
+    sandbox.write("data/db/hiera-eyaml-gpg.recipients", people.join("\n"));
+    sandbox.write(
+        "data/db/more.eyaml",
+        format!("db::root: {}\n", gpg.token(&people, "sesame")),
+    );
     sandbox
         .shell("git init -q; git add -A; git commit -qm start")
         .ok();
@@ -121,5 +126,12 @@ fn someone_leaves() {
     output
         .prints("db::password")
         .prints("some secrets must be changed");
-    sandbox.run(&["verify"]).ok().prints("alice@").hides("bob@");
+    let verified = sandbox.run(&["verify"]).ok().prints("alice@").hides("bob@");
+    verified.prints("private key at hand");
+    let public_only = "mkdir -m 700 ../public; gpg --export | gpg --homedir ../public --import
+                       eyaml verify --gpg-gnupghome ../public; gpgconf --homedir ../public --kill all";
+    sandbox
+        .shell(public_only)
+        .ok()
+        .prints("private key not at hand");
 }
