@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::support::{Run, Sandbox, folded, token};
+use crate::support::{GpgHome, Run, Sandbox, folded, token};
 
 /// What Puppet finds under `all`.
 fn delivered(sandbox: &Sandbox) -> serde_json::Value {
@@ -90,4 +90,27 @@ fn sealed_values_arrive_unchanged() {
         13
     );
     assert_eq!(delivered(&sandbox), expected);
+}
+
+#[test]
+fn a_gpg_value_is_encrypted_anew_only_for_other_readers() {
+    let sandbox = Sandbox::new();
+    let gpg = GpgHome::new(&sandbox, &["ops@example.com", "dev@example.com"]);
+    for team in ["ops", "dev"] {
+        let list = format!("data/{team}/hiera-eyaml-gpg.recipients");
+        sandbox.write(&list, format!("{team}@example.com\n"));
+    }
+    let token = gpg.token(&["ops@example.com"], "x");
+    sandbox.write("data/ops/a.eyaml", format!("a: {token}\n"));
+    let copy = |to: &str, flags: &[&str]| {
+        let mut command = sandbox.eyaml(&["cp", "data/ops/a.eyaml", "a", to]);
+        command.args(flags).run().ok()
+    };
+    copy("data/ops/b.eyaml", &[]).hides("anew");
+    assert!(sandbox.read("data/ops/b.eyaml").contains(&token));
+
+    copy("data/dev/a.eyaml", &[]).says("anew");
+    copy("data/dev/b.eyaml", &["--gpg-recipients", "dev@example.com"]).says("anew");
+    assert_eq!(gpg.decrypt(sandbox.read("data/dev/b.eyaml").trim()), "x");
+    sandbox.run(&["verify", "data"]).ok();
 }
