@@ -1,5 +1,7 @@
 //! A file with its values decrypted, and hiera-eyaml's two ways of printing it.
 
+use std::collections::HashMap;
+
 use crate::base::console::Console;
 use crate::base::diagnostic::{Diagnostic, Diagnostics};
 use crate::base::secret::Plaintext;
@@ -12,6 +14,8 @@ pub(crate) struct DecryptedFile<'a> {
     pub(super) file: SecretFile,
     /// For each secret that was tried, its index and what came of it.
     results: Vec<(usize, Result<Opened, Error>)>,
+    /// The methods of those whose tokens have no tag, and are not PKCS7.
+    implied_methods: HashMap<Span, Method>,
 }
 
 impl<'a> DecryptedFile<'a> {
@@ -29,6 +33,17 @@ impl<'a> DecryptedFile<'a> {
         let (indices, values): (Vec<_>, Vec<_>) = tried
             .map(|(index, it)| (index, it.token.ciphertext(source.bytes())))
             .unzip();
+        let mut implied_methods = HashMap::new();
+        for (secret, value) in indices
+            .iter()
+            .filter_map(|&at| file.secrets.get(at))
+            .zip(&values)
+        {
+            let method = keys.method_of(value);
+            if *method != secret.token.method {
+                implied_methods.insert(secret.token.span, method.clone());
+            }
+        }
         let results = indices
             .into_iter()
             .zip(keys.open_all(&Vec::from_iter(&values)))
@@ -37,7 +52,15 @@ impl<'a> DecryptedFile<'a> {
             source,
             file,
             results,
+            implied_methods,
         }
+    }
+
+    /// The method that a secret's marker names.
+    pub(super) fn method_of<'s>(&'s self, secret: &'s Secret) -> &'s Method {
+        self.implied_methods
+            .get(&secret.token.span)
+            .unwrap_or(&secret.token.method)
     }
 
     /// Fails unless every value opened. What is in a comment, or damaged, earns only a warning.
@@ -104,7 +127,7 @@ impl<'a> DecryptedFile<'a> {
     pub(crate) fn as_markers(&self, console: &dyn Console) -> Plaintext {
         let (mut shown, mut copied) = (Plaintext::default(), 0);
         for (_, secret, plaintext) in self.values() {
-            let Some(marker) = marker::render(None, &secret.token.method, plaintext) else {
+            let Some(marker) = marker::render(None, self.method_of(secret), plaintext) else {
                 self.warn_no_marker_holds(secret, console);
                 continue;
             };

@@ -179,8 +179,7 @@ impl Draft {
         for (marker, &origin) in markers.iter().zip(origins) {
             let text = self.text.slice(marker.text);
             let is_same = |shown: &&Shown| {
-                shown.ciphertext.method == marker.method
-                    && same_lines(shown.plaintext.expose(), text)
+                shown.method == marker.method && same_lines(shown.plaintext.expose(), text)
             };
             match origin.filter(is_same) {
                 Some(shown) => placed.push(Placed {

@@ -138,7 +138,7 @@ impl Session<'_> {
         }
         let opens_pkcs7 = decrypted
             .values()
-            .any(|(_, secret, _)| secret.token.method == Method::Pkcs7);
+            .any(|(_, secret, _)| *decrypted.method_of(secret) == Method::Pkcs7);
         let method = keys.default_method();
         if self.decrypt && (opens_pkcs7 || *method == Method::Pkcs7) {
             keys.check_pair()?;

@@ -9,11 +9,12 @@ use crate::base::diagnostic::{Diagnostic, Diagnostics, Location};
 use crate::base::secret::Plaintext;
 use crate::base::source::{Source, Span};
 use crate::keys::ErrorKind;
-use crate::token::{Ciphertext, Place, Token, marker};
+use crate::token::{Ciphertext, Method, Place, Token, marker};
 
 /// A value that is shown as a numbered marker.
 pub(super) struct Shown {
     pub(super) token: Token,
+    pub(super) method: Method,
     pub(super) ciphertext: Ciphertext,
     pub(super) plaintext: Plaintext,
     pub(super) setting: Setting,
@@ -42,7 +43,8 @@ impl<'a> View<'a> {
             let span = secret.token.span;
             // hiera-eyaml numbers the text between values too.
             let own_number = number + usize::from(span.start > copied);
-            let rendered = marker::render(Some(own_number), &secret.token.method, plaintext);
+            let method = decrypted.method_of(secret);
+            let rendered = marker::render(Some(own_number), method, plaintext);
             let Some(marker) = rendered.filter(|_| survives_an_editor(plaintext)) else {
                 decrypted.warn_no_marker_holds(secret, console);
                 continue;
@@ -52,6 +54,7 @@ impl<'a> View<'a> {
             (copied, number) = (span.end, own_number + 1);
             let value = Shown {
                 token: secret.token.clone(),
+                method: method.clone(),
                 ciphertext: secret.token.ciphertext(source.bytes()),
                 plaintext: plaintext.clone(),
                 setting: Setting::of(source, span, &secret.place),

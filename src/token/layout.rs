@@ -17,8 +17,16 @@ impl Token {
     /// Another ciphertext in this token's spelling: the same tag, line width, indentation
     /// and line endings, so that YAML and Puppet treat it as they treated the old one.
     pub(crate) fn respell(&self, text: &[u8], new: &Ciphertext) -> Vec<u8> {
-        let mut out = if new.method == self.method {
-            Span::new(self.span.start, self.body).of(text).to_vec()
+        let old_head = Span::new(self.span.start, self.body).of(text);
+        // With no tag, a value is the server's default method's. That is PKCS7 if the old value
+        // is an envelope, whose base64 starts with `M`.
+        let is_method_known = old_head.ends_with(b",")
+            || Span::new(self.body, self.span.end)
+                .of(text)
+                .trim_ascii_start()
+                .starts_with(b"M");
+        let mut out = if new.method == self.method && is_method_known {
+            old_head.to_vec()
         } else {
             new.head().into_bytes()
         };
@@ -113,6 +121,8 @@ mod tests {
         );
         assert_eq!(respelt("ENC[PKCS7, BB]", 8), "ENC[PKCS7, AAAAAAAA]");
         assert_eq!(respelt("ENC[PKCS7,BBBBBBBB\n BB]", 4), "ENC[PKCS7,AAAA\n ]");
+        assert_eq!(respelt("ENC[MIIB]", 4), "ENC[AAAA]");
+        assert_eq!(respelt("ENC[014b]", 4), "ENC[PKCS7,AAAA]");
         assert_eq!(respelt("ENC[GPG,BBBB]", 4), "ENC[PKCS7,AAAA]");
     }
 }
