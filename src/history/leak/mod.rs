@@ -18,7 +18,7 @@ use crate::base::console::Console;
 use crate::base::diagnostic::Diagnostic;
 use crate::git::Commit;
 use crate::hiera::{Layer, Level};
-use crate::project::GapKind;
+use crate::project::{Elsewhere, GapKind};
 use crate::yaml::KeyPath;
 
 /// Worst first.
@@ -187,6 +187,8 @@ pub(crate) fn search(
     })
 }
 
+const ELSEWHERE_HELP: &str = "if that data has a repository of its own, run this there too";
+
 /// What the projects lack, and the folders whose data has its history in another repository.
 fn project_gaps(history: &History) -> (IndexSet<Diagnostic>, BTreeSet<PathBuf>) {
     let (mut gaps, mut repositories) = (history.config_errors(), BTreeSet::new());
@@ -195,11 +197,15 @@ fn project_gaps(history: &History) -> (IndexSet<Diagnostic>, BTreeSet<PathBuf>) 
     for project in history.all_projects() {
         let hiera = &project.hiera;
         let decrypts = |level: usize| hiera.levels.get(level).is_some_and(Level::decrypts);
+        let outside = Elsewhere::all(&project).into_iter();
+        for data in outside.filter(|it| it.level.decrypts() && !it.path.starts_with(history.root()))
+        {
+            gaps.insert(data.diagnostic.help(ELSEWHERE_HELP));
+        }
         for gap in project.gaps().iter().filter(|gap| gap.affects_data) {
             match gap.kind {
                 GapKind::AbsentDatadir { level } if decrypts(level) => {
-                    let help = "if that data has a repository of its own, run this there too";
-                    gaps.insert(gap.diagnostic.clone().help(help));
+                    gaps.insert(gap.diagnostic.clone().help(ELSEWHERE_HELP));
                 }
                 GapKind::Nested | GapKind::AbsentSubmodule => {
                     if let Ok(folder) = gap.path.strip_prefix(history.root())

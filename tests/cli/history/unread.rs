@@ -345,3 +345,11 @@ fn leak_is_incomplete_where_a_filter_hides_data() {
         .exits(2)
         .says("hides versions of data/private.eyaml");
 }
+
+#[test]
+fn leak_is_incomplete_where_a_level_reads_outside_the_clone() {
+    let repo = repo();
+    let level = "{name: all, lookup_key: eyaml_lookup_key, path: /srv/private/all.eyaml}";
+    repo.commit_files(&[("hiera.yaml", &format!("version: 5\nhierarchy: [{level}]\n"))]);
+    leak(&repo).exits(2).says("/srv/private/all.eyaml");
+}
