@@ -230,6 +230,15 @@ fn gather(values: &Values, key: &str, asked: Asked) -> Range {
     let setters = data.setters(key);
     let merge_options = Vec::from_iter(data.asking_to_merge(key).filter(|_| setters.len() > 1));
     let merges = merges || !merge_options.is_empty();
+    // Under `unique`, steering a level to a file that every node reads anyway adds nothing.
+    let strategy = values.outline.lookup(id).and_then(|it| it.merge.as_deref());
+    let is_unique = asked.2 && strategy == Some("unique");
+    let is_shared = |file: FileId| {
+        let mut levels = data.hiera.levels.iter().zip(&data.fixed);
+        levels.any(|(it, fixed)| {
+            !it.is_default && it.config.layer.answers(key) && fixed.contains(&file)
+        })
+    };
     let (mut range, mut is_certain) = (Range::default(), false);
     // What picks among the answers, and what can keep a later one from being given.
     let (mut picks, mut hides) = (Influence::default(), Influence::default());
@@ -271,6 +280,9 @@ fn gather(values: &Values, key: &str, asked: Asked) -> Range {
                 .iter()
                 .filter(|&&it| view.opened.way(it) != Way::Never)
             {
+                if is_unique && steers.is_open() && is_shared(file) {
+                    continue;
+                }
                 picks.add(&steers);
                 if view.opened.way(file) != Way::Steered {
                     hides.add(&steers);
