@@ -26,10 +26,7 @@ pub fn tokens(data: &[u8]) {
     let text = source.bytes();
     let inventory = SecretFile::of(&source);
     assert_eq!(inventory.served(&source).len(), inventory.secrets.len());
-    let new = |method: &Method| Ciphertext {
-        method: method.clone(),
-        bytes: vec![b'A'; 3 + data.len() % 200],
-    };
+    let new = |method: &Method| Ciphertext::new(method.clone(), vec![b'A'; 3 + data.len() % 200]);
     let tokens = || inventory.secrets.iter().map(|secret| &secret.token);
     let after =
         source.splice(tokens().map(|token| (token.span, token.respell(text, &new(&token.method)))));
@@ -38,6 +35,7 @@ pub fn tokens(data: &[u8]) {
         found
             .iter()
             .map(|token| token.ciphertext(after.bytes()))
+            .map(|value| Ciphertext::new(value.method, value.bytes))
             .eq(tokens().map(|token| new(&token.method)))
     );
 
@@ -66,7 +64,7 @@ pub fn envelopes(data: &[u8]) {
         keys.load_private(&KeySource::File(path.into())).unwrap()
     });
     let (method, bytes) = (Method::Pkcs7, data.to_vec());
-    let _ = KEY.open(&Ciphertext { method, bytes });
+    let _ = KEY.open(&Ciphertext::new(method, bytes));
     let _ = gpg::addressees(data);
 }
 

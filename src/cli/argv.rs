@@ -26,6 +26,7 @@ pub(super) fn definition() -> clap::Command {
     root.override_help(page)
 }
 
+/// Adds the options that every command accepts, and hides those that don't bear on this one.
 fn with_common_options(command: clap::Command) -> clap::Command {
     let (about, long_about) = (
         command.get_about().cloned(),
@@ -44,6 +45,7 @@ fn with_common_options(command: clap::Command) -> clap::Command {
             .skip(own_options)
             .map(|arg| arg.get_id().clone()),
     );
+    // The derive has put the doc comment of `Options` in place of the command's own.
     command
         .about(about.unwrap_or_default())
         .long_about(long_about.map_or(clap::builder::Resettable::Reset, Into::into))
@@ -76,6 +78,7 @@ pub(super) fn parse(mut arguments: Vec<OsString>) -> Result<Parsed, clap::Error>
         return Err(refuse(&root, &name, slip));
     }
     let mut plugins = PluginFlags::new(&name, &arguments);
+    // A plugin's flags are learnt only when the parser meets one, since that starts Ruby.
     let matches = loop {
         let mut error = match root.try_get_matches_from_mut(&arguments) {
             Ok(matches) => break matches,
@@ -110,7 +113,7 @@ pub(super) fn parse(mut arguments: Vec<OsString>) -> Result<Parsed, clap::Error>
     Ok(Parsed {
         command: Command::from_arg_matches(&matches).map_err(|error| error.format(&mut root))?,
         options: Options::from_arg_matches(own)?,
-        plugins: plugins.finish(own),
+        plugins: plugins.finish(&name, own),
     })
 }
 
@@ -128,21 +131,50 @@ fn unknown_flag(error: &clap::Error) -> Option<&str> {
     }
 }
 
-/// The command may be in capitals, and options may come before it.
-fn move_command_first(root: &clap::Command, arguments: &mut Vec<OsString>) -> Option<String> {
-    let known = |argument: &OsString| {
-        let name = argument.to_str()?.to_ascii_lowercase();
-        (name == "help" || root.find_subcommand(&name).is_some()).then_some(name)
-    };
-    let starts_with_option = arguments.get(1)?.as_encoded_bytes().starts_with(b"-");
-    let reach = if starts_with_option {
-        arguments.len()
+/// Whether a word is one of a command's options, and the next word is its value.
+pub(super) fn takes_next_word(command: &clap::Command, word: &str) -> bool {
+    command.get_arguments().any(|option| {
+        let is_it = match word.strip_prefix("--") {
+            Some(long) => option.get_long() == Some(long),
+            None => option
+                .get_short()
+                .is_some_and(|short| word == format!("-{short}")),
+        };
+        is_it && option.get_action().takes_values() && !option.is_require_equals_set()
+    })
+}
+
+/// The command's place and name. It may be in capitals, and options may come before it: in
+/// `eyaml -l access encrypt`, `access` is a label.
+fn find_command(root: &clap::Command, arguments: &[OsString]) -> Option<(usize, String)> {
+    let words = Vec::from_iter(arguments.iter().map(|word| word.to_string_lossy()));
+    let reach = if words.get(1)?.starts_with('-') {
+        words.len()
     } else {
-        2
+        1
     };
-    let found = (1..reach).find_map(|at| Some((at, known(&arguments[at])?)));
-    let Some((at, name)) = found else {
-        if starts_with_option {
+    let after_program = words.iter().zip(words.iter().enumerate().skip(1));
+    let named = after_program.map(|(before, (at, word))| (before, at, word.to_ascii_lowercase()));
+    let named = Vec::from_iter(
+        named
+            .take(reach)
+            .filter(|(.., name)| name == "help" || root.find_subcommand(name).is_some()),
+    );
+    let is_value = |before: &str, at: usize| {
+        let later = named.iter().filter(|(_, other, _)| *other > at);
+        let mut commands = later.filter_map(|(.., name)| root.find_subcommand(name));
+        commands.any(|command| takes_next_word(command, before))
+    };
+    let (_, at, name) = named
+        .iter()
+        .find(|(before, at, _)| !is_value(before, *at))?;
+    Some((*at, name.clone()))
+}
+
+/// Puts the command where the parser expects it, and returns its name.
+fn move_command_first(root: &clap::Command, arguments: &mut Vec<OsString>) -> Option<String> {
+    let Some((at, name)) = find_command(root, arguments) else {
+        if arguments.get(1)?.as_encoded_bytes().starts_with(b"-") {
             // As in hiera-eyaml, other options with no command show the overview.
             let asks_version = arguments
                 .iter()
@@ -161,15 +193,17 @@ fn move_command_first(root: &clap::Command, arguments: &mut Vec<OsString>) -> Op
     }
     if name == "help" {
         // `help` takes the common options too, and has no use for them.
-        let topic = arguments[2..]
+        let topic = arguments
             .iter()
+            .skip(2)
             .take_while(|word| !word.as_encoded_bytes().starts_with(b"-"));
         arguments.truncate(2 + topic.count());
     }
     Some(name)
 }
 
-/// `-s` takes text that starts with a dash, such as a PEM key. It must not take a mistake.
+/// `-s` takes text that starts with a dash, such as a PEM key. So the parser would accept slips such
+/// as `-s --stdin` and `-stdin`, and encrypt `--stdin` or `tdin`. This gives the message for one.
 fn string_slip(arguments: &[OsString]) -> Option<&'static str> {
     let mut words = arguments.iter().map(|word| word.to_string_lossy());
     while let Some(word) = words.next().filter(|word| word != "--") {

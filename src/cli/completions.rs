@@ -74,7 +74,7 @@ fn key_being_typed(line: &str) -> Option<(PathBuf, String)> {
     while let Some(word) = rest.next() {
         if !word.starts_with('-') {
             positionals.push(word);
-        } else if takes_next_word(command, word) {
+        } else if argv::takes_next_word(command, word) {
             rest.next()?;
         }
     }
@@ -92,18 +92,6 @@ fn key_being_typed(line: &str) -> Option<(PathBuf, String)> {
         _ => file.into(),
     };
     Some((file, start.into()))
-}
-
-fn takes_next_word(command: &clap::Command, word: &str) -> bool {
-    command.get_opts().any(|option| {
-        let is_it = match word.strip_prefix("--") {
-            Some(long) => option.get_long() == Some(long),
-            None => option
-                .get_short()
-                .is_some_and(|short| word == format!("-{short}")),
-        };
-        is_it && !option.is_require_equals_set()
-    })
 }
 
 /// The path of each value, and of each hash or list above one.

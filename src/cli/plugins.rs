@@ -10,7 +10,7 @@ use super::{App, Outcome};
 use crate::base::diagnostic::Diagnostic;
 use crate::base::printable::printable;
 use crate::method;
-use crate::plugin::{Declared, Installed, Kind, Ruby};
+use crate::plugin::{Declared, Installed, Kind, ReadBack, Ruby};
 use crate::token::Method;
 
 const SWITCH: &str = "plugins";
@@ -36,10 +36,18 @@ impl Rule {
     }
 }
 
+/// Some commands destroy the only other copy of what they encrypt.
+fn read_back(command: &str) -> ReadBack {
+    match command {
+        "mv" | "seal" | "recrypt" => ReadBack::Always,
+        "edit" | "cp" => ReadBack::IfAble,
+        _ => ReadBack::Never,
+    }
+}
+
 /// Adds `--plugins` to a command that needs it.
 pub(super) fn with_switch(command: clap::Command) -> clap::Command {
-    let has_it = command.get_arguments().any(|arg| arg.get_id() == SWITCH);
-    if has_it || Rule::of(command.get_name()) != Rule::OnRequest {
+    if Rule::of(command.get_name()) != Rule::OnRequest {
         return command;
     }
     let switch = Arg::new(SWITCH).long(SWITCH).action(ArgAction::SetTrue);
@@ -105,10 +113,10 @@ impl PluginFlags {
     }
 
     /// The plugins, with the options that the command line gives them.
-    pub(super) fn finish(self, matches: &ArgMatches) -> Option<Installed> {
+    pub(super) fn finish(self, command: &str, matches: &ArgMatches) -> Option<Installed> {
         let given = |option: &Declared| Some((option.name.clone(), value_of(option, matches)?));
         let options = self.declared.iter().filter_map(given).collect();
-        Some(Installed::new(self.ruby?, options))
+        Some(Installed::new(self.ruby?, options, read_back(command)))
     }
 }
 
@@ -131,7 +139,7 @@ fn option_name(flag: &str) -> Option<String> {
     }
 }
 
-/// Apart from the ids of our own flags.
+/// The parser's id for a plugin's option. The space keeps it from being that of one of ours.
 fn id(name: &str) -> String {
     format!("plugin {name}")
 }
@@ -140,22 +148,23 @@ fn flags_for(option: &Declared) -> Vec<Arg> {
     let flag = |name: &str| Arg::new(id(name)).long(name.replace('_', "-"));
     let mut help = printable(&option.help);
     if !option.default.is_null() && option.kind != Kind::Switch {
-        help += &format!(" [default: {}]", printable(&as_text(&option.default)));
+        help += &format!(" [default: {}]", printable(&option.show(&option.default)));
     }
     let own = flag(&option.name).help(help).help_heading(HEADING);
-    vec![match option.kind {
+    match option.kind {
         Kind::Switch => {
             let off = flag(&format!("no_{}", option.name)).hide(true);
-            return Vec::from([own, off].map(|switch| switch.action(ArgAction::SetTrue)));
+            Vec::from([own, off].map(|switch| switch.action(ArgAction::SetTrue)))
         }
-        Kind::Integer => own.value_name("N").value_parser(value_parser!(i64)),
-        Kind::Float => own.value_name("N").value_parser(value_parser!(f64)),
-        Kind::Text => own.value_name("TEXT"),
-        Kind::List => own
-            .value_name("TEXT")
-            .num_args(1..)
-            .action(ArgAction::Append),
-    }]
+        Kind::Integer => vec![own.value_name("N").value_parser(value_parser!(i64))],
+        Kind::Float => vec![own.value_name("N").value_parser(value_parser!(f64))],
+        Kind::Text => vec![own.value_name("TEXT")],
+        Kind::List => vec![
+            own.value_name("TEXT")
+                .num_args(1..)
+                .action(ArgAction::Append),
+        ],
+    }
 }
 
 fn value_of(option: &Declared, matches: &ArgMatches) -> Option<Value> {
@@ -174,14 +183,5 @@ fn value_of(option: &Declared, matches: &ArgMatches) -> Option<Value> {
                 .cloned()
                 .collect(),
         ),
-    }
-}
-
-/// A value as Ruby's `to_s` writes it.
-pub(super) fn as_text(value: &Value) -> String {
-    match value {
-        Value::Null => String::new(),
-        Value::String(text) => text.clone(),
-        other => other.to_string(),
     }
 }

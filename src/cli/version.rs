@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{App, Outcome, plugins};
+use super::{App, Outcome};
 use crate::base::console::Console;
 use crate::plugin::{Description, Options};
 
@@ -33,43 +33,20 @@ pub(super) fn run(Args {}: Args, app: &App) -> anyhow::Result<Outcome> {
 /// Lists a plugin and its options in hiera-eyaml's format.
 fn describe(plugin: &Description, given: &Options, console: &dyn Console) {
     let name = &plugin.name;
-    if let Some(exception) = &plugin.broken {
-        return console.warn(&format!(
-            "the {name} plugin does not load: it raises {exception}"
-        ));
+    if let Some(cause) = &plugin.broken {
+        return console.warn(&format!("the {name} plugin does not load: {cause}"));
     }
     let version = plugin.version.as_deref().unwrap_or("unknown");
     console.note(&format!("hiera-eyaml-{name} (gem): {version}"));
     for option in &plugin.options {
         let value = given.get(&option.name).unwrap_or(&option.default);
-        let own_name = option.name.strip_prefix(name).unwrap_or(&option.name);
-        let shown = if value.is_string() && is_credential(own_name) {
-            "[not shown]".into()
-        } else {
-            plugins::as_text(value)
-        };
+        let shown = option.show(value);
         console.trace(&format!(
             "(Symbol) {} = ({}) {shown}",
             option.name,
             ruby_class(value)
         ));
     }
-}
-
-/// Such as Vault's `token` and `secret_id`, or the `hsm_password` of PKCS11.
-fn is_credential(option: &str) -> bool {
-    let mut words = option.split('_');
-    let credentials = [
-        "token",
-        "secret",
-        "password",
-        "passphrase",
-        "pin",
-        "credentials",
-    ];
-    option.ends_with("_identity")
-        || option.ends_with("_access_key")
-        || words.any(|word| credentials.contains(&word))
 }
 
 fn ruby_class(value: &Value) -> &'static str {

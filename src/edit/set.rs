@@ -45,10 +45,7 @@ impl Assignment<'_> {
         if address.node().is_none() {
             target::check_size(self.file, file.source.bytes().len() + SHORTEST_TOKEN)?;
         }
-        let blank = Ciphertext {
-            method: Method::Pkcs7,
-            bytes: Vec::new(),
-        };
+        let blank = Ciphertext::new(Method::Pkcs7, Vec::new());
         proposals(address, &NewValue::Token(&blank, Vec::new()), &file.style())?;
 
         let keys = self.file_keys();

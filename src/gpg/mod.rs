@@ -52,7 +52,7 @@ impl Method for GpgMethod<'_> {
         let recipients = self.supply.recipients()?;
         let seal = |value: &&Plaintext| {
             let (method, bytes) = (token::Method::Gpg, self.gpg.seal(value, recipients)?);
-            Ok(Ciphertext { method, bytes })
+            Ok(Ciphertext::new(method, bytes))
         };
         values.par_iter().map(seal).collect()
     }

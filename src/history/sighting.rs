@@ -90,10 +90,7 @@ pub(super) fn sightings(source: &Source, secret_file: &SecretFile) -> Vec<Sighti
 fn salvage(damaged: &[u8]) -> Ciphertext {
     let head = memchr::memchr(b',', damaged).or(memchr::memchr(b'[', damaged));
     let body = damaged.iter().skip(head.unwrap_or(0));
-    Ciphertext {
-        method: Method::Pkcs7,
-        bytes: lenient_base64::decode(body.copied()),
-    }
+    Ciphertext::new(Method::Pkcs7, lenient_base64::decode(body.copied()))
 }
 
 fn hidden_in(secret_file: &SecretFile, place: &Place) -> Option<Vec<Ciphertext>> {

@@ -165,7 +165,7 @@ impl FileKeys {
         let to_own_key = || {
             let bytes = held.first()?.key.public_half()?.seal(value).ok()?;
             let method = Tag::Pkcs7;
-            Some(Ciphertext { method, bytes })
+            Some(Ciphertext::new(method, bytes))
         };
         let to_pair = self.public_key().ok().filter(is_held);
         let usual = [self.default_method(), &Tag::Pkcs7, &Tag::Gpg];
@@ -219,8 +219,7 @@ impl FileKeys {
 
     /// A token with no tag is scanned as PKCS7, but belongs to the default method.
     pub(crate) fn method_of<'a>(&'a self, value: &'a Ciphertext) -> &'a Tag {
-        // Every PKCS7 envelope starts as a DER sequence does.
-        if value.method != Tag::Pkcs7 || value.bytes.starts_with(&[0x30]) {
+        if !value.is_untagged() {
             return &value.method;
         }
         match self.default_method() {

@@ -56,7 +56,7 @@ impl PublicKey {
 
     pub(crate) fn seal(&self, plaintext: &Plaintext) -> Result<Ciphertext, Error> {
         let (method, bytes) = (Method::Pkcs7, self.key.seal(plaintext)?);
-        Ok(Ciphertext { method, bytes })
+        Ok(Ciphertext::new(method, bytes))
     }
 
     pub(crate) fn addressing(&self, envelope: &Envelope) -> Addressing {

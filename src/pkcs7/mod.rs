@@ -60,7 +60,7 @@ impl Method for Pkcs7<'_> {
         let key = self.0.public()?;
         let seal = |value: &&Plaintext| {
             let (method, bytes) = (token::Method::Pkcs7, key.seal(value)?);
-            Ok(Ciphertext { method, bytes })
+            Ok(Ciphertext::new(method, bytes))
         };
         match values {
             [] | [_] => values.iter().map(seal).collect(),

@@ -19,11 +19,23 @@ $stdin.reopen(TERMINAL ? '/dev/tty' : File::NULL)
 %w[INT QUIT].each { |signal| trap(signal) {} }
 
 require 'json'
+require 'yaml' # hiera-eyaml's command loads it, so plugins take it for granted.
 
 module EyamlBridge
   FOLDER = 'hiera/backend/eyaml/encryptors'.freeze
   NATIVE = %w[pkcs7 gpg].freeze
+  PID = Process.pid
   Absent = Class.new(StandardError)
+  Unsupported = Class.new(StandardError)
+  NoTerminal = Class.new(EOFError)
+  Ended = Class.new(SystemExit)
+
+  # A plugin's child must not hold our pipes, or whoever reads them would wait for it.
+  module Forking
+    def _fork
+      super.tap { |pid| [REQUESTS, REPLIES, MESSAGES].each(&:close) if pid.zero? }
+    end
+  end
 
   # Keeps the last line that a plugin wrote, which is its question if it goes on to read.
   module Output
@@ -58,36 +70,48 @@ module EyamlBridge
     def heard(text)
       return if @is_shown
 
+      # After a hidden answer, it is the plugin that ends the line.
+      TERMINAL.puts if @was_answered && text.strip.empty?
+      @was_answered = false
       @last_line = "#{@last_line}".b.concat(text).lines.reject { |line| line.strip.empty? }.last
     end
 
     def asking
+      # Else it would read nothing, and might take that for the passphrase.
+      raise NoTerminal unless TERMINAL
+
       question = @last_line.to_s
       @last_line = nil
-      @asked = true
       secret_lines = @secret.to_s.lines.map(&:strip).reject(&:empty?)
       question = 'The plugin asks: ' if secret_lines.any? { |line| question.include?(line) }
-      TERMINAL&.write(question.delete("\x00-\x09\x0b-\x1f\x7f"))
+      TERMINAL.write(question.delete("\x00-\x09\x0b-\x1f\x7f"))
       reply(reply: 'asking')
-      yield
+      yield.tap { @was_answered = true }
     ensure
       reply(reply: 'working')
     end
 
-    def reply(message)
-      REPLIES.write("#{JSON.generate(message)}\n")
+    # A second answer from a plugin's child would be taken for that of the next value.
+    def forked?
+      Process.pid != PID
     end
 
     def serve(line)
-      @last_line = @secret = @asked = nil
+      @last_line = @secret = nil
       reply(answer(JSON.parse(line)))
     rescue Absent
       reply(reply: 'absent')
     rescue Exception => e # `exit`, LoadError and Vault's errors are not StandardErrors.
+      raise if e.is_a?(Ended) || forked?
+
       reply(failure(e))
     end
 
     private
+
+    def reply(message)
+      REPLIES.write("#{JSON.generate(message)}\n") unless forked?
+    end
 
     def answer(request)
       load_library
@@ -108,13 +132,15 @@ module EyamlBridge
 
     def decrypt(plugin, body)
       plaintext = plugin.decrypt(plugin.decode(body))
-      raise TypeError, 'it returned no text' unless plaintext.is_a?(String)
+      raise Unsupported, 'it returned no text' unless plaintext.is_a?(String)
 
       { reply: 'decrypted', plaintext: [plaintext].pack('m0') }
     end
 
     # No secret is at stake, so the plugin is heard in full.
     def create_keys(plugin)
+      raise Unsupported, 'it makes no keys' unless plugin.respond_to?(:create_keys)
+
       @is_shown = true
       [$stdout, $stderr].each { |stream| stream.reopen(MESSAGES).sync = true }
       plugin.create_keys
@@ -142,9 +168,15 @@ module EyamlBridge
 
     def prepare(request)
       plugin = find(request['tag'])
-      defaults = declared(plugin).transform_values { |about| about[:default] }
-      Hiera::Backend::Eyaml::Options.set(defaults.merge(request['options']))
+      given = request['options']
+      own = declared(plugin).to_h { |name, about| [name, typed(given.fetch(name, about[:default]), about)] }
+      Hiera::Backend::Eyaml::Options.set(given.merge(own))
       plugin
+    end
+
+    # A config file's `no` and `1_000` come as text, since only Ruby's YAML gives them a type.
+    def typed(value, about)
+      value.is_a?(String) && %w[switch integer float].include?(kind(about)) ? YAML.safe_load(value) : value
     end
 
     def declared(plugin)
@@ -168,7 +200,7 @@ module EyamlBridge
     rescue Absent
       nil
     rescue Exception => e
-      { name: name, options: [], broken: e.class.name }
+      { name: name, options: [], broken: safe_message(e) || e.class.to_s }
     end
 
     # As Optimist reads a declaration: its type, else that of its default, else a switch.
@@ -184,14 +216,19 @@ module EyamlBridge
 
     def failure(error)
       site = error.backtrace_locations&.find { |location| location.path.include?(FOLDER) }
-      { reply: 'failed', class: error.class.name.to_s, message: safe_message(error),
-        site: site && "#{site.path}:#{site.lineno}", needs_terminal: TERMINAL.nil? && @asked == true }
+      { reply: 'failed', class: error.class.name || 'an error', message: safe_message(error),
+        site: site && "#{site.path}:#{site.lineno}", needs_terminal: TERMINAL.nil? && wanted_terminal?(error) }
     end
 
-    # A message that is a string literal where it was raised can't hold a secret.
+    # Opening /dev/tty gives ENXIO, and turning off echo gives ENOTTY.
+    def wanted_terminal?(error)
+      [error, error.cause].any? { |it| [NoTerminal, Errno::ENXIO, Errno::ENOTTY].include?(it.class) }
+    end
+
+    # Our own messages and RubyGems' can't hold a secret, nor can a string literal in the file that raised.
     def safe_message(error)
       message = error.message.to_s.dup.force_encoding('UTF-8').scrub
-      return message if @is_shown
+      return message if @is_shown || error.is_a?(Unsupported) || error.is_a?(Gem::LoadError)
       return "cannot load #{error.path}" if error.is_a?(LoadError) && error.path
 
       source = File.binread(error.backtrace_locations.first.path)
@@ -205,12 +242,15 @@ end
 [$stdout, $stderr].each { |stream| stream.singleton_class.prepend(EyamlBridge::Output) }
 $stdin.singleton_class.prepend(EyamlBridge::Input)
 Object.include(EyamlBridge::BareInput)
+Process.singleton_class.prepend(EyamlBridge::Forking)
 
-# A thread of its own sees the end of the requests even while a plugin hangs.
+# A thread of its own sees the end of the requests even while a plugin hangs. Ruby then exits in the
+# usual way if it can, so that the plugin's temporary files go and the terminal's echo comes back.
 lines = Queue.new
 Thread.new do
   REQUESTS.each_line { |line| lines << line }
-ensure
+  Thread.main.raise(EyamlBridge::Ended)
+  sleep 2
   exit!(0)
 end
-loop { EyamlBridge.serve(lines.pop) }
+EyamlBridge.serve(lines.pop) until EyamlBridge.forked?

@@ -80,8 +80,12 @@ impl Bridge {
         let mut working_since = Some(Instant::now());
         loop {
             match self.replies.recv_timeout(Duration::from_millis(50)) {
-                Ok(Some(Reply::Asking)) if terminal::exists() => working_since = None,
-                Ok(Some(Reply::Asking)) | Err(RecvTimeoutError::Timeout) => {}
+                Ok(Some(Reply::Asking)) => working_since = None,
+                // The pipe outlives Ruby if a child of the plugin holds it.
+                Err(RecvTimeoutError::Timeout) if self.has_exited() => {
+                    return Err(Stopped::Crashed);
+                }
+                Err(RecvTimeoutError::Timeout) => {}
                 Ok(Some(Reply::Working)) => working_since = working_since.or(Some(Instant::now())),
                 Ok(reply) => return reply.ok_or(Stopped::Garbled),
                 Err(RecvTimeoutError::Disconnected) => return Err(Stopped::Crashed),
@@ -94,10 +98,21 @@ impl Bridge {
             }
         }
     }
+
+    fn has_exited(&mut self) -> bool {
+        !matches!(self.child.try_wait(), Ok(None))
+    }
 }
 
+/// Ruby gets a moment to exit by itself, since a plugin's temporary file may hold a secret.
 impl Drop for Bridge {
     fn drop(&mut self) {
+        // Dropping the sender closes Ruby's input, which tells it to exit.
+        self.requests = mpsc::channel().0;
+        let since = Instant::now();
+        while !self.has_exited() && since.elapsed() < limits::EXIT_TIME {
+            std::thread::sleep(Duration::from_millis(2));
+        }
         let _ = self.child.kill();
         let _ = self.child.wait();
     }

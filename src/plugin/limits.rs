@@ -10,3 +10,6 @@ pub(super) const CALL_TIME: Duration = Duration::from_secs(30);
 
 /// The same at a terminal, where a program that the plugin runs may be waiting for a PIN or a touch.
 pub(super) const CALL_TIME_AT_TERMINAL: Duration = Duration::from_secs(120);
+
+/// For Ruby to clean up and exit, before it is killed.
+pub(super) const EXIT_TIME: Duration = Duration::from_secs(2);

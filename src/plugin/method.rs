@@ -1,54 +1,87 @@
 //! One plugin, as a method.
 
-use base64::prelude::{BASE64_STANDARD, Engine};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
-use super::Installed;
 use super::error::explain;
 use super::protocol::{Reply, Request};
+use super::{Installed, ReadBack};
+use crate::base::diagnostic::Diagnostic;
 use crate::base::secret::Plaintext;
-use crate::method::{Addressing, Error, Method, Opened, Permit};
-use crate::token::{self, Ciphertext};
+use crate::method::{Addressing, Error, ErrorKind, Method, Opened, Permit};
+use crate::token::Ciphertext;
+
+/// What a run has learnt about one installed plugin.
+pub(super) struct Found {
+    /// As the plugin spells it.
+    tag: String,
+    has_opened: AtomicBool,
+}
+
+impl Found {
+    pub(super) fn new(tag: String) -> Self {
+        let has_opened = AtomicBool::new(false);
+        Self { tag, has_opened }
+    }
+}
 
 pub(super) struct Plugin<'a> {
     pub(super) installed: &'a Installed,
-    /// As the plugin spells it.
-    pub(super) tag: String,
+    pub(super) found: Arc<Found>,
 }
 
 impl Plugin<'_> {
     fn decrypt(&self, value: &Ciphertext) -> Result<Opened, Error> {
-        let body = match value.method {
-            token::Method::Other(_) => String::from_utf8_lossy(&value.bytes).into_owned(),
-            // A token with no tag was read as base64.
-            _ => BASE64_STANDARD.encode(&value.bytes),
-        };
         let request = Request::Decrypt {
-            tag: &self.tag,
+            tag: &self.found.tag,
             options: &self.installed.options,
-            body: &body,
+            body: &value.body(),
         };
         match self.installed.ruby.call(&request) {
             Ok(Reply::Decrypted { plaintext }) => Ok(Opened {
                 plaintext,
                 key: None,
             }),
-            other => Err(explain(&self.tag, other)),
+            other => Err(explain(&self.found.tag, other)),
         }
     }
 
     fn encrypt(&self, plaintext: &Plaintext) -> Result<Ciphertext, Error> {
         let request = Request::Encrypt {
-            tag: &self.tag,
+            tag: &self.found.tag,
             options: &self.installed.options,
             plaintext,
         };
         match self.installed.ruby.call(&request) {
-            Ok(Reply::Encrypted { body }) => Ok(Ciphertext {
-                method: self.tag.as_str().into(),
-                bytes: body.into_bytes(),
-            }),
-            other => Err(explain(&self.tag, other)),
+            Ok(Reply::Encrypted { body }) => {
+                let sealed = Ciphertext::new(self.found.tag.as_str().into(), body.into_bytes());
+                self.read_back(&sealed, plaintext)?;
+                Ok(sealed)
+            }
+            other => Err(explain(&self.found.tag, other)),
         }
+    }
+
+    fn read_back(&self, sealed: &Ciphertext, plaintext: &Plaintext) -> Result<(), Error> {
+        let is_wanted = match self.installed.read_back {
+            ReadBack::Never => false,
+            ReadBack::IfAble => self.found.has_opened.load(Ordering::Relaxed),
+            ReadBack::Always => true,
+        };
+        if !is_wanted {
+            return Ok(());
+        }
+        let mut problem = match self.decrypt(sealed) {
+            Ok(read) if read.plaintext == *plaintext => return Ok(()),
+            Ok(_) => Diagnostic::new("it came back as another text"),
+            Err(error) => Diagnostic::from(error)
+                .help("give the plugin the options that it needs to decrypt, too"),
+        };
+        problem.message = format!(
+            "the {} plugin could not read back what it wrote: {}",
+            self.found.tag, problem.message
+        );
+        Err(Error::new(ErrorKind::Failed, problem))
     }
 }
 
@@ -58,7 +91,11 @@ impl Method for Plugin<'_> {
     }
 
     fn open(&self, values: &[&Ciphertext], _: &Permit) -> Vec<Result<Opened, Error>> {
-        values.iter().map(|value| self.decrypt(value)).collect()
+        let results = Vec::from_iter(values.iter().map(|value| self.decrypt(value)));
+        if results.iter().any(Result::is_ok) {
+            self.found.has_opened.store(true, Ordering::Relaxed);
+        }
+        results
     }
 
     fn seal(&self, values: &[&Plaintext]) -> Result<Vec<Ciphertext>, Error> {

@@ -11,7 +11,7 @@ mod method;
 mod protocol;
 
 use std::collections::HashMap;
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 
 #[cfg(any(test, fuzzing))]
 pub(crate) use protocol::check_reply;
@@ -19,7 +19,7 @@ pub(crate) use protocol::{Declared, Description, Kind, Options};
 
 use self::bridge::{Bridge, Stopped};
 use self::error::explain;
-use self::method::Plugin;
+use self::method::{Found, Plugin};
 use self::protocol::{Reply, Request};
 use crate::method::{Error, Method, Plugins};
 use crate::token;
@@ -48,21 +48,33 @@ impl Ruby {
     }
 }
 
+/// Whether a new value is decrypted again before it is used, since a plugin is other people's code.
+#[derive(Clone, Copy)]
+pub(crate) enum ReadBack {
+    /// The user may have only the right to encrypt, as with age's recipients.
+    Never,
+    /// Once the plugin has opened a value, which shows that the user can decrypt.
+    IfAble,
+    Always,
+}
+
 /// The user's plugins, with the options that the user gave them.
 pub(crate) struct Installed {
     pub(crate) ruby: Ruby,
     /// Never from a clone, since an option can name a program to run or a server to trust.
     pub(crate) options: Options,
+    read_back: ReadBack,
     /// What each tag turned out to be, since looking for an absent gem is slow.
-    found: Mutex<HashMap<String, Result<String, Error>>>,
+    found: Mutex<HashMap<String, Result<Arc<Found>, Error>>>,
 }
 
 impl Installed {
-    pub(crate) fn new(ruby: Ruby, options: Options) -> Self {
+    pub(crate) fn new(ruby: Ruby, options: Options, read_back: ReadBack) -> Self {
         let found = Mutex::default();
         Self {
             ruby,
             options,
+            read_back,
             found,
         }
     }
@@ -82,11 +94,12 @@ impl Installed {
         }
     }
 
-    /// The plugin's own spelling of its tag.
-    fn find(&self, tag: &str) -> Result<String, Error> {
+    fn find(&self, tag: &str) -> Result<Arc<Found>, Error> {
         let mut found = self.found.lock().unwrap_or_else(PoisonError::into_inner);
         let ask = || match self.ruby.call(&Request::Find { tag }) {
-            Ok(Reply::Found { tag: own }) if own.eq_ignore_ascii_case(tag) => Ok(own),
+            Ok(Reply::Found { tag: own }) if own.eq_ignore_ascii_case(tag) => {
+                Ok(Arc::new(Found::new(own)))
+            }
             other => Err(explain(tag, other)),
         };
         found.entry(tag.into()).or_insert_with(ask).clone()
@@ -95,10 +108,10 @@ impl Installed {
 
 impl Plugins for Installed {
     fn method(&self, tag: &token::Method) -> Result<Box<dyn Method + '_>, Error> {
-        let tag = self.find(&tag.to_string())?;
+        let found = self.find(&tag.to_string())?;
         Ok(Box::new(Plugin {
             installed: self,
-            tag,
+            found,
         }))
     }
 }

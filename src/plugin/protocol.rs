@@ -77,7 +77,7 @@ pub(crate) struct Description {
     pub(crate) name: String,
     pub(crate) version: Option<String>,
     pub(crate) options: Vec<Declared>,
-    /// The class of the exception that loading it raises.
+    /// Why it does not load.
     pub(crate) broken: Option<String>,
 }
 
@@ -88,6 +88,31 @@ pub(crate) struct Declared {
     pub(crate) kind: Kind,
     pub(crate) default: Value,
     pub(crate) help: String,
+}
+
+impl Declared {
+    /// A value of this option as Ruby's `to_s` writes it, unless the option's name suggests a
+    /// credential, as `vault_token`, `vault_secret_id` and `pkcs11_hsm_password` do.
+    pub(crate) fn show(&self, value: &Value) -> String {
+        const WORDS: [&str; 6] = [
+            "token",
+            "secret",
+            "password",
+            "passphrase",
+            "pin",
+            "credentials",
+        ];
+        const ENDINGS: [&str; 3] = ["_identity", "_access_key", "_api_key"];
+        let mut after_tag = self.name.split('_').skip(1);
+        let is_credential = after_tag.any(|word| WORDS.contains(&word))
+            || ENDINGS.iter().any(|end| self.name.ends_with(end));
+        match value {
+            Value::Null => String::new(),
+            _ if is_credential && !value.is_boolean() => "[not shown]".into(),
+            Value::String(text) => text.clone(),
+            other => other.to_string(),
+        }
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Deserialize)]

@@ -103,10 +103,7 @@ mod tests {
     use super::*;
 
     fn respelt(old: &str, length: usize) -> String {
-        let new = Ciphertext {
-            method: Method::Pkcs7,
-            bytes: vec![0; length / 4 * 3],
-        };
+        let new = Ciphertext::new(Method::Pkcs7, vec![0; length / 4 * 3]);
         let token = &scan(old.as_bytes()).tokens[0];
         String::from_utf8(token.respell(old.as_bytes(), &new)).unwrap()
     }

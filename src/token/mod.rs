@@ -67,20 +67,38 @@ pub(crate) struct Ciphertext {
     pub(crate) method: Method,
     /// A plugin has its own encoding, so its bytes are the token's text, without white space.
     pub(crate) bytes: Vec<u8>,
+    /// The text of a token that has no tag and is no PKCS7 envelope. It may be a plugin's, in an
+    /// encoding that does not survive being read as base64.
+    untagged: Option<Box<str>>,
 }
 
 impl Ciphertext {
+    pub(crate) fn new(method: Method, bytes: Vec<u8>) -> Self {
+        Self {
+            method,
+            bytes,
+            untagged: None,
+        }
+    }
+
+    /// Whether only the default method says how it was encrypted.
+    pub(crate) fn is_untagged(&self) -> bool {
+        self.untagged.is_some()
+    }
+
     /// The text between the comma and the bracket.
-    fn body(&self) -> String {
-        match self.method {
-            Method::Other(_) => String::from_utf8_lossy(&self.bytes).into(),
-            Method::Pkcs7 | Method::Gpg => BASE64_STANDARD.encode(&self.bytes),
+    pub(crate) fn body(&self) -> String {
+        match (&self.untagged, &self.method) {
+            (Some(text), _) => text.to_string(),
+            (None, Method::Other(_)) => String::from_utf8_lossy(&self.bytes).into(),
+            (None, Method::Pkcs7 | Method::Gpg) => BASE64_STANDARD.encode(&self.bytes),
         }
     }
 
     /// The text up to the comma, and the comma.
     fn head(&self) -> String {
         match &self.method {
+            _ if self.is_untagged() => "ENC[".into(),
             Method::Other(tag) => format!("ENC[{},", tag.spelling()),
             method => format!("ENC[{method},"),
         }
@@ -106,17 +124,24 @@ pub(crate) struct Token {
 impl Token {
     pub(crate) fn ciphertext(&self, text: &[u8]) -> Ciphertext {
         let body = Span::new(self.body, self.span.end).of(text);
-        let characters = unit::units(body).filter_map(|(unit, _)| unit.character());
+        let characters = || unit::units(body).filter_map(|(unit, _)| unit.character());
+        let digits = || characters().filter(|&c| lenient_base64::is_digit(c) || c == b'=');
         let bytes = if matches!(self.method, Method::Other(_)) {
-            Vec::from_iter(characters.filter(|&c| lenient_base64::is_digit(c) || c == b'='))
+            digits().collect()
         } else if body.contains(&b'\\') {
-            lenient_base64::decode(characters)
+            lenient_base64::decode(characters())
         } else {
             lenient_base64::decode_slice(body.strip_suffix(b"]").unwrap_or(body))
         };
+        let has_tag = Span::new(self.span.start, self.body)
+            .of(text)
+            .contains(&b',');
+        // An envelope is a DER sequence of over 127 bytes.
+        let is_envelope = matches!(bytes[..], [0x30, 0x80..=0x84, ..]);
         Ciphertext {
             method: self.method.clone(),
             bytes,
+            untagged: (!has_tag && !is_envelope).then(|| digits().map(char::from).collect()),
         }
     }
 }

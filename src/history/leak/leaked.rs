@@ -71,7 +71,7 @@ impl Leaked {
         if !self.gpg_ids.is_disjoint(ids) {
             // It is an OpenPGP message, even if its tag names another method.
             let (method, bytes) = (Method::Gpg, value.bytes.clone());
-            let opened = self.own_keys.open(&Ciphertext { method, bytes });
+            let opened = self.own_keys.open(&Ciphertext::new(method, bytes));
             opened.map_or(Attempt::Addressed, |it| Attempt::Opened(it.plaintext))
         } else if !self.gpg_ids.is_empty() && ids.contains(&KeyId::HIDDEN) {
             Attempt::Hidden

@@ -112,10 +112,10 @@ impl Rekeying<'_> {
     fn seal(&self, sealer: &Sealer, plaintext: &Plaintext) -> Result<Ciphertext, keys::Error> {
         match sealer {
             Sealer::Pkcs7(key) => key.seal(plaintext),
-            Sealer::Gpg(to) => Ok(Ciphertext {
-                method: Method::Gpg,
-                bytes: self.keys.gpg().seal(plaintext, to)?,
-            }),
+            Sealer::Gpg(to) => Ok(Ciphertext::new(
+                Method::Gpg,
+                self.keys.gpg().seal(plaintext, to)?,
+            )),
         }
     }
 }

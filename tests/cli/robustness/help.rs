@@ -12,6 +12,8 @@ fn help_shows_only_the_options_that_bear_on_the_command() {
         ("createkeys", "--pkcs7-keysize", "-env-var"),
         ("rotate", "--pkcs7-keysize", "--gpg-"),
         ("audit", "--verbose", "--pkcs7-"),
+        ("access", "--inventory", "--pkcs7-"),
+        ("scan", "--plugins", "--encrypt-method"),
     ] {
         sandbox
             .run(&[command, "--help"])
@@ -19,6 +21,21 @@ fn help_shows_only_the_options_that_bear_on_the_command() {
             .prints(shown)
             .hides(hidden);
     }
+}
+
+#[test]
+fn an_options_value_before_the_command_may_be_a_commands_name() {
+    let sandbox = Sandbox::with_keys();
+    let arguments = [
+        "-l", "access", "-s", "seal", "-q", "ENCRYPT", "-o", "string",
+    ];
+    let line = sandbox.run(&arguments).ok().stdout();
+    assert_eq!(sandbox.decrypt(&line).trim(), "access: seal");
+    sandbox.write("get", line);
+    sandbox
+        .run(&["-q", "get", "get", "access"])
+        .ok()
+        .prints("seal");
 }
 
 #[test]

@@ -105,8 +105,16 @@ fn diff_and_leak_start_a_plugin_only_when_asked() {
 
 #[test]
 fn a_token_with_no_tag_is_the_named_plugins() {
-    let opened = Laptop::new().run("decrypt -n toy -s ENC[014b4849]", 1);
-    assert_eq!(opened.ok().stdout().trim(), "abc");
+    let laptop = Laptop::new();
+    laptop
+        .0
+        .write(FILE, format!("a: {}\n", TOKEN.replace("ToY,", "")));
+    laptop.run(&format!("mv {FILE} a {FILE} b -n toy"), 0).ok();
+    let opened = laptop.run(&format!("get {FILE} b -n toy"), 1);
+    assert_eq!(opened.ok().stdout(), SECRET);
+    laptop
+        .run("decrypt -n toy -s ENC[PKCS7,014b4849]", 0)
+        .exits(1);
 }
 
 #[test]
@@ -193,6 +201,11 @@ fn options_come_from_the_user_and_never_from_a_clone() {
         .write("../home/.eyaml/config.yaml", "toy_backwards: true\n");
     get("").prints("owt-retnuh");
     get(" --no-toy-backwards").prints(SECRET);
+    let as_ruby_reads_it = "toy_backwards: no\ntoy_mask: 052\n";
+    laptop
+        .0
+        .write("../home/.eyaml/config.yaml", as_ruby_reads_it);
+    get("").prints(SECRET);
 }
 
 #[test]
@@ -203,7 +216,8 @@ fn help_version_and_createkeys_reach_the_plugin() {
             .run(line, 1)
             .ok()
             .prints("--toy-mask <N>")
-            .prints("Byte to XOR with [default: 42]");
+            .prints("Byte to XOR with [default: 42]")
+            .hides("8675");
     }
     laptop
         .run("version -t --toy-habit calm --toy-token s.abc", 1)
@@ -211,7 +225,8 @@ fn help_version_and_createkeys_reach_the_plugin() {
         .says("hiera-eyaml-toy (gem): 1.2")
         .says("toy_mask = (Integer) 42")
         .says("toy_habit = (String) calm")
-        .hides("s.abc");
+        .hides("s.abc")
+        .hides("8675");
     laptop
         .run("createkeys -n toy --toy-mask 9", 1)
         .ok()
@@ -237,7 +252,10 @@ fn a_plugin_that_misbehaves_loses_nothing_and_leaks_nothing() {
         ("refuse", "failed: toy_key is not set"),
         ("abort", "raised SystemExit"),
         ("ask", "there is no terminal"),
+        ("shrug", "there is no terminal"),
+        ("tty", "there is no terminal"),
         ("crash", "crashed"),
+        ("orphan", "crashed"),
         ("hang", "gave no answer"),
     ] {
         for line in ["recrypt data -d pkcs7", "recrypt data/other.eyaml -d toy"] {
@@ -255,8 +273,35 @@ fn a_plugin_that_misbehaves_loses_nothing_and_leaks_nothing() {
         )
     };
     encrypt("garble").exits(1).says("can't be used");
-    assert_eq!(encrypt("print").ok().hides(SECRET).stdout().trim(), TOKEN);
+    for habit in ["print", "litter", "fork"] {
+        assert_eq!(encrypt(habit).ok().hides(SECRET).stdout().trim(), TOKEN);
+    }
     assert_eq!(laptop.0.snapshot(""), before);
+    assert!(laptop.0.snapshot("../tmp").is_empty());
+}
+
+#[test]
+fn no_value_is_replaced_by_one_that_the_plugin_cannot_read_back() {
+    let laptop = Laptop::new();
+    let before = laptop.0.read(FILE) + "c: clear\n";
+    laptop.0.write(FILE, &before);
+    let editor = laptop
+        .0
+        .script("../editor", "sed -i s/hunter/gatherer/ \"$1\"");
+    for line in [
+        "recrypt data -d toy".into(),
+        format!("mv {FILE} b data/other.eyaml -n toy"),
+        format!("seal {FILE} c -n toy"),
+        format!("edit {FILE}"),
+    ] {
+        let mut command = laptop.eyaml(&format!("{line} --toy-habit lose"));
+        command
+            .env("EDITOR", &editor)
+            .run()
+            .exits(1)
+            .says("could not read back");
+        assert_eq!(laptop.0.read(FILE), before);
+    }
 }
 
 #[test]
