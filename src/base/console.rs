@@ -10,7 +10,9 @@ pub(crate) trait Console: Send + Sync {
     fn report(&self, _errors: &Diagnostics) {}
 
     /// A warning. Always shown, once.
-    fn warn_of(&self, _warning: &Diagnostic) {}
+    fn warn_of(&self, warning: &Diagnostic) {
+        self.warn_of_all(&warning.clone().into());
+    }
 
     /// Warnings, of which those with one cause make one message.
     fn warn_of_all(&self, _warnings: &Diagnostics) {}

@@ -138,10 +138,6 @@ impl Console for Ui {
         self.say_all(ERROR, "", errors);
     }
 
-    fn warn_of(&self, warning: &Diagnostic) {
-        self.warn_of_all(&warning.clone().into());
-    }
-
     fn warn_of_all(&self, warnings: &Diagnostics) {
         if !warnings.is_empty() && self.is_new(&warnings.to_string()) {
             self.say_all(WARNING, "", warnings);

@@ -1,4 +1,4 @@
-//! Everything that differs between Linux and macOS.
+//! Core dumps, the terminal's width and folders in memory, on Linux and on macOS.
 
 use std::path::{Path, PathBuf};
 

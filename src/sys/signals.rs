@@ -58,6 +58,7 @@ pub(crate) fn deliver() {
     }
 }
 
+/// Whether a [`Deferred`] is alive.
 pub(crate) fn are_held_back() -> bool {
     STATE
         .get()

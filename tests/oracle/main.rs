@@ -8,7 +8,6 @@ mod evaluator;
 mod faults;
 mod history;
 mod keys;
-mod release;
 mod review;
 mod robustness;
 mod rotation;

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fs;
+use std::sync::LazyLock;
 
 use regex::Regex;
 
@@ -24,10 +25,10 @@ fn rows() -> BTreeMap<String, u32> {
 
 /// The modules that `crate::` paths name, those in braces too.
 fn modules_used(code: &str) -> Vec<String> {
-    let (path, nested) = (
-        Regex::new(r"crate::(?:(\w+)|\{([^;]*)\};)").unwrap(),
-        Regex::new(r"\{[^{}]*\}").unwrap(),
-    );
+    static PATTERNS: LazyLock<[Regex; 2]> = LazyLock::new(|| {
+        [r"crate::(?:([a-z0-9_]+)|\{([^;]*)\};)", r"\{[^{}]*\}"].map(|it| Regex::new(it).unwrap())
+    });
+    let [path, nested] = &*PATTERNS;
     let names = path.captures_iter(code).flat_map(|found| {
         let list = nested
             .replace_all(found.get(1).or(found.get(2)).unwrap().as_str(), "")

@@ -41,7 +41,7 @@ fn data_files_keep_their_form_through_every_command() {
 
         run(&["recrypt", "."]).says("2 values");
         run(&["set", FILE, "b", "-s", "deux"]);
-        let editor = "ruby -Eascii-8bit -e 'File.binwrite(ARGV[0], File.binread(ARGV[0]).sub(\"[deux\", \"[zwei\"))' \"$1\"";
+        let editor = "sed -i.bak 's/deux]/zwei]/' \"$1\"";
         sandbox
             .edit(FILE, editor)
             .env("LC_ALL", "C")

@@ -61,7 +61,7 @@ const COMMANDS: &[(&str, i32, &str)] = &[
     (
         "git merge ../base ../ours ../theirs 7 data/common.eyaml",
         1,
-        "",
+        "PKCS7 decrypt",
     ),
     (
         "completions bash --keys-for='eyaml get data/common.eyaml '",

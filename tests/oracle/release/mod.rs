@@ -1,1 +1,0 @@
-//! What the first release promised, and the files that it made.
