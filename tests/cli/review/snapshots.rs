@@ -21,6 +21,10 @@ fn json() {
 fn sarif() {
     let repo = released_repo();
     let shown = repo.transcripts(&["audit --format sarif"]);
+    // The rules are the manual's pages, which would change this with every edit.
+    let (head, rules) = shown.split_once("\"rules\": [").unwrap();
+    let (_, tail) = rules.split_once("\n          ]").unwrap();
+    let shown = format!("{head}\"rules\": [...]{tail}");
     insta::assert_snapshot!(shown);
 }
 
