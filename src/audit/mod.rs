@@ -118,7 +118,10 @@ fn raise(
     options: &Options,
     past_keys: &[PastKey],
 ) -> Vec<Raised> {
+    let (in_clear, redactor) = rules::data::plaintext_secret::find(repo);
     let context = Context {
+        in_clear,
+        redactor,
         grants,
         repo,
         analysis,

@@ -29,7 +29,10 @@ pub(super) fn scan(bytes: &[u8]) -> Option<Vec<ClearValue>> {
 fn visit(bytes: &[u8], expr: &Expr, found: &mut Vec<ClearValue>) {
     let mut bind = |name: &str, value: &Expr| {
         for (text, span) in literals(value) {
-            found.extend(guess(name, "", text).map(|it| ClearValue::in_code(name, span, it)));
+            found.extend(
+                guess(name, "", text)
+                    .map(|it| ClearValue::in_code(name, text.as_bytes(), span, it)),
+            );
         }
     };
     match &expr.kind {

@@ -5,11 +5,14 @@
 
 mod manifest;
 mod name;
+mod redactor;
 mod shape;
 mod text;
 
 use std::fmt;
 
+pub(super) use self::redactor::Redactor;
+use crate::base::secret::Plaintext;
 use crate::base::source::Span;
 use crate::hiera::{File, LOOKUP_OPTIONS};
 use crate::yaml::{self, Document, KeyPath, Role, Segment};
@@ -43,6 +46,8 @@ pub(super) struct ClearValue {
     pub(super) key: KeyPath,
     pub(super) span: Span,
     pub(super) guess: Guess,
+    /// Without its quotes and escapes.
+    text: Plaintext,
 }
 
 /// The values in clear of a data file or a config, in the order of the text.
@@ -54,10 +59,17 @@ pub(super) fn in_data(file: &File) -> Vec<ClearValue> {
     document.visit_scalars(|id, path, role| {
         if role == Role::Value
             && path.root_key() != Some(LOOKUP_OPTIONS)
-            && let Some(guess) = guess_at(path, document.text(id).unwrap_or_default())
+            && let Some(text) = document.text(id)
+            && let Some(guess) = guess_at(path, text)
         {
             let (key, span) = (path.clone(), document.node(id).span);
-            found.push(ClearValue { key, span, guess });
+            let text = text.as_bytes().into();
+            found.push(ClearValue {
+                key,
+                span,
+                guess,
+                text,
+            });
         }
     });
     found
@@ -136,12 +148,18 @@ impl Guess {
 }
 
 impl ClearValue {
-    fn in_code(name: &str, span: Span, guess: Guess) -> Self {
+    fn in_code(name: &str, text: &[u8], span: Span, guess: Guess) -> Self {
         let mut key = KeyPath::default();
         if !name.is_empty() {
             key.push(Segment::Key(name.into()));
         }
-        Self { key, span, guess }
+        let text = text.into();
+        Self {
+            key,
+            span,
+            guess,
+            text,
+        }
     }
 }
 

@@ -16,7 +16,12 @@ pub(super) fn scan(bytes: &[u8], within: Span) -> Vec<ClearValue> {
             Form::Stub => continue,
         };
         let span = Span::new(within.start + key.span.start, within.start + key.span.end);
-        found.push(ClearValue::in_code("", span, Guess::real(kind)));
+        found.push(ClearValue::in_code(
+            "",
+            span.of(bytes),
+            span,
+            Guess::real(kind),
+        ));
     }
     let mut start = within.start;
     for line in within.of(bytes).split_inclusive(|&byte| byte == b'\n') {
@@ -30,7 +35,8 @@ pub(super) fn scan(bytes: &[u8], within: Span) -> Vec<ClearValue> {
             let on_line = settings(line).chain(shapes(line));
             found.extend(on_line.map(|(name, value, guess)| {
                 let at = start + offset_in(line, value);
-                ClearValue::in_code(name, Span::new(at, at + value.len()), guess)
+                let span = Span::new(at, at + value.len());
+                ClearValue::in_code(name, value.as_bytes(), span, guess)
             }));
         }
         start += line.len();

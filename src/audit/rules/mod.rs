@@ -4,6 +4,7 @@ pub(super) mod data;
 mod resources;
 mod trust;
 
+use super::clear_text::Redactor;
 use super::ignore::{self, Ignores};
 use super::keys::{KeyFiles, PastKey};
 use super::{Finding, Project, Severity};
@@ -25,6 +26,10 @@ pub(super) struct Context<'c> {
     pub(super) grants: &'c Grants,
     pub(super) keys: KeyFiles,
     pub(super) ignores: Ignores,
+    /// The findings of `plaintext-secret`.
+    pub(super) in_clear: Vec<Finding>,
+    /// For a title or a path, which code may build from such a value.
+    pub(super) redactor: Redactor,
     /// The private keys in git's history.
     pub(super) past_keys: &'c [PastKey],
 }

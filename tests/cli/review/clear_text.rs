@@ -187,3 +187,22 @@ fn a_comment_in_a_template_ignores_a_finding_and_fetched_modules_are_not_ours() 
     assert!(graded(&sandbox).is_empty());
     assert_eq!(report(&sandbox, &[])["ignored"][0]["reason"], "public");
 }
+
+#[test]
+fn a_title_or_a_path_does_not_quote_a_password_in_clear() {
+    let site = r#"$root = lookup('root_password')
+$db = lookup('db::password').unwrap
+exec { "/bin/mysqladmin -p${root} set ${db}": }
+exec { "/bin/curl https://app:Hj7kLm9p@db/ -d ${db}": }
+file { "/tmp/${root}": content => $db }
+"#;
+    let data = format!("db::password: @ENC\nroot_password: {SECRET}\n");
+    let sandbox = clean_with(&[("manifests/site.pp", site), (NODE_FILE, &data)]);
+    for format in FORMATS {
+        sandbox
+            .run(&["audit", "-v", "--format", format])
+            .prints("mysqladmin -p…")
+            .hides(SECRET)
+            .hides("Hj7kLm9p");
+    }
+}

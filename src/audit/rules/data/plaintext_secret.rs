@@ -6,7 +6,7 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use super::{is_fixture, subject};
-use crate::audit::clear_text::{self, ClearValue, Kind};
+use crate::audit::clear_text::{self, ClearValue, Kind, Redactor};
 use crate::audit::rules::Context;
 use crate::audit::{Finding, Project, Severity};
 use crate::hiera::File;
@@ -25,9 +25,14 @@ enum Setting {
 }
 
 pub(in crate::audit) fn check(cx: &Context) -> Vec<Finding> {
-    let mut findings = Vec::from_iter(in_data(cx.repo).into_iter().map(|(finding, _)| finding));
-    findings.extend(in_code(cx.repo));
-    findings
+    cx.in_clear.clone()
+}
+
+/// The findings, and what hides their values from other rules' messages.
+pub(in crate::audit) fn find(repo: &Project) -> (Vec<Finding>, Redactor) {
+    let all = in_data(repo).into_iter().chain(in_code(repo));
+    let (findings, values): (Vec<_>, Vec<_>) = all.unzip();
+    (findings, Redactor::new(values.iter()))
 }
 
 /// The findings in data files and configs, each with its value.
@@ -56,7 +61,7 @@ pub(in crate::audit) fn in_data(repo: &Project) -> Vec<(Finding, ClearValue)> {
     found.collect()
 }
 
-fn in_code(repo: &Project) -> Vec<Finding> {
+fn in_code(repo: &Project) -> Vec<(Finding, ClearValue)> {
     let files = repo.contents().files.par_iter();
     let code = files.filter(|file| {
         clear_text::is_code(file.name()) && !repo.data_file(file).is_some_and(|it| it.is_read())
@@ -71,7 +76,7 @@ fn in_code(repo: &Project) -> Vec<Finding> {
             true => Setting::Unused,
             false => Setting::Code,
         };
-        (values.into_iter()).filter_map(move |value| finding(file, setting, &value))
+        (values.into_iter()).filter_map(move |value| Some((finding(file, setting, &value)?, value)))
     });
     found.collect()
 }

@@ -115,9 +115,9 @@ fn received(flow: &Flow) -> Option<(&str, &str)> {
 }
 
 /// `Exec[backup]`, or `notice()`.
-fn sink(flow: &Flow) -> String {
+fn sink(cx: &Context, flow: &Flow) -> String {
     match &flow.sink {
-        Sink::Resource { name, .. } => name.clone(),
+        Sink::Resource { name, .. } => cx.redactor.redact(name),
         Sink::Log { function } => format!("{function}()"),
     }
 }

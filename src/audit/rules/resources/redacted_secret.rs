@@ -29,7 +29,10 @@ fn report(cx: &Context, flow: &Flow) -> Finding {
         }
         _ => "use `.unwrap` here and wrap the result in `Sensitive()`, or render it with EPP",
     };
-    finding(flow, &format!("reaches {} as \"{REDACTED}\"", sink(flow)))
-        .label("a Sensitive value is turned into text here")
-        .help(help)
+    finding(
+        flow,
+        &format!("reaches {} as \"{REDACTED}\"", sink(cx, flow)),
+    )
+    .label("a Sensitive value is turned into text here")
+    .help(help)
 }

@@ -7,7 +7,8 @@ use crate::audit::rules::Context;
 use crate::compile::Presence;
 
 pub(in crate::audit) fn check(cx: &Context) -> Vec<Finding> {
-    causes(cx, is_exported).into_iter().map(report).collect()
+    let flows = causes(cx, is_exported).into_iter();
+    flows.map(|flow| report(cx, flow)).collect()
 }
 
 fn is_exported(flow: &Flow) -> bool {
@@ -20,12 +21,15 @@ fn is_exported(flow: &Flow) -> bool {
     ) && !flow.carried.is_redacted()
 }
 
-fn report(flow: &Flow) -> Finding {
+fn report(cx: &Context, flow: &Flow) -> Finding {
     let label = match flow.carried.is_sensitive {
         true => "PuppetDB drops a Sensitive value, so the collector does not get the right one",
         false => "PuppetDB stores it in clear, for any node that collects it",
     };
-    finding(flow, &format!("is in the exported resource {}", sink(flow)))
-        .label(label)
-        .help("export the name of the key, and look the secret up on the node that collects it")
+    finding(
+        flow,
+        &format!("is in the exported resource {}", sink(cx, flow)),
+    )
+    .label(label)
+    .help("export the name of the key, and look the secret up on the node that collects it")
 }

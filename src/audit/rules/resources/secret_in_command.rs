@@ -6,7 +6,8 @@ use crate::audit::Finding;
 use crate::audit::rules::Context;
 
 pub(in crate::audit) fn check(cx: &Context) -> Vec<Finding> {
-    causes(cx, is_command).into_iter().map(report).collect()
+    let flows = causes(cx, is_command).into_iter();
+    flows.map(|flow| report(cx, flow)).collect()
 }
 
 fn is_command(flow: &Flow) -> bool {
@@ -17,10 +18,13 @@ fn is_command(flow: &Flow) -> bool {
     is_run && !flow.carried.is_redacted()
 }
 
-fn report(flow: &Flow) -> Finding {
-    let finding = finding(flow, &format!("is in the command line of {}", sink(flow)))
-        .label("`ps` shows it to every user of the node")
-        .help("have the command read it from a file of mode 0600, or from `environment`");
+fn report(cx: &Context, flow: &Flow) -> Finding {
+    let finding = finding(
+        flow,
+        &format!("is in the command line of {}", sink(cx, flow)),
+    )
+    .label("`ps` shows it to every user of the node")
+    .help("have the command read it from a file of mode 0600, or from `environment`");
     if flow.carried.is_sensitive {
         return finding.note("Sensitive keeps it out of reports, but not out of the process list");
     }

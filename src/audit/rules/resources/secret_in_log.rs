@@ -21,8 +21,10 @@ pub(in crate::audit) fn check(cx: &Context) -> Vec<Finding> {
         blamed.insert((secret, flow.chain.place()));
         !is_inner
     });
-    let messages = causes(cx, is_message).into_iter().map(in_message);
-    titles.into_iter().map(in_title).chain(messages).collect()
+    let titles = titles.into_iter().map(|flow| in_title(cx, flow));
+    let messages = causes(cx, is_message).into_iter();
+    let messages = messages.map(|flow| in_message(cx, flow));
+    titles.chain(messages).collect()
 }
 
 fn is_title(flow: &Flow) -> bool {
@@ -35,8 +37,8 @@ fn is_message(flow: &Flow) -> bool {
     is_logged && !flow.carried.is_sensitive && !flow.carried.is_redacted()
 }
 
-fn in_title(flow: &Flow) -> Finding {
-    let finding = finding(flow, &format!("is in the title of {}", sink(flow)))
+fn in_title(cx: &Context, flow: &Flow) -> Finding {
+    let finding = finding(flow, &format!("is in the title of {}", sink(cx, flow)))
         .label("titles reach logs, reports and PuppetDB, and are never redacted");
     match received(flow) {
         Some(("Exec", _)) => finding
@@ -46,7 +48,7 @@ fn in_title(flow: &Flow) -> Finding {
     }
 }
 
-fn in_message(flow: &Flow) -> Finding {
+fn in_message(cx: &Context, flow: &Flow) -> Finding {
     let reach = match &flow.sink {
         Sink::Log { function } if **function == *"fail" => {
             "if this is reached, the server's log and the node's get it"
@@ -54,7 +56,7 @@ fn in_message(flow: &Flow) -> Finding {
         Sink::Log { .. } => "the server's log gets it on every compilation",
         Sink::Resource { .. } => "the node's log and its report get it on every run",
     };
-    finding(flow, &format!("is in the message of {}", sink(flow)))
+    finding(flow, &format!("is in the message of {}", sink(cx, flow)))
         .label(reach)
         .help("name the key in the message and leave its value out, or keep the value Sensitive")
 }

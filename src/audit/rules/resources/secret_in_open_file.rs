@@ -9,7 +9,7 @@ pub(in crate::audit) fn check(cx: &Context) -> Vec<Finding> {
     let flows = causes(cx, |flow| {
         open_file(flow).is_some() && !flow.carried.is_redacted()
     });
-    flows.into_iter().filter_map(report).collect()
+    Vec::from_iter(flows.into_iter().filter_map(|flow| report(cx, flow)))
 }
 
 fn open_file(flow: &Flow) -> Option<&OpenFile> {
@@ -19,7 +19,7 @@ fn open_file(flow: &Flow) -> Option<&OpenFile> {
     }
 }
 
-fn report(flow: &Flow) -> Option<Finding> {
+fn report(cx: &Context, flow: &Flow) -> Option<Finding> {
     let OpenFile { path, mode } = open_file(flow)?;
     let label = match mode {
         Some(mode) => format!("the file's mode is {mode}"),
@@ -31,6 +31,7 @@ fn report(flow: &Flow) -> Option<Finding> {
             "use the module's parameter for the file's mode, or put the secret in a file of your own"
         }
     };
+    let path = cx.redactor.redact(path);
     let goes = format!("is in {path}, which every user of the node can read");
     Some(finding(flow, &goes).label(label).help(help))
 }
