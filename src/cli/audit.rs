@@ -78,14 +78,15 @@ pub(super) fn run(args: Args, app: &App) -> anyhow::Result<Outcome> {
         app.ui.output(explanation(rule)?)?;
         return Ok(Outcome::Done);
     }
+    let configs = args.configs.clone();
+    let repo = configs.open(args.repo.clone(), Fence::Repository)?;
     let options = audit::Options {
         honour_ignores: !args.no_ignores,
         base: args.base,
         console: &*app.ui,
         inventory: Inventory::read(&args.inventory, &*app.ui)?,
-        replay_flags: args.configs.words(args.repo.as_deref()),
+        replay_flags: args.configs.words(args.repo.as_deref(), repo.root()),
     };
-    let repo = args.configs.open(args.repo, Fence::Repository)?;
     let analysis = options.analyse(&repo);
     let mut report = audit::run(&repo, &analysis, &options)?;
     if let Some(certname) = &args.node {

@@ -6,7 +6,7 @@ use crate::base::diagnostic::Diagnostic;
 use crate::hiera::{Fence, Overrides};
 use crate::project::Project;
 
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 pub(super) struct Configs {
     /// The live hiera.yaml, if it is not the one at the repository's root
     #[arg(long, value_name = "FILE")]
@@ -32,8 +32,13 @@ impl Configs {
         Project::open(repo.as_deref(), &overrides)
     }
 
-    /// The flags with which `lookup`, run in this folder, sees the same repository.
-    pub(super) fn words(&self, repo: Option<&Path>) -> Vec<String> {
+    /// The flags with which `lookup` sees the same repository, run in this folder or at `root`.
+    pub(super) fn words(&self, repo: Option<&Path>, root: &Path) -> Vec<String> {
+        let is_at_root = Path::new(".").canonicalize().is_ok_and(|here| here == root);
+        let from_both = |path: &Path| match std::path::absolute(path) {
+            Ok(absolute) if !is_at_root => absolute.to_string_lossy().into_owned(),
+            _ => path.to_string_lossy().into_owned(),
+        };
         let paths = [
             ("--repo", repo),
             ("--hiera-config", self.hiera_config.as_deref()),
@@ -44,8 +49,7 @@ impl Configs {
             .iter()
             .map(|it| ("--modulepath", Some(&**it)));
         let given = paths.into_iter().chain(modules);
-        let words =
-            given.filter_map(|(flag, path)| Some([flag.into(), path?.to_string_lossy().into()]));
+        let words = given.filter_map(|(flag, path)| Some([flag.into(), from_both(path?)]));
         words.flatten().collect()
     }
 }
