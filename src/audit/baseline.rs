@@ -17,12 +17,14 @@ pub(super) struct Baseline {
     /// As the user wrote it.
     pub(super) revision: String,
     pub(super) commit: ObjectId,
+    /// A sentence on what could not be read there.
+    pub(super) unread: Option<String>,
     /// The old name of each file and level that has another today.
     old_files: HashMap<String, String>,
     old_levels: HashMap<String, String>,
     findings: HashMap<FindingId, Vec<OldFinding>>,
-    /// For each secret, the levels that gave it away, and how far.
-    exposures: HashMap<SecretId, Vec<(String, Status)>>,
+    /// For each secret, the ways in which it was given away.
+    exposures: HashMap<SecretId, Vec<OldExposure>>,
     undecided: HashSet<UndecidedId>,
 }
 
@@ -38,6 +40,12 @@ struct FindingId {
     level: Option<String>,
     key: Option<String>,
     secret: Option<SecretId>,
+}
+
+struct OldExposure {
+    level: String,
+    status: Status,
+    is_for_any_node: bool,
 }
 
 struct OldFinding {
@@ -58,7 +66,9 @@ impl Baseline {
         let old = today.at_commit(&clone, &commit)?;
         let history = has_past_keys.then(|| History::search(&old));
         let past_keys = history.unwrap_or_default().keys;
+        let grants = options.grants(&old);
         let mut baseline = Self {
+            unread: grants.unread_at(revision),
             revision: revision.into(),
             commit,
             old_files: HashMap::new(),
@@ -68,7 +78,7 @@ impl Baseline {
             undecided: HashSet::new(),
         };
         let analysis = options.analyse(&old);
-        for raised in super::raise(&old, &analysis, &options.grants(&old), options, &past_keys) {
+        for raised in super::raise(&old, &analysis, &grants, options, &past_keys) {
             let (id, concerns) = (baseline.id(&raised), raised.finding.concerns.iter());
             let finding = OldFinding {
                 severity: raised.severity(),
@@ -82,8 +92,11 @@ impl Baseline {
             let ways = baseline
                 .exposures
                 .entry(baseline.secret_id(&exposure.secret));
-            ways.or_default()
-                .extend(level.map(|it| (it.name.clone(), exposure.status)));
+            ways.or_default().extend(level.map(|it| OldExposure {
+                level: it.name.clone(),
+                status: exposure.status,
+                is_for_any_node: exposure.proof.is_any_node(),
+            }));
         }
         for undecided in &analysis.undecided {
             baseline
@@ -117,14 +130,19 @@ impl Baseline {
         }
     }
 
-    /// One that was only in reach, and is now delivered, is new too.
+    /// One is new too if it was only in reach and is now delivered, or if it no longer takes a certain
+    /// certificate.
     pub(super) fn is_new_exposure(&self, today: &Project, exposure: &Exposure) -> bool {
         let level = today.hiera.levels.get(exposure.level);
         let level = level.map(|it| self.level_name(&it.name));
         let ways = self.exposures.get(&self.secret_id(&exposure.secret));
-        !ways.into_iter().flatten().any(|(name, status)| {
-            let is_worse = (*status, exposure.status) == (Status::InReach, Status::Delivered);
-            Some(name.as_str()) == level && !is_worse
+        !ways.into_iter().flatten().any(|old| {
+            let is_worse = (old.status, exposure.status) == (Status::InReach, Status::Delivered);
+            // Only like is compared with like, since a catalog may need more than a lookup does.
+            let is_wider = old.status == exposure.status
+                && !old.is_for_any_node
+                && exposure.proof.is_any_node();
+            Some(old.level.as_str()) == level && !is_worse && !is_wider
         })
     }
 

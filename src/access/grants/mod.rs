@@ -27,7 +27,7 @@ use crate::base::console::Console;
 use crate::base::diagnostic::Diagnostic;
 use crate::compile::Code;
 use crate::hiera::{Level, SecretRef};
-use crate::project::Project;
+use crate::project::{GapKind, Project};
 
 #[derive(Debug)]
 pub(crate) struct Grants {
@@ -36,7 +36,7 @@ pub(crate) struct Grants {
     nodes: Vec<NodeGrants>,
     /// The secrets that no node is granted.
     unused: Vec<SecretRef>,
-    /// Data that a level may read, and that is absent or not understood.
+    /// Data or code that is absent, and data that is not understood.
     unread: Vec<Diagnostic>,
     /// Every place that a secret reaches on some node, once.
     pub(crate) flows: Vec<Flow>,
@@ -176,6 +176,19 @@ impl Grants {
         roles.into_values().collect()
     }
 
+    /// A sentence on what could not be read, where these are the grants of another revision.
+    pub(crate) fn unread_at(&self, revision: &str) -> Option<String> {
+        let (first, others) = self.unread.split_first()?;
+        let more = match others.len() {
+            0 => String::new(),
+            more => format!("; and {more} more"),
+        };
+        Some(format!(
+            "Not read at {revision}, so the comparison may be wrong: {}{more}.",
+            first.message
+        ))
+    }
+
     fn incomplete_nodes(&self) -> usize {
         self.nodes
             .iter()
@@ -185,15 +198,36 @@ impl Grants {
 }
 
 fn unread(project: &Project) -> Vec<Diagnostic> {
-    let gaps = project.gaps().iter().filter(|gap| gap.hides_data());
+    let gaps = project.gaps().iter();
+    let gaps = gaps.filter(|gap| gap.hides_data() || hides_code(gap));
     let faults = project.read_files().filter_map(|data| {
         let as_json = project.readers(data).all(Level::reads_json);
         let fault = data.file.fault(as_json).filter(|it| it.is_fatal())?;
-        Some(Diagnostic::new(format!("{}: {fault}", data.file.name())))
+        Some(Diagnostic::new(match data.file.unreadable() {
+            Some(why) => why.into(),
+            None => format!("{}: {fault}", data.file.name()),
+        }))
     });
     gaps.map(|gap| gap.diagnostic.clone())
         .chain(faults)
+        .chain(unfetched_manifests(project))
         .collect()
+}
+
+/// Whether the repository's own manifests are missing. A submodule that was not fetched is left
+/// out, since it is like any other module that is absent.
+pub(crate) fn hides_code(gap: &crate::project::Gap) -> bool {
+    gap.affects_code && matches!(gap.kind, GapKind::Sparse | GapKind::Unlisted)
+}
+
+/// A partial clone lists a commit's files, and may lack their content.
+fn unfetched_manifests(project: &Project) -> Vec<Diagnostic> {
+    if project.hiera.checkout.tree().commit().is_none() {
+        return Vec::new();
+    }
+    let files = project.contents().files.iter();
+    let manifests = files.filter(|file| file.name().ends_with(".pp"));
+    Vec::from_iter(manifests.filter_map(|file| Some(Diagnostic::new(file.unreadable()?))))
 }
 
 /// Empty for a token in a file that is not YAML.

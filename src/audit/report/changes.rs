@@ -22,8 +22,8 @@ pub(super) struct Change<'r> {
 }
 
 impl Report<'_> {
-    /// Of the worst severity, those that protect the most secrets, and then those that end the most findings. None if
-    /// the findings themselves are as quick to read.
+    /// Of the worst severity, those that protect the most secrets, and then those that end the
+    /// most findings. None if the findings themselves are as quick to read.
     pub(super) fn changes(&self) -> Vec<Change<'_>> {
         let mut groups = IndexMap::<_, Vec<&FindingRow>>::new();
         let worst = self.current_findings().map(|it| it.severity).max();

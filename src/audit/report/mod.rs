@@ -54,6 +54,8 @@ struct Base {
     revision: String,
     #[serde(serialize_with = "json::as_text")]
     commit: ObjectId,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    not_read: Option<String>,
 }
 
 #[derive(Serialize)]
@@ -95,6 +97,7 @@ impl<'r> Report<'r> {
             base: baseline.map(|it| Base {
                 revision: it.revision.clone(),
                 commit: it.commit.clone(),
+                not_read: it.unread.clone(),
             }),
             summary: Summary {
                 verdict: match analysis.verdict() {

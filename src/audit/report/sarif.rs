@@ -26,7 +26,8 @@ impl Report<'_> {
         let cut = all
             .next()
             .map(|_| format!("Only the first {MOST_RESULTS} results are listed."));
-        let notices = self.skipped().into_iter().chain(cut);
+        let unread_in_base = self.base.as_ref().and_then(|it| it.not_read.clone());
+        let notices = [self.skipped(), unread_in_base, cut].into_iter().flatten();
         let notices = notices.map(|text| json!({"level": "warning", "message": message(&text)}));
         let log = json!({
             "$schema": "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json",

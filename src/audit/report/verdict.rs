@@ -172,9 +172,13 @@ impl Report<'_> {
         ];
         let counts = counts.into_iter().filter(|(number, _)| *number > 0);
         let counts = Vec::from_iter(counts.map(|(number, noun)| count(number, noun)));
-        Some(match counts.is_empty() {
+        let news = match counts.is_empty() {
             true => format!("Nothing is new since {}.", base.revision),
             false => format!("New since {}: {}.", base.revision, counts.join(", ")),
+        };
+        Some(match &base.not_read {
+            Some(sentence) => format!("{news} {sentence}"),
+            None => news,
         })
     }
 

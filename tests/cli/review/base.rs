@@ -153,3 +153,31 @@ fn all_is_new_beside_a_revision_with_no_config_and_no_revision_is_an_error() {
         .says("absent");
     assert_eq!(report(&sandbox, &[])["findings"][0].get("new"), None);
 }
+
+#[test]
+fn a_file_that_the_base_lacks_is_named_and_fails_a_check() {
+    for file in ["manifests/site.pp", "data/common.yaml"] {
+        let sandbox = committed(clean_with(&[("manifests/site.pp", "node default { }\n")]));
+        let id = sandbox.git(&["rev-parse", &format!("HEAD:{file}")]);
+        let (folder, name) = id.trim().split_at(2);
+        std::fs::remove_file(sandbox.path(&format!(".git/objects/{folder}/{name}"))).unwrap();
+        for format in FORMATS {
+            let output = sandbox.run(&["audit", "--base", "HEAD", "--format", format]);
+            output.prints("Not read at HEAD");
+        }
+        let output = sandbox.run(&["access", "--base", "HEAD", "--check"]);
+        output.exits(2).prints("Not read at HEAD").prints(file);
+    }
+}
+
+#[test]
+fn an_exposure_that_no_longer_takes_a_certain_certificate_is_new() {
+    let sandbox = exposed();
+    let config = sandbox.read("hiera.yaml").replace("facts.role", "role");
+    sandbox.write("hiera.yaml", config);
+    let for_one = "$role = $trusted['certname'] ? { 'ci' => $facts['app'], default => 'none' }\n";
+    sandbox.write("manifests/site.pp", for_one);
+    commit(&sandbox);
+    sandbox.write("manifests/site.pp", "$role = $facts['app']\n");
+    assert!(news(&sandbox, "HEAD").contains(&"db::users.0".into()));
+}

@@ -1,7 +1,7 @@
 //! Finding the live config, the modules, and the checkout's copy of a server's datadir.
 
 use crate::support::fixtures::review::{
-    ALL_SENSITIVE, HIERARCHY, NODE_FILE, NONE, clean_with, findings, repo, report, text,
+    ALL_SENSITIVE, HIERARCHY, NODE_FILE, NONE, clean_with, commit, findings, repo, report, text,
 };
 use crate::support::{Run, Sandbox};
 
@@ -218,4 +218,29 @@ fn links_inside_the_repository_and_odd_folder_names_are_followed() {
         "lookup", "db::a", "--node", "a b", "--repo", "é [1]", "--unwrap",
     ]);
     output.ok().prints("<encrypted real/nodes/a b.eyaml:1>");
+}
+
+#[test]
+fn a_replay_runs_at_the_root_and_where_the_audit_ran() {
+    let config = HIERARCHY.replace("trusted.certname", "facts.name");
+    let sandbox = repo(&[
+        ("puppet/hiera.yaml", &config),
+        ("puppet/data/nodes/db1.eyaml", "db::a: @ENC"),
+    ]);
+    let report = sandbox.run(&["audit", "puppet", "--format", "json"]).json();
+    let replay = report["exposures"][0]["replay"].as_str().unwrap();
+    let program = format!("| '{}' ", env!("CARGO_BIN_EXE_eyaml"));
+    for folder in [".", "puppet"] {
+        let script = format!("cd {folder} && {}", replay.replace("| eyaml ", &program));
+        let output = sandbox.command("sh").args(["-c", &script]).output();
+        assert!(output.unwrap().status.success(), "{script}");
+    }
+}
+
+#[test]
+fn a_sparse_checkout_without_the_manifests_is_not_called_safe() {
+    let sandbox = clean_with(&[("manifests/site.pp", "include $facts['role']\n")]);
+    commit(&sandbox);
+    sandbox.git(&["sparse-checkout", "set", "data"]);
+    assert_eq!(report(&sandbox, &[])["summary"]["verdict"], "undecided");
 }

@@ -84,6 +84,7 @@ pub(super) fn of(answer: &Answer) -> Json<'_> {
         });
         changes.collect()
     });
+    let unread = all.unread.iter().map(|it| &*it.message);
     Json {
         schema_version: 1,
         nodes_from: all.origin,
@@ -91,6 +92,6 @@ pub(super) fn of(answer: &Answer) -> Json<'_> {
         grants: grants.collect(),
         unused: all.unused.iter().map(secret).collect(),
         changes,
-        unread: all.unread.iter().map(|it| &*it.message).collect(),
+        unread: unread.chain(answer.unread_in_base()).collect(),
     }
 }

@@ -33,6 +33,8 @@ struct Comparison {
     changes: Vec<Change>,
     /// Nodes that the base revision leaves in doubt.
     incomplete: usize,
+    /// A sentence on what could not be read there.
+    unread: Option<String>,
 }
 
 impl Answer {
@@ -54,6 +56,7 @@ impl Answer {
             }
         }
         let comparison = base.map(|(revision, base)| Comparison {
+            unread: base.unread_at(&revision),
             revision,
             changes: changes::between(&base, &grants),
             incomplete: base.incomplete_nodes(),
@@ -70,10 +73,14 @@ impl Answer {
         changes.any(|change| change.direction == Direction::Gained)
     }
 
-    /// Whether data or a config was not read, so that a check can't pass. Code that could not be
-    /// evaluated does not count, since all that it might deliver is among the grants.
+    /// Whether a file of either revision was not read, so that a check can't pass. Code that could
+    /// not be evaluated does not count, since all that it might deliver is among the grants.
     pub(crate) fn is_in_doubt(&self) -> bool {
-        !self.grants.unread.is_empty()
+        !self.grants.unread.is_empty() || self.unread_in_base().is_some()
+    }
+
+    fn unread_in_base(&self) -> Option<&str> {
+        self.comparison.as_ref()?.unread.as_deref()
     }
 
     /// `width` is in columns, and the text has colours.
@@ -160,6 +167,7 @@ impl Answer {
         for unread in &self.grants.unread {
             caveats.push(format!("Not read: {}.", unread.message));
         }
+        caveats.extend(self.unread_in_base().map(String::from));
         caveats
     }
 }

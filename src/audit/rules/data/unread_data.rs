@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
+use crate::access::grants::hides_code;
 use crate::audit::rules::Context;
 use crate::audit::{Finding, Project, Severity};
 use crate::base::source::Span;
@@ -95,7 +96,8 @@ fn absent(repo: &Project, gap: &Gap) -> Option<Finding> {
     let help = gap.diagnostic.help.first();
     let help = help.map_or("run the audit as a user who can read it", String::as_str);
     let name = repo.hiera.checkout.name_of(&gap.path);
-    Some(at_name(&name, &gap.diagnostic.message, help).unsettles(gap.hides_data()))
+    let unsettles = gap.hides_data() || hides_code(gap) && decrypts(repo);
+    Some(at_name(&name, &gap.diagnostic.message, help).unsettles(unsettles))
 }
 
 fn nothing_found(repo: &Project) -> Option<Finding> {
