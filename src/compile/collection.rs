@@ -4,10 +4,11 @@
 //! when neither has any, and so that `[$a, $a]` weighs twice `$a` though it takes no more memory.
 
 use std::ops::Deref;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use indexmap::IndexMap;
 
+use super::origin::{Facts, Secrets};
 use super::value::Value;
 
 #[derive(Clone, Copy, Debug)]
@@ -44,10 +45,21 @@ impl Summary {
     }
 }
 
+/// What the children carry, gathered when first asked for, so that a collection is walked once.
+#[derive(Debug, Default)]
+pub(super) struct Origins {
+    pub(super) secrets: OnceLock<Secrets>,
+    pub(super) facts: OnceLock<Facts>,
+}
+
 #[derive(Clone, Debug)]
-pub(crate) struct Items(Arc<(Vec<Value>, Summary)>);
+pub(crate) struct Items(Arc<(Vec<Value>, Summary, Origins)>);
 
 impl Items {
+    pub(super) fn origins(&self) -> &Origins {
+        &self.0.2
+    }
+
     pub(super) fn summary(&self) -> Summary {
         self.0.1
     }
@@ -65,7 +77,7 @@ impl FromIterator<Value> for Items {
     fn from_iter<I: IntoIterator<Item = Value>>(items: I) -> Self {
         let items = Vec::from_iter(items);
         let summary = Summary::of(items.iter());
-        Self(Arc::new((items, summary)))
+        Self(Arc::new((items, summary, Origins::default())))
     }
 }
 
@@ -83,10 +95,15 @@ pub(crate) struct Entries(Arc<Table>);
 struct Table {
     map: IndexMap<Value, Value>,
     summary: Summary,
+    origins: Origins,
     keys_are_known: bool,
 }
 
 impl Entries {
+    pub(super) fn origins(&self) -> &Origins {
+        &self.0.origins
+    }
+
     pub(super) fn summary(&self) -> Summary {
         self.0.summary
     }
@@ -119,6 +136,7 @@ impl FromIterator<(Value, Value)> for Entries {
         Self(Arc::new(Table {
             summary: Summary::of(map.keys().chain(map.values())),
             keys_are_known: map.keys().all(Value::is_known),
+            origins: Origins::default(),
             map,
         }))
     }

@@ -210,6 +210,14 @@ impl<'c> Compiler<'c> {
         result
     }
 
+    /// Adds to a template's output. Its secrets are only possible if a `next` may have skipped it.
+    pub(super) fn render(&mut self, value: Value) {
+        self.output.push(match self.exits.is_empty() {
+            true => value,
+            false => value.doubted(),
+        });
+    }
+
     pub(super) fn place(&self, span: Span) -> Place {
         match self.frame.is_inline {
             true => self.frame.file.clone(),

@@ -100,12 +100,8 @@ fn unary(cx: &mut Compiler, operator: UnaryOp, operand: &Expr, span: Span) -> Fl
         }
         (UnaryOp::Splat, _) => evaluate(cx, operand).map(|it| Value::array(unfolded(&it))),
         (UnaryOp::Render, _) => {
-            let mut value = evaluate(cx, operand)?;
-            if !cx.exits.is_empty() {
-                // A `next` or a `break` may have skipped this.
-                value = value.doubted();
-            }
-            cx.output.push(value);
+            let value = evaluate(cx, operand)?;
+            cx.render(value);
             Ok(Value::default())
         }
     }

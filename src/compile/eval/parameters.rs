@@ -83,6 +83,9 @@ pub(super) fn bind_resource(
             }
         };
         let name = Arc::<str>::from(parameter.name.as_str());
+        if value.summary().has_secrets {
+            cx.spend_on(&value)?;
+        }
         let value = with_step(cx, value, &resource, &name, parameter.span);
         bind(cx, parameter, value.clone())?;
         let place = resource

@@ -19,6 +19,7 @@ pub(in crate::compile) enum Ruby {
     /// `||` if it is true, and `&&` if not.
     Connective(bool, Box<[Ruby; 2]>),
     Render(Box<Ruby>),
+    Next,
 }
 
 #[derive(Clone, Debug)]

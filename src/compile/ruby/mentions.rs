@@ -42,7 +42,7 @@ impl Mentions {
         let mut mentions = Self {
             unwraps: code.contains("unwrap"),
             raises: code.contains("raise") || code.contains("fail"),
-            reads_any_variable: MENTION.is_none(),
+            reads_any_variable: MENTION.is_none() || code.split([';', '\n']).any(renames_scope),
             ..Self::default()
         };
         for found in MENTION.iter().flat_map(|regex| regex.captures_iter(&code)) {
@@ -62,4 +62,11 @@ impl Mentions {
         }
         mentions
     }
+}
+
+/// After `s = scope`, we can't tell what is read through `s`.
+fn renames_scope(statement: &str) -> bool {
+    statement.split_once('=').is_some_and(|(name, value)| {
+        name.trim() != "scope" && matches!(value.trim(), "scope" | "closure_scope")
+    })
 }

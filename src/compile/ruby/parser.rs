@@ -323,6 +323,7 @@ impl<'t> Parser<'t> {
             "nil" => Ruby::Literal(Value::default()),
             "true" | "false" => Ruby::Literal((word == "true").into()),
             "case" => self.case()?,
+            "next" => Ruby::Next,
             "Array" | "defined?" if self.eat("(") => send(self.list(")")?.pop()?, word, Vec::new()),
             _ if is_listed(KEYWORDS, word) || self.peek() == "(" => return None,
             _ if word.starts_with(|c: char| c.is_ascii_uppercase()) => {

@@ -212,6 +212,18 @@ fn no_secret_is_lost_or_invented_on_the_way_to_a_resource() {
         ("epp('m/t.epp')", sure),
         ("inline_epp(file('m/f.epp'))", sure),
         (r#"inline_epp("${pw} <%= Sensitive('x') %>").unwrap"#, sure),
+        (
+            "inline_template('<% s = scope %><%= s[\"pw\"] %>')",
+            possible,
+        ),
+        (
+            "inline_template('<% [nil, @pw].each do |v| next if v.nil? %><%= v %><% end %>')",
+            sure,
+        ),
+        (
+            "inline_template('<% [@pw].each do |v| next if v == \"x\" %><%= v %><% end %>')",
+            possible,
+        ),
         ("unqualified()", sure),
         ("m::outer()", possible),
         ("pick($pw, lookup('spare'))", sure),

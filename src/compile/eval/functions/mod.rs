@@ -14,6 +14,7 @@ mod new;
 mod opaque;
 mod ruby_function;
 mod ruby_methods;
+mod ruby_template;
 mod select;
 mod strings;
 

@@ -4,13 +4,14 @@
 //! whose `url` is [`Kind::Partial`] and carries the secret, and whose `port` is known and
 //! carries nothing.
 
+mod kind;
+
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 
-use super::collection::{Entries, Items, Summary};
+pub(crate) use self::kind::{Kind, Shape};
+use super::collection::{Items, Summary};
 use super::origin::{Carried, Certainty, Facts, Origin, Say, Secrets};
-use super::pattern::Pattern;
-use super::types::Type;
 use super::{limits, text};
 use crate::base::key_path::Segment;
 
@@ -20,44 +21,6 @@ pub(crate) struct Value {
     kind: Kind,
     /// That of the value as a whole. Its elements have their own besides.
     pub(super) origin: Origin,
-}
-
-#[derive(Clone, Debug, Default, PartialEq)]
-pub(crate) enum Kind {
-    #[default]
-    Undef,
-    Default,
-    Bool(bool),
-    Integer(i64),
-    Float(f64),
-    /// Text that is known, and so holds no secret.
-    String(Arc<str>),
-    /// Text with holes where secrets and unknown parts are.
-    Partial(Arc<str>),
-    Regex(Pattern),
-    /// A data type, or a reference such as `File['/etc/motd']`.
-    Type(Arc<Type>),
-    Array(Items),
-    Hash(Entries),
-    Sensitive(Items),
-    /// The name of a function that the agent calls, and the array of its arguments.
-    Deferred(Items),
-    /// One of a few values, as after a branch on an unknown.
-    OneOf(Items),
-    /// The number tells one unknown from another.
-    Unknown(Shape, u64),
-}
-
-/// What is known of an unknown value.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Shape {
-    Any,
-    /// Neither undef nor false.
-    Present,
-    Boolean,
-    Number,
-    Array,
-    Hash,
 }
 
 impl Value {
@@ -160,61 +123,50 @@ impl Value {
     }
 
     pub(super) fn carried(&self) -> Secrets {
-        if !self.inside().has_secrets {
+        let Some(origins) = self
+            .kind
+            .origins()
+            .filter(|_| self.kind.inside().has_secrets)
+        else {
             return self.origin.secrets.clone();
-        }
-        let each = Vec::from_iter(self.children().map(Self::carried));
+        };
+        let mut secrets = origins.secrets.get_or_init(|| self.in_children()).clone();
+        secrets.add(&self.origin.secrets);
+        secrets
+    }
+
+    fn in_children(&self) -> Secrets {
+        let each = Vec::from_iter(self.kind.children().map(Self::carried));
         let inner = Secrets::from_iter(each.iter().flat_map(Secrets::iter).cloned());
         let is_in = |secrets: &Secrets, wanted: &Carried| {
             let mut sure = secrets.iter().filter(|it| it.certainty == Certainty::Sure);
             sure.any(|it| it.secret == wanted.secret && it.is_redacted() == wanted.is_redacted())
         };
-        let mut secrets = match self.kind {
+        match self.kind {
             Kind::Sensitive(_) => inner.changed(|it| it.is_sensitive = true),
             Kind::OneOf(_) => inner.sure_if(|wanted| each.iter().all(|it| is_in(it, wanted))),
             _ => inner,
-        };
-        secrets.add(&self.origin.secrets);
-        secrets
+        }
     }
 
     /// The facts with a say in it, at any depth.
     pub(crate) fn facts(&self) -> Facts {
         let mut facts = self.origin.facts.clone();
-        if self.inside().has_facts {
-            for child in self.children() {
-                facts.add(&child.facts(), Say::Part);
-            }
+        if let Some(origins) = self.kind.origins().filter(|_| self.kind.inside().has_facts) {
+            let inner = origins.facts.get_or_init(|| {
+                let mut inner = Facts::default();
+                for child in self.kind.children() {
+                    inner.add(&child.facts(), Say::Part);
+                }
+                inner
+            });
+            facts.add(inner, Say::Part);
         }
         facts
     }
 
-    fn children(&self) -> Box<dyn Iterator<Item = &Self> + '_> {
-        match &self.kind {
-            Kind::Array(all) | Kind::Sensitive(all) | Kind::Deferred(all) | Kind::OneOf(all) => {
-                Box::new(all.iter())
-            }
-            Kind::Hash(entries) => Box::new(entries.iter().flat_map(|(key, value)| [key, value])),
-            Kind::Type(of) => Box::new(of.arguments.iter()),
-            _ => Box::new(std::iter::empty()),
-        }
-    }
-
-    fn inside(&self) -> Summary {
-        match &self.kind {
-            Kind::Array(all) | Kind::Sensitive(all) | Kind::Deferred(all) | Kind::OneOf(all) => {
-                all.summary()
-            }
-            Kind::Hash(entries) => entries.summary(),
-            Kind::Type(of) => of.arguments.summary(),
-            Kind::String(text) | Kind::Partial(text) => Summary::leaf(text.len()),
-            Kind::Regex(pattern) => Summary::leaf(pattern.source().len()),
-            _ => Summary::leaf(0),
-        }
-    }
-
     pub(super) fn summary(&self) -> Summary {
-        let mut summary = self.inside();
+        let mut summary = self.kind.inside();
         summary.is_known &= !self.is_open() && !matches!(self.kind, Kind::Partial(_));
         summary.has_secrets |= !self.origin.secrets.is_empty();
         summary.has_facts |= !self.origin.facts.is_empty();
@@ -264,7 +216,7 @@ impl Value {
         };
         let kind = Kind::Unknown(Shape::Any, number);
         let mut part = self.part(&Self { kind, origin }, key.filter(|key| key.is_known()));
-        if self.inside().has_facts {
+        if self.kind.inside().has_facts {
             part.origin.facts.add(&self.facts(), Say::Part);
         }
         part
@@ -299,7 +251,7 @@ impl Value {
         let changed = |value: &Self| value.with_secrets(change);
         let each = |items: &Items| items.iter().map(changed).collect();
         let kind = match &self.kind {
-            kind if !self.inside().has_secrets => kind.clone(),
+            kind if !self.kind.inside().has_secrets => kind.clone(),
             Kind::Array(items) => Kind::Array(each(items)),
             Kind::Sensitive(items) => Kind::Sensitive(each(items)),
             Kind::Deferred(items) => Kind::Deferred(each(items)),
@@ -378,7 +330,7 @@ impl Hash for Value {
             Kind::Integer(number) => number.hash(state),
             Kind::Unknown(_, number) => number.hash(state),
             Kind::Array(items) => items.iter().for_each(|item| item.hash(state)),
-            _ => self.inside().weight.hash(state),
+            _ => self.kind.inside().weight.hash(state),
         }
     }
 }
