@@ -4,6 +4,12 @@
 /// Unit tests run into it on purpose, and so get a lower one.
 pub(super) const STEPS: usize = if cfg!(test) { 400_000 } else { 5_000_000 };
 
+/// Ends a compilation whose steps are slow, as matching a regular expression can be.
+pub(super) const TIME: std::time::Duration = std::time::Duration::from_secs(60);
+
+/// Regular expressions made from strings that are kept compiled, since each can be large.
+pub(super) const COMPUTED_PATTERNS: usize = 1000;
+
 /// Rounds of defined types that declare others, which is Puppet's own limit.
 pub(super) const ROUNDS: usize = 1000;
 

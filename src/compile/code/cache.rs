@@ -3,12 +3,10 @@
 use std::collections::HashMap;
 use std::sync::{Arc, OnceLock, PoisonError, RwLock};
 
-/// A node's facts can supply names, so there is an end to how many are kept.
-const MOST: usize = 100_000;
+/// A node's facts can supply names, so only the first `MOST` are kept.
+pub(super) struct Cache<T, const MOST: usize = 100_000>(RwLock<HashMap<String, Arc<OnceLock<T>>>>);
 
-pub(super) struct Cache<T>(RwLock<HashMap<String, Arc<OnceLock<T>>>>);
-
-impl<T: Clone> Cache<T> {
+impl<T: Clone, const MOST: usize> Cache<T, MOST> {
     /// `make` must not ask this cache for the same name.
     pub(super) fn get(&self, name: &str, make: impl FnOnce() -> T) -> T {
         match self.peek(name) {
@@ -31,7 +29,7 @@ impl<T: Clone> Cache<T> {
     }
 }
 
-impl<T> Default for Cache<T> {
+impl<T, const MOST: usize> Default for Cache<T, MOST> {
     fn default() -> Self {
         Self(RwLock::default())
     }

@@ -45,7 +45,8 @@ pub(crate) struct Code<'h> {
     functions: Cache<Sought>,
     aliases: Cache<Option<Arc<Alias>>>,
     types: Cache<Value>,
-    patterns: Cache<Pattern>,
+    regex_literals: Cache<Pattern>,
+    patterns: Cache<Pattern, { super::limits::COMPUTED_PATTERNS }>,
     templates: Cache<Option<Place>>,
     epps: Cache<Arc<Result<Epp, Unparsed>>>,
     erbs: Cache<Arc<Erb>>,
@@ -94,6 +95,7 @@ impl<'h> Code<'h> {
             functions: Cache::default(),
             aliases: Cache::default(),
             types: Cache::default(),
+            regex_literals: Cache::default(),
             patterns: Cache::default(),
             templates: Cache::default(),
             epps: Cache::default(),
@@ -323,6 +325,10 @@ impl<'h> Code<'h> {
                 file.source().bytes(),
             ))))
         })
+    }
+
+    pub(super) fn regex_literal(&self, source: &str) -> Pattern {
+        self.regex_literals.get(source, || Pattern::new(source))
     }
 
     pub(super) fn pattern(&self, source: &str) -> Pattern {

@@ -5,6 +5,7 @@
 
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
+use std::time::Instant;
 
 use indexmap::{IndexMap, IndexSet};
 
@@ -79,6 +80,7 @@ pub(super) struct Compiler<'c> {
     guarded: IndexMap<Place, HashSet<SecretRef>>,
     failed: HashSet<(Place, Cause, Certainty)>,
     steps: usize,
+    started: Instant,
     depth: usize,
     /// The address at which the compilation's stack starts, and how much of it may be used.
     stack: (usize, usize),
@@ -125,6 +127,7 @@ impl<'c> Compiler<'c> {
             guarded: IndexMap::new(),
             failed: HashSet::new(),
             steps: 0,
+            started: Instant::now(),
             depth: 0,
             stack: (stack_address(), stack),
             has_room: true,
@@ -161,7 +164,14 @@ impl<'c> Compiler<'c> {
     }
 
     pub(super) fn spend(&mut self, steps: usize) -> Flow<()> {
+        const STEPS_BETWEEN_READING_THE_CLOCK: usize = 64;
+        let round = self.steps / STEPS_BETWEEN_READING_THE_CLOCK;
         self.steps = self.steps.saturating_add(steps);
+        if self.steps / STEPS_BETWEEN_READING_THE_CLOCK > round
+            && self.started.elapsed() > limits::TIME
+        {
+            self.steps = usize::MAX;
+        }
         if self.steps > limits::STEPS {
             return Err(Exit::Exhausted);
         }

@@ -35,7 +35,7 @@ pub(super) fn evaluate(cx: &mut Compiler, expr: &Expr) -> Flow {
             cx.spend(1 + text.len() / 64)?;
             text.as_str().into()
         }
-        ExprKind::Regex(source) => Value::new(Kind::Regex(cx.code.pattern(source))),
+        ExprKind::Regex(source) => Value::new(Kind::Regex(cx.code.regex_literal(source))),
         ExprKind::Variable(name) => {
             cx.spend(1)?;
             variable(cx, name)

@@ -146,8 +146,9 @@ fn finish(mut cx: Compiler, is_complete: bool) -> Catalog {
         let place = cx.place(cx.frame.file.span);
         cx.frame = Frame::new(cx.scopes.node_or_top(), place.clone(), None);
         let reason = format!(
-            "compiling passes the limit of {} steps or {} levels of nesting",
+            "compiling passes the limit of {} steps, {} seconds or {} levels of nesting",
             limits::STEPS,
+            limits::TIME.as_secs(),
             limits::DEPTH
         );
         lookup::anything_may_happen(&mut cx, place, reason);
