@@ -105,8 +105,11 @@ impl<'a> Conversion<'a> {
         }
         for (method, (places, texts)) in to_seal {
             let places = places.into_iter();
-            match self.seal(method, &Vec::from_iter(&texts)) {
-                Ok(sealed) => fates.extend(places.zip(sealed.into_iter().map(Fate::Resealed))),
+            match self.keys.seal_all(method, &Vec::from_iter(&texts)) {
+                Ok(sealed) => {
+                    self.seen().0.insert(method.clone());
+                    fates.extend(places.zip(sealed.into_iter().map(Fate::Resealed)));
+                }
                 Err(error) => fates.extend(places.map(|it| (it, Fate::Stuck(error.clone())))),
             }
         }
@@ -154,34 +157,6 @@ impl<'a> Conversion<'a> {
         }
         self.seen().1.insert(opener);
         Ok(Some(opened.plaintext))
-    }
-
-    /// A plugin is other people's code, so what it returns is read back before it replaces a value.
-    fn seal(&self, method: &Method, texts: &[&Plaintext]) -> Result<Vec<Ciphertext>, Error> {
-        let sealed = self.keys.seal_all(method, texts)?;
-        self.seen().0.insert(method.clone());
-        if !matches!(method, Method::Other(_)) {
-            return Ok(sealed);
-        }
-        for (read, &text) in self
-            .keys
-            .open_all(&Vec::from_iter(&sealed))
-            .iter()
-            .zip(texts)
-        {
-            let mut problem = match read {
-                Ok(read) if read.plaintext == *text => continue,
-                Ok(_) => Diagnostic::new("it came back as another text"),
-                Err(error) => error.into(),
-            };
-            problem.message = format!(
-                "the {method} plugin could not read back what it wrote: {}",
-                problem.message
-            );
-            let help = "give the plugin the options that it needs to decrypt, too";
-            return Err(Error::new(ErrorKind::Failed, problem.help(help)));
-        }
-        Ok(sealed)
     }
 
     fn outcome(&self, mut plan: Plan, journal: &Journal) -> Outcome {
