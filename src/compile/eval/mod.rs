@@ -31,7 +31,7 @@ use super::code::{Code, NodeName};
 use super::node::{Node, Options};
 use super::origin::Facts;
 use super::place::Chain;
-use super::value::Value;
+use super::value::{Shape, Value};
 use super::{data, limits, text};
 use crate::base::source::Span;
 
@@ -105,12 +105,20 @@ fn node_block(cx: &mut Compiler) -> Flow<()> {
         return Ok(());
     };
     let scope = cx.scopes.open(Role::Node, Scopes::TOP, Scopes::TOP);
+    let is_named =
+        |name: &NodeName| matches!(name, NodeName::Name(it) if it.eq_ignore_ascii_case(certname));
+    let tags = &mut cx.scopes.get_mut(scope).tags;
+    tags.push("node".into());
+    if block.names.iter().any(is_named) {
+        tags.push(certname.as_str().into());
+    } else if block.names.iter().any(|it| matches!(it, NodeName::Default)) {
+        tags.push("default".into());
+    }
     cx.frame = Frame::new(scope, block.place.clone(), None);
     cx.frame.captures = block.names.iter().find_map(|name| match name {
-        NodeName::Pattern(_) if cx.node.is_anonymous => Some(Value::unknown(
-            super::value::Shape::Array,
-            Default::default(),
-        )),
+        NodeName::Pattern(_) if cx.node.is_anonymous => {
+            Some(Value::unknown(Shape::Array, Default::default()))
+        }
         NodeName::Pattern(pattern) => operators::groups(pattern, &certname.to_lowercase())?,
         _ => None,
     });

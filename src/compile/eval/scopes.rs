@@ -101,6 +101,7 @@ impl Scopes {
     pub(super) fn new(node: &Node) -> Self {
         let facts = top_scope::facts(node);
         let mut top = Scope::new(Role::Top, None, None);
+        top.tags.push("class".into());
         let variables = top_scope::variables(node, &facts);
         top.variables
             .extend(variables.map(|(name, value)| (name, value.into())));

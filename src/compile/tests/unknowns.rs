@@ -257,6 +257,10 @@ fn no_secret_is_lost_or_invented_on_the_way_to_a_resource() {
             sure,
         ),
         (
+            "node default { @notify { lookup('pw'): } Notify <| tag == 'class' and tag == 'node' and tag == 'default' |> }",
+            sure,
+        ),
+        (
             "include absent File <| |> { content => lookup('pw') }",
             possible,
         ),
