@@ -206,6 +206,8 @@ fn not_checked_out(project: &Project, top: &Path) -> Result<Vec<Gap>, git::Error
     let mut gaps = Vec::new();
     // By the highest folder that is missing, so that one cause is one gap.
     let mut sparse = BTreeMap::<PathBuf, bool>::new();
+    // The modules in such a folder are not on disk, so only their files' names tell of them.
+    let mut with_code = HashSet::<PathBuf>::new();
     for (path, entry) in repo.files(&Snapshot::Index)? {
         let path = top.join(path);
         if !path.starts_with(project.root()) {
@@ -223,6 +225,12 @@ fn not_checked_out(project: &Project, top: &Path) -> Result<Vec<Gap>, git::Error
                     || path.ends_with("hiera.yaml")
                     || path.ends_with(SETTINGS_FILE);
                 *sparse.entry(highest.into()).or_default() |= is_read;
+                if path
+                    .extension()
+                    .is_some_and(|it| it == "pp" || it == "epp" || it == "erb")
+                {
+                    with_code.insert(highest.into());
+                }
             }
         }
     }
@@ -230,10 +238,10 @@ fn not_checked_out(project: &Project, top: &Path) -> Result<Vec<Gap>, git::Error
         let name = project.hiera.checkout.name_of(&path);
         let message = format!("{name} is tracked, but this sparse checkout leaves it out");
         let diagnostic = Diagnostic::new(message).help("run `git sparse-checkout disable`");
-        gaps.push(Gap {
-            affects_data,
-            ..Gap::of_folder(project, GapKind::Sparse, path, diagnostic)
-        });
+        let mut gap = Gap::of_folder(project, GapKind::Sparse, path, diagnostic);
+        gap.affects_data = affects_data;
+        gap.affects_code |= with_code.contains(&gap.path);
+        gaps.push(gap);
     }
     Ok(gaps)
 }
