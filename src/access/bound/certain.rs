@@ -5,6 +5,7 @@
 
 use std::collections::{BTreeSet, HashSet};
 
+use super::attributes::rivals;
 use super::lookups::view;
 use super::operations::truth;
 use super::values::Values;
@@ -83,7 +84,7 @@ pub(super) fn delivered(values: &Values) -> BTreeSet<String> {
 
     let mut keys = BTreeSet::new();
     for &sink in bodies.iter().flat_map(|&body| &outline[body].sinks) {
-        if is_unconditional(outline, outline[sink].at, holds) {
+        if is_unconditional(outline, outline[sink].at, holds) && rivals(values, sink).is_none() {
             held(values, sink, &mut keys, 0);
         }
     }

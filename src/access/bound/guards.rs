@@ -11,7 +11,7 @@ use super::range::{Range, Shape};
 use super::text::{self, WORD};
 use super::values::Values;
 use crate::access::outline::scopes::Meanings;
-use crate::access::outline::{BodyId, Op, Outline, TermId};
+use crate::access::outline::{BodyId, Op, TermId};
 use crate::base::value::Value;
 use crate::compile::canonical;
 
@@ -30,6 +30,7 @@ enum Root {
     Variable(BTreeSet<TermId>),
 }
 
+#[derive(Default)]
 pub(super) struct Guards {
     /// The calls of `fail` in the bodies that run for every node.
     failures: Vec<TermId>,
@@ -39,12 +40,34 @@ pub(super) struct Guards {
 }
 
 impl Guards {
-    pub(super) fn of(outline: &Outline, always_run: &HashSet<BodyId>) -> Self {
+    /// A check withholds the catalog, but not an error. So it counts only if it comes before all
+    /// code that can put a secret in one.
+    pub(super) fn of(unguarded: &Values, always_run: &HashSet<BodyId>) -> Self {
+        let outline = unguarded.outline;
         let failures = always_run.iter().flat_map(|&it| &outline[it].failures);
+        let mut failures = BTreeSet::from_iter(failures.copied());
+        let root = |id: TermId| outline.root(outline[id].at.body);
+        let is_before = |check: TermId, other: TermId| match root(check) {
+            body if body == root(other) => check < other,
+            BodyId::TOP => outline[BodyId::TOP].calls.iter().all(|&it| check < it),
+            _ => false,
+        };
+        let bodies = unguarded.scopes.graph.live.iter().map(|&it| &outline[it]);
+        for body in bodies.filter(|it| !it.is_installed) {
+            for &id in body.messages.iter().chain(&body.template_sources) {
+                if failures.is_empty() {
+                    break;
+                }
+                let range = unguarded.range(id);
+                let is_run = range.influence.key.is_some() || body.template_sources.contains(&id);
+                if !range.secrets.is_empty() || is_run && range.is_free() {
+                    failures.retain(|&check| is_before(check, id));
+                }
+            }
+        }
         Self {
-            failures: BTreeSet::from_iter(failures.copied()).into_iter().collect(),
-            subjects: RefCell::default(),
-            allowed: RefCell::default(),
+            failures: failures.into_iter().collect(),
+            ..Self::default()
         }
     }
 

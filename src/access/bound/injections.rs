@@ -12,7 +12,7 @@ use super::lookups::view;
 use super::owners::Owners;
 use super::paths::Way;
 use super::range::Influence;
-use super::text::{self, FREE};
+use super::text::{self, FREE, GIVEN};
 use super::values::Values;
 use super::{InRange, live, variables};
 use crate::access::data::{Data, FileId, Interpolation, root_key};
@@ -172,11 +172,22 @@ pub(super) fn in_templates(values: &Values, owners: &Owners) -> Vec<TemplateInje
         let is_free = texts.iter().any(|it| it.contains(FREE)) && influence.is_open();
         // The repository's own text is harmless unless it can ask for something.
         let asks = |text: &String| {
-            ["lookup", "hiera", "include", "function"]
-                .iter()
-                .any(|it| text.contains(it))
+            [
+                "lookup", "hiera", "include", "contain", "require", "function", "call", "epp",
+                "template", "::", "eval",
+            ]
+            .iter()
+            .any(|it| text.contains(it))
         };
-        if !is_free && !texts.iter().any(|text| text.contains("<%") && asks(text)) {
+        // Text that a function such as `file` gives was not read.
+        let is_unread = |text: &String| {
+            text.contains(GIVEN) && (influence.certificate.is_none() || text.chars().count() == 1)
+        };
+        if !is_free
+            && !texts
+                .iter()
+                .any(|it| is_unread(it) || it.contains("<%") && asks(it))
+        {
             return None;
         }
         let is_from_a_fact = is_free && influence.fact.is_some();
@@ -205,7 +216,12 @@ pub(super) fn in_templates(values: &Values, owners: &Owners) -> Vec<TemplateInje
 /// The calls of `file` or `template` whose path a fact can steer to one of the levels' private keys.
 pub(super) fn key_reads(values: &Values) -> Vec<(TermId, Influence)> {
     let levels = values.data.hiera.levels.iter();
-    let keys = levels.filter_map(|it| it.option("pkcs7_private_key")?.value.as_str());
+    let keys = levels.filter(|it| it.decrypts()).map(|level| {
+        let path = level
+            .option("pkcs7_private_key")
+            .and_then(|it| it.value.as_str());
+        path.unwrap_or("/keys/private_key.pkcs7.pem")
+    });
     let keys = Vec::from_iter(keys.filter(|_| !values.data.holders.is_empty()));
     let ends_like_a_key = |path: &String| {
         let end = path

@@ -7,7 +7,7 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use super::lookups::{View, notable_keys, paths, variables_of, view};
+use super::lookups::{View, leading_from, may_merge, notable_keys, paths, variables_of, view};
 use super::paths::{Opened, Path, Way};
 use super::range::Influence;
 use super::requests::keys_of_absent_classes;
@@ -41,12 +41,7 @@ pub(super) fn steered(values: &Values) -> Vec<Steered> {
     let lookups = live(values, |body| &outline[body].lookups).into_iter();
     let asking = lookups.filter_map(|id| Some((id, notable_keys(values, outline.lookup(id)?))));
     let calls = live(values, |body| &outline[body].calls).into_iter();
-    let absent = calls.map(|id| {
-        (
-            id,
-            Vec::from_iter(data.leading_from(keys_of_absent_classes(values, id))),
-        )
-    });
+    let absent = calls.map(|id| (id, leading_from(values, keys_of_absent_classes(values, id))));
     let asking = Vec::from_iter(asking.chain(absent).filter(|(_, keys)| !keys.is_empty()));
     let merged = merged_keys(values, &asking);
     let mut all = Vec::new();
@@ -57,7 +52,7 @@ pub(super) fn steered(values: &Values) -> Vec<Steered> {
                     return;
                 }
                 let is_asked = |key: &str| lookup.is_none_or(|(_, keys)| keys.contains(&key));
-                let (in_range, own) = in_range(data, level, &view.opened, &merged, &is_asked);
+                let (in_range, own) = in_range(values, level, &view.opened, &merged, &is_asked);
                 all.push(Steered {
                     level: level.index,
                     location,
@@ -143,19 +138,20 @@ fn merged_keys<'k>(values: &Values, asking: &[(TermId, Vec<&'k str>)]) -> HashSe
         values
             .outline
             .lookup(id)
-            .is_some_and(|it| it.merge.is_some())
+            .is_some_and(|it| may_merge(values, it))
     };
     let merging = asking.iter().filter(|(id, _)| merges(*id));
     merging.flat_map(|(_, keys)| keys).copied().collect()
 }
 
 fn in_range(
-    data: &Data,
+    values: &Values,
     level: &Level,
     opened: &Opened,
     merged: &HashSet<&str>,
     is_asked: &dyn Fn(&str) -> bool,
 ) -> (InRange, InRange) {
+    let data = values.data;
     let (mut in_range, mut own) = (InRange::new(), InRange::new());
     let earlier = data.hiera.levels.iter().zip(&data.fixed).take(level.index);
     let earlier =
@@ -177,11 +173,14 @@ fn in_range(
         }
         let has_other_keys = has_other_keys(data, level, id);
         let can_be_had = |secret: &&SecretRef| {
+            let gives_it = |key: &str| {
+                level.config.layer.answers(key)
+                    && is_asked(key)
+                    && !is_hidden(key, id)
+                    && !is_everyones(data, level, id, key)
+            };
             let key = root_key(secret).unwrap_or_default();
-            level.config.layer.answers(key)
-                && is_asked(key)
-                && !is_hidden(key, id)
-                && !is_everyones(data, level, id, key)
+            (gives_it(key) || values.anchors.aliases(key, id).any(gives_it))
                 && !(has_other_keys && secret.secret().token.method == Method::Pkcs7)
         };
         let secrets = Vec::from_iter(file.secrets.iter().filter(can_be_had).cloned());
@@ -209,7 +208,8 @@ fn is_everyones(data: &Data, steered: &Level, file: FileId, key: &str) -> bool {
     let is_between = |it: &Level| (steered.index + 1..fixed.index).contains(&it.index);
     let hides_it = |other: &FileId| {
         let mut readers = data.readers(*other);
-        *other != file && readers.any(is_between)
+        let is_beside = steered.index <= fixed.index && data.fixed[fixed.index].contains(other);
+        *other != file && (is_beside || readers.any(is_between))
     };
     !data.setters(key).iter().any(hides_it)
 }

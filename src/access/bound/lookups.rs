@@ -163,7 +163,7 @@ pub(super) fn named_among<'k>(
 
 pub(super) fn range(values: &Values, id: TermId, lookup: &Lookup) -> Range {
     let (key, mut range) = (values.range(lookup.key), Range::default());
-    let asked = (id, values.outline[id].at, lookup.merge.is_some());
+    let asked = (id, values.outline[id].at, may_merge(values, lookup));
     for pattern in key.leaves() {
         // A function such as `downcase` gives text whose case is not kept track of.
         if !pattern.contains(is_hole) && key.shapes.iter().all(|it| !matches!(it, Shape::Text(_))) {
@@ -179,7 +179,10 @@ pub(super) fn range(values: &Values, id: TermId, lookup: &Lookup) -> Range {
         let mut found = Range::known(Value::Null);
         if keys.len() > limits::COMPUTED_KEYS {
             found = Range::unknown("a key whose name is computed", Some(id));
-            keys.retain(|key| values.data.notable.contains_key(key));
+            keys.retain(|key| {
+                values.data.notable.contains_key(key)
+                    || values.anchors.behind(key, None).next().is_some()
+            });
         }
         keys.iter()
             .for_each(|key| found.add(&answer(values, key, asked)));
@@ -198,7 +201,21 @@ pub(super) fn range(values: &Values, id: TermId, lookup: &Lookup) -> Range {
         range.shapes.insert(range.anything());
         range.picked_by(&extra.influence.clone().deciding_at(id));
     }
+    // Whether one key is found decides whether the next one, or a default, is given.
+    if !lookup.extras.is_empty() || key.shapes.iter().any(Shape::is_collection) {
+        range.picked_by(&range.influence.clone().deciding_at(id));
+    }
     range
+}
+
+/// A hash of options that is not written in the call may ask for a merge too.
+pub(super) fn may_merge(values: &Values, lookup: &Lookup) -> bool {
+    let is_options = |shape: &Shape| {
+        shape.is_collection() && shape.members().contains(&Shape::Known("merge".into()))
+    };
+    lookup.merge.is_some()
+        || !lookup.extras.is_empty()
+        || values.range(lookup.key).shapes.iter().any(is_options)
 }
 
 /// The term that asks, the point whose variables it sees, and whether it asks for a merge.
@@ -297,6 +314,13 @@ fn gather(values: &Values, key: &str, asked: Asked) -> Range {
                     if level.decrypts() && holds_a_secret {
                         value.secrets.entry(key.into()).or_default();
                     }
+                    for anchor in values
+                        .anchors
+                        .behind(key, Some(file))
+                        .filter(|_| level.decrypts())
+                    {
+                        value.secrets.entry(anchor.into()).or_default();
+                    }
                     value.picked_by(&before);
                     range.add(&value);
                 }
@@ -327,9 +351,13 @@ fn gather(values: &Values, key: &str, asked: Asked) -> Range {
         }
         range.add(&merged.collected());
     }
-    range
-        .shapes
-        .extend((!is_certain).then_some(Shape::Known(Value::Null)));
+    if !is_certain {
+        // A key that is set to null keeps a default away, so it differs from one that is not found.
+        if range.only() == Some(&Value::Null) {
+            range.shapes.insert(Shape::Text(String::new()));
+        }
+        range.shapes.insert(Shape::Known(Value::Null));
+    }
     range.influence.add(&picks);
     range
 }
@@ -397,10 +425,31 @@ pub(super) fn notable_keys<'v>(values: &Values<'v>, lookup: &Lookup) -> Vec<&'v 
         match key.only() {
             Some(_) => roots.extend(root_of(&pattern)),
             None => {
-                let named = named_among(values, &pattern, data.notable.keys().copied());
+                let named = named_among(
+                    values,
+                    &pattern,
+                    data.notable.keys().copied().chain(values.anchors.keys()),
+                );
                 roots.extend(named.into_iter().map(String::from));
             }
         }
     }
-    Vec::from_iter(data.leading_from(roots.iter().map(String::as_str)))
+    leading_from(values, roots.iter().map(String::as_str))
+}
+
+/// The notable keys among some, and those that they lead to by a lookup or a YAML alias.
+pub(super) fn leading_from<'v: 'k, 'k>(
+    values: &Values<'v>,
+    roots: impl IntoIterator<Item = &'k str>,
+) -> Vec<&'v str> {
+    let (data, roots) = (values.data, Vec::from_iter(roots));
+    let mut keys = data.leading_from(roots.iter().copied());
+    let is_asked = |alias: &&str| {
+        let mut looked_up = keys.iter().filter_map(|it| data.notable.get(it));
+        roots.contains(alias) || looked_up.any(|it| it.contains(*alias))
+    };
+    for alias in Vec::from_iter(values.anchors.keys().filter(is_asked)) {
+        keys.extend(values.anchors.behind(alias, None).chain([alias]));
+    }
+    Vec::from_iter(keys)
 }

@@ -11,6 +11,8 @@
 //! - a fact that decides whether it is asked for (`requests`);
 //! - a fact whose text Hiera or a template runs as code (`injections`).
 
+mod anchors;
+mod attributes;
 mod certain;
 mod guards;
 mod injections;

@@ -3,6 +3,7 @@
 //! `{ 'ams' => 'eu' }[$facts['dc']]` is one of the hash's members or undef. A function with no rule
 //! here gives anything, and each of its inputs has a say.
 
+use super::attributes::of_virtual_resources;
 use super::guards::allowed_by;
 use super::range::{Range, Shape};
 use super::text::{self, WORD};
@@ -36,7 +37,15 @@ pub(super) fn range(values: &Values, id: TermId, op: &Op) -> Range {
             range.add(&keys);
             range.collected()
         }
-        Op::Index(base, key) => index(values, id, *base, *key),
+        Op::Index(base, key) => {
+            let mut range = index(values, id, *base, *key);
+            if let Op::Opaque(..) = values.outline[values.scopes.behind(*base)].op {
+                let mut hidden = of_virtual_resources(values, values.outline.text(*key));
+                hidden.picked_by(&values.range(*base).influence.clone().deciding_at(id));
+                range.add_origin(&hidden);
+            }
+            range
+        }
         Op::Element(collection) => elements(&values.range(*collection)),
         Op::Missing(value) => {
             let value = values.range(*value);
@@ -48,7 +57,9 @@ pub(super) fn range(values: &Values, id: TermId, op: &Op) -> Range {
                 false => Range::known(Value::Bool(false)),
             }
         }
-        Op::HasAny(collection) => has_any(values, *collection),
+        // Text may be empty, and a number may be 0.
+        Op::HasAny(all) if values.outline.loops.contains(&id) => has_any(values, *all, |_| false),
+        Op::HasAny(titles) => has_any(values, *titles, is_a_title),
         Op::Left(exits) => {
             let mut range = test(&Range::default(), None);
             for &exit in exits {
@@ -108,33 +119,32 @@ fn test(inputs: &Range, result: Option<bool>) -> Range {
     range
 }
 
-fn has_any(values: &Values, collection: TermId) -> Range {
+fn has_any(values: &Values, collection: TermId, is_filled: fn(&Shape) -> bool) -> Range {
     let range = values.range(collection);
     let is_written_out = match &values.outline[values.scopes.behind(collection)].op {
         Op::Hash(pairs) => !pairs.is_empty(),
         Op::Array(items) => {
             !items.is_empty()
-                && !range
-                    .shapes
+                && items
                     .iter()
-                    .flat_map(Shape::members)
-                    .all(|it| may_be_empty(&it))
+                    .any(|&it| values.range(it).shapes.iter().all(is_a_title))
         }
         _ => false,
     };
     test(
         &range,
-        (is_written_out || !range.shapes.iter().any(may_be_empty)).then_some(true),
+        (is_written_out || range.shapes.iter().all(is_filled)).then_some(true),
     )
 }
 
-fn may_be_empty(shape: &Shape) -> bool {
+fn is_a_title(shape: &Shape) -> bool {
     match shape {
-        Shape::Known(Value::String(_)) | Shape::Text(_) => false,
+        Shape::Known(Value::String(_)) | Shape::Text(_) => true,
         Shape::Fact(keys) => {
-            !(keys.last().and_then(Value::as_str)).is_some_and(|it| NAMES.contains(&it))
+            let name = variables::dotted(keys);
+            NAMES.contains(&name.trim_start_matches("networking."))
         }
-        _ => true,
+        _ => false,
     }
 }
 
@@ -225,18 +235,19 @@ pub(super) fn dig(values: &Values, base: &Range, key: &Value) -> Range {
     range
 }
 
-/// The secrets in the variables that code can see. Ruby sees those of its caller.
+/// The secrets in the variables that code can see and pick among. Ruby sees those of its caller.
 fn in_view(values: &Values, id: TermId) -> Range {
     let (outline, mut range) = (values.outline, Range::of([Shape::Given]));
     let callers = values.scopes.graph.callers(outline[id].at.body);
     let callers = callers.filter(|_| outline[outline[id].at.body].kind == Kind::Ruby);
     for at in callers.chain([id]).map(|it| outline[it].at) {
         let asks = |body: BodyId| {
-            outline[body]
+            let mut lookups = outline[body]
                 .lookups
                 .iter()
-                .filter_map(|&it| outline.lookup(it))
-                .any(|it| !it.is_for_a_parameter)
+                .filter_map(|&it| outline.lookup(it));
+            values.scopes.graph.live.contains(&body)
+                && (!outline[body].is_installed || lookups.any(|it| !it.is_for_a_parameter))
         };
         let assigned = outline.assigned_by(at).into_iter();
         for assignment in assigned.filter(|&it| asks(outline.root(outline[it].at.body))) {
@@ -244,6 +255,10 @@ fn in_view(values: &Values, id: TermId) -> Range {
                 .secrets
                 .extend(values.range(assignment).secrets.clone());
         }
+    }
+    if !range.secrets.is_empty() {
+        let unknown = Range::unknown("a variable whose name is computed", Some(id));
+        range.picked_by(&unknown.influence.deciding_at(id));
     }
     range
 }
@@ -261,7 +276,20 @@ fn overriding(values: &Values, name: &str, inputs: &[TermId]) -> Vec<TermId> {
             .all(|it| matches!(it, Shape::Known(Value::List(_)))),
     };
     match name {
-        "sprintf" => inputs.iter().take(1).copied().collect(),
+        // `%.*s` takes the length to keep from an argument.
+        "sprintf"
+            if inputs
+                .first()
+                .and_then(|&it| outline.text(it))
+                .is_none_or(|it| it.contains('*')) =>
+        {
+            inputs.to_vec()
+        }
+        // A separator or a prefix appears only if there are elements.
+        "join" | "join_keys_to_values" | "prefix" | "suffix" => {
+            inputs.iter().take(1).copied().collect()
+        }
+        "unique" => inputs.iter().skip(1).copied().collect(),
         "+" | "merge" | "deep_merge" => {
             inputs.iter().skip(1).copied().filter(may_replace).collect()
         }
@@ -308,10 +336,10 @@ fn parameter(values: &Values, id: TermId, value: TermId, declared: Option<TermId
 }
 
 fn pure(values: &Values, id: TermId, name: &str, inputs: &[TermId]) -> Range {
-    let mut range = all(values, inputs);
-    if range.influence.fact.is_some() && !keeps_its_arguments(name) {
-        range.picked_by(&range.influence.clone().deciding_at(id));
-    }
+    let mut range = match keeps_its_arguments(name) {
+        true => all(values, inputs),
+        false => picking_among(values, id, inputs),
+    };
     for other in overriding(values, name, inputs) {
         let mut rest = all(
             values,
@@ -385,11 +413,22 @@ fn pure(values: &Values, id: TermId, name: &str, inputs: &[TermId]) -> Range {
 
 /// Code that is not followed may give anything, and may pick among what it is given.
 pub(super) fn opaque(values: &Values, id: TermId, what: &str, inputs: &[TermId]) -> Range {
-    let mut given = all(values, inputs);
-    if given.influence.fact.is_some() {
-        given.picked_by(&given.influence.clone().deciding_at(id));
-    }
     let mut range = Range::unknown(what, Some(id));
-    range.add_origin(&given);
+    range.add_origin(&picking_among(values, id, inputs));
+    range
+}
+
+/// Inputs of which any may decide what is kept of the others. Unknown code that has only
+/// transformed a secret, such as a password's hash, decides nothing.
+fn picking_among(values: &Values, id: TermId, inputs: &[TermId]) -> Range {
+    let mut range = all(values, inputs);
+    if range.influence.fact.is_some() {
+        range.picked_by(&range.influence.clone().deciding_at(id));
+    }
+    for input in inputs.iter().map(|&it| values.range(it)) {
+        if input.secrets.is_empty() {
+            range.picked_by(&input.influence.clone().deciding_at(id));
+        }
+    }
     range
 }

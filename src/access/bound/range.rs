@@ -104,7 +104,9 @@ impl Shape {
         match self {
             Self::Fact(_) | Self::Free => return true,
             Self::Text(text) => climbs = text.contains([FREE, WORD]) || text.contains(".."),
-            Self::Known(value) => value.visit_strings(&mut |text| climbs |= text.contains("../")),
+            Self::Known(value) => value.visit_strings(&mut |text| {
+                climbs |= text.contains("../") || text == ".." || text.ends_with("/..");
+            }),
             Self::Many(members) => return members.iter().any(Self::is_free),
             _ => {}
         }

@@ -6,6 +6,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ops::Bound::{Included, Unbounded};
 
+use super::attributes::rivals;
 use super::lookups::answer;
 use super::owners::Owners;
 use super::paths::Way;
@@ -51,6 +52,7 @@ pub(super) fn all(
         let (at, mut range) = (values.outline[sink].at, Range::clone(&values.range(sink)));
         if !range.secrets.is_empty() && values.conditions(at).is_some() {
             range.picked_by(&values.deciders(at));
+            range.picked_by(&rivals(values, sink).unwrap_or_default());
             add(sink, range);
         }
     }
@@ -97,7 +99,11 @@ fn sinks(values: &Values, askers: &HashMap<String, Vec<TermId>>) -> Vec<TermId> 
     let lookups = of_secrets.flat_map(|(_, lookups)| lookups);
     let asking = BTreeSet::from_iter(lookups.map(|&id| module(outline.root(outline[id].at.body))));
     let mut sinks = Vec::new();
-    for &body in graph.live.iter().filter(|_| !asking.is_empty()) {
+    for &body in graph
+        .live
+        .iter()
+        .filter(|_| !values.data.holders.is_empty())
+    {
         if !outline[body].is_installed || asking.contains(module(body)) {
             sinks.extend(&outline[body].sinks);
             // A template that no call names may be one that an installed module is told to use.
@@ -154,7 +160,8 @@ pub(super) fn keys_of_absent_classes<'v>(values: &Values<'v>, id: TermId) -> BTr
             .notable
             .range::<str, _>((Included(first), Unbounded))
             .map(|(key, _)| *key);
-        for key in near.take_while(|key| key.starts_with(first)) {
+        let near = near.take_while(|key| key.starts_with(first));
+        for key in near.chain(values.anchors.keys()) {
             let mut classes = key.match_indices("::").filter_map(|(at, _)| key.get(..at));
             if may_declare_any
                 || classes.any(|class| text::matches(&name, class) && is_absent(class))

@@ -7,6 +7,7 @@ use std::cell::{Cell, RefCell};
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::rc::Rc;
 
+use super::anchors::Anchors;
 use super::guards::Guards;
 use super::lookups::Lookups;
 use super::range::{Influence, Range};
@@ -30,12 +31,17 @@ pub(super) struct Values<'v> {
     pub(super) data: &'v Data<'v>,
     /// Parts of `$trusted` that are taken to have a certain value.
     pub(super) certificate: Vec<(Vec<Value>, Value)>,
+    pub(super) anchors: Anchors<'v>,
     pub(super) guards: Guards,
     pub(super) lookups: Lookups,
     /// The bodies that run for every node.
     always_run: HashSet<BodyId>,
     /// By term and frame. None while it is being worked out.
     ranges: RefCell<HashMap<(TermId, usize), Option<Rc<Range>>>>,
+    /// The keys of `ranges`, in the order in which they were finished.
+    finished: RefCell<Vec<(TermId, usize)>>,
+    /// The terms that were asked for while they were being worked out.
+    circular: RefCell<HashSet<TermId>>,
     conditions: RefCell<HashMap<(ConditionId, usize), Option<Influence>>>,
     deciders: RefCell<HashMap<BodyId, Influence>>,
     frames: RefCell<Vec<Frame>>,
@@ -45,16 +51,27 @@ pub(super) struct Values<'v> {
 
 impl<'v> Values<'v> {
     pub(super) fn new(scopes: &'v Scopes<'v>, data: &'v Data<'v>) -> Self {
-        let always_run = certain::as_written(scopes.outline);
+        let unguarded = Self::with(scopes, data, certain::as_written(scopes.outline));
+        let guards = Guards::of(&unguarded, &unguarded.always_run);
+        Self {
+            guards,
+            ..Self::with(scopes, data, unguarded.always_run)
+        }
+    }
+
+    fn with(scopes: &'v Scopes<'v>, data: &'v Data<'v>, always_run: HashSet<BodyId>) -> Self {
         Self {
             outline: scopes.outline,
             scopes,
             data,
             certificate: Vec::new(),
-            guards: Guards::of(scopes.outline, &always_run),
+            anchors: Anchors::of(data),
+            guards: Guards::default(),
             lookups: Lookups::default(),
             always_run,
             ranges: RefCell::default(),
+            finished: RefCell::default(),
+            circular: RefCell::default(),
             conditions: RefCell::default(),
             deciders: RefCell::default(),
             frames: RefCell::default(),
@@ -76,11 +93,22 @@ impl<'v> Values<'v> {
         let key = (id, self.frame_of(self.outline[id].at.body));
         match self.ranges.borrow().get(&key) {
             Some(Some(known)) => return known.clone(),
-            Some(None) => return Range::unknown("code that depends on itself", Some(id)).into(),
+            Some(None) => {
+                self.circular.borrow_mut().insert(id);
+                return Range::unknown("code that depends on itself", Some(id)).into();
+            }
             None => {}
         }
         self.ranges.borrow_mut().insert(key, None);
+        let before = self.finished.borrow().len();
         let range = Rc::new(self.deeper(id, || self.work_out(id)).settled());
+        // What was worked out meanwhile lacks this term's secrets, so it is done again.
+        if self.circular.borrow_mut().remove(&id) && !range.secrets.is_empty() {
+            for key in self.finished.borrow_mut().drain(before..) {
+                self.ranges.borrow_mut().remove(&key);
+            }
+        }
+        self.finished.borrow_mut().push(key);
         self.ranges.borrow_mut().insert(key, Some(range.clone()));
         range
     }
@@ -89,17 +117,24 @@ impl<'v> Values<'v> {
     pub(super) fn deeper(&self, id: TermId, run: impl FnOnce() -> Range) -> Range {
         self.steps.set(self.steps.get() + 1);
         if self.depth.get() >= limits::DERIVATION_DEPTH || self.steps.get() > limits::BOUND_STEPS {
-            let mut range = Range::unknown("more code than the audit follows", Some(id));
-            let keys = self.data.holders.keys();
-            if self.steps.get() <= limits::BOUND_STEPS {
-                range.secrets = keys.map(|&key| (key.into(), None)).collect();
-            }
-            range.picked_by(&range.influence.clone());
-            return range;
+            let what = "more code than the audit follows";
+            return match self.is_exhausted() {
+                true => Range::unknown(what, Some(id)),
+                false => self.any_secret(what, id),
+            };
         }
         self.depth.set(self.depth.get() + 1);
         let range = run();
         self.depth.set(self.depth.get() - 1);
+        range
+    }
+
+    /// The result of code that is not followed, and that may make any lookup.
+    fn any_secret(&self, what: &str, id: TermId) -> Range {
+        let mut range = Range::unknown(what, Some(id));
+        let keys = self.data.holders.keys();
+        range.secrets = keys.map(|&key| (key.into(), None)).collect();
+        range.picked_by(&range.influence.clone());
         range
     }
 
@@ -165,8 +200,17 @@ impl<'v> Values<'v> {
 
     /// Who has a say in whether a point is reached at all.
     pub(super) fn deciders(&self, at: Point) -> Influence {
-        let mut influence = self.conditions(at).unwrap_or_default();
+        let mut influence = self.deciders_within(at);
         influence.add(&self.deciders_of(self.outline.root(at.body)));
+        influence
+    }
+
+    /// Who has a say in whether a body gets to a point, and how often.
+    fn deciders_within(&self, at: Point) -> Influence {
+        let mut influence = self.conditions(at).unwrap_or_default();
+        for stop in self.outline.stops(at) {
+            influence.add(&self.range(stop).influence.clone().deciding_at(stop));
+        }
         influence
     }
 
@@ -184,7 +228,13 @@ impl<'v> Values<'v> {
                     continue;
                 };
                 influence.add(&self.range(call.name).influence.clone().deciding_at(id));
-                influence.add(&self.conditions(call.made).unwrap_or_default());
+                // Where a computed type is `class`, the titles name the classes.
+                if call.kind == Kind::Define && self.outline[body].kind == Kind::Class {
+                    for &titles in &call.positional {
+                        influence.add(&self.range(titles).influence.clone().deciding_at(id));
+                    }
+                }
+                influence.add(&self.deciders_within(call.made));
                 let caller = self.outline.root(call.made.body);
                 waiting.extend(seen.insert(caller).then_some(caller));
             }
@@ -219,13 +269,16 @@ impl<'v> Values<'v> {
                 .map(|it| &it.1);
             let direct = named.chain(call.positional.iter().skip(position).take(rest));
             direct.for_each(|&value| given.add(&self.range(value)));
+            // A name may be a default, which a hash of attributes replaces.
+            let is_given = !given.shapes.is_empty();
+            for &hash in &call.splats {
+                let entry = operations::entry(self, hash, &name.into());
+                if !is_given || entry.only() != Some(&Value::Null) {
+                    given.add(&entry);
+                }
+            }
             if given.shapes.is_empty() {
-                for &hash in &call.splats {
-                    given.add(&operations::entry(self, hash, &name.into()));
-                }
-                if call.splats.is_empty() {
-                    given.add(&undef());
-                }
+                given.add(&undef());
             }
             // A class has one value for all who read it, so it matters which declaration wins.
             if kind == Kind::Class && given.only() != Some(&Value::Null) {
@@ -254,6 +307,15 @@ impl<'v> Values<'v> {
             };
             let inputs = [&call.positional[..], &call.splats].concat();
             range = operations::opaque(self, id, &what, &inputs);
+            // Such a path can lead to a file of the repository that was not read as a template.
+            let is_near = name.contains('/')
+                && (name.starts_with('/') || name.contains("..") || {
+                    let module = name.split('/').next().unwrap_or_default();
+                    self.data.absent_module(module).is_none()
+                });
+            if is_near && !self.outline[self.outline[id].at.body].is_installed {
+                range.add(&self.any_secret(&what, id));
+            }
         }
         for &body in targets {
             let Some(result) = self.outline[body].result else {
@@ -264,6 +326,12 @@ impl<'v> Values<'v> {
             } else if self.frames.borrow().iter().any(|it| it.function == body) {
                 let what = "a function that calls itself";
                 range.add(&operations::opaque(self, id, what, &call.positional));
+                let goes_elsewhere =
+                    |&it: &TermId| self.scopes.graph.targets(it).iter().any(|&it| it != body);
+                let function = &self.outline[body];
+                if !function.lookups.is_empty() || function.calls.iter().any(goes_elsewhere) {
+                    range.add(&self.any_secret(what, id));
+                }
             } else {
                 let frame = Frame {
                     function: body,

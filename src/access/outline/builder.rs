@@ -30,6 +30,10 @@ pub(super) struct Builder {
     pub(super) source: usize,
     pub(super) span: Span,
     pub(super) is_installed: bool,
+    /// The names of the repository's Ruby functions.
+    pub(super) ruby_functions: HashSet<String>,
+    /// The resources being declared are virtual or exported.
+    pub(super) is_virtual: bool,
     /// The matches whose captures are in view.
     pub(super) matches: Vec<TermId>,
     body: BodyId,
@@ -45,6 +49,8 @@ impl Builder {
             source: 0,
             span: Span::default(),
             is_installed: false,
+            ruby_functions: HashSet::new(),
+            is_virtual: false,
             matches: Vec::new(),
             body: BodyId::TOP,
             condition: None,
@@ -94,11 +100,14 @@ impl Builder {
         self.known(Value::Null)
     }
 
-    pub(super) fn sink(&mut self, value: TermId) {
-        if self.outline.known(value).is_none() {
-            let id = self.add(Op::Same(value));
-            self.root().sinks.push(id);
+    /// Notes that a value may reach the node. A literal needs no note.
+    pub(super) fn sink(&mut self, value: TermId) -> Option<TermId> {
+        if self.outline.known(value).is_some() {
+            return None;
         }
+        let id = self.add(Op::Same(value));
+        self.root().sinks.push(id);
+        Some(id)
     }
 
     /// A call with no arguments yet.
@@ -295,6 +304,7 @@ impl Builder {
             bindings: HashMap::new(),
             assigned: HashMap::new(),
             first_exit: usize::MAX,
+            stops: Vec::new(),
             takes_any: false,
             result: None,
             is_installed: self.is_installed,
@@ -302,6 +312,7 @@ impl Builder {
             lookups: Vec::new(),
             sinks: Vec::new(),
             failures: Vec::new(),
+            messages: Vec::new(),
             template_sources: Vec::new(),
             file_paths: Vec::new(),
         });
@@ -342,6 +353,11 @@ impl Builder {
         let (outer, exits) = (std::mem::replace(&mut self.body, body), self.exits.len());
         let (last, _) = self.branch(run);
         self.body = outer;
+        let left = Vec::from_iter(self.exits.iter().skip(exits).map(|exit| exit.value));
+        if !left.is_empty() {
+            let stop = self.add(Op::Left(left));
+            self.outline.bodies[body.0].stops.push(stop);
+        }
         let local = self.exits.extract_if(exits.., |exit| !exit.returns);
         let results = local.map(|exit| exit.value).chain([last]).collect();
         self.add(Op::Either(results))

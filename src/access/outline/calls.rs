@@ -4,29 +4,58 @@
 //! decides. A function that is not known stays a `Call`.
 
 use super::builder::Builder;
-use super::definitions::{or_else, rendered};
-use super::expressions::{self, as_regex, block, declare, lower_all, read};
-use super::{BodyId, Kind, Lookup, Op, TermId, functions, ruby};
+use super::definitions::or_else;
+use super::expressions::{self, as_regex, block, lower_all, read};
+use super::resources::{declare, if_collected, titles_of};
+use super::{BodyId, Kind, Op, TermId, functions, lookups, templates};
 use crate::base::key_path::KeyPath;
 use crate::base::value::Value;
 use crate::compile::canonical;
-use crate::puppet::{self, Call, Expr, ExprKind, Lambda, UnaryOp};
+use crate::puppet::{Call, Expr, ExprKind, Lambda, UnaryOp};
+
+/// The positions that `*$list` is taken to fill.
+const SPLAT_ARGUMENTS: usize = 16;
 
 pub(super) fn lower(b: &mut Builder, call: &Call) -> TermId {
-    let written = call.name().unwrap_or_default();
-    let name = written.strip_prefix("stdlib::").unwrap_or(written);
     let (given, lambda) = (lower_all(b, &call.arguments), call.lambda.as_ref());
     let is_splat = |it: &Expr| matches!(it.kind, ExprKind::Unary(UnaryOp::Splat, _));
     // With `*$list` among them, any argument may be in any position.
     let arguments = match call.arguments.iter().any(is_splat) {
-        true => vec![b.add(Op::Pure("[]".into(), given)); 4],
+        true => vec![b.add(Op::Pure("[]".into(), given)); SPLAT_ARGUMENTS],
         false => given,
     };
+    let mut written = call.name().unwrap_or_default().to_owned();
+    let mut arguments = arguments;
+    // `call('lookup', $key)` is `lookup($key)`.
+    if let ("call", Some(name)) = (
+        &*written,
+        arguments.first().and_then(|&it| b.outline.text(it)),
+    ) {
+        written = name.to_owned();
+        arguments.remove(0);
+    }
+    let written = written.trim_start_matches("::");
+    let name = written.strip_prefix("stdlib::").unwrap_or(written);
+    b.outline.unwraps |= name == "unwrap" && !b.is_installed;
     // A function of the repository may have the name of one of stdlib's.
-    let is_own = !b.outline.named(Kind::Function, written).is_empty();
+    let is_own = !b.outline.named(Kind::Function, written).is_empty()
+        || b.ruby_functions.contains(written)
+            && (functions::is_pure(name) || functions::is_silent(name));
     let known = match lambda {
         _ if is_own && !written.contains("::") => None,
-        _ if name == "lookup" || name.starts_with("hiera") => lookup(b, name, &arguments, lambda),
+        _ if name == "lookup" || name.starts_with("hiera") => {
+            lookups::lower(b, name, &arguments, lambda)
+        }
+        _ if name == "call" => {
+            let what = "a function whose name is computed";
+            let unknown = b.add(Op::Opaque(what.into(), arguments.clone()));
+            arguments.extend([lookups::of_any_key(b, unknown), b.add(Op::AnyVariable)]);
+            None
+        }
+        Some(_) if name == "getvar" => {
+            arguments.push(b.add(Op::AnyVariable));
+            None
+        }
         Some(lambda) => with_lambda(b, name, &arguments, lambda),
         None => plain(b, name, &arguments).or_else(|| effect(b, name, &arguments)),
     };
@@ -88,8 +117,17 @@ fn plain(b: &mut Builder, name: &str, arguments: &[TermId]) -> Option<TermId> {
             let fqdn = plain(b, "fact", &[fqdn])?;
             Op::Pure(name.into(), [arguments, &[fqdn]].concat())
         }
-        ("template", _) | ("epp", [_, ..]) => return Some(template(b, name, arguments)),
-        ("inline_epp" | "inline_template", [_, ..]) => return Some(inline(b, name, arguments)),
+        ("getparam", &[reference, name]) => {
+            let what = "a parameter of a resource";
+            Op::Index(b.add(Op::Opaque(what.into(), vec![reference])), name)
+        }
+        ("template", _) | ("epp", [_, ..]) => {
+            return Some(templates::from_file(b, name, arguments));
+        }
+        ("deferrable_epp", [_, ..]) => return Some(templates::from_file(b, "epp", arguments)),
+        ("inline_epp" | "inline_template", [_, ..]) => {
+            return Some(templates::inline(b, name, arguments));
+        }
         ("file" | "binary_file", _) => {
             b.root().file_paths.extend(arguments);
             Op::Pure(name.into(), arguments.to_vec())
@@ -110,7 +148,10 @@ fn effect(b: &mut Builder, name: &str, arguments: &[TermId]) -> Option<TermId> {
             }
         }
         ("fail", _) => {
-            arguments.iter().for_each(|&it| b.sink(it));
+            for &it in arguments {
+                let message = b.sink(it);
+                b.root().messages.extend(message);
+            }
             return Some(b.add(Op::Fail));
         }
         ("return" | "next" | "break", _) => {
@@ -125,26 +166,34 @@ fn effect(b: &mut Builder, name: &str, arguments: &[TermId]) -> Option<TermId> {
                     vec![(titles, b.add(Op::Element(*resources)))]
                 }
             };
-            for (titles, attributes) in each {
-                declare(
-                    b,
-                    *kind,
-                    titles,
-                    splats(&[&[attributes], defaults].concat()),
-                );
-            }
+            let run = |b: &mut Builder| {
+                for (titles, attributes) in each {
+                    declare(b, *kind, titles, &splats(&[attributes]), &splats(defaults));
+                }
+                b.undef()
+            };
+            return Some(match b.outline.text(*kind) {
+                Some(name) if name.starts_with('@') => if_collected(b, run),
+                _ => run(b),
+            });
         }
         ("ensure_resource" | "ensure_resources", [kind, titles, attributes @ ..]) => {
             let inner = b.add(Op::Element(*titles));
-            declare(b, *kind, *titles, splats(&[&[inner], attributes].concat()));
+            declare(
+                b,
+                *kind,
+                *titles,
+                &splats(&[&[inner], attributes].concat()),
+                &Vec::new(),
+            );
         }
-        ("ensure_packages", _) => arguments.iter().for_each(|&it| b.sink(it)),
+        ("ensure_packages", _) => {
+            for &it in arguments {
+                b.sink(it);
+            }
+        }
         ("realize", _) => {
-            // Only the titles matter here, and not the parameters behind a reference.
-            let titles = arguments.iter().flat_map(|&it| match &b.outline[it].op {
-                Op::Opaque(_, titles) => titles.clone(),
-                _ => vec![it],
-            });
+            let titles = arguments.iter().flat_map(|&it| titles_of(b, it));
             let collector = b.add(Op::Pure("realize".into(), titles.collect()));
             b.outline.collectors.push(collector);
         }
@@ -179,7 +228,11 @@ fn get(b: &mut Builder, mut value: TermId, path: TermId, default: Option<&TermId
 }
 
 /// Runs a lambda, with each parameter's value from `argument`.
-fn run(b: &mut Builder, lambda: &Lambda, argument: impl Fn(usize) -> Option<TermId>) -> TermId {
+pub(super) fn run(
+    b: &mut Builder,
+    lambda: &Lambda,
+    argument: impl Fn(usize) -> Option<TermId>,
+) -> TermId {
     b.lambda(|b| {
         for (position, parameter) in lambda.parameters.iter().enumerate() {
             let given = match parameter.captures_rest {
@@ -206,9 +259,14 @@ fn with_lambda(b: &mut Builder, name: &str, given: &[TermId], lambda: &Lambda) -
         }
         ("each" | "map" | "filter" | "any" | "all" | "reverse_each", &[collection]) => {
             let (any, mut result) = (b.add(Op::HasAny(collection)), collection);
+            b.outline.loops.insert(any);
             b.only_if(any, |b| {
                 let element = b.add(Op::Element(collection));
+                let body = b.outline.bodies.len();
                 result = run(b, lambda, |_| Some(element));
+                if let "any" | "all" = name {
+                    b.outline.bodies[body].stops.push(result);
+                }
                 result
             });
             match name {
@@ -259,156 +317,4 @@ fn other(b: &mut Builder, name: &str, mut given: Vec<TermId>, lambda: Option<&La
     // It may declare resources with what it is given.
     b.sink(result);
     result
-}
-
-fn lookup(
-    b: &mut Builder,
-    name: &str,
-    given: &[TermId],
-    lambda: Option<&Lambda>,
-) -> Option<TermId> {
-    let argument = |position: usize| given.get(position).copied();
-    let (mut key, mut default, mut merge) = (argument(0)?, argument(1), None);
-    let (mut extras, mut extra_level) = (Vec::new(), argument(2));
-    match name {
-        "hiera" => {}
-        "hiera_array" | "hiera_include" => merge = Some("unique".to_owned()),
-        "hiera_hash" => merge = Some("hash".to_owned()),
-        "lookup" => {
-            (default, extra_level) = (argument(3), None);
-            let mut strategy = argument(2);
-            for (position, &argument) in given.iter().take(2).enumerate() {
-                for (option, value) in options(b, argument, position == 0) {
-                    match option.as_str() {
-                        "name" => key = value,
-                        "merge" => strategy = Some(value),
-                        "default_value" => default = Some(value),
-                        "value_type" => {}
-                        _ => extras.push(value),
-                    }
-                }
-            }
-            merge = strategy.and_then(|it| match b.outline.known(it) {
-                Some(Value::Map(map)) => Some(map.get(&Value::from("strategy"))?.as_str()?.into()),
-                Some(value) => value.as_str().filter(|it| *it != "first").map(String::from),
-                None => {
-                    extras.push(it);
-                    Some("deep".into())
-                }
-            });
-        }
-        _ => return None,
-    }
-    if let Some((key, merge)) = b.outline.text(key).map(String::from).zip(merge.clone()) {
-        b.outline.merges.insert(key, merge);
-    }
-    let mut value = b.add(Op::Lookup(Lookup {
-        key,
-        merge,
-        extras,
-        extra_level,
-        is_for_a_parameter: false,
-    }));
-    if let Some(default) = default {
-        value = or_else(b, value, |_| default);
-    }
-    if let Some(lambda) = lambda {
-        value = or_else(b, value, |b| run(b, lambda, |_| Some(key)));
-    }
-    if name == "hiera_include" {
-        b.declare(b.call_of(Kind::Class, value));
-    }
-    Some(value)
-}
-
-/// The entries of `lookup`'s hash of options. One that can't be read is given with no name.
-fn options(b: &mut Builder, argument: TermId, may_be_the_key: bool) -> Vec<(String, TermId)> {
-    let named = |name: Option<&str>| name.unwrap_or_default().to_owned();
-    match &b.outline[argument].op {
-        Op::Hash(pairs) => {
-            let entry = |(key, value): &(TermId, TermId)| (named(b.outline.text(*key)), *value);
-            pairs.iter().map(entry).collect()
-        }
-        Op::Known(Value::Map(map)) => {
-            let entries = map.clone().into_iter();
-            let entry = |(key, value): (Value, Value)| (named(key.as_str()), b.known(value));
-            entries.map(entry).collect()
-        }
-        Op::Known(_) | Op::Type(..) => Vec::new(),
-        _ if may_be_the_key => Vec::new(),
-        _ => vec![(String::new(), argument)],
-    }
-}
-
-fn template(b: &mut Builder, function: &str, arguments: &[TermId]) -> TermId {
-    let (kind, count) = match function {
-        "epp" => (Kind::Epp, 1),
-        _ => (Kind::Ruby, arguments.len()),
-    };
-    let mut texts = Vec::new();
-    for &name in arguments.iter().take(count) {
-        b.root().file_paths.push(name);
-        let mut call = b.call_of(kind, name);
-        call.splats.extend(arguments.iter().skip(count));
-        texts.push(b.declare(call));
-    }
-    b.add(Op::Join(texts))
-}
-
-fn inline(b: &mut Builder, function: &str, arguments: &[TermId]) -> TermId {
-    let text = |id: &TermId| b.outline.text(*id).map(str::to_owned);
-    let source: Option<String> = match function {
-        "inline_epp" => arguments.first().and_then(text),
-        _ => arguments.iter().map(text).collect(),
-    };
-    match (function, source) {
-        ("inline_template", Some(source)) => return ruby::template(b, &source),
-        (_, Some(source)) if let Ok(template) = puppet::parse_epp(source.as_bytes()) => {
-            let (first, span) = (b.here().order, b.span);
-            let text = b.lambda(|b| {
-                bind_passed(b, &template, arguments.get(1).copied());
-                rendered(b, &template)
-            });
-            // The spans are within the string, so the call stands for them all.
-            (b.outline.terms.iter_mut().skip(first)).for_each(|term| term.span = span);
-            return text;
-        }
-        _ => {}
-    }
-    let sources = match function {
-        "inline_epp" => arguments.iter().take(1).copied().collect(),
-        _ => arguments.to_vec(),
-    };
-    let source = b.add(Op::Pure(function.into(), sources));
-    b.root().template_sources.push(source);
-    let passed = b.add(Op::Array(arguments.to_vec()));
-    let in_view = b.add(Op::AnyVariable);
-    let what = "a template whose text is computed".to_owned();
-    b.add(Op::Opaque(what, vec![source, passed, in_view]))
-}
-
-fn bind_passed(b: &mut Builder, template: &puppet::Epp, passed: Option<TermId>) {
-    let passed = passed.unwrap_or_else(|| b.known(Value::Map(Default::default())));
-    let Some(parameters) = &template.parameters else {
-        for (name, value) in options(b, passed, false) {
-            match name.as_str() {
-                // Any name may be among those passed.
-                "" => {
-                    let any = b.add(Op::Element(value));
-                    b.bind("*", any);
-                }
-                _ => b.bind(&name, value),
-            }
-        }
-        return;
-    };
-    for parameter in parameters {
-        let name = b.known(parameter.name.as_str());
-        let value = b.add(Op::Index(passed, name));
-        let value = match &parameter.default {
-            Some(default) => or_else(b, value, |b| expressions::lower(b, default)),
-            None => value,
-        };
-        b.bind(&parameter.name, value);
-    }
 }

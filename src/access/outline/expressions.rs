@@ -4,10 +4,10 @@
 //! `Fail` under its opposite.
 
 use super::builder::Builder;
-use super::{Kind, Op, TermId, calls, definitions};
+use super::{Op, TermId, calls, definitions, resources};
 use crate::base::value::Value;
 use crate::compile::{Pattern, canonical};
-use crate::puppet::{Attribute, BinaryOp, Branch, Expr, ExprKind, UnaryOp};
+use crate::puppet::{BinaryOp, Branch, Expr, ExprKind, UnaryOp};
 
 /// Puppet's data types. Any other capitalised name with a title may be a reference to a resource.
 const DATA_TYPES: &str = "Any Array Binary Boolean Callable Collection Data Default Deferred Enum \
@@ -76,11 +76,6 @@ fn computed(b: &mut Builder, expr: &Expr) -> TermId {
         ExprKind::Unary(operator, operand) => return unary(b, *operator, operand),
         ExprKind::Binary(operator, left, right) => binary(b, *operator, left, right),
         ExprKind::Assign(target, value) => {
-            value.walk(&mut |part| {
-                let unwraps =
-                    matches!(&part.kind, ExprKind::Call(it) if it.name() == Some("unwrap"));
-                b.outline.unwraps |= unwraps && !b.is_installed;
-            });
             let value = lower(b, value);
             assign(b, target, value);
             return value;
@@ -95,8 +90,8 @@ fn computed(b: &mut Builder, expr: &Expr) -> TermId {
         ExprKind::Selector(subject, branches) => {
             return case(b, subject, branches, |b| b.add(Op::Fail));
         }
-        ExprKind::Resource(kind, bodies) => resources(b, kind, bodies),
-        ExprKind::Amend(target, attributes) => amend(b, target, attributes),
+        ExprKind::Resource(kind, bodies) => resources::lower(b, kind, bodies),
+        ExprKind::Amend(target, attributes) => resources::amend(b, target, attributes),
         ExprKind::Collect(_, query) => {
             let query = query.iter().map(|query| lower(b, query)).collect();
             let collector = b.add(Op::Pure("realize".into(), query));
@@ -143,9 +138,7 @@ fn access(b: &mut Builder, base: &Expr, keys: &[Expr]) -> Op {
 
 fn unary(b: &mut Builder, operator: UnaryOp, operand: &Expr) -> TermId {
     if matches!(operand.kind, ExprKind::Resource(..)) {
-        // A virtual or exported resource reaches a catalog only if something there collects it.
-        let collected = b.add(Op::Pure("collected".into(), Vec::new()));
-        return b.either(collected, |b| lower(b, operand), Builder::undef);
+        return resources::if_collected(b, |b| lower(b, operand));
     }
     let operand = lower(b, operand);
     match operator {
@@ -243,7 +236,10 @@ fn case(
     let is_default = |test: &Expr| matches!(test.kind, ExprKind::Default);
     let default = branches.iter().find(|it| it.tests.iter().any(is_default));
     // `'a', default: {...}` counts as the default alone, which it runs for 'a' as well.
-    let arms = (branches.iter()).filter(|it| !it.tests.iter().any(is_default));
+    // `$x, default:` also gets an empty arm, so that `$x` has its say in the others.
+    let has_default = |branch: &Branch| branch.tests.iter().any(is_default);
+    let is_computed = |test: &Expr| !is_default(test) && constant(test).is_none();
+    let arms = (branches.iter()).filter(|it| !has_default(it) || it.tests.iter().any(is_computed));
     let outer = b.matches.len();
     let test = |b: &mut Builder, branch: &&Branch| {
         b.matches.truncate(outer);
@@ -255,87 +251,12 @@ fn case(
         }
         any.unwrap_or_else(|| b.undef())
     };
-    let run = |b: &mut Builder, branch: &Branch| block(b, &branch.body);
+    let run = |b: &mut Builder, branch: &Branch| match has_default(branch) {
+        true => b.undef(),
+        false => block(b, &branch.body),
+    };
     b.choose(arms, test, run, |b| match default {
         Some(branch) => block(b, &branch.body),
         None => unmatched(b),
     })
-}
-
-fn resources(b: &mut Builder, kind: &Expr, bodies: &[(Expr, Vec<Attribute>)]) -> Op {
-    let kind = type_name(b, kind);
-    let is_default = |title: &Expr| matches!(title.kind, ExprKind::Default);
-    let mut shared = Vec::new();
-    for (_, attributes) in bodies.iter().filter(|(title, _)| is_default(title)) {
-        shared.extend(lower_attributes(b, attributes));
-    }
-    for (title, attributes) in bodies.iter().filter(|(title, _)| !is_default(title)) {
-        let title = lower(b, title);
-        let attributes = [shared.clone(), lower_attributes(b, attributes)].concat();
-        declare(b, kind, title, attributes);
-    }
-    Op::Opaque("a parameter of a resource".into(), Vec::new())
-}
-
-/// The name in `file`, `File`, `Resource['file']` or `$type`.
-fn type_name(b: &mut Builder, kind: &Expr) -> TermId {
-    match &kind.kind {
-        ExprKind::Type(name) => b.known(canonical(name)),
-        ExprKind::Access(base, keys) => match (&base.kind, keys.first()) {
-            (ExprKind::Type(name), Some(key)) if name == "Resource" => type_name(b, key),
-            (ExprKind::Type(_), _) => type_name(b, base),
-            _ => lower(b, kind),
-        },
-        ExprKind::Collect(kind, _) | ExprKind::Unary(UnaryOp::Exported, kind) => type_name(b, kind),
-        _ => lower(b, kind),
-    }
-}
-
-fn lower_attributes(b: &mut Builder, attributes: &[Attribute]) -> Vec<(String, TermId)> {
-    let pair = |it: &Attribute| (it.name.clone(), lower(b, &it.value));
-    attributes.iter().map(pair).collect()
-}
-
-/// Declares resources of one type. An attribute named `*` holds a hash of others.
-pub(super) fn declare(b: &mut Builder, kind: TermId, titles: TermId, given: Vec<(String, TermId)>) {
-    let run = |b: &mut Builder| {
-        let mut call = match b.outline.text(kind).map(canonical).as_deref() {
-            Some("class") => b.call_of(Kind::Class, titles),
-            _ => b.call_of(Kind::Define, kind),
-        };
-        call.positional.push(titles);
-        b.sink(titles);
-        for (name, value) in given {
-            b.sink(value);
-            match name.as_str() {
-                "*" => call.splats.push(value),
-                _ => call.named.push((name, value)),
-            }
-        }
-        b.declare(call)
-    };
-    if let Op::Known(_) | Op::Join(_) = b.outline[titles].op {
-        run(b);
-    } else {
-        let any = b.add(Op::HasAny(titles));
-        b.only_if(any, run);
-    }
-}
-
-/// Defaults and overrides apply to whichever resources other code happens to declare.
-fn amend(b: &mut Builder, target: &Expr, attributes: &[Attribute]) -> Op {
-    lower(b, target);
-    let kind = type_name(b, target);
-    let mut call = b.call_of(Kind::Define, kind);
-    call.amends = true;
-    let given = lower_attributes(b, attributes);
-    let what = "which resources a default or an override applies to";
-    let applies = b.add(Op::Opaque(what.into(), Vec::new()));
-    b.only_if(applies, |b| {
-        given.iter().for_each(|(_, value)| b.sink(*value));
-        b.undef()
-    });
-    let (splats, named): (Vec<_>, _) = given.into_iter().partition(|(name, _)| name == "*");
-    (call.splats, call.named) = (splats.into_iter().map(|it| it.1).collect(), named);
-    Op::Same(b.declare(call))
 }

@@ -5,7 +5,7 @@
 
 /// The result depends on the arguments alone, and holds all of each: no argument decides whether
 /// another one appears in it.
-const KEEPING: &str = "+ << * <%= epp Array Binary Deferred Hash Sensitive any2array base64 \
+const KEEPING: &str = "+ << * <%= epp Array Binary Deferred Sensitive any2array base64 \
     capitalize chomp concat deep_merge downcase flatten join join_keys_to_values \
     keys lstrip map md5 merge prefix pw_hash reverse rstrip sha1 sha256 shell_escape \
     shell_join shellquote sort sprintf strip suffix to_json to_json_pretty to_python to_ruby \

@@ -17,11 +17,14 @@ mod definitions;
 mod expressions;
 mod functions;
 pub(super) mod graph;
+mod lookups;
+mod resources;
 mod ruby;
 pub(super) mod scopes;
 mod sources;
+mod templates;
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::ops::Index;
 use std::sync::Arc;
 
@@ -134,6 +137,17 @@ pub(super) struct Call {
     pub(super) amends: bool,
 }
 
+/// What a sink is to the resource that it belongs to.
+#[derive(Debug)]
+pub(super) struct Attribute {
+    pub(super) declaration: TermId,
+    /// `*` for a hash of attributes.
+    pub(super) name: String,
+    /// It applies only if the resource does not set the attribute itself.
+    pub(super) is_default: bool,
+    pub(super) is_virtual: bool,
+}
+
 #[derive(Debug)]
 pub(super) struct Condition {
     outer: Option<ConditionId>,
@@ -173,6 +187,8 @@ pub(super) struct Body {
     assigned: HashMap<String, Vec<(usize, usize)>>,
     /// The first moment at which it may have returned.
     first_exit: usize,
+    /// For a lambda, the tests that may end its loop early.
+    stops: Vec<TermId>,
     /// An EPP template with no list of parameters takes any.
     takes_any: bool,
     pub(super) result: Option<TermId>,
@@ -183,6 +199,8 @@ pub(super) struct Body {
     /// Values that may end up in the catalog, or in an error that the node is sent.
     pub(super) sinks: Vec<TermId>,
     pub(super) failures: Vec<TermId>,
+    /// What those failures tell the node.
+    pub(super) messages: Vec<TermId>,
     /// The computed source text of each `inline_epp` and `inline_template`.
     pub(super) template_sources: Vec<TermId>,
     /// The paths of the files that it reads on the server.
@@ -212,12 +230,18 @@ pub(super) struct Outline {
     pub(super) class_parameters: Vec<(String, TermId)>,
     /// What each `realize` and collector asks for.
     pub(super) collectors: Vec<TermId>,
+    /// The `HasAny` terms that start a loop, and not a declaration.
+    pub(super) loops: HashSet<TermId>,
+    /// By sink.
+    pub(super) attributes: BTreeMap<TermId, Attribute>,
+    /// Each override, with the titles or the query that say what it applies to.
+    pub(super) overrides: Vec<(TermId, Vec<TermId>)>,
     /// The bodies that bind each name.
     binders: HashMap<String, Vec<BodyId>>,
     pub(super) node_blocks: Vec<BodyId>,
     /// The keys that some call asks to have merged, with the strategy.
     pub(super) merges: HashMap<String, String>,
-    /// The repository's own code assigns something that it has taken out of a Sensitive.
+    /// The repository's own code takes a value out of a Sensitive.
     pub(super) unwraps: bool,
 }
 
@@ -258,6 +282,12 @@ impl Outline {
     pub(super) fn conditions(&self, at: Point) -> impl Iterator<Item = (ConditionId, &Condition)> {
         let get = |id: ConditionId| Some((id, self.conditions.get(id.0)?));
         std::iter::successors(at.condition.and_then(get), move |(_, it)| get(it.outer?))
+    }
+
+    /// The tests that may end a loop round a point before it has gone through every element.
+    pub(super) fn stops(&self, at: Point) -> impl Iterator<Item = TermId> {
+        let outward = std::iter::successors(Some(at.body), |&body| self[body].enclosing);
+        outward.flat_map(|body| self[body].stops.iter().copied())
     }
 
     pub(super) fn place(&self, id: TermId) -> Option<Place> {
@@ -318,10 +348,16 @@ impl Outline {
         (self.bodies.iter()).any(|it| it.kind == Kind::Class && !it.is_installed)
     }
 
-    /// The assignments that a body has made by a point, and those of top scope.
+    /// The assignments that a body has made by a point, and those that it can reach by name.
     pub(super) fn assigned_by(&self, at: Point) -> Vec<TermId> {
         let outward = std::iter::successors(Some(at.body), |&body| self[body].enclosing);
-        let bodies = outward.chain([BodyId::TOP]);
+        // An installed module is taken not to read the variables of the repository's classes.
+        let is_shared = |body: &BodyId| match self[*body].kind {
+            Kind::Top | Kind::Node => true,
+            Kind::Class => !self[*body].is_installed && !self[at.body].is_installed,
+            _ => false,
+        };
+        let bodies = outward.chain(self.bodies().filter(is_shared));
         let all = bodies.flat_map(|body| self[body].bindings.values().flatten());
         let is_made =
             |id: &&TermId| id.0 < at.order || self.root(at.body) != self.root(self[**id].at.body);

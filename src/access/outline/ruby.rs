@@ -9,22 +9,42 @@ use regex::Regex;
 
 use super::builder::Builder;
 use super::expressions::read;
-use super::{Kind, Lookup, Op, TermId};
+use super::{Kind, Lookup, Op, TermId, lookups};
 
 /// One way to name something. The first that fits a stretch of text wins.
 static NAMES: LazyLock<Option<Regex>> = LazyLock::new(|| {
     let pattern = r#"(?x)
-        (?: @ (?<variable> [a-z_]\w* )
+        (?: @ (?<variable> [A-Za-z_]\w* )
           | \w* scope \s* (?: \[ | \.lookupvar \s* \(? ) \s* ['"] (?<quoted> [\w:]+ ) ['"] \s* [\])]?
           | \b lookupvar \s* \(? \s* ['"] (?<bare> [\w:]+ ) ['"] \s* \)?
         ) (?<keys> (?: \[ ['"] [\w.-]+ ['"] \] )* )
       | (?: \w* scope \s* \. \s* )? (?: call_function \s* \(? \s* ['":] | function_ ) (?<function> [\w:]+ )
         (?: ['"]? \s* [,(] \s* \[? \s* ['"] (?<argument> [\w:./-]+ ) ['"] \s* [,\])] )?
-      | \b (?<wild> \w* scope | lookupvar | instance_variable\w* | binding | \w* eval | send | Facter
-                  | Lookup | Hiera | call_function ) \b
+      | \b (?<peek> has_variable | classes | tags | all_tags | Facter ) \b
+      | \b (?<wild> \w* scope | lookupvar | instance_variable\w* | binding | \w* eval | send | public_send | __send__ | ERB
+                  | compiler | Lookup | Hiera | call_function | require_relative | PuppetX ) \b
     "#;
     Regex::new(pattern).ok()
 });
+
+/// The wild words that only read variables. The others may run any code.
+const READING: [&str; 5] = [
+    "scope",
+    "lookupvar",
+    "instance_variable",
+    "binding",
+    "compiler",
+];
+
+const READS_A_FILE: [&str; 7] = [
+    "File.read",
+    "File.binread",
+    "File.open",
+    "File.foreach",
+    "IO.read",
+    "('file'",
+    "(\"file\"",
+];
 
 pub(super) fn template(b: &mut Builder, text: &str) -> TermId {
     let (mut shown, mut computed, mut has_logic) = (Vec::new(), Vec::new(), false);
@@ -109,47 +129,54 @@ fn names(b: &mut Builder, code: &str) -> (Vec<TermId>, bool) {
                     b.add(Op::Index(base, key))
                 })
             }
-            (_, Some(function), argument) => call(b, function, argument),
-            _ if whole.contains("scope") || whole.starts_with(char::is_lowercase) => wild(b, code),
-            _ if whole == "Facter" => read(b, "facts"),
-            _ => call(b, "lookup", None),
+            (_, Some("getvar"), _) => wild(b),
+            (_, Some(function), argument) => call(b, function, argument, whole.ends_with(',')),
+            _ if group("peek").is_some() => read(b, "facts"),
+            _ if READING.iter().any(|it| whole.contains(it)) => wild(b),
+            _ => {
+                let inputs = vec![wild(b), call(b, "call", None, false)];
+                b.add(Op::Pure("erb".into(), inputs))
+            }
         });
         let others = code.strip_prefix(whole);
         is_plain = named.len() == 1
-            && group("wild").is_none()
+            && group("wild").or(group("peek")).is_none()
             && others.is_some_and(|it| it.chars().all(|c| ")] ".contains(c)));
     }
+    if READS_A_FILE.iter().any(|it| code.contains(it)) {
+        b.root().file_paths.extend(&named);
+    }
+    b.outline.unwraps |= code.contains("unwrap") && !b.is_installed;
     (named, is_plain)
 }
 
 /// Code that may read any variable.
-fn wild(b: &mut Builder, code: &str) -> TermId {
-    let mut inputs = vec![read(b, "facts"), b.add(Op::AnyVariable)];
-    if code.contains("call_function") && !code.contains("call_function('") {
-        inputs.push(call(b, "lookup", None));
-    }
+fn wild(b: &mut Builder) -> TermId {
+    let inputs = vec![read(b, "facts"), b.add(Op::AnyVariable)];
     b.add(Op::Pure("erb".into(), inputs))
 }
 
-fn call(b: &mut Builder, function: &str, argument: Option<&str>) -> TermId {
+/// `has_more` says that other arguments follow the first.
+fn call(b: &mut Builder, function: &str, argument: Option<&str>, has_more: bool) -> TermId {
     let unknown = b.add(Op::Opaque("Ruby".into(), Vec::new()));
     let name = argument.map_or(unknown, |text| b.known(text));
     let kind = match function {
         _ if function == "lookup" || function.starts_with("hiera") => {
             return b.add(Op::Lookup(Lookup {
                 key: name,
-                merge: (function != "lookup" && function != "hiera").then(|| "deep".into()),
+                merge: (function != "hiera" && (function != "lookup" || has_more))
+                    .then(|| "deep".into()),
                 extras: Vec::new(),
                 extra_level: None,
                 is_for_a_parameter: false,
             }));
         }
-        "inline_epp" | "inline_template" => return call(b, "lookup", None),
+        "inline_epp" | "inline_template" | "call" => return lookups::of_any_key(b, unknown),
         "include" | "contain" | "require" => Kind::Class,
         "create_resources" | "ensure_resource" => Kind::Define,
         "template" => Kind::Ruby,
         "epp" => Kind::Epp,
-        "fact" | "getvar" => return read(b, "facts"),
+        "fact" => return read(b, "facts"),
         _ if super::functions::is_pure(function) => return b.undef(),
         _ => Kind::Function,
     };

@@ -9,11 +9,16 @@ use std::sync::{Arc, Mutex, PoisonError};
 use super::graph::{Graph, literal_names};
 use super::{BodyId, Kind, Op, Outline, Point, TermId};
 
+/// A class or a defined type that is given one of these has it as a variable.
+const METAPARAMETERS: [&str; 7] = [
+    "alias", "audit", "loglevel", "noop", "schedule", "stage", "tag",
+];
+
 /// All that a name may stand for.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(in crate::access) struct Meanings {
     pub(in crate::access) assignments: BTreeSet<TermId>,
-    /// Templates to which it may have been passed.
+    /// Bodies to which it may have been passed, though they have no such parameter.
     pub(in crate::access) passed_to: BTreeSet<BodyId>,
     /// No code may have assigned it, so it is a built-in variable, a fact or undefined.
     pub(in crate::access) may_be_unassigned: bool,
@@ -95,7 +100,15 @@ impl<'o> Scopes<'o> {
         let all = all.flatten();
         let visible = all.filter(|id| !is_there || id.0 < at.order);
         found.assignments.extend(visible);
-        if body.takes_any {
+        let passes_it = |id| {
+            let call = self.outline.call(id);
+            call.is_some_and(|it| !it.splats.is_empty() || it.named.iter().any(|it| it.0 == name))
+        };
+        let is_a_metaparameter = METAPARAMETERS.contains(&name)
+            && matches!(body.kind, Kind::Class | Kind::Define)
+            && !body.bindings.contains_key(name)
+            && self.graph.callers(at.body).any(passes_it);
+        if body.takes_any || is_a_metaparameter {
             found.passed_to.insert(at.body);
         }
         self.is_assigned(name, at)
@@ -151,6 +164,10 @@ impl<'o> Scopes<'o> {
                     }
                 }
                 (Kind::Ruby, _) => {
+                    // A function may use top scope in place of its caller's.
+                    if !outline[body].name.contains('/') {
+                        starts.push((BodyId::TOP.end(), None));
+                    }
                     starts.extend(
                         self.graph
                             .starts(outline, body)

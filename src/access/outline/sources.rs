@@ -63,6 +63,13 @@ pub(super) fn outline(code: &Code) -> Outline {
 
     let parsed: Vec<_> = sources.par_iter().with_min_len(8).map(parse).collect();
     let mut builder = Builder::new();
+    for source in &sources {
+        if let Role::RubyFunction(name) = &source.role
+            && !source.file.name().contains("stdlib/lib/")
+        {
+            builder.ruby_functions.insert(name.clone());
+        }
+    }
     for (source, parsed) in sources.into_iter().zip(parsed) {
         builder.source = builder.outline.sources.len();
         (builder.is_installed, builder.span) = (source.is_installed, Span::default());
@@ -177,7 +184,10 @@ fn files_under(checkout: &Checkout, path: &str) -> Vec<(String, Arc<File>)> {
         for name in checkout.names(format!("{path}{folder}")) {
             let rest = format!("{folder}/{name}");
             match checkout.resolve(format!("{path}{rest}")) {
-                _ if name.starts_with('.') => {}
+                // A template may be `.bashrc.erb`, but an editor's hidden file is none.
+                _ if name.starts_with('.')
+                    && !name.ends_with(".erb")
+                    && !name.ends_with(".epp") => {}
                 Resolved::File(file) => files.push((rest, file)),
                 Resolved::Folder(real) if seen.insert(real.clone()) => waiting.push(rest),
                 _ => {}

@@ -1,0 +1,71 @@
+//! What may keep an attribute's value out of the catalog although its resource is declared.
+//!
+//! After `notify { 'a': message => $pw }`, `if $facts['lab'] { Notify <| |> { message => '' } }`
+//! gives the fact `lab` a say in whether the node gets `$pw`.
+
+use super::range::{Influence, Range};
+use super::values::Values;
+use crate::access::outline::{Call, TermId};
+use crate::base::value::Value;
+use crate::compile::canonical;
+
+/// Who has a say in that. None if nothing can take the value's place.
+pub(super) fn rivals(values: &Values, sink: TermId) -> Option<Influence> {
+    let outline = values.outline;
+    let attribute = outline.attributes.get(&sink)?;
+    let call = outline.call(attribute.declaration)?;
+    let is_any = attribute.name == "*";
+    let kind = |call: &Call| {
+        outline
+            .text(call.name)
+            .map(|it| canonical(it.trim_start_matches('@')))
+    };
+    let replaces_it = |other: &Call| {
+        kind(call).zip(kind(other)).is_none_or(|(a, b)| a == b)
+            && (is_any
+                || !other.splats.is_empty()
+                || other.named.iter().any(|(name, _)| *name == attribute.name))
+    };
+    let (mut influence, mut terms) = (Influence::default(), Vec::<TermId>::new());
+    let mut is_overridden = false;
+    for (id, selectors) in &outline.overrides {
+        let at = outline[*id].at;
+        if let Some(other) = outline.call(*id).filter(|it| replaces_it(it))
+            && values.scopes.graph.live.contains(&outline.root(at.body))
+        {
+            is_overridden = true;
+            influence.add(&values.deciders(at));
+            terms.extend(selectors.iter().chain(&other.splats));
+        }
+    }
+    // A query may test the title or any attribute.
+    let is_queried = is_overridden || attribute.is_virtual && !outline.collectors.is_empty();
+    if is_queried {
+        let named = call.named.iter().filter(|it| it.0 != attribute.name);
+        terms.extend(
+            named
+                .map(|it| &it.1)
+                .chain(&call.positional)
+                .chain(&call.splats),
+        );
+    }
+    let may_give_way = attribute.is_default && (is_any || !call.splats.is_empty());
+    if may_give_way {
+        terms.extend(&call.splats);
+    }
+    for term in terms {
+        influence.add(&values.range(term).influence.clone().deciding_at(term));
+    }
+    (is_queried || may_give_way).then_some(influence)
+}
+
+/// The secrets that a reference may read from a virtual resource, which is in no catalog itself.
+pub(super) fn of_virtual_resources(values: &Values, name: Option<&str>) -> Range {
+    let mut range = Range::known(Value::Null);
+    for (&sink, it) in &values.outline.attributes {
+        if it.is_virtual && name.is_none_or(|name| it.name == name || it.name == "*") {
+            range.add_origin(&values.range(sink));
+        }
+    }
+    range
+}
