@@ -39,7 +39,7 @@ pub(super) fn rivals(values: &Values, sink: TermId) -> Option<Influence> {
         }
     }
     // A query may test the title or any attribute.
-    let is_queried = is_overridden || attribute.is_virtual && !outline.collectors.is_empty();
+    let is_queried = is_overridden || call.is_virtual && !outline.collectors.is_empty();
     if is_queried {
         let named = call.named.iter().filter(|it| it.0 != attribute.name);
         terms.extend(
@@ -63,7 +63,11 @@ pub(super) fn rivals(values: &Values, sink: TermId) -> Option<Influence> {
 pub(super) fn of_virtual_resources(values: &Values, name: Option<&str>) -> Range {
     let mut range = Range::known(Value::Null);
     for (&sink, it) in &values.outline.attributes {
-        if it.is_virtual && name.is_none_or(|name| it.name == name || it.name == "*") {
+        let is_virtual = values
+            .outline
+            .call(it.declaration)
+            .is_some_and(|it| it.is_virtual);
+        if is_virtual && name.is_none_or(|name| it.name == name || it.name == "*") {
             range.add_origin(&values.range(sink));
         }
     }

@@ -19,8 +19,8 @@ use crate::access::outline::{Lookup, Point, TermId};
 use crate::base::key_path::KeyPath;
 use crate::base::value::Value;
 use crate::hiera::{
-    Backend, Expression, Level, Location, LocationKind, Part, Placement, Template, Variable,
-    interpolations,
+    Backend, Expression, LOOKUP_OPTIONS, Level, Location, LocationKind, Part, Placement, Template,
+    Variable, interpolations,
 };
 
 /// What one location is for the lookups at one point.
@@ -259,6 +259,17 @@ fn gather(values: &Values, key: &str, asked: Asked) -> Range {
     let (mut range, mut is_certain) = (Range::default(), false);
     // What picks among the answers, and what can keep a later one from being given.
     let (mut picks, mut hides) = (Influence::default(), Influence::default());
+    // A variable in `lookup_options` can name the key or the merge.
+    let options = merge_options
+        .iter()
+        .filter_map(|&it| data.value(it, LOOKUP_OPTIONS));
+    for expression in options.flat_map(|it| expressions(&it)) {
+        if let Expression::Variable(variable) = expression {
+            let influence = variables::interpolated(values, &variable, at).influence;
+            hides.add(&influence.deciding_at(id));
+            picks.add(&hides);
+        }
+    }
     let mut seen = std::collections::HashSet::new();
     for level in data
         .hiera

@@ -362,7 +362,11 @@ fn pure(values: &Values, id: TermId, name: &str, inputs: &[TermId]) -> Range {
                 let body = values.outline.root(values.outline[**id].at.body);
                 values.scopes.graph.live.contains(&body) && !values.outline[body].is_installed
             };
-            for &id in collectors.filter(live) {
+            let mut collectors = Vec::from_iter(collectors.filter(live));
+            if !collectors.is_empty() {
+                collectors.extend(values.outline.tags.iter().filter(live));
+            }
+            for &id in collectors {
                 range.influence.add(&values.range(id).influence);
                 range.influence.add(&values.deciders(values.outline[id].at));
             }

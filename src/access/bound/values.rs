@@ -228,11 +228,19 @@ impl<'v> Values<'v> {
                     continue;
                 };
                 influence.add(&self.range(call.name).influence.clone().deciding_at(id));
+                let mut deciding = Vec::new();
                 // Where a computed type is `class`, the titles name the classes.
-                if call.kind == Kind::Define && self.outline[body].kind == Kind::Class {
-                    for &titles in &call.positional {
-                        influence.add(&self.range(titles).influence.clone().deciding_at(id));
-                    }
+                if call.is_virtual
+                    || call.kind != self.outline[body].kind && call.kind == Kind::Define
+                {
+                    deciding.extend(&call.positional);
+                }
+                // A collector's query may test any attribute.
+                if call.is_virtual && !self.outline.collectors.is_empty() {
+                    deciding.extend(call.named.iter().map(|it| &it.1).chain(&call.splats));
+                }
+                for &term in deciding {
+                    influence.add(&self.range(term).influence.clone().deciding_at(id));
                 }
                 influence.add(&self.deciders_within(call.made));
                 let caller = self.outline.root(call.made.body);
@@ -281,8 +289,13 @@ impl<'v> Values<'v> {
                 given.add(&undef());
             }
             // A class has one value for all who read it, so it matters which declaration wins.
-            if kind == Kind::Class && given.only() != Some(&Value::Null) {
+            // So it does whether a default or an override applies.
+            if (kind == Kind::Class || call.amends) && given.only() != Some(&Value::Null) {
                 given.picked_by(&self.deciders(self.outline[id].at));
+                let overrides = self.outline.overrides.iter().filter(|(it, _)| *it == id);
+                for &selector in overrides.flat_map(|(_, selectors)| selectors) {
+                    given.picked_by(&self.range(selector).influence.clone().deciding_at(id));
+                }
             }
             range.add(&given);
         }

@@ -120,6 +120,7 @@ impl Builder {
             splats: Vec::new(),
             made: self.here(),
             amends: false,
+            is_virtual: self.is_virtual && kind == Kind::Define,
         }
     }
 

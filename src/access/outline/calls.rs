@@ -197,6 +197,7 @@ fn effect(b: &mut Builder, name: &str, arguments: &[TermId]) -> Option<TermId> {
             let collector = b.add(Op::Pure("realize".into(), titles.collect()));
             b.outline.collectors.push(collector);
         }
+        ("tag", _) => b.outline.tags.extend(arguments),
         _ if functions::is_silent(name) => {}
         _ => return None,
     }

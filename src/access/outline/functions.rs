@@ -22,7 +22,7 @@ const PURE: &str = "abs all any any2bool basename bool2num bool2str camelcase ce
     unix2dos values_at versioncmp zip";
 
 /// They log or check, and give nothing.
-const SILENT: &str = "alert assert_private crit debug deprecation emerg err info notice tag \
+const SILENT: &str = "alert assert_private crit debug deprecation emerg err info notice \
     validate_absolute_path validate_array validate_bool validate_hash validate_integer \
     validate_legacy validate_numeric validate_string warning";
 

@@ -135,6 +135,8 @@ pub(super) struct Call {
     pub(super) made: Point,
     /// It only sets attributes of resources that are declared elsewhere.
     pub(super) amends: bool,
+    /// It is declared with `@` or `@@`.
+    pub(super) is_virtual: bool,
 }
 
 /// What a sink is to the resource that it belongs to.
@@ -145,7 +147,6 @@ pub(super) struct Attribute {
     pub(super) name: String,
     /// It applies only if the resource does not set the attribute itself.
     pub(super) is_default: bool,
-    pub(super) is_virtual: bool,
 }
 
 #[derive(Debug)]
@@ -232,6 +233,8 @@ pub(super) struct Outline {
     pub(super) collectors: Vec<TermId>,
     /// The `HasAny` terms that start a loop, and not a declaration.
     pub(super) loops: HashSet<TermId>,
+    /// Tags that the resources within a class or a defined type inherit.
+    pub(super) tags: Vec<TermId>,
     /// By sink.
     pub(super) attributes: BTreeMap<TermId, Attribute>,
     /// Each override, with the titles or the query that say what it applies to.

@@ -76,6 +76,13 @@ pub(super) fn declare(
         let mut sinks = Vec::new();
         for ((name, value), is_default) in all {
             sinks.extend(b.sink(*value).map(|sink| (sink, name.clone(), is_default)));
+            if name == "tag" && !b.is_virtual && b.outline.known(*value).is_none() {
+                b.outline.tags.push(*value);
+            }
+            // A class's `$name` can be set like a parameter.
+            if call.kind == Kind::Class && (name == "name" || name == "*") {
+                b.note_binder("name");
+            }
             match name.as_str() {
                 "*" => call.splats.push(*value),
                 _ => call.named.push((name.clone(), *value)),
@@ -87,7 +94,6 @@ pub(super) fn declare(
                 declaration,
                 name,
                 is_default,
-                is_virtual: b.is_virtual,
             };
             b.outline.attributes.insert(sink, attribute);
         }

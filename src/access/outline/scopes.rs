@@ -10,8 +10,8 @@ use super::graph::{Graph, literal_names};
 use super::{BodyId, Kind, Op, Outline, Point, TermId};
 
 /// A class or a defined type that is given one of these has it as a variable.
-const METAPARAMETERS: [&str; 7] = [
-    "alias", "audit", "loglevel", "noop", "schedule", "stage", "tag",
+const METAPARAMETERS: [&str; 8] = [
+    "alias", "audit", "loglevel", "name", "noop", "schedule", "stage", "tag",
 ];
 
 /// All that a name may stand for.

@@ -2,5 +2,6 @@
 
 mod cases;
 mod generated;
+mod lies;
 mod oracle;
 mod unmodelled;
