@@ -102,7 +102,15 @@ pub(super) fn has_shape(text: &str) -> bool {
 
 /// Whether a key, or a line of code, speaks of something secret.
 pub(super) fn is_mentioned(text: &str) -> bool {
-    name::has_stem(text.as_bytes()) || has_shape(text)
+    // As in `mysql -pvT7qLw2x` and `curl -u app:vT7qLw2x`.
+    let after = |flag| {
+        text.split(flag)
+            .skip(1)
+            .filter_map(|it| it.split(' ').next())
+    };
+    let has_flag = after(" -p").any(|word| word.starts_with(char::is_alphanumeric))
+        || after(" -u ").any(|word| word.contains(':'));
+    has_flag || name::has_stem(text.as_bytes()) || has_shape(text)
 }
 
 /// `decrypted-marker` reports those.

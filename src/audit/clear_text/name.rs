@@ -45,7 +45,7 @@ pub(super) fn kind_of(name: &str, parent: &str) -> Option<Kind> {
         || is_among(last, "pwhash passwordhash")
     {
         Some(Kind::FastHash)
-    } else if TOKENS.iter().any(|end| ends_with(last, end)) {
+    } else if TOKENS.iter().any(|end| ends_with(last, end)) || ends_with(name, "secret_key_base") {
         Some(Kind::Token)
     } else if last.eq_ignore_ascii_case("key") && is_among(before, KEY_KINDS) {
         // An AWS `access_key` is only an id, and hiera-eyaml's options name files.
@@ -78,7 +78,9 @@ pub(super) fn judge(name: &str, parent: &str, text: &str) -> Option<Guess> {
 /// Whether text is the secret itself, and not a reference, a path or an account's lock.
 pub(super) fn is_literal(text: &str) -> bool {
     let is_reference = ["%{", "${", "{{", "<%", "ENC[", "enc["];
-    let is_place = ["/", "./", "~/", "puppet:", "file:", "http:", "https:"];
+    let is_place = [
+        "/", "./", "~/", "puppet:", "file:", "http:", "https:", "secret/",
+    ];
     !is_reference.iter().any(|it| text.contains(it))
         && !has_marker(text)
         && !is_place.iter().any(|start| text.starts_with(start))

@@ -15,12 +15,21 @@ const TOKEN_PREFIXES: [&str; 7] = [
     "sk_live_",
 ];
 /// One of these words marks a placeholder.
-const STAND_INS: &str = "placeholder changeme changeit changethis replaceme dummy fake example \
-    sample todo fixme tbd redacted removed overridden override undefined notset unused snakeoil";
+const STAND_INS: &str = "changeit dummy fake example sample todo fixme tbd redacted removed \
+    overridden override undefined notset unused snakeoil";
 /// So does a text made of these words alone, as in `your-password-here`.
 const FILLERS: &str = "a the my your some this me it is be to in here goes put insert enter \
     change replace set not real see hiera eyaml private vault test testing default vagrant foo \
-    bar baz xxx xxxx password passwd pass secret token key api n";
+    bar baz xxx xxxx password passwd pass secret token key api n please now must should per node \
+    provided by from elsewhere encrypted invalid 1password";
+/// These mark one however they are spaced, as in `PleaseChangeMe` and `change_me_123`.
+const PHRASES: [&str; 5] = [
+    "changeme",
+    "changethis",
+    "replaceme",
+    "placeholder",
+    "notthereal",
+];
 
 /// What a text is, whatever it is called.
 pub(super) fn of(text: &str) -> Option<Guess> {
@@ -122,7 +131,9 @@ pub(super) fn is_placeholder(text: &str) -> bool {
     // Such as `DB_PASSWORD`, which a build fills in.
     let is_variable =
         text.contains('_') && (text.chars()).all(|c| c.is_ascii_uppercase() || "_@$%".contains(c));
+    let joined = String::from_iter(words()).to_ascii_lowercase();
     words().any(is_stand_in)
+        || PHRASES.iter().any(|phrase| joined.contains(phrase))
         || words().next().is_some() && words().all(|word| is_among(word, FILLERS))
         || is_variable
         || text.starts_with('<') && text.ends_with('>')

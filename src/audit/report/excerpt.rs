@@ -243,8 +243,16 @@ fn in_yaml(file: &File, document: &Document, is_config: bool) -> Vec<Stretch> {
             || [SETTINGS_FILE, AUDIT_SETTINGS_FILE].contains(&file.name())
             || path.root_key() == Some(LOOKUP_OPTIONS)
             || describes_hierarchy(path);
-        let is_suspect =
-            clear_text::has_marker(text) || text.contains("ENC[") || clear_text::has_shape(text);
+        // With no space after the colon, `{password:vT7qLw2x}` is all one key.
+        let is_run_together = role == Role::Key
+            && text
+                .replace("::", "")
+                .split_once(':')
+                .is_some_and(|it| clear_text::is_mentioned(it.0));
+        let is_suspect = is_run_together
+            || clear_text::has_marker(text)
+            || text.contains("ENC[")
+            || clear_text::has_shape(text);
         stretches.push(Stretch {
             span: document.node(id).span,
             is_safe: is_safe && !is_suspect,

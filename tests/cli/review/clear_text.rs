@@ -206,3 +206,30 @@ file { "/tmp/${root}": content => $db }
             .hides("Hj7kLm9p");
     }
 }
+
+#[test]
+fn a_placeholder_is_known_however_it_is_spaced() {
+    assert_grades(
+        NODE_FILE,
+        "note a_password: PleaseChangeMe!
+note b_password: change_me_123
+note c_password: must be set per node
+note d_password: provided by eyaml
+- vault_secret: secret/data/app
+warning e_password: secret123
+warning secret_key_base: SECRET",
+    );
+}
+
+#[test]
+fn a_quoted_line_hides_a_password_after_a_flag_or_inside_a_key() {
+    let site = format!(
+        "$a = lookup('db::password').unwrap\n\
+         exec {{ 'a': command => \"/bin/mysql -p{SECRET} ${{a}}\" }}\n\
+         exec {{ 'b': command => \"/bin/curl -u app:{SECRET} ${{a}}\" }}\n"
+    );
+    let data = format!("db::password: @ENC\nusers: {{token: Hj7kLm9p, password:{SECRET}}}\n");
+    let sandbox = clean_with(&[("manifests/site.pp", &site), (NODE_FILE, &data)]);
+    let output = sandbox.run(&["audit", "-v"]);
+    output.prints("secret-in-command").hides(SECRET);
+}
