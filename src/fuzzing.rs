@@ -4,7 +4,7 @@
 use std::convert::Infallible;
 use std::sync::LazyLock;
 
-use crate::access::{Analysis, inventory};
+use crate::access::{Analysis, Proofs, inventory};
 use crate::base::secret::Plaintext;
 use crate::base::source::Source;
 use crate::compile::{Code, Node, Others};
@@ -179,7 +179,7 @@ pub fn evaluator(data: &[u8]) {
         let catalog = code.compile(&node);
         catalog.uses().for_each(|used| drop(used.resource.name()));
     }
-    let _ = Analysis::of(&project);
+    let _ = Analysis::of(&project, Proofs::Enough);
 }
 
 /// A small repository on disk, with some files replaced.

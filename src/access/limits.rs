@@ -36,5 +36,8 @@ pub(super) const REPAIRS: usize = 6;
 /// Files in a row that may yield no proof before the rest of one cause is left undecided.
 pub(super) const FRUITLESS_FILES: usize = 64;
 
+/// Files that levels climb to, all together, when other levels give their secrets away already.
+pub(super) const REPEATED_PROOFS: usize = 1000;
+
 /// Literals and variables of one path that the search takes on.
 pub(super) const PATH_PARTS: usize = 64;

@@ -46,6 +46,14 @@ use crate::compile::{self, Code};
 use crate::hiera::{Delivered, Expression, File, Level, OptionTable, Scope};
 use crate::project::Project;
 
+/// How often a secret that several levels give away is proved.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Proofs {
+    ForEachLevel,
+    /// At least once, and for each level until that gets costly. The verdict is the same.
+    Enough,
+}
+
 pub(crate) struct Analysis<'r> {
     /// One for each level of the hierarchy, in the same order.
     pub(crate) levels: Vec<LevelTrust>,
@@ -58,10 +66,11 @@ pub(crate) struct Analysis<'r> {
     data: Data<'r>,
     bound: Bound,
     replay_flags: Vec<String>,
+    proofs: Proofs,
 }
 
 impl<'r> Analysis<'r> {
-    pub(crate) fn of(project: &'r Project) -> Self {
+    pub(crate) fn of(project: &'r Project, proofs: Proofs) -> Self {
         let (code, data) = (Code::new(&project.hiera), Data::of(project));
         let outline = Outline::of(&code);
         let (bound, levels) = Bound::of(&outline, &data);
@@ -75,6 +84,7 @@ impl<'r> Analysis<'r> {
             data,
             bound,
             replay_flags: Vec::new(),
+            proofs,
         };
         // A node that compiles its own catalog has the key already.
         if !project.settings().masterless {
@@ -100,6 +110,7 @@ impl<'r> Analysis<'r> {
             data: &self.data,
             bound: &self.bound,
             levels: &self.levels,
+            proofs: self.proofs,
             compiler: Compiler::new(&self.code, known, &self.bound.unknown_checks),
             ordinary: stranger.sending(facts.unwrap_or_else(|| stranger.ordinary_facts())),
         }

@@ -75,7 +75,10 @@ impl Patch {
             );
         }
         if !edited.is_empty() {
-            patch.outcome = outcome(analysis, &Analysis::of(&project.edited(edited)));
+            patch.outcome = outcome(
+                analysis,
+                &Analysis::of(&project.edited(edited), analysis.proofs),
+            );
         }
         patch
     }

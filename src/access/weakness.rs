@@ -27,6 +27,8 @@ pub(crate) struct Weakness {
     pub(crate) exposures: Vec<Exposure>,
     /// The secrets in its range that were proved nowhere.
     pub(crate) unproved: Vec<SecretRef>,
+    /// It may reach more secrets, each of which is proved elsewhere.
+    pub(crate) is_sample: bool,
     obstacle: Option<Obstacle>,
     /// The code that could not be followed, if that is what has the say.
     unfollowed: Option<(Arc<File>, Span)>,
@@ -84,6 +86,7 @@ pub(super) fn all(repo: &Repository, results: Results) -> Vec<Weakness> {
             influence: influence.clone(),
             exposures: found.exposures,
             unproved: in_range.values().flatten().cloned().collect(),
+            is_sample: found.is_sample,
             obstacle: found.obstacle,
             unfollowed: unknown,
         }));

@@ -30,9 +30,9 @@ use self::finding::Finding;
 use self::keys::{History, PastKey};
 use self::raised::Raised;
 use self::rules::Context;
-use crate::access::Analysis;
 use crate::access::grants::Grants;
 use crate::access::inventory::Inventory;
+use crate::access::{Analysis, Proofs};
 use crate::base::console::Console;
 use crate::base::diagnostic::Diagnostic;
 use crate::compile::Code;
@@ -48,13 +48,14 @@ pub(crate) struct Options<'c> {
     pub(crate) inventory: Option<Inventory>,
     /// What `lookup` needs to see the repository as this audit does.
     pub(crate) replay_flags: Vec<String>,
+    pub(crate) proofs: Proofs,
     /// For progress.
     pub(crate) console: &'c dyn Console,
 }
 
 impl Options<'_> {
     pub(crate) fn analyse<'r>(&self, repo: &'r Project) -> Analysis<'r> {
-        Analysis::of(repo).with_replay_flags(self.replay_flags.clone())
+        Analysis::of(repo, self.proofs).with_replay_flags(self.replay_flags.clone())
     }
 
     fn grants(&self, repo: &Project) -> Grants {

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use super::review::{self, Configs};
 use super::{App, Outcome, usage};
+use crate::access::Proofs;
 use crate::access::inventory::Inventory;
 use crate::access::{BlastRadius, Patch};
 use crate::audit::{self, Layout, RULES, Rule, Severity};
@@ -82,6 +83,11 @@ pub(super) fn run(args: Args, app: &App) -> anyhow::Result<Outcome> {
     let repo = configs.open(args.repo.clone(), Fence::Repository)?;
     let options = audit::Options {
         honour_ignores: !args.no_ignores,
+        // JSON lists every exposure, and a comparison needs the same ones on both sides.
+        proofs: match (args.format, &args.base) {
+            (Format::Json, _) | (_, Some(_)) => Proofs::ForEachLevel,
+            _ => Proofs::Enough,
+        },
         base: args.base,
         console: &*app.ui,
         inventory: Inventory::read(&args.inventory, &*app.ui)?,

@@ -15,7 +15,7 @@ use crate::access::confirm::{Holdings, Obtained};
 use crate::access::data::{FileId, root_key};
 use crate::access::node::Node;
 use crate::access::outline::TermId;
-use crate::access::{Status, Via, limits};
+use crate::access::{Proofs, Status, Via, limits};
 use crate::base::key_path::Segment;
 use crate::base::value::Value;
 use crate::hiera::{Level, Location, LocationKind, SecretRef, Variable};
@@ -29,16 +29,32 @@ struct Attempt<'a> {
     routes: Vec<(Route<'a>, &'a Node)>,
 }
 
+/// The secrets that earlier levels give away. Fifty levels that can each climb to a thousand files
+/// would take fifty thousand compilations to show what the first thousand do.
+struct Known {
+    proved: HashSet<SecretRef>,
+    /// How many files of such secrets a location climbs to.
+    most_files: usize,
+}
+
 pub(super) fn search(trials: &Trials) -> Vec<Found> {
     let all = &trials.repo.bound.steered;
     let mut results = Vec::new();
+    let mut known = Known {
+        proved: HashSet::new(),
+        most_files: match trials.repo.proofs {
+            Proofs::ForEachLevel => usize::MAX,
+            Proofs::Enough => (limits::REPEATED_PROOFS / all.len().max(1)).max(limits::OPENINGS),
+        },
+    };
     for of_level in all.chunk_by(|a, b| a.level == b.level) {
         let mut found = Vec::from_iter(of_level.iter().map(|_| Found::default()));
         let mut proved = HashSet::new();
         // Each location first takes its own files, which an earlier one could also climb to.
         for is_direct in [true, false] {
             for (steered, found) in of_level.iter().zip(&mut found) {
-                let more = Attempt::new(trials, steered).map(|it| it.on_all(is_direct, &proved));
+                let more =
+                    Attempt::new(trials, steered).map(|it| it.on_all(is_direct, &proved, &known));
                 let more = more.unwrap_or_default();
                 if of_level.len() > 1 || is_direct {
                     proved.extend(more.exposures.iter().map(|it| it.secret.clone()));
@@ -46,6 +62,8 @@ pub(super) fn search(trials: &Trials) -> Vec<Found> {
                 found.add(more);
             }
         }
+        let exposures = found.iter().flat_map(|it| &it.exposures);
+        known.proved.extend(exposures.map(|it| it.secret.clone()));
         results.extend(found);
     }
     results
@@ -74,7 +92,7 @@ impl<'a> Attempt<'a> {
         })
     }
 
-    fn on_all(&self, is_direct: bool, proved: &HashSet<SecretRef>) -> Found {
+    fn on_all(&self, is_direct: bool, proved: &HashSet<SecretRef>, known: &Known) -> Found {
         let (data, steered) = (self.trials.repo.data, self.steered);
         let is_given = self.trials.starts().iter().all(|it| it.is_settled);
         let files = steered
@@ -86,11 +104,21 @@ impl<'a> Attempt<'a> {
             let mut routes = self.routes.iter();
             !is_direct || routes.any(|(it, _)| !it.direct(&data.files[file].names).is_empty())
         };
-        let files = Vec::from_iter(files.filter(|(file, _)| has_openings(**file)));
-        each(&files, |(file, secrets)| {
+        let mut files = Vec::from_iter(files.filter(|(file, _)| has_openings(**file)));
+        let mut repeated = 0;
+        files.retain(|(_, secrets)| {
+            let is_repeat = !is_direct && secrets.iter().all(|it| known.proved.contains(it));
+            repeated += usize::from(is_repeat);
+            !is_repeat || repeated <= known.most_files
+        });
+        let found = each(&files, |(file, secrets)| {
             let wanted = secrets.iter().filter(|it| !proved.contains(it)).collect();
             self.on_file(**file, wanted, is_direct)
-        })
+        });
+        Found {
+            is_sample: repeated > known.most_files,
+            ..found
+        }
     }
 
     fn on_file(&self, file: FileId, mut wanted: Vec<&SecretRef>, is_direct: bool) -> Found {

@@ -35,7 +35,7 @@ use super::data::{Data, FileId};
 use super::node::{Node, OTHER};
 use super::outline::BodyId;
 use super::outline::scopes::Scopes;
-use super::{Exposure, LevelTrust, Via, limits};
+use super::{Exposure, LevelTrust, Proofs, Via, limits};
 use crate::hiera::SecretRef;
 
 /// All that the search reads.
@@ -47,6 +47,7 @@ pub(super) struct Repository<'r> {
     pub(super) compiler: Compiler<'r>,
     /// A node with the facts that are no lie.
     pub(super) ordinary: Node,
+    pub(super) proofs: Proofs,
 }
 
 /// What the search made of one of the bound's entries.
@@ -55,6 +56,8 @@ pub(super) struct Found {
     pub(super) exposures: Vec<Exposure>,
     /// The first thing that stood in the way of a proof.
     pub(super) obstacle: Option<Obstacle>,
+    /// Files whose secrets are proved elsewhere were left out.
+    pub(super) is_sample: bool,
 }
 
 /// One result for each entry of the bound's lists of the same names.
@@ -68,6 +71,7 @@ pub(super) struct Results {
 impl Found {
     fn add(&mut self, other: Self) {
         self.exposures.extend(other.exposures);
+        self.is_sample |= other.is_sample;
         self.obstacle = self.obstacle.take().or(other.obstacle);
     }
 
