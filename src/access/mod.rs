@@ -158,7 +158,8 @@ impl<'r> Analysis<'r> {
             flags.extend(["--merge".into(), merge.to_owned()]);
         }
         // A catalog holds a Sensitive value in clear, but `lookup` redacts it.
-        let keys = [Some(root.as_str()), root_key(&exposure.secret)];
+        let own = root_key(&exposure.secret).filter(|it| *it != root);
+        let keys = [Some(root.as_str()), own];
         let converts = |table: &Arc<OptionTable>| {
             let mut options = keys
                 .iter()

@@ -209,7 +209,7 @@ conditions on several facts pick a literal:
   levels: ["t/%{tier}.eyaml"]
   site: |
     if $facts['is_virtual'] and $facts['cpus'] > 8 { $tier = 'big' }
-    elsif $facts['kernel'] != 'Linux' or $facts['site'] == 'lab' { $tier = 'lab' }
+    elsif $facts['kernel'] != 'Linux' or $facts['rack'] == 'lab' { $tier = 'lab' }
     else { $tier = 'prod' }
   secrets: [t/big.eyaml, t/lab.eyaml, t/prod.eyaml, t/pci.eyaml]
   trust: [untrusted]
