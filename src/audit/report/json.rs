@@ -1,7 +1,8 @@
 //! The report for scripts.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::fmt::Display;
+use std::sync::Arc;
 
 use rayon::prelude::*;
 use serde::{Serialize, Serializer};
@@ -11,7 +12,7 @@ use super::findings::FindingRow;
 use super::levels::LevelRow;
 use super::verdict::UndecidedRow;
 use super::{Base, Report, Summary};
-use crate::access::{BlastRadius, Status, Via};
+use crate::access::{BlastRadius, Exposure, Status, Via};
 use crate::base::printable::is_unprintable;
 use crate::hiera::SecretRef;
 use crate::token::Method;
@@ -53,7 +54,7 @@ struct ExposureRow<'r> {
     via: Via,
     status: Status,
     node: Option<&'r str>,
-    facts: serde_json::Value,
+    facts: Option<&'r serde_json::Value>,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     extensions: &'r BTreeMap<String, String>,
     replay: String,
@@ -69,10 +70,33 @@ struct NodeRow<'r> {
     caveats: &'r [String],
 }
 
+/// The facts of each proof, by its address. One proof serves many exposures.
+struct Facts(HashMap<usize, serde_json::Value>);
+
+impl Facts {
+    fn new<'e>(exposures: impl Iterator<Item = &'e Exposure>) -> Self {
+        let proofs = HashMap::<_, _>::from_iter(exposures.map(|it| (Self::address(it), &it.proof)));
+        let facts = proofs
+            .into_par_iter()
+            .map(|(address, proof)| (address, proof.facts_json()));
+        Self(facts.collect())
+    }
+
+    fn of(&self, exposure: &Exposure) -> Option<&serde_json::Value> {
+        self.0.get(&Self::address(exposure))
+    }
+
+    fn address(exposure: &Exposure) -> usize {
+        Arc::as_ptr(&exposure.proof).addr()
+    }
+}
+
 impl Report<'_> {
     pub(crate) fn json(&self) -> serde_json::Result<Vec<u8>> {
         /// A little more than a secret and an exposure take, so that the text is not moved.
         const ROW_BYTES: usize = 512;
+        let of_node = self.node.iter().flat_map(|node| &node.by_lying);
+        let facts = &Facts::new(self.analysis.exposures.iter().chain(of_node));
         let exposures = self.exposures.par_iter();
         let json = Json {
             schema_version: 1,
@@ -80,11 +104,11 @@ impl Report<'_> {
             base: self.base.as_ref(),
             levels: &self.levels,
             secrets: self.repo.secrets().par_iter().map(SecretRow::new).collect(),
-            exposures: exposures.map(|it| self.exposure_row(*it)).collect(),
+            exposures: exposures.map(|it| self.exposure_row(*it, facts)).collect(),
             undecided: &self.undecided,
             findings: &self.findings,
             ignored: &self.ignored,
-            node: self.node.as_ref().map(|node| self.node_row(node)),
+            node: self.node.as_ref().map(|node| self.node_row(node, facts)),
             not_read: self
                 .not_read()
                 .into_iter()
@@ -95,7 +119,11 @@ impl Report<'_> {
         pretty(&json, rows.saturating_mul(ROW_BYTES))
     }
 
-    fn exposure_row<'r>(&'r self, Exposed { exposure, is_new }: Exposed<'r>) -> ExposureRow<'r> {
+    fn exposure_row<'r>(
+        &'r self,
+        Exposed { exposure, is_new }: Exposed<'r>,
+        facts: &'r Facts,
+    ) -> ExposureRow<'r> {
         let (secret, proof) = (&exposure.secret, &exposure.proof);
         ExposureRow {
             file: secret.file.name(),
@@ -105,14 +133,14 @@ impl Report<'_> {
             via: exposure.via,
             status: exposure.status,
             node: proof.certname.as_deref(),
-            facts: proof.facts_json(),
+            facts: facts.of(exposure),
             extensions: &proof.extensions,
             replay: self.analysis.replay(exposure),
             new: is_new,
         }
     }
 
-    fn node_row<'r>(&'r self, node: &'r BlastRadius) -> NodeRow<'r> {
+    fn node_row<'r>(&'r self, node: &'r BlastRadius, facts: &'r Facts) -> NodeRow<'r> {
         let is_new = None;
         let by_lying = node
             .by_lying
@@ -125,7 +153,7 @@ impl Report<'_> {
                     .iter()
                     .map(|it| SecretRow::new(&it.secret)),
             ),
-            by_lying: by_lying.map(|it| self.exposure_row(it)).collect(),
+            by_lying: by_lying.map(|it| self.exposure_row(it, facts)).collect(),
             caveats: &node.caveats,
         }
     }

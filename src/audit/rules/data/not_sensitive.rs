@@ -1,6 +1,6 @@
 //! A secret that Puppet will treat as an ordinary string.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 
 use rayon::prelude::*;
@@ -24,7 +24,10 @@ pub(in crate::audit) fn check(cx: &Context) -> Vec<Finding> {
         .par_iter()
         .filter(|data| repo.readers(data).any(|it| it.decrypts()));
     let undecided: Vec<_> = decrypted
-        .flat_map_iter(|data| unconverted(repo, data, &shared))
+        .map_init(Conversions::new, |known, data| {
+            unconverted(repo, data, &shared, known)
+        })
+        .flatten_iter()
         .collect();
 
     let mut by_key = BTreeMap::<&str, (&SecretRef, bool, usize)>::new();
@@ -58,21 +61,32 @@ pub(in crate::audit) fn check(cx: &Context) -> Vec<Finding> {
     by_key.into_iter().map(finding).collect()
 }
 
+/// For each key, whether its entry in the shared options converts it, if it has one. Thousands of
+/// hosts' files have the same keys, and each would be tried against every pattern.
+type Conversions = HashMap<String, Option<bool>>;
+
 /// The secrets that the options seen by every reader of their file leave as they are, each
 /// with whether those options have an entry for it.
 fn unconverted(
     repo: &Project,
     data: &DataFile,
     shared: &[Arc<OptionTable>],
+    known: &mut Conversions,
 ) -> Vec<(SecretRef, bool)> {
     let own = repo.hiera.option_table(&data.file).and_then(Result::ok);
+    let has_own = own.is_some();
     let tables = Vec::from_iter(own.into_iter().chain(shared.iter().cloned()));
     let judge = |secret: SecretRef| {
         let key = secret.key()?.root_key()?;
         repo.readers(data)
             .find(|level| level.config.layer.answers(key))?;
-        let entry = OptionTable::select(&tables, key);
-        (!entry.is_some_and(KeyOptions::is_sensitive)).then_some((secret, entry.is_some()))
+        let select = || OptionTable::select(&tables, key).map(KeyOptions::is_sensitive);
+        let converts = match known.get(key).copied() {
+            _ if has_own => select(),
+            Some(converts) => converts,
+            None => *known.entry(key.into()).or_insert(select()),
+        };
+        (converts != Some(true)).then_some((secret, converts.is_some()))
     };
     data.live_secrets().filter_map(judge).collect()
 }
