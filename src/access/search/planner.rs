@@ -186,10 +186,8 @@ impl<'p> Planner<'p> {
         // A fact that is left out has some other value on a real node, so a proof gives it one.
         let now = node.fact(&keys);
         let is_spelt_alike = !matches!(&goal.want, Want::Is(wanted) if wanted != now);
-        if goal.want.is_met_by(now)
-            && is_spelt_alike
-            && (*now != Value::Null || !self.is_usual(&keys))
-        {
+        let needs_a_value = self.is_usual(&keys) || matches!(goal.want, Want::Unlike(_));
+        if goal.want.is_met_by(now) && is_spelt_alike && (*now != Value::Null || !needs_a_value) {
             return vec![node.clone()];
         }
         let values = goal.want.values(now).into_iter();

@@ -61,7 +61,8 @@ pub(super) struct Scope {
     pub(super) tags: Vec<Value>,
     /// For a class, the guard under which it was evaluated.
     pub(super) mark: Mark,
-    /// For a class whose code is not here, what each of its variables is a part of.
+    /// What each of its variables is a part of, for a class whose code is not here, or a template
+    /// whose arguments have unknown names.
     pub(super) unread: Option<Value>,
 }
 
@@ -249,9 +250,11 @@ impl Scopes {
         let scopes = || self.lineage(from).map(|id| self.get(id));
         let bound = scopes().find_map(|scope| Some(scope.variables.get(name)?.value.clone()));
         bound.or_else(|| {
+            // A template's argument hides a fact of its name.
+            let may_bind = |scope: &&Scope| scope.role == Role::Local || !self.has_fact(name);
             let unread = scopes()
-                .find_map(|scope| scope.unread.as_ref())
-                .filter(|_| !self.has_fact(name))?;
+                .filter(may_bind)
+                .find_map(|scope| scope.unread.as_ref())?;
             Some(unread.unknown_part(Some(&name.into())))
         })
     }

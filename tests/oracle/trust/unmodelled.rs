@@ -58,7 +58,7 @@ const MODULE: [(&str, &str); 4] = [
     ),
     (
         "lib/puppet/functions/site/around.rb",
-        "Puppet::Functions.create_function(:'site::around') { dispatch(:around) { param 'Any', :v; block_param }; def around(v) = yield(v) }",
+        "Puppet::Functions.create_function(:'site::around') { dispatch(:around) { param 'Any', :v; block_param 'Callable', :block }; def around(v, &block) = block.call(v) }",
     ),
     (
         "templates/pass.erb",
