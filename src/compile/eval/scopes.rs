@@ -247,16 +247,27 @@ impl Scopes {
     }
 
     fn visible(&self, from: ScopeId, name: &str) -> Option<Value> {
-        let scopes = || self.lineage(from).map(|id| self.get(id));
-        let bound = scopes().find_map(|scope| Some(scope.variables.get(name)?.value.clone()));
-        bound.or_else(|| {
-            // A template's argument hides a fact of its name.
-            let may_bind = |scope: &&Scope| scope.role == Role::Local || !self.has_fact(name);
-            let unread = scopes()
-                .filter(may_bind)
-                .find_map(|scope| scope.unread.as_ref())?;
-            Some(unread.unknown_part(Some(&name.into())))
-        })
+        let (mut of_template, mut of_class, mut bound) = (None, None, None);
+        for scope in self.lineage(from).map(|id| self.get(id)) {
+            bound = scope.variables.get(name).map(|it| it.value.clone());
+            if bound.is_some() {
+                break;
+            }
+            match scope.role {
+                Role::Local => of_template = of_template.or(scope.unread.as_ref()),
+                _ => of_class = of_class.or(scope.unread.as_ref()),
+            }
+        }
+        let part = |whole: &Value| whole.unknown_part(Some(&name.into()));
+        let outer = bound.or_else(|| of_class.filter(|_| !self.has_fact(name)).map(part));
+        // A template's unknown arguments may hide any variable but those that Puppet reserves.
+        match of_template {
+            Some(arguments) if !matches!(name, "facts" | "trusted" | "server_facts") => {
+                let outer = outer.unwrap_or_else(|| access::element(&self.facts, &name.into()));
+                Some(logic::one_of([part(arguments), outer]))
+            }
+            _ => outer,
+        }
     }
 
     fn of_class(&self, class: &str, name: &str, guards: &Guards) -> Option<Value> {

@@ -224,6 +224,7 @@ fn no_secret_is_lost_or_invented_on_the_way_to_a_resource() {
             "inline_template('<% [@pw].each do |v| next if v == \"x\" %><%= v %><% end %>')",
             possible,
         ),
+        ("inline_epp('<%= $pw %>', loadyaml('/x'))", possible),
         ("unqualified()", sure),
         ("m::outer()", possible),
         ("pick($pw, lookup('spare'))", sure),
