@@ -102,7 +102,7 @@ pub(crate) fn caveats(report: &Report, quote: fn(&str) -> String) -> Vec<Diagnos
             Gap::Shallow => Diagnostic::new("this clone is shallow")
                 .help("run `git fetch --unshallow`, then try again"),
             Gap::SomeBranches(remote) => {
-                let remote = shell_word(&printable(remote));
+                let remote = shell_word(printable(remote));
                 Diagnostic::new("this clone fetches only some branches").help(format!(
                     "run `git remote set-branches {remote} '*'` and `git fetch {remote}`"
                 ))
