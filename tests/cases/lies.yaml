@@ -450,3 +450,221 @@ a class that is named by an alias in a list:
     more: db'}
   honest: {x: lab}
   lie: {x: db}
+
+# Others
+a class parameter's default under a fact's hash:
+  site: |
+    class app ($pw = lookup('db::key')) { } class { app: * => $facts['x'] }
+  honest: {x: {pw: none}}
+  lie: {x: {}}
+an inherited class chosen by a fact:
+  site: |
+    class db ($key) { } class child inherits db { } if $facts['x'] { require child }
+a defined type within a defined type:
+  site: |
+    define inner () { notify { b: message => lookup('db::key') } } define outer ($list) { inner { $list: } } outer { a: list => $facts['x'] }
+  honest: {x: []}
+  lie: {x: [a]}
+a selector in an index:
+  site: |
+    $all = ['none', lookup('db::key')] notify { a: message => $all[$facts['x'] ? { true => -1, default => 0 }] }
+dig with a fact:
+  site: |
+    notify { a: message => { db => lookup('db::key') }.dig($facts['x']) }
+  honest: {x: lab}
+  lie: {x: db}
+lest behind a fact:
+  site: |
+    notify { a: message => $facts['x'].lest || { lookup('db::key') } }
+  honest: {x: set}
+  lie: {}
+and with a side effect:
+  site: |
+    class db ($key) { } $done = $facts['x'] and include('db')
+hiera_include from a fact's file:
+  levels: [{path: 'r/%{facts.x}.yaml', plain: true}, db.eyaml]
+  site: |
+    class db ($key) { } hiera_include('classes', [])
+  files: {data/r/db.yaml: 'classes: [db]'}
+  honest: {x: lab}
+  lie: {x: db}
+a knockout in a fact's file:
+  levels: [{path: 'r/%{facts.x}.yaml', plain: true}, db.eyaml]
+  site: |
+    notify { a: message => lookup('app', Hash, 'deep') }
+  files: {data/r/lab.yaml: 'app: {pw: none}', data/db.eyaml: "app:\n  pw: @@ENC:deep@@\n"}
+  honest: {x: lab}
+  lie: {x: other}
+a destructuring assignment from a fact:
+  levels: ['z/%{zone}.eyaml']
+  site: |
+    [$zone, $rack] = $facts['x'].split('-')
+    notify { a: message => lookup('z_db::key', undef, undef, 'none') }
+  secrets: [z/db.eyaml]
+  honest: {x: lab-1}
+  lie: {x: db-1}
+a lambda's parameter hides a trusted variable:
+  levels: ['z/%{zone}.eyaml']
+  site: |
+    $zone = 'lab' $facts['x'].each |$zone| { notify { $zone: message => lookup('z_db::key', undef, undef, 'none') } }
+  secrets: [z/db.eyaml]
+  honest: {x: [lab]}
+  lie: {x: [db]}
+a check on another spelling of the fact:
+  levels: ['z/%{facts.x}.eyaml']
+  site: |
+    unless $facts['x'][0, 3] == 'lab' { fail('refused') } notify { a: message => lookup('db::key', undef, undef, 'none') }
+  secrets: [z/lab/.keep, z/lab.eyaml, db.eyaml]
+  honest: {x: lab}
+  lie: {x: lab/../../db}
+a check in one of two node blocks:
+  levels: ['z/%{facts.x}.eyaml']
+  site: |
+    node 'other' { unless $facts['x'] == 'lab' { fail('refused') } } node default { notify { a: message => lookup('z_db::key', undef, undef, 'none') } }
+  secrets: [z/db.eyaml]
+  honest: {x: lab}
+  lie: {x: db}
+a plain word that is two dots:
+  levels: ['z/%{facts.x}/db.eyaml']
+  site: |
+    unless $facts['x'] =~ /\A[a-z.]+\z/ { fail('refused') } notify { a: message => lookup('db::key', undef, undef, 'none') }
+  secrets: [z/lab/db.eyaml, db.eyaml]
+  honest: {x: lab}
+  lie: {x: '..'}
+a fact's text through scope in data:
+  site: |
+    notify { a: message => lookup('motd') }
+  files: {data/db.eyaml: "db::key: @@ENC:scoped@@\nmotd: [{up: \"%{scope('x')}\"}]\n"}
+  honest: {x: lab}
+  lie: {x: "%{lookup('db::key')}"}
+a defined type's title in data:
+  site: |
+    define app () { notify { b: message => lookup('motd') } } app { "t${facts['x']}": }
+  files: {data/db.eyaml: "db::key: @@ENC:titled@@\nmotd: up %{title}\n"}
+  honest: {x: lab}
+  lie: {x: "%{lookup('db::key')}"}
+a template that a fact names:
+  site: |
+    $pw = lookup('db::key') notify { a: message => template("m/${facts['x']}.erb") }
+  files: {modules/m/templates/lab.erb: none, modules/m/templates/db.erb: '<%= @pw %>'}
+  honest: {x: lab}
+  lie: {x: db}
+a template within a template:
+  site: |
+    $pw = lookup('db::key') notify { a: message => template('m/a.erb') }
+  files:
+    modules/m/templates/a.erb: "<% if @x %><%= scope.call_function('template', ['m/b.erb']) %><% end %>"
+    modules/m/templates/b.erb: '<%= @pw %>'
+a modifier in ERB:
+  site: |
+    $pw = lookup('db::key') notify { a: message => inline_template('a<%= @pw if @facts["x"] %>') }
+a return in EPP's loop:
+  site: |
+    notify { a: message => epp('m/t.epp', { pw => lookup('db::key') }) }
+  files: {modules/m/templates/t.epp: "a<% [1].each |$i| { unless $facts['x'] { next() } %><%= $pw %><% } %>"}
+a key that ERB takes from a fact:
+  site: |
+    notify { a: message => inline_template('<%= scope.call_function("lookup", [@y]) %>') }
+  honest: {y: motd}
+  lie: {y: 'db::key'}
+  files: {data/db.eyaml: "db::key: @@ENC:named@@\nmotd: up\n"}
+defined of a class that a fact declares:
+  site: |
+    class primary { } if $facts['x'] { include primary } if defined(Class['primary']) { notify { a: message => lookup('db::key') } }
+a qualified variable of a class that a fact declares:
+  site: |
+    class flag { $on = true } if $facts['x'] { include flag } if defined('$flag::on') { notify { a: message => lookup('db::key') } }
+a secret in a title of a loop over a hash:
+  site: |
+    $all = { lab => 'none', db => lookup('db::key') }
+    $all.each |$name, $pw| { if $name in $facts['x'] { notify { $name: message => $pw } } }
+  honest: {x: [lab]}
+  lie: {x: [db]}
+a secret for each element of a fact:
+  site: |
+    notify { a: message => $facts['x'].map |$i| { "${i}${lookup('db::key')}" } }
+  honest: {x: []}
+  lie: {x: [1]}
+a function that breaks its caller's loop:
+  site: |
+    function stop() { unless $facts['x'] { break() } } ['lab', 'db'].each |$n| { notify { $n: message => lookup("${n}::key", undef, undef, '') } stop() }
+a return inside an expression:
+  site: |
+    class app { notify { a: message => [unless $facts['x'] { return() }, lookup('db::key')] } } include app
+all stops early:
+  site: |
+    $ok = ['lab', 'db'].all |$n| { notify { $n: message => lookup("${n}::key", undef, undef, '') } $facts['x'] }
+a map that breaks after each element:
+  site: |
+    notify { a: message => ['lab', 'db'].map |$n| { $v = lookup("${n}::key", undef, undef, '') [$v, if $n == 'db' and !$facts['x'] { break() }][0] } }
+a virtual resource's attribute through a variable:
+  site: "@notify { v: message => lookup('db::key') } $r = Notify['v'] if $facts['x'] { notify { a: message => $r['message'] } }"
+a virtual resource's attribute through a lambda:
+  site: "@notify { v: message => lookup('db::key') } [Notify['v']].each |$r| { if $facts['x'] { notify { a: message => $r['message'] } } }"
+a collector's query with a fact:
+  site: "@notify { v: } Notify <| title == 'v' and tag == $facts['x'] |> { message => lookup('db::key') }"
+  honest: {x: lab}
+  lie: {x: notify}
+a computed virtual type:
+  site: |
+    $type = '@notify' create_resources($type, { v => { message => lookup('db::key') } }) if $facts['x'] { realize(Notify['v']) }
+a template that a fact leads out of its folder:
+  site: |
+    notify { a: message => epp("m/${facts['x']}.epp") }
+  files: {modules/m/files/t.epp: "<%= lookup('db::key') %>", modules/m/templates/lab.epp: none}
+  honest: {x: lab}
+  lie: {x: ../files/t}
+ERB in a file named as EPP:
+  site: |
+    if $facts['x'] { notify { a: message => template('m/t.epp') } }
+  files: {modules/m/templates/t.epp: "<%= scope.call_function('lookup', ['db::key']) %>"}
+ERB calls a method by name:
+  site: |
+    if $facts['x'] { notify { a: message => inline_template('<%= scope.method("call_" + "function").call("lookup", ["db::key"]) %>') } }
+a lookup with a second name in ERB:
+  site: |
+    if $facts['x'] { notify { a: message => inline_template('<%= scope.call_function("lookup", [["none", "db::key"]]) %>') } }
+a check after an included class's failure:
+  levels: ['z/%{facts.x}.eyaml']
+  site: |
+    class app { $pw = lookup('z_db::key', undef, undef, '') if $pw != '' { fail("has ${pw}") } } include app unless $facts['x'] == 'lab' { fail('refused') }
+  secrets: [z/db.eyaml]
+  honest: {x: lab}
+  lie: {x: db}
+a failure shows a class's parameter:
+  levels: ['z/%{facts.x}.eyaml']
+  site: |
+    class z_db ($key = '') { unless $facts['x'] == 'lab' { fail("refused ${key}") } } include z_db
+  secrets: [z/db.eyaml]
+  honest: {x: lab}
+  lie: {x: db}
+a YAML alias behind a Hiera alias:
+  site: |
+    if $facts['x'] { notify { a: message => lookup('wrapped') } }
+  files: {data/db.eyaml: "shared: &pw @@ENC:anchored@@\nlist: [*pw]\nwrapped: \"%{alias('list')}\"\n"}
+an override of a defined type's secret:
+  site: |
+    define app ($pw) { } app { a: pw => lookup('db::key') } unless $facts['x'] { App <| |> { pw => 'none' } }
+an override of a defined type's default:
+  site: |
+    define app ($pw = lookup('db::key')) { } app { a: } unless $facts['x'] { App <| |> { pw => 'none' } }
+a fact as the key of a splat:
+  site: |
+    notify { a: * => { message => lookup('db::key') } + $facts['x'] }
+  honest: {x: {message: none}}
+  lie: {x: {}}
+a fact's text built from pieces in a template:
+  site: |
+    notify { a: message => inline_epp(['up', $facts['x']].flatten.join(' ')) }
+  honest: {x: lab}
+  lie: {x: "<%= lookup('db::key') %>"}
+a fact that fails assert_type:
+  site: |
+    notify { a: message => assert_type(Integer, $facts['x']) |$e, $a| { lookup('db::key') } }
+  honest: {x: 1}
+  lie: {x: a}
+a parameter that a fact's hash gives a template:
+  site: |
+    $pw = lookup('db::key') $on = false notify { a: message => inline_epp('a<% if $on { %><%= $pw %><% } %>', $facts['x']) }
+  honest: {x: {}}
+  lie: {x: {'on': true}}

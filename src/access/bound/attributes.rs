@@ -4,8 +4,9 @@
 //! gives the fact `lab` a say in whether the node gets `$pw`.
 
 use super::range::{Influence, Range};
+use super::text::is_hole;
 use super::values::Values;
-use crate::access::outline::{Call, TermId};
+use crate::access::outline::{Call, Kind, TermId};
 use crate::base::value::Value;
 use crate::compile::canonical;
 
@@ -56,7 +57,39 @@ pub(super) fn rivals(values: &Values, sink: TermId) -> Option<Influence> {
     for term in terms {
         influence.add(&values.range(term).influence.clone().deciding_at(term));
     }
-    (is_queried || may_give_way).then_some(influence)
+    let may_be_virtual = may_be_virtual(values, call);
+    if may_be_virtual {
+        influence.add(&collectors(values));
+    }
+    (is_queried || may_give_way || may_be_virtual).then_some(influence)
+}
+
+/// Whether a computed type may start with `@`, as `create_resources` allows.
+pub(super) fn may_be_virtual(values: &Values, call: &Call) -> bool {
+    let may_be = |name: &String| name.starts_with(|c| c == '@' || is_hole(c));
+    call.kind == Kind::Define
+        && !values.outline.collectors.is_empty()
+        && values.outline.known(call.name).is_none()
+        && values.range(call.name).texts().iter().any(may_be)
+}
+
+/// Who has a say in which virtual resources are collected.
+pub(super) fn collectors(values: &Values) -> Influence {
+    let outline = values.outline;
+    let is_live = |id: &&TermId| {
+        let body = outline.root(outline[**id].at.body);
+        values.scopes.graph.live.contains(&body) && !outline[body].is_installed
+    };
+    let mut terms = Vec::from_iter(outline.collectors.iter().filter(is_live));
+    if !terms.is_empty() {
+        terms.extend(outline.tags.iter().filter(is_live));
+    }
+    let mut influence = Influence::default();
+    for &id in terms {
+        influence.add(&values.range(id).influence);
+        influence.add(&values.deciders(outline[id].at));
+    }
+    influence
 }
 
 /// The secrets that a reference may read from a virtual resource, which is in no catalog itself.

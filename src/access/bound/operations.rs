@@ -3,7 +3,7 @@
 //! `{ 'ams' => 'eu' }[$facts['dc']]` is one of the hash's members or undef. A function with no rule
 //! here gives anything, and each of its inputs has a say.
 
-use super::attributes::of_virtual_resources;
+use super::attributes::{collectors, of_virtual_resources};
 use super::guards::allowed_by;
 use super::range::{Range, Shape};
 use super::text::{self, WORD};
@@ -39,7 +39,8 @@ pub(super) fn range(values: &Values, id: TermId, op: &Op) -> Range {
         }
         Op::Index(base, key) => {
             let mut range = index(values, id, *base, *key);
-            if let Op::Opaque(..) = values.outline[values.scopes.behind(*base)].op {
+            // A reference to a resource is among the values that are unknown.
+            if values.range(*base).influence.unknown.is_some() {
                 let mut hidden = of_virtual_resources(values, values.outline.text(*key));
                 hidden.picked_by(&values.range(*base).influence.clone().deciding_at(id));
                 range.add_origin(&hidden);
@@ -329,7 +330,9 @@ fn parameter(values: &Values, id: TermId, value: TermId, declared: Option<TermId
         range.shapes = allowed.shapes;
     }
     // The catalog holds these parameters already, whatever the body then does with them.
-    if let Kind::Class | Kind::Define = values.outline[values.outline[id].at.body].kind {
+    if let Kind::Class | Kind::Define = values.outline[values.outline[id].at.body].kind
+        && !values.is_for_errors
+    {
         range.secrets.clear();
     }
     range
@@ -357,19 +360,7 @@ fn pure(values: &Values, id: TermId, name: &str, inputs: &[TermId]) -> Range {
     };
     match (name, inputs) {
         ("collected", _) => {
-            let collectors = values.outline.collectors.iter();
-            let live = |id: &&TermId| {
-                let body = values.outline.root(values.outline[**id].at.body);
-                values.scopes.graph.live.contains(&body) && !values.outline[body].is_installed
-            };
-            let mut collectors = Vec::from_iter(collectors.filter(live));
-            if !collectors.is_empty() {
-                collectors.extend(values.outline.tags.iter().filter(live));
-            }
-            for &id in collectors {
-                range.influence.add(&values.range(id).influence);
-                range.influence.add(&values.deciders(values.outline[id].at));
-            }
+            range.influence.add(&collectors(values));
             return test(&range, None);
         }
         ("Sensitive" | "unwrap" | "<%=", [_]) => return range,

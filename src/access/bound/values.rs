@@ -11,7 +11,8 @@ use super::anchors::Anchors;
 use super::guards::Guards;
 use super::lookups::Lookups;
 use super::range::{Influence, Range};
-use super::{certain, operations, variables};
+use super::text::FREE;
+use super::{attributes, certain, operations, variables};
 use crate::access::data::Data;
 use crate::access::limits;
 use crate::access::outline::scopes::Scopes;
@@ -33,6 +34,8 @@ pub(super) struct Values<'v> {
     pub(super) certificate: Vec<(Vec<Value>, Value)>,
     pub(super) anchors: Anchors<'v>,
     pub(super) guards: Guards,
+    /// The question is what an error may show, where a parameter is in no catalog yet.
+    pub(super) is_for_errors: bool,
     pub(super) lookups: Lookups,
     /// The bodies that run for every node.
     always_run: HashSet<BodyId>,
@@ -51,7 +54,8 @@ pub(super) struct Values<'v> {
 
 impl<'v> Values<'v> {
     pub(super) fn new(scopes: &'v Scopes<'v>, data: &'v Data<'v>) -> Self {
-        let unguarded = Self::with(scopes, data, certain::as_written(scopes.outline));
+        let mut unguarded = Self::with(scopes, data, certain::as_written(scopes.outline));
+        unguarded.is_for_errors = true;
         let guards = Guards::of(&unguarded, &unguarded.always_run);
         Self {
             guards,
@@ -67,6 +71,7 @@ impl<'v> Values<'v> {
             certificate: Vec::new(),
             anchors: Anchors::of(data),
             guards: Guards::default(),
+            is_for_errors: false,
             lookups: Lookups::default(),
             always_run,
             ranges: RefCell::default(),
@@ -242,6 +247,16 @@ impl<'v> Values<'v> {
                 for &term in deciding {
                     influence.add(&self.range(term).influence.clone().deciding_at(id));
                 }
+                if attributes::may_be_virtual(self, call) {
+                    let collectors = self.outline.collectors.iter();
+                    for &collector in collectors {
+                        let at = self.outline[collector].at;
+                        influence.add(&self.range(collector).influence);
+                        influence.add(&self.deciders_within(at));
+                        let root = self.outline.root(at.body);
+                        waiting.extend(seen.insert(root).then_some(root));
+                    }
+                }
                 influence.add(&self.deciders_within(call.made));
                 let caller = self.outline.root(call.made.body);
                 waiting.extend(seen.insert(caller).then_some(caller));
@@ -355,6 +370,18 @@ impl<'v> Values<'v> {
                 range.add(&self.range(result));
                 self.frames.borrow_mut().pop();
             }
+        }
+        // With `..`, the node's text can name any file on the server as the template.
+        if call.kind != Kind::Function
+            && !self.outline[self.outline[id].at.body].is_installed
+            && self
+                .range(call.name)
+                .texts()
+                .iter()
+                .any(|it| it.contains(FREE))
+            && self.range(call.name).influence.fact.is_some()
+        {
+            range.add(&self.any_secret("a template whose name is computed", id));
         }
         // Ruby has no lines of ours, so its caller is the place that could not be followed.
         if let Some((_, at)) = &mut range.influence.unknown

@@ -170,11 +170,15 @@ impl Builder {
         let body = if returns { self.root() } else { self.current() };
         body.first_exit = body.first_exit.min(value.0);
         self.exits.push(Exit { value, returns });
+        if !returns && self.current().kind != Kind::Lambda && !self.is_installed {
+            let stop = self.add(Op::Left(vec![value]));
+            self.outline.stray_stops.push(stop);
+        }
         value
     }
 
-    /// Runs one statement. What follows it runs only if it has not returned.
-    pub(super) fn statement(&mut self, run: impl FnOnce(&mut Self) -> TermId) -> TermId {
+    /// Runs one expression. What follows it runs only if it has not returned.
+    pub(super) fn step(&mut self, run: impl FnOnce(&mut Self) -> TermId) -> TermId {
         let before = self.exits.len();
         let value = run(self);
         let exits = Vec::from_iter(self.exits.iter().skip(before).map(|exit| exit.value));

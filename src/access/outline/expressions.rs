@@ -16,7 +16,7 @@ const DATA_TYPES: &str = "Any Array Binary Boolean Callable Collection Data Defa
     Variant";
 
 pub(super) fn block(b: &mut Builder, statements: &[Expr]) -> TermId {
-    let values = statements.iter().map(|it| b.statement(|b| lower(b, it)));
+    let values = statements.iter().map(|it| lower(b, it));
     values
         .fold(None, |_, it| Some(it))
         .unwrap_or_else(|| b.undef())
@@ -30,7 +30,7 @@ pub(super) fn lower(b: &mut Builder, expr: &Expr) -> TermId {
     let outer = std::mem::replace(&mut b.span, expr.span);
     let id = match constant(expr) {
         Some(value) => b.known(value),
-        None => computed(b, expr),
+        None => b.step(|b| computed(b, expr)),
     };
     b.span = outer;
     id

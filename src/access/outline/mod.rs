@@ -235,6 +235,8 @@ pub(super) struct Outline {
     pub(super) loops: HashSet<TermId>,
     /// Tags that the resources within a class or a defined type inherit.
     pub(super) tags: Vec<TermId>,
+    /// Tests for a `break` outside any lambda, which ends whichever loop called its function.
+    stray_stops: Vec<TermId>,
     /// By sink.
     pub(super) attributes: BTreeMap<TermId, Attribute>,
     /// Each override, with the titles or the query that say what it applies to.
@@ -290,7 +292,12 @@ impl Outline {
     /// The tests that may end a loop round a point before it has gone through every element.
     pub(super) fn stops(&self, at: Point) -> impl Iterator<Item = TermId> {
         let outward = std::iter::successors(Some(at.body), |&body| self[body].enclosing);
-        outward.flat_map(|body| self[body].stops.iter().copied())
+        let in_a_lambda = self[at.body].kind == Kind::Lambda;
+        let stray = self.stray_stops.iter().filter(move |_| in_a_lambda);
+        outward
+            .flat_map(|body| &self[body].stops)
+            .chain(stray)
+            .copied()
     }
 
     pub(super) fn place(&self, id: TermId) -> Option<Place> {

@@ -132,7 +132,7 @@ fn names(b: &mut Builder, code: &str) -> (Vec<TermId>, bool) {
             (_, Some("getvar"), _) => wild(b),
             (_, Some(function), argument) => call(b, function, argument, whole.ends_with(',')),
             _ if group("peek").is_some() => read(b, "facts"),
-            _ if READING.iter().any(|it| whole.contains(it)) => wild(b),
+            _ if only_reads(whole, found.get(0).and_then(|it| code.get(it.end()..))) => wild(b),
             _ => {
                 let inputs = vec![wild(b), call(b, "call", None, false)];
                 b.add(Op::Pure("erb".into(), inputs))
@@ -148,6 +148,24 @@ fn names(b: &mut Builder, code: &str) -> (Vec<TermId>, bool) {
     }
     b.outline.unwraps |= code.contains("unwrap") && !b.is_installed;
     (named, is_plain)
+}
+
+/// Whether a wild word, and the method that is called on it, only read variables.
+fn only_reads(word: &str, rest: Option<&str>) -> bool {
+    const METHODS: [&str; 8] = [
+        "lookupvar",
+        "to_hash",
+        "exist",
+        "include?",
+        "compiler",
+        "catalog",
+        "resource",
+        "environment",
+    ];
+    let method = rest.and_then(|it| it.trim_start().strip_prefix('.'));
+    READING.iter().any(|it| word.contains(it))
+        && (!word.contains("scope")
+            || method.is_none_or(|name| METHODS.iter().any(|it| name.starts_with(it))))
 }
 
 /// Code that may read any variable.
