@@ -34,9 +34,12 @@ pub(super) struct View {
 /// A level's index, and a location's position in it.
 pub(super) type Position = (usize, usize);
 
+/// A location, and the paths that its variables give it.
+type Named = (Position, Vec<Path>);
+
 #[derive(Default)]
 pub(super) struct Lookups {
-    opened: RefCell<HashMap<(Position, Vec<Path>), Arc<Opened>>>,
+    opened: RefCell<HashMap<Named, Arc<Opened>>>,
     /// Locations whose variables no code binds, which look the same from everywhere.
     unbound: RefCell<HashMap<Position, Rc<View>>>,
     /// The keys being looked up, outermost first.

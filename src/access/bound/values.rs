@@ -19,6 +19,9 @@ use crate::access::outline::scopes::Scopes;
 use crate::access::outline::{BodyId, Call, ConditionId, Kind, Op, Outline, Point, TermId};
 use crate::base::value::Value;
 
+/// A term, and the number of the call that it is worked out for.
+type InFrame = (TermId, usize);
+
 /// One call of a function that is written in Puppet.
 struct Frame {
     function: BodyId,
@@ -40,9 +43,9 @@ pub(super) struct Values<'v> {
     /// The bodies that run for every node.
     always_run: HashSet<BodyId>,
     /// By term and frame. None while it is being worked out.
-    ranges: RefCell<HashMap<(TermId, usize), Option<Rc<Range>>>>,
+    ranges: RefCell<HashMap<InFrame, Option<Rc<Range>>>>,
     /// The keys of `ranges`, in the order in which they were finished.
-    finished: RefCell<Vec<(TermId, usize)>>,
+    finished: RefCell<Vec<InFrame>>,
     /// The terms that were asked for while they were being worked out.
     circular: RefCell<HashSet<TermId>>,
     conditions: RefCell<HashMap<(ConditionId, usize), Option<Influence>>>,
