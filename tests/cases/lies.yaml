@@ -668,3 +668,131 @@ a parameter that a fact's hash gives a template:
     $pw = lookup('db::key') $on = false notify { a: message => inline_epp('a<% if $on { %><%= $pw %><% } %>', $facts['x']) }
   honest: {x: {}}
   lie: {x: {'on': true}}
+
+a fact picks one of two lookups in a function:
+  site: |
+    function key($on) { $on ? { true => 'db::key', default => 'none' } } notify { a: message => lookup(key($facts['x']), undef, undef, '') }
+a type alias that lets any text through:
+  levels: ['z/%{zone}.eyaml']
+  site: |
+    type Zone = Variant[Enum['lab'], String[2]] $zone = assert_type(Zone, $facts['x']) notify { a: message => lookup('z_db::key', undef, undef, '') }
+  secrets: [z/db.eyaml]
+  honest: {x: lab}
+  lie: {x: db}
+a check with or:
+  levels: ['z/%{facts.x}.eyaml']
+  site: |
+    unless $facts['x'] == 'lab' or $facts['y'] { fail('refused') } notify { a: message => lookup('z_db::key', undef, undef, '') }
+  secrets: [z/db.eyaml]
+  honest: {x: lab}
+  lie: {x: db, y: true}
+a check for part of a text:
+  levels: ['z/%{facts.x}.eyaml']
+  site: |
+    unless $facts['x'] in 'lab,db2' { fail('refused') } notify { a: message => lookup('z_db::key', undef, undef, '') }
+  secrets: [z/db.eyaml]
+  honest: {x: lab}
+  lie: {x: db}
+a check in a loop over a fact:
+  levels: ['z/%{facts.x}.eyaml']
+  site: |
+    $facts['y'].each |$i| { unless $facts['x'] == 'lab' { fail('refused') } } notify { a: message => lookup('z_db::key', undef, undef, '') }
+  secrets: [z/db.eyaml]
+  honest: {x: lab, y: [1]}
+  lie: {x: db, y: []}
+a check in a virtual defined type:
+  levels: ['z/%{facts.x}.eyaml']
+  site: |
+    define check () { unless $facts['x'] == 'lab' { fail('refused') } } @check { a: } notify { a: message => lookup('z_db::key', undef, undef, '') }
+  secrets: [z/db.eyaml]
+  honest: {x: lab}
+  lie: {x: db}
+a check against another fact:
+  levels: ['z/%{facts.x}.eyaml']
+  site: |
+    unless $facts['x'] == $facts['y'] { fail('refused') } notify { a: message => lookup('z_db::key', undef, undef, '') }
+  secrets: [z/db.eyaml]
+  honest: {x: lab, y: lab}
+  lie: {x: db, y: db}
+a lookup before the variable is assigned:
+  levels: ['z/%{x}.eyaml']
+  site: |
+    node default { notify { a: message => lookup('z_db::key', undef, undef, '') } $x = 'lab' }
+  secrets: [z/db.eyaml]
+  honest: {x: lab}
+  lie: {x: db}
+a fact in a datadir:
+  levels: [{datadir: 'data/%{facts.x}', path: db.eyaml}]
+  site: |
+    notify { a: message => lookup('pci_db::key', undef, undef, '') }
+  secrets: [pci/db.eyaml]
+  honest: {x: lab}
+  lie: {x: pci}
+a hash for mapped_paths:
+  levels: [{mapped_paths: [x, it, 'z/%{it.1}.eyaml']}]
+  site: |
+    notify { a: message => lookup('z_db::key', undef, undef, '') }
+  secrets: [z/db.eyaml]
+  honest: {x: [[a, lab]]}
+  lie: {x: [[a, db]]}
+braces round the certname:
+  levels: [{glob: 'z/%{facts.x}/%{trusted.certname}/%{facts.y}.eyaml'}]
+  site: |
+    notify { a: message => lookup('z_db::key', undef, undef, '') }
+  secrets: [z/db.eyaml]
+  honest: {x: a, y: b}
+  lie: {x: '{db,', y: '}'}
+a fact after the certname:
+  levels: ['nodes/%{trusted.certname}%{facts.x}.eyaml']
+  site: |
+    notify { a: message => lookup('nodes_web1_example_com_au::key', undef, undef, '') }
+  secrets: [nodes/web1.example.com.au.eyaml]
+  honest: {x: ''}
+  lie: {x: .au}
+a class's variable that a fact stands in for:
+  site: |
+    if $params::primary { notify { a: message => lookup('db::key') } } class params { $primary = false } include params
+  honest: {'params::primary': false}
+  lie: {'params::primary': true}
+a collector with a fact for the title:
+  site: "@notify { v: message => lookup('db::key') } Notify <| title == $facts['x'] |>"
+  honest: {x: lab}
+  lie: {x: v}
+a slice of a fact's length:
+  site: |
+    notify { a: message => ['none', lookup('db::key')].slice($facts['x'])[0] }
+  honest: {x: 1}
+  lie: {x: 2}
+then on a fact:
+  site: |
+    notify { a: message => [$facts['x'].then |$v| { lookup('db::key') }] }
+  honest: {}
+a fact in the pattern of regsubst:
+  site: |
+    notify { a: message => regsubst('host', $facts['x'], lookup('db::key')) }
+  honest: {x: z}
+  lie: {x: h}
+a parent class that is declared with a value:
+  site: |
+    class db ($key) { } class child inherits db { } unless $facts['x'] { class { db: key => 'none' } } include child
+a lookup's lambda:
+  levels: [{path: 'r/%{facts.x}.yaml', plain: true}, db.eyaml]
+  site: |
+    notify { a: message => lookup('local') |$k| { lookup('db::key') } }
+  files: {data/r/lab.yaml: 'local: none'}
+  honest: {x: lab}
+  lie: {x: other}
+a heredoc template with a fact:
+  site: |
+    $text = @("END")
+      up ${facts['x']}
+      | END
+    notify { a: message => inline_template($text) }
+  honest: {x: lab}
+  lie: {x: "<%= scope.call_function('lookup', ['db::key']) %>"}
+a function's result in data:
+  site: |
+    function host() { $facts['x'].strip } $host = host() notify { a: message => lookup('motd') }
+  files: {data/db.eyaml: "db::key: @@ENC:stripped@@\nmotd: up %{::host}\n"}
+  honest: {x: lab}
+  lie: {x: "%{lookup('db::key')}"}

@@ -143,7 +143,11 @@ fn source(values: &Values, mut id: TermId, through_elements: bool) -> TermId {
     let outline = values.outline;
     let is_found = |arm: &TermId| {
         let innermost = outline.conditions(outline[*arm].at).next();
-        innermost.is_some_and(|(_, it)| !it.holds && matches!(outline[it.test].op, Op::Missing(_)))
+        // In `$a.then |$v| { $b }` the arm is another value than the one that may be missing.
+        let is_it = |value| values.scopes.behind(value) == values.scopes.behind(*arm);
+        innermost.is_some_and(|(_, it)| {
+            !it.holds && matches!(outline[it.test].op, Op::Missing(value) if is_it(value))
+        })
     };
     for _ in 0..limits::SEARCH_DEPTH {
         id = values.scopes.behind(id);
