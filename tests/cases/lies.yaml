@@ -796,3 +796,78 @@ a function's result in data:
   files: {data/db.eyaml: "db::key: @@ENC:stripped@@\nmotd: up %{::host}\n"}
   honest: {x: lab}
   lie: {x: "%{lookup('db::key')}"}
+an elsif after a constant test:
+  site: |
+    if false { } elsif $facts['x'] { notify { a: message => lookup('db::key') } }
+unless with an else:
+  site: |
+    unless $facts['x'] { } else { notify { a: message => lookup('db::key') } }
+a variable assigned on one side:
+  site: |
+    if $facts['x'] { $pw = lookup('db::key') } else { $pw = 'none' } notify { a: message => $pw }
+a hash whose later key is a fact:
+  site: |
+    notify { a: message => { k => lookup('db::key'), $facts['x'] => 'none' } }
+  honest: {"x": "k"}
+  lie: {"x": "j"}
+a hash that repeats a key in a merge:
+  site: |
+    notify { a: message => { k => lookup('db::key') } + { $facts['x'] => 'none' } }
+  honest: {"x": "k"}
+  lie: {"x": "j"}
+a range of a text:
+  site: |
+    notify { a: message => lookup('db::key')[0, $facts['x']] }
+  honest: {"x": 1}
+  lie: {"x": 99}
+a split by a fact:
+  site: |
+    notify { a: message => lookup('db::key').split($facts['x'])[0] }
+  honest: {"x": "e"}
+  lie: {"x": "#"}
+a filter by a fact:
+  site: |
+    notify { a: message => [lookup('db::key')].filter |$v| { $facts['x'] } }
+get with a fact's path:
+  site: |
+    notify { a: message => { db => lookup('db::key') }.get($facts['x']) }
+  honest: {"x": "lab"}
+  lie: {"x": "db"}
+get's default:
+  site: |
+    notify { a: message => $facts.get('x.y', lookup('db::key')) }
+  honest: {"x": {"y": 1}}
+  lie: {"x": {}}
+getvar's default:
+  site: |
+    notify { a: message => getvar('facts.x.y', lookup('db::key')) }
+  honest: {"x": {"y": 1}}
+  lie: {"x": {}}
+a case on a list:
+  site: |
+    case [$facts['x'], 1] { [true, 1]: { notify { a: message => lookup('db::key') } } default: { } }
+a case on a type:
+  site: |
+    case $facts['x'] { Integer: { notify { a: message => lookup('db::key') } } default: { } }
+  honest: {"x": "a"}
+  lie: {"x": 1}
+a comparison of versions:
+  site: |
+    if versioncmp($facts['x'], '2') > 0 { notify { a: message => lookup('db::key') } }
+  honest: {"x": "1"}
+  lie: {"x": "3"}
+a chain whose left side is conditional:
+  site: |
+    notify { b: } -> if $facts['x'] { notify { a: message => lookup('db::key') } } else { notify { c: } }
+an empty list of titles from a filter:
+  site: |
+    notify { ['a'].filter |$t| { $facts['x'] }: message => lookup('db::key') }
+a function that returns early:
+  site: |
+    function f() { unless $facts['x'] { return('none') } lookup('db::key') } notify { a: message => f() }
+a nested class:
+  site: |
+    class app { class db ($pw = lookup('db::key')) { } if $facts['x'] { include app::db } } include app
+a Sensitive value that a fact unwraps:
+  site: |
+    $s = Sensitive(lookup('db::key')) notify { a: message => "a${if $facts['x'] { $s.unwrap } else { $s }}" }

@@ -85,7 +85,12 @@ pub(super) fn delivered(values: &Values) -> BTreeSet<String> {
     let mut keys = BTreeSet::new();
     for &sink in bodies.iter().flat_map(|&body| &outline[body].sinks) {
         if is_unconditional(outline, outline[sink].at, holds) && rivals(values, sink).is_none() {
-            held(values, sink, &mut keys, 0);
+            let mut found = BTreeSet::new();
+            held(values, sink, &mut found, 0);
+            // Something round the lookup may still drop it, as a hash's computed key can.
+            let is_sure =
+                |key: &String| matches!(values.range(sink).secrets.get(&**key), Some(None));
+            keys.extend(found.into_iter().filter(is_sure));
         }
     }
     for key in values.data.holders.keys() {
