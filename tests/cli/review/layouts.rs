@@ -222,7 +222,7 @@ fn links_inside_the_repository_and_odd_folder_names_are_followed() {
 
 #[test]
 fn a_replay_runs_at_the_root_and_where_the_audit_ran() {
-    let config = HIERARCHY.replace("trusted.certname", "facts.name");
+    let config = HIERARCHY.replace("trusted.certname", "facts.host");
     let sandbox = repo(&[
         ("puppet/hiera.yaml", &config),
         ("puppet/data/nodes/db1.eyaml", "db::a: @ENC"),
