@@ -17,7 +17,7 @@ use crate::puppet;
 use crate::recrypt;
 use crate::scan;
 use crate::token::SecretFile;
-use crate::token::{self, Ciphertext, Method, marker};
+use crate::token::{self, Ciphertext, Tag, marker};
 use crate::yaml::{self, Document, KeyPath};
 
 /// Respelling every token leaves the same number of tokens, each with its new ciphertext.
@@ -26,7 +26,7 @@ pub fn tokens(data: &[u8]) {
     let text = source.bytes();
     let inventory = SecretFile::of(&source);
     assert_eq!(inventory.served(&source).len(), inventory.secrets.len());
-    let new = |method: &Method| Ciphertext::new(method.clone(), vec![b'A'; 3 + data.len() % 200]);
+    let new = |method: &Tag| Ciphertext::new(method.clone(), vec![b'A'; 3 + data.len() % 200]);
     let tokens = || inventory.secrets.iter().map(|secret| &secret.token);
     let after =
         source.splice(tokens().map(|token| (token.span, token.respell(text, &new(&token.method)))));
@@ -63,7 +63,7 @@ pub fn envelopes(data: &[u8]) {
         let keys = Keys::new(Default::default(), Default::default(), console);
         keys.load_private(&KeySource::File(path.into())).unwrap()
     });
-    let (method, bytes) = (Method::Pkcs7, data.to_vec());
+    let (method, bytes) = (Tag::Pkcs7, data.to_vec());
     let _ = KEY.open(&Ciphertext::new(method, bytes));
     let _ = gpg::addressees(data);
 }
@@ -75,7 +75,7 @@ pub fn markers(data: &[u8]) {
         .flatten()
         .map(|marker| marker.span);
     assert!(spans.flat_map(|span| [span.start, span.end]).is_sorted());
-    if let Some(marker) = marker::render(Some(1), &Method::Pkcs7, &data.into()) {
+    if let Some(marker) = marker::render(Some(1), &Tag::Pkcs7, &data.into()) {
         let buffer = [b"a: ", marker.expose(), b"\nb: ", marker.expose()].concat();
         let texts = marker::scan(&buffer, |_| false)
             .into_iter()

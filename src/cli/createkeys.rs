@@ -9,7 +9,7 @@ use crate::git::would_track;
 use crate::keys::{Existing, Half, NewPair, Origin};
 use crate::pkcs7::Recipe;
 use crate::sys::fs;
-use crate::token::Method;
+use crate::token::Tag;
 
 /// Make a key pair
 ///
@@ -23,8 +23,8 @@ pub(super) struct Args {}
 
 pub(super) fn run(Args {}: Args, app: &App) -> anyhow::Result<Outcome> {
     match app.options.method(&app.config).map(|method| method.value) {
-        None | Some(Method::Pkcs7) => {}
-        Some(Method::Gpg) => {
+        None | Some(Tag::Pkcs7) => {}
+        Some(Tag::Gpg) => {
             let error = Diagnostic::new("GPG keys are made by GnuPG");
             return Err(error.help("run `gpg --generate-key`").into());
         }

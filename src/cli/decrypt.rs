@@ -8,7 +8,7 @@ use super::{App, Outcome, usage};
 use crate::base::diagnostic::Diagnostic;
 use crate::base::source::Source;
 use crate::edit::DecryptedFile;
-use crate::token::Method;
+use crate::token::Tag;
 
 /// Print text or a file with its values decrypted
 ///
@@ -25,7 +25,7 @@ pub(super) struct Args {
     eyaml: Option<PathBuf>,
     /// Leave the values of this method encrypted
     #[arg(long, value_name = "TAG")]
-    skip_method: Vec<Method>,
+    skip_method: Vec<Tag>,
 }
 
 pub(super) fn run(args: Args, app: &App) -> anyhow::Result<Outcome> {

@@ -11,7 +11,7 @@ use crate::base::diagnostic::{Diagnostic, Diagnostics};
 use crate::base::secret::Plaintext;
 use crate::base::source::Source;
 use crate::edit::{self, Encoding};
-use crate::token::{self, Ciphertext, Method};
+use crate::token::{self, Ciphertext, Tag};
 
 /// Encrypt a value and print it, ready to paste
 #[derive(clap::Args)]
@@ -125,7 +125,7 @@ pub(super) fn run(args: Args, app: &App) -> anyhow::Result<Outcome> {
     let is_gpg = app
         .options
         .method(&app.config)
-        .is_some_and(|it| it.value == Method::Gpg);
+        .is_some_and(|it| it.value == Tag::Gpg);
     let keys = (input.path().filter(|_| is_gpg))
         .map(|path| app.keys.for_file(path).obeying_config())
         .filter(|keys| keys.recipients().is_ok())

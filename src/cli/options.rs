@@ -10,7 +10,7 @@ use crate::base::diagnostic::Diagnostic;
 use crate::gpg::Gpg;
 use crate::keys::{self, Half, KeySource, Setting};
 use crate::pkcs7::Recipe;
-use crate::token::Method;
+use crate::token::Tag;
 
 pub(super) const KEY_HEADING: &str = "Keys";
 
@@ -127,7 +127,7 @@ impl Options {
     }
 
     /// The method for new values, if a flag or a config file names one.
-    pub(super) fn method(&self, config: &Config) -> Option<Setting<Method>> {
+    pub(super) fn method(&self, config: &Config) -> Option<Setting<Tag>> {
         let name = text(&self.encrypt_method, "encrypt_method", config)?;
         Some(name.map(|name| name.as_str().into()))
     }

@@ -11,7 +11,7 @@ use crate::base::diagnostic::Diagnostic;
 use crate::base::printable::printable;
 use crate::method;
 use crate::plugin::{Declared, Installed, Kind, ReadBack, Ruby};
-use crate::token::Method;
+use crate::token::Tag;
 
 const SWITCH: &str = "plugins";
 const HEADING: &str = "Plugins";
@@ -121,7 +121,7 @@ impl PluginFlags {
 }
 
 /// `eyaml createkeys -n TAG`.
-pub(super) fn create_keys(tag: &Method, app: &App) -> anyhow::Result<Outcome> {
+pub(super) fn create_keys(tag: &Tag, app: &App) -> anyhow::Result<Outcome> {
     let plugins = app.plugins.as_ref();
     let plugins = plugins.ok_or_else(|| method::Error::unknown_method(tag));
     let made = plugins.and_then(|plugins| plugins.create_keys(tag));

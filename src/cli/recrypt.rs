@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use super::{App, Outcome};
 use crate::recrypt::Recrypt;
-use crate::token::Method;
+use crate::token::Tag;
 
 /// Re-encrypt files or folders: all of their values, or none
 ///
@@ -21,7 +21,7 @@ pub(super) struct Args {
     paths: Vec<PathBuf>,
     /// Move every value to this method: pkcs7, gpg or a plugin's [default: each keeps its own]
     #[arg(short = 'd', long, value_name = "METHOD")]
-    change_encryption: Option<Method>,
+    change_encryption: Option<Tag>,
     #[command(flatten)]
     bulk: BulkArgs,
 }
@@ -38,7 +38,7 @@ pub(super) struct BulkArgs {
     jobs: Option<NonZeroU16>,
     /// Leave the values of this method as they are
     #[arg(long, value_name = "TAG")]
-    pub(super) skip_method: Vec<Method>,
+    pub(super) skip_method: Vec<Tag>,
 }
 
 impl BulkArgs {

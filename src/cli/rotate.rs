@@ -9,7 +9,7 @@ use crate::git::Repo;
 use crate::hiera::Overrides;
 use crate::history::branches_holding;
 use crate::recrypt::Rotation;
-use crate::token::Method;
+use crate::token::Tag;
 
 /// Move a repository to a new key: its data and hiera.yaml, in one commit
 ///
@@ -48,7 +48,7 @@ pub(super) struct Args {
 
 pub(super) fn run(args: Args, app: &App) -> anyhow::Result<Outcome> {
     args.bulk.limit_cores()?;
-    if args.bulk.skip_method.contains(&Method::Pkcs7) {
+    if args.bulk.skip_method.contains(&Tag::Pkcs7) {
         let error = "rotate cannot skip PKCS7 values: the new key would open none of them";
         let help = "to move only some levels, name them with --level";
         return Err(usage(Diagnostic::new(error).help(help)));

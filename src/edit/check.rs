@@ -7,7 +7,7 @@ use crate::base::diagnostic::Diagnostic;
 use crate::base::source::Source;
 use crate::keys::{Addressing, FileKeys};
 use crate::sys::fs;
-use crate::token::{self, Ciphertext, DefectKind, Method, Place, Secret, SecretFile};
+use crate::token::{self, Ciphertext, DefectKind, Place, Secret, SecretFile, Tag};
 use crate::yaml::{self, Document, Syntax};
 
 const NOT_IN_A_TOKEN: &str = "a new secret goes in DEC::PKCS7[...]!, not in ENC[...]";
@@ -61,7 +61,7 @@ impl Check<'_> {
     /// Tokens that were pasted in, and that the file's key can't open.
     pub(super) fn foreign_tokens(&self, sealed: &HashSet<&Ciphertext>) -> Vec<(usize, Diagnostic)> {
         let is_foreign = |value: &Ciphertext| {
-            value.method == Method::Pkcs7
+            value.method == Tag::Pkcs7
                 && !sealed.contains(value)
                 && self.keys.addressing(value) == Ok(Addressing::AnotherKey)
         };

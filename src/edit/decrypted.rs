@@ -7,7 +7,7 @@ use crate::base::diagnostic::{Diagnostic, Diagnostics};
 use crate::base::secret::Plaintext;
 use crate::base::source::{Source, Span};
 use crate::keys::{Error, ErrorKind, FileKeys, Opened};
-use crate::token::{self, DefectKind, Method, Place, Secret, SecretFile, marker};
+use crate::token::{self, DefectKind, Place, Secret, SecretFile, Tag, marker};
 
 pub(crate) struct DecryptedFile<'a> {
     pub(super) source: &'a Source,
@@ -15,15 +15,11 @@ pub(crate) struct DecryptedFile<'a> {
     /// For each secret that was tried, its index and what came of it.
     results: Vec<(usize, Result<Opened, Error>)>,
     /// The methods of those whose tokens have no tag, and are not PKCS7.
-    implied_methods: HashMap<Span, Method>,
+    implied_methods: HashMap<Span, Tag>,
 }
 
 impl<'a> DecryptedFile<'a> {
-    pub(crate) fn new(
-        source: &'a Source,
-        keys: &FileKeys,
-        wanted: impl Fn(&Method) -> bool,
-    ) -> Self {
+    pub(crate) fn new(source: &'a Source, keys: &FileKeys, wanted: impl Fn(&Tag) -> bool) -> Self {
         let file = SecretFile::of(source);
         let tried = file
             .secrets
@@ -57,7 +53,7 @@ impl<'a> DecryptedFile<'a> {
     }
 
     /// The method that a secret's marker names.
-    pub(super) fn method_of<'s>(&'s self, secret: &'s Secret) -> &'s Method {
+    pub(super) fn method_of<'s>(&'s self, secret: &'s Secret) -> &'s Tag {
         self.implied_methods
             .get(&secret.token.span)
             .unwrap_or(&secret.token.method)

@@ -12,7 +12,7 @@ use crate::base::secret::Plaintext;
 use crate::base::source::{Source, Span};
 use crate::keys::FileKeys;
 use crate::token::marker::{self, Marker};
-use crate::token::{Method, SecretFile};
+use crate::token::{SecretFile, Tag};
 use crate::yaml::{Document, KeyPath};
 
 /// Text with markers in it. Its spans and lines are those that the user sees.
@@ -26,7 +26,7 @@ pub(super) struct Encrypted {
     pub(super) file: Source,
     /// How many values got a new ciphertext, by which methods, and under which keys.
     pub(super) changed: usize,
-    pub(super) methods: Vec<Method>,
+    pub(super) methods: Vec<Tag>,
     pub(super) keys: Vec<KeyPath>,
     pub(super) warnings: Vec<Diagnostic>,
     /// What would do harm, unless the user means it.
@@ -175,7 +175,7 @@ impl Draft {
         keys: &FileKeys,
     ) -> Result<Vec<Placed<'v>>, Diagnostics> {
         let mut placed = Vec::new();
-        let mut batches = BTreeMap::<&Method, Vec<_>>::new();
+        let mut batches = BTreeMap::<&Tag, Vec<_>>::new();
         for (marker, &origin) in markers.iter().zip(origins) {
             let text = self.text.slice(marker.text);
             let is_same = |shown: &&Shown| {

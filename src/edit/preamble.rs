@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use crate::base::source::{Source, Span};
-use crate::token::Method;
+use crate::token::Tag;
 
 const PREFIX: &[u8] = b"# |";
 
@@ -16,7 +16,7 @@ impl Preamble {
         Self { lines: Vec::new() }
     }
 
-    pub(super) fn new(method: &Method) -> Self {
+    pub(super) fn new(method: &Tag) -> Self {
         let lines = [
             "This is eyaml edit. These lines will not be saved.",
             "",

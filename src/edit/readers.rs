@@ -7,14 +7,14 @@ use crate::hiera::{Backend, Level};
 use crate::keys::{FileKeys, Keys, LevelKey};
 use crate::project::{Project, Projects};
 use crate::sys::fs;
-use crate::token::Method;
+use crate::token::Tag;
 
 /// Why some node that reads a file would not get a secret of this method from it.
 pub(super) fn why_not_opened(
     keys: &Keys,
     file_keys: &FileKeys,
     file: &Path,
-    method: &Method,
+    method: &Tag,
 ) -> Option<Diagnostic> {
     file_keys
         .why_puppet_cannot_open(method)

@@ -12,7 +12,7 @@ use crate::base::console::Console;
 use crate::base::diagnostic::{Diagnostic, Location};
 use crate::base::value::Value;
 use crate::keys::{Addressing, FileKeys, Keys, LevelKey};
-use crate::token::{Ciphertext, Method};
+use crate::token::{Ciphertext, Tag};
 
 /// The new ciphertext for each value that needs one.
 pub(super) type Resealed = HashMap<Ciphertext, Ciphertext>;
@@ -33,7 +33,7 @@ impl Route<'_> {
             values.insert(value.clone());
             value
         });
-        let mut batches = IndexMap::<Method, Vec<&Ciphertext>>::new();
+        let mut batches = IndexMap::<Tag, Vec<&Ciphertext>>::new();
         for value in &values {
             batches
                 .entry(from.method_of(value).clone())
@@ -72,10 +72,10 @@ impl Route<'_> {
     /// A value keeps its method, unless a flag or the destination's level calls for another.
     fn method_in_destination(
         &self,
-        own: &Method,
+        own: &Tag,
         from: &FileKeys,
         to: &FileKeys,
-    ) -> Result<Method, Diagnostic> {
+    ) -> Result<Tag, Diagnostic> {
         let flag = self
             .keys
             .settings()
@@ -83,7 +83,7 @@ impl Route<'_> {
             .as_ref()
             .filter(|named| named.is_flag());
         let choices = flag.map_or(vec![own, to.default_method()], |named| vec![&named.value]);
-        let obstacle = |method: &Method| {
+        let obstacle = |method: &Tag| {
             readers::why_not_opened(self.keys, to, self.to, method)
                 .or_else(|| self.other_plugin_options(method).filter(|_| method == own))
         };
@@ -104,8 +104,8 @@ impl Route<'_> {
 
     /// A plugin's key is whatever its options say, such as `kms_key_id`. We run it only with the
     /// user's own options, so we can't take a value from one level's to another's.
-    fn other_plugin_options(&self, method: &Method) -> Option<Diagnostic> {
-        let Method::Other(tag) = method else {
+    fn other_plugin_options(&self, method: &Tag) -> Option<Diagnostic> {
+        let Tag::Other(tag) = method else {
             return None;
         };
         let name = tag.as_str().to_lowercase();
@@ -141,8 +141,8 @@ impl Route<'_> {
     }
 
     /// The repository's word comes first, since a key in the user's settings serves both files alike.
-    fn have_one_key(&self, method: &Method, from: &FileKeys, to: &FileKeys) -> bool {
-        if *method == Method::Pkcs7 {
+    fn have_one_key(&self, method: &Tag, from: &FileKeys, to: &FileKeys) -> bool {
+        if *method == Tag::Pkcs7 {
             if let (Ok(from), Ok(to)) = (from.repository_key(), to.repository_key()) {
                 return from.fingerprint() == to.fingerprint();
             }
@@ -175,13 +175,13 @@ impl Route<'_> {
 
 /// A value may be under another key than its file's, as one from before a rotation is. An
 /// envelope need not name its key, so a private key that is at hand has the last word.
-fn is_for_another_key(value: &Ciphertext, method: &Method, from: &FileKeys, to: &FileKeys) -> bool {
-    if matches!(method, Method::Other(_)) {
+fn is_for_another_key(value: &Ciphertext, method: &Tag, from: &FileKeys, to: &FileKeys) -> bool {
+    if matches!(method, Tag::Other(_)) {
         return false;
     }
     match to.addressing(value) {
         Ok(Addressing::AnotherKey) => true,
-        Ok(Addressing::Unknowable) if *method == Method::Pkcs7 => {
+        Ok(Addressing::Unknowable) if *method == Tag::Pkcs7 => {
             let own = from.open(value).ok().and_then(|it| it.key);
             own.is_some_and(|own| to.public_key().is_ok_and(|key| key.fingerprint() != own))
         }

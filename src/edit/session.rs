@@ -20,7 +20,7 @@ use crate::keys::{ErrorKind, FileKeys, Keys};
 use crate::sys::fs;
 use crate::sys::scratch::Scratch;
 use crate::sys::signals::{self, Deferred};
-use crate::token::{self, DefectKind, Method};
+use crate::token::{self, DefectKind, Tag};
 
 /// Nobody reads a file and closes it in less time than this.
 const QUICKEST_LOOK: Duration = Duration::from_millis(500);
@@ -138,9 +138,9 @@ impl Session<'_> {
         }
         let opens_pkcs7 = decrypted
             .values()
-            .any(|(_, secret, _)| *decrypted.method_of(secret) == Method::Pkcs7);
+            .any(|(_, secret, _)| *decrypted.method_of(secret) == Tag::Pkcs7);
         let method = keys.default_method();
-        if self.decrypt && (opens_pkcs7 || *method == Method::Pkcs7) {
+        if self.decrypt && (opens_pkcs7 || *method == Tag::Pkcs7) {
             keys.check_pair()?;
         }
         if let Err(error) = keys.check_can_seal(method) {

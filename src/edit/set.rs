@@ -13,7 +13,7 @@ use crate::base::diagnostic::Diagnostic;
 use crate::base::secret::Plaintext;
 use crate::base::source::Source;
 use crate::keys::{Addressing, FileKeys, Keys};
-use crate::token::{self, Ciphertext, Method, Place, SecretFile};
+use crate::token::{self, Ciphertext, Place, SecretFile, Tag};
 use crate::yaml::{KeyPath, Kind, NodeId};
 
 /// The least that a new value adds to a file: no RSA key gives a shorter token.
@@ -45,7 +45,7 @@ impl Assignment<'_> {
         if address.node().is_none() {
             target::check_size(self.file, file.source.bytes().len() + SHORTEST_TOKEN)?;
         }
-        let blank = Ciphertext::new(Method::Pkcs7, Vec::new());
+        let blank = Ciphertext::new(Tag::Pkcs7, Vec::new());
         proposals(address, &NewValue::Token(&blank, Vec::new()), &file.style())?;
 
         let keys = self.file_keys();
@@ -138,7 +138,7 @@ pub(super) fn choose_method(
     key: Option<&KeyPath>,
     keys: &Keys,
     file_keys: &FileKeys,
-) -> Method {
+) -> Tag {
     let named = keys.settings().method.as_ref();
     if let Some(named) = named.filter(|named| named.is_flag()) {
         return named.value.clone();
@@ -154,35 +154,27 @@ pub(super) fn choose_method(
     }
     let mut methods = secrets.map(|secret| &secret.token.method);
     match methods.next() {
-        Some(first)
-            if named.is_none() && *first != Method::Pkcs7 && methods.all(|it| it == first) =>
-        {
+        Some(first) if named.is_none() && *first != Tag::Pkcs7 && methods.all(|it| it == first) => {
             first.clone()
         }
         _ => file_keys.default_method().clone(),
     }
 }
 
-pub(super) fn check_can_seal(keys: &FileKeys, method: &Method) -> Result<(), Diagnostic> {
+pub(super) fn check_can_seal(keys: &FileKeys, method: &Tag) -> Result<(), Diagnostic> {
     keys.check_can_seal(method)?;
-    if *method == Method::Pkcs7 {
+    if *method == Tag::Pkcs7 {
         keys.check_pair()?;
     }
     Ok(())
 }
 
 /// Whether a stored string is this secret, wholly encrypted, for the readers that we would choose.
-fn holds(
-    file: &DataFile,
-    id: NodeId,
-    secret: &Plaintext,
-    method: &Method,
-    keys: &FileKeys,
-) -> bool {
+fn holds(file: &DataFile, id: NodeId, secret: &Plaintext, method: &Tag, keys: &FileKeys) -> bool {
     let open_if_current = |value: &Ciphertext| {
         // A plugin can't say whom a value is for, and opening it may cost a call to a service.
         let is_current = keys.method_of(value) == method
-            && !matches!(method, Method::Other(_))
+            && !matches!(method, Tag::Other(_))
             && keys.addressing(value) == Ok(Addressing::ThisKey);
         if is_current {
             keys.open(value)

@@ -9,12 +9,12 @@ use crate::base::diagnostic::{Diagnostic, Diagnostics, Location};
 use crate::base::secret::Plaintext;
 use crate::base::source::{Source, Span};
 use crate::keys::ErrorKind;
-use crate::token::{Ciphertext, Method, Place, Token, marker};
+use crate::token::{Ciphertext, Place, Tag, Token, marker};
 
 /// A value that is shown as a numbered marker.
 pub(super) struct Shown {
     pub(super) token: Token,
-    pub(super) method: Method,
+    pub(super) method: Tag,
     pub(super) ciphertext: Ciphertext,
     pub(super) plaintext: Plaintext,
     pub(super) setting: Setting,

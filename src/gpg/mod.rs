@@ -51,7 +51,7 @@ impl Method for GpgMethod<'_> {
     fn seal(&self, values: &[&Plaintext]) -> Result<Vec<Ciphertext>, method::Error> {
         let recipients = self.supply.recipients()?;
         let seal = |value: &&Plaintext| {
-            let (method, bytes) = (token::Method::Gpg, self.gpg.seal(value, recipients)?);
+            let (method, bytes) = (token::Tag::Gpg, self.gpg.seal(value, recipients)?);
             Ok(Ciphertext::new(method, bytes))
         };
         values.par_iter().map(seal).collect()

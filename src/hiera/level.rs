@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::{Config, Template, Variable, Version};
 use crate::base::source::Span;
 use crate::base::value::Value;
-use crate::token::Method;
+use crate::token::Tag;
 use crate::yaml::NodeId;
 
 /// Its spans are in the file of its `config`.
@@ -164,11 +164,11 @@ impl Level {
 
     /// The options that the server needs to open values of a method, and that the level lacks.
     /// Under Puppet they have no defaults.
-    pub(crate) fn missing_options(&self, method: &Method) -> Vec<MissingOption> {
+    pub(crate) fn missing_options(&self, method: &Tag) -> Vec<MissingOption> {
         let needed: &[MissingOption] = match method {
-            Method::Pkcs7 => &[MissingOption::PrivateKey, MissingOption::PublicKey],
-            Method::Gpg => &[MissingOption::GnupgHome],
-            Method::Other(_) => &[],
+            Tag::Pkcs7 => &[MissingOption::PrivateKey, MissingOption::PublicKey],
+            Tag::Gpg => &[MissingOption::GnupgHome],
+            Tag::Other(_) => &[],
         };
         let is_set = |name: &&str| {
             let value = self.option(name).and_then(|it| it.value.as_str());

@@ -7,7 +7,7 @@ use regex::bytes::Regex;
 use crate::base::lenient_base64;
 use crate::base::limits;
 use crate::base::source::{Source, Span};
-use crate::token::{self, Ciphertext, Damage, FlawKind, Method, Place, SecretFile};
+use crate::token::{self, Ciphertext, Damage, FlawKind, Place, SecretFile, Tag};
 use crate::yaml::{KeyPath, Segment};
 
 /// A shorter value in clear, such as `true` or `admin`, can equal another by chance.
@@ -90,7 +90,7 @@ pub(super) fn sightings(source: &Source, secret_file: &SecretFile) -> Vec<Sighti
 fn salvage(damaged: &[u8]) -> Ciphertext {
     let head = memchr::memchr(b',', damaged).or(memchr::memchr(b'[', damaged));
     let body = damaged.iter().skip(head.unwrap_or(0));
-    Ciphertext::new(Method::Pkcs7, lenient_base64::decode(body.copied()))
+    Ciphertext::new(Tag::Pkcs7, lenient_base64::decode(body.copied()))
 }
 
 fn hidden_in(secret_file: &SecretFile, place: &Place) -> Option<Vec<Ciphertext>> {

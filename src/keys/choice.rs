@@ -15,7 +15,7 @@ use super::{Addressing, Error, ErrorKind, Half, KeySource, Origin, PublicKey, Se
 use super::{FileKeys, level, rivals};
 use crate::base::diagnostic::Diagnostic;
 use crate::pkcs7::Envelope;
-use crate::token::{Ciphertext, Method};
+use crate::token::{Ciphertext, Tag};
 
 /// Who wins when a config file or `./keys` contradicts the repository.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -57,7 +57,7 @@ impl<'a> Choice<'a> {
 
     /// The method that the user names, or that the file's level is set up for. GPG also serves
     /// where it is all that the repository offers.
-    pub(super) fn method(&self) -> Method {
+    pub(super) fn method(&self) -> Tag {
         let options = self.subject.options();
         if let Some(method) = &options.method {
             return method.value.clone();
@@ -66,14 +66,14 @@ impl<'a> Choice<'a> {
         let has_key = options.public.is_some() || Half::Public.default_path().exists();
         let has_file = self.subject.file.is_some();
         if options.public.as_ref().is_some_and(is_obeyed) || has_key && !has_file {
-            return Method::Pkcs7;
+            return Tag::Pkcs7;
         }
         let level = self.subject.levels().first().copied();
         match level.and_then(level::method_of) {
-            Some(method) if has_file || method == Method::Pkcs7 => method,
-            _ if has_key || !matches!(self.keys.answer(), Answer::Missing(_)) => Method::Pkcs7,
-            _ if self.keys.recipients().is_ok() => Method::Gpg,
-            _ => Method::Pkcs7,
+            Some(method) if has_file || method == Tag::Pkcs7 => method,
+            _ if has_key || !matches!(self.keys.answer(), Answer::Missing(_)) => Tag::Pkcs7,
+            _ if self.keys.recipients().is_ok() => Tag::Gpg,
+            _ => Tag::Pkcs7,
         }
     }
 

@@ -16,7 +16,7 @@ use crate::base::secret::Plaintext;
 use crate::gpg::{self, Gpg, GpgMethod, Recipients};
 use crate::method::Method;
 use crate::pkcs7::{self, Envelope, OpenError, Pkcs7};
-use crate::token::{Ciphertext, Method as Tag};
+use crate::token::{Ciphertext, Tag};
 
 /// Each key is found on first use, so work that needs only one half never touches the other.
 pub(crate) struct FileKeys {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::{Addressing, Error, Fingerprint, KeySource, PERMIT};
 use crate::base::secret::Plaintext;
 use crate::pkcs7::{self, Envelope};
-use crate::token::{Ciphertext, Method};
+use crate::token::{Ciphertext, Tag};
 
 #[derive(Clone)]
 pub(crate) struct PrivateKey {
@@ -55,7 +55,7 @@ impl PublicKey {
     }
 
     pub(crate) fn seal(&self, plaintext: &Plaintext) -> Result<Ciphertext, Error> {
-        let (method, bytes) = (Method::Pkcs7, self.key.seal(plaintext)?);
+        let (method, bytes) = (Tag::Pkcs7, self.key.seal(plaintext)?);
         Ok(Ciphertext::new(method, bytes))
     }
 

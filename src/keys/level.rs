@@ -10,7 +10,7 @@ use crate::base::diagnostic::Diagnostic;
 use crate::hiera::{Level, LocationKind, Part, Template, Variable};
 use crate::project::Project;
 use crate::sys::fs;
-use crate::token::Method;
+use crate::token::Tag;
 
 /// A level's PKCS7 options.
 #[derive(Clone, Debug)]
@@ -194,7 +194,7 @@ fn pattern(template: &Template, wanted: &Variable, is_glob: bool) -> String {
 
 /// Why a level can't open values of a method, going by its options. Under Puppet they have no
 /// defaults.
-pub(crate) fn missing_option(level: &Level, method: &Method) -> Option<Diagnostic> {
+pub(crate) fn missing_option(level: &Level, method: &Tag) -> Option<Diagnostic> {
     // Only hiera-eyaml 3 needs the public key to decrypt.
     let mut missing = level.missing_options(method).into_iter();
     let needed = missing
@@ -210,7 +210,7 @@ pub(crate) fn missing_option(level: &Level, method: &Method) -> Option<Diagnosti
 }
 
 /// The method that a level's options are for: `kms_key_id` means KMS. PKCS7 wins among several.
-pub(super) fn method_of(level: &Level) -> Option<Method> {
+pub(super) fn method_of(level: &Level) -> Option<Tag> {
     if let Some(named) = level
         .option("encrypt_method")
         .and_then(|it| it.value.as_str())
@@ -218,5 +218,5 @@ pub(super) fn method_of(level: &Level) -> Option<Method> {
         return Some(named.into());
     }
     let prefixes = level.options.iter().flat_map(|it| it.name.split_once('_'));
-    prefixes.map(|(prefix, _)| Method::from(prefix)).min()
+    prefixes.map(|(prefix, _)| Tag::from(prefix)).min()
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::{Half, KeySource};
 use crate::gpg::Gpg;
 use crate::method::Plugins;
-use crate::token::Method;
+use crate::token::Tag;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Setting<T> {
@@ -31,7 +31,7 @@ pub(crate) struct Options {
     /// The halves for which both a file and a variable were named, so that the file is ignored.
     pub(crate) named_twice: Vec<Half>,
     /// The method for new values.
-    pub(crate) method: Option<Setting<Method>>,
+    pub(crate) method: Option<Setting<Tag>>,
     pub(crate) gpg: Gpg,
     pub(crate) gpg_recipients: Option<Setting<String>>,
     pub(crate) gpg_recipients_file: Option<Setting<PathBuf>>,

@@ -10,7 +10,7 @@ use crate::base::console::Console;
 use crate::hiera::Level;
 use crate::project::Project;
 use crate::sys::fs;
-use crate::token::{Ciphertext, Method, Place, SecretFile};
+use crate::token::{Ciphertext, Place, SecretFile, Tag};
 
 pub(super) struct Subject {
     pub(super) keys: Keys,
@@ -128,7 +128,7 @@ pub(super) fn sample_of(file: &Path) -> Vec<Ciphertext> {
         return Vec::new();
     };
     let secrets = SecretFile::of(&source).secrets.into_iter();
-    let live = secrets.filter(|it| it.token.method == Method::Pkcs7 && it.place != Place::Comment);
+    let live = secrets.filter(|it| it.token.method == Tag::Pkcs7 && it.place != Place::Comment);
     let values = live.map(|secret| secret.token.ciphertext(source.bytes()));
     values.take(SAMPLED_VALUES).collect()
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::*;
 use crate::base::console::Silent;
 use crate::base::secret::Plaintext;
-use crate::token::Method;
+use crate::token::Tag;
 
 /// hiera-eyaml's own certificates, which have no name.
 const A: &str = "eyaml5";
@@ -201,9 +201,9 @@ fn a_config_cannot_supply_another_levels_key() {
 fn reloading_sees_a_rotation() {
     let repo = Repo::new(&[("a.eyaml", "/no/key")]).with_key(USUAL, A);
     let keys = repo.keys_for("a.eyaml", Options::default());
-    let before = keys.readers(&Method::Pkcs7).unwrap();
+    let before = keys.readers(&Tag::Pkcs7).unwrap();
     let _repo = repo.with_key(USUAL, B);
-    assert_eq!(keys.readers(&Method::Pkcs7).unwrap(), before);
+    assert_eq!(keys.readers(&Tag::Pkcs7).unwrap(), before);
     assert_eq!(pair_of(&keys.reloaded()), Ok(B));
 }
 

@@ -26,7 +26,7 @@ pub(crate) trait Method: Sync {
 /// Serves the tags that this program does not implement.
 pub(crate) trait Plugins: Send + Sync {
     /// Fails with [`ErrorKind::UnknownMethod`] if no plugin has the tag.
-    fn method(&self, tag: &token::Method) -> Result<Box<dyn Method + '_>, Error>;
+    fn method(&self, tag: &token::Tag) -> Result<Box<dyn Method + '_>, Error>;
 }
 
 /// Every function that decrypts takes a permit, and only `keys` can make one.

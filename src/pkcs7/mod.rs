@@ -59,7 +59,7 @@ impl Method for Pkcs7<'_> {
     fn seal(&self, values: &[&Plaintext]) -> Result<Vec<Ciphertext>, Error> {
         let key = self.0.public()?;
         let seal = |value: &&Plaintext| {
-            let (method, bytes) = (token::Method::Pkcs7, key.seal(value)?);
+            let (method, bytes) = (token::Tag::Pkcs7, key.seal(value)?);
             Ok(Ciphertext::new(method, bytes))
         };
         match values {

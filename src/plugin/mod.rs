@@ -86,7 +86,7 @@ impl Installed {
         self
     }
 
-    pub(crate) fn create_keys(&self, tag: &token::Method) -> Result<(), Error> {
+    pub(crate) fn create_keys(&self, tag: &token::Tag) -> Result<(), Error> {
         let (tag, options) = (&tag.to_string(), &self.options);
         match self.ruby.call(&Request::CreateKeys { tag, options }) {
             Ok(Reply::Done) => Ok(()),
@@ -107,7 +107,7 @@ impl Installed {
 }
 
 impl Plugins for Installed {
-    fn method(&self, tag: &token::Method) -> Result<Box<dyn Method + '_>, Error> {
+    fn method(&self, tag: &token::Tag) -> Result<Box<dyn Method + '_>, Error> {
         let found = self.find(&tag.to_string())?;
         Ok(Box::new(Plugin {
             installed: self,

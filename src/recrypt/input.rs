@@ -10,7 +10,7 @@ use crate::base::diagnostic::{Diagnostic, Diagnostics};
 use crate::base::source::Source;
 use crate::project::Selection;
 use crate::sys::fs;
-use crate::token::{self, Ciphertext, DefectKind, Method, Place, Secret, SecretFile};
+use crate::token::{self, Ciphertext, DefectKind, Place, Secret, SecretFile, Tag};
 use crate::yaml::Document;
 
 /// A larger file that is not data, such as a tarball, is not searched for tokens.
@@ -48,7 +48,7 @@ impl Input {
 
     /// The PKCS7 values outside comments.
     pub(super) fn live_pkcs7(&self) -> impl Iterator<Item = Ciphertext> {
-        let is_live = |it: &&Secret| it.place != Place::Comment && it.token.method == Method::Pkcs7;
+        let is_live = |it: &&Secret| it.place != Place::Comment && it.token.method == Tag::Pkcs7;
         let live = self.secrets.iter().filter(is_live);
         live.map(|secret| secret.token.ciphertext(self.source.bytes()))
     }

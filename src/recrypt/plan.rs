@@ -12,7 +12,7 @@ use crate::base::source::Source;
 use crate::keys::{Error, ErrorKind, PublicKey};
 use crate::pkcs7::Envelope;
 use crate::sys::fs::Destination;
-use crate::token::{Ciphertext, Method, Place, Secret};
+use crate::token::{Ciphertext, Place, Secret, Tag};
 use crate::yaml::Document;
 
 /// Enough values to be worth a round trip to a plugin, and few enough to share among the cores.
@@ -44,7 +44,7 @@ pub(super) struct Plan {
     pub(super) resealed: usize,
     pub(super) current: usize,
     /// The methods of the values outside comments that are left alone.
-    pub(super) skipped: Vec<Method>,
+    pub(super) skipped: Vec<Tag>,
     pub(super) stuck: Vec<Stuck>,
     /// What the user should know about the values that change.
     pub(super) warnings: Diagnostics,
@@ -54,7 +54,7 @@ pub(super) struct Plan {
 enum Step {
     Replace(Vec<u8>, Option<Diagnostic>),
     Current,
-    Skipped(Method),
+    Skipped(Tag),
     Stuck(Box<Stuck>),
 }
 
@@ -179,7 +179,7 @@ impl Stuck {
         if !self.is_comment {
             errors.add_at(location, &self.error);
             let method = &self.ciphertext.method;
-            if self.error.kind == ErrorKind::UnknownMethod && matches!(method, Method::Other(_)) {
+            if self.error.kind == ErrorKind::UnknownMethod && matches!(method, Tag::Other(_)) {
                 errors.advise(format!(
                     "pass --skip-method {method} to leave such values as they are"
                 ));

@@ -7,7 +7,7 @@ use super::plan::Plan;
 use crate::base::console::{Console, count};
 use crate::base::diagnostic::Diagnostics;
 use crate::base::printable::printable;
-use crate::token::Method;
+use crate::token::Tag;
 
 #[derive(Debug, Default)]
 pub(crate) struct Summary {
@@ -15,7 +15,7 @@ pub(crate) struct Summary {
     files: Vec<(PathBuf, usize)>,
     pub(super) current: usize,
     /// Values that were left alone, counted by file and method.
-    skipped: BTreeMap<(PathBuf, Method), usize>,
+    skipped: BTreeMap<(PathBuf, Tag), usize>,
     pub(super) warnings: Diagnostics,
 }
 

@@ -99,11 +99,11 @@ fn runs(body: &[u8]) -> (Vec<(usize, &[u8])>, usize) {
 
 #[cfg(test)]
 mod tests {
-    use super::super::{Method, scan};
+    use super::super::{Tag, scan};
     use super::*;
 
     fn respelt(old: &str, length: usize) -> String {
-        let new = Ciphertext::new(Method::Pkcs7, vec![0; length / 4 * 3]);
+        let new = Ciphertext::new(Tag::Pkcs7, vec![0; length / 4 * 3]);
         let token = &scan(old.as_bytes()).tokens[0];
         String::from_utf8(token.respell(old.as_bytes(), &new)).unwrap()
     }

@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 
 use regex::bytes::Regex;
 
-use super::Method;
+use super::Tag;
 use crate::base::diagnostic::Diagnostic;
 use crate::base::secret::Plaintext;
 use crate::base::source::{Source, Span};
@@ -36,7 +36,7 @@ pub(crate) struct Marker {
     pub(crate) span: Span,
     pub(crate) text: Span,
     pub(crate) number: Option<usize>,
-    pub(crate) method: Method,
+    pub(crate) method: Tag,
 }
 
 /// It never quotes the text, which may be a secret.
@@ -94,7 +94,7 @@ pub(crate) fn scan(
                     number: hit
                         .name("number")
                         .and_then(|n| str::from_utf8(n.as_bytes()).ok()?.parse().ok()),
-                    method: Method::from(&*String::from_utf8_lossy(method.as_bytes())),
+                    method: Tag::from(&*String::from_utf8_lossy(method.as_bytes())),
                 }),
                 None => fault(Slip::Unclosed),
             }
@@ -178,11 +178,7 @@ fn has_swallowed(text: &[u8]) -> bool {
 }
 
 /// None if the marker could not be read back as the same secret.
-pub(crate) fn render(
-    number: Option<usize>,
-    method: &Method,
-    secret: &Plaintext,
-) -> Option<Plaintext> {
+pub(crate) fn render(number: Option<usize>, method: &Tag, secret: &Plaintext) -> Option<Plaintext> {
     let text = secret.expose();
     let holds_closing = memchr::memmem::find(text, CLOSING).is_some();
     if holds_closing || has_swallowed(text) || str::from_utf8(text).is_err() {

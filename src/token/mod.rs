@@ -3,6 +3,7 @@
 mod defect;
 mod layout;
 pub(crate) mod marker;
+mod plugin_name;
 mod scan;
 mod secret_file;
 mod served;
@@ -15,6 +16,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 
 pub(crate) use defect::{DefectKind, conflict, defects};
 pub(crate) use layout::wrap;
+pub(crate) use plugin_name::PluginName;
 pub(crate) use scan::{Damage, Scan, scan};
 pub(crate) use secret_file::{Flaw, FlawKind, Place, Secret, SecretFile};
 pub(crate) use served::{deliver, served, sole_token, without_block_header};
@@ -23,48 +25,10 @@ pub(crate) use tag::Tag;
 use crate::base::lenient_base64;
 use crate::base::source::Span;
 
-/// How a value was encrypted: its tag, in any case.
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) enum Method {
-    #[default]
-    Pkcs7,
-    Gpg,
-    /// One of hiera-eyaml's plugins.
-    Other(Tag),
-}
-
-impl From<&str> for Method {
-    fn from(tag: &str) -> Self {
-        match tag.to_ascii_uppercase().as_str() {
-            "PKCS7" => Self::Pkcs7,
-            "GPG" => Self::Gpg,
-            _ => Self::Other(tag.into()),
-        }
-    }
-}
-
-impl std::str::FromStr for Method {
-    type Err = std::convert::Infallible;
-
-    fn from_str(tag: &str) -> Result<Self, Self::Err> {
-        Ok(tag.into())
-    }
-}
-
-impl fmt::Display for Method {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Pkcs7 => "PKCS7",
-            Self::Gpg => "GPG",
-            Self::Other(tag) => tag.as_str(),
-        })
-    }
-}
-
 /// An encrypted value, however it was spelt. It prints as a token on one line.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Ciphertext {
-    pub(crate) method: Method,
+    pub(crate) method: Tag,
     /// A plugin has its own encoding, so its bytes are the token's text, without white space.
     pub(crate) bytes: Vec<u8>,
     /// The text of a token that has no tag and is no PKCS7 envelope. It may be a plugin's, in an
@@ -73,7 +37,7 @@ pub(crate) struct Ciphertext {
 }
 
 impl Ciphertext {
-    pub(crate) fn new(method: Method, bytes: Vec<u8>) -> Self {
+    pub(crate) fn new(method: Tag, bytes: Vec<u8>) -> Self {
         Self {
             method,
             bytes,
@@ -90,8 +54,8 @@ impl Ciphertext {
     pub(crate) fn body(&self) -> String {
         match (&self.untagged, &self.method) {
             (Some(text), _) => text.to_string(),
-            (None, Method::Other(_)) => String::from_utf8_lossy(&self.bytes).into(),
-            (None, Method::Pkcs7 | Method::Gpg) => BASE64_STANDARD.encode(&self.bytes),
+            (None, Tag::Other(_)) => String::from_utf8_lossy(&self.bytes).into(),
+            (None, Tag::Pkcs7 | Tag::Gpg) => BASE64_STANDARD.encode(&self.bytes),
         }
     }
 
@@ -99,7 +63,7 @@ impl Ciphertext {
     fn head(&self) -> String {
         match &self.method {
             _ if self.is_untagged() => "ENC[".into(),
-            Method::Other(tag) => format!("ENC[{},", tag.spelling()),
+            Tag::Other(tag) => format!("ENC[{},", tag.spelling()),
             method => format!("ENC[{method},"),
         }
     }
@@ -118,7 +82,7 @@ pub(crate) struct Token {
     pub(crate) span: Span,
     /// Where the base64 starts.
     body: usize,
-    pub(crate) method: Method,
+    pub(crate) method: Tag,
 }
 
 impl Token {
@@ -126,7 +90,7 @@ impl Token {
         let body = Span::new(self.body, self.span.end).of(text);
         let characters = || unit::units(body).filter_map(|(unit, _)| unit.character());
         let digits = || characters().filter(|&c| lenient_base64::is_digit(c) || c == b'=');
-        let bytes = if matches!(self.method, Method::Other(_)) {
+        let bytes = if matches!(self.method, Tag::Other(_)) {
             digits().collect()
         } else if body.contains(&b'\\') {
             lenient_base64::decode(characters())

@@ -1,7 +1,7 @@
 //! Finds tokens in raw bytes, so that comments, broken YAML and other formats work too.
 
 use super::unit::{self, Unit};
-use super::{Method, Token};
+use super::{Tag, Token};
 use crate::base::lenient_base64::is_digit;
 use crate::base::limits;
 use crate::base::source::Span;
@@ -112,7 +112,7 @@ impl Cursor<'_> {
         !starts_with_join && expected.all(|unit| self.next() == unit)
     }
 
-    fn take_tag(&mut self) -> Option<Method> {
+    fn take_tag(&mut self) -> Option<Tag> {
         let (mut ahead, mut tag) = (*self, String::new());
         loop {
             match ahead.next()?.character()? {

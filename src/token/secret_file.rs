@@ -3,7 +3,7 @@
 use crate::base::diagnostic::{Diagnostic, Location};
 use crate::base::limits;
 use crate::base::source::{Source, Span};
-use crate::token::{self, Ciphertext, Damage, Method, Scan, Token};
+use crate::token::{self, Ciphertext, Damage, Scan, Tag, Token};
 use crate::yaml::{self, Document, KeyPath, Kind, NodeId, Role, Style};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -50,7 +50,7 @@ pub(crate) enum FlawKind {
     Damaged(Damage),
     /// A token inside a `!!binary` value. Puppet decrypts it, but it has no bytes of its own
     /// in the file to replace.
-    Hidden(Method),
+    Hidden(Tag),
 }
 
 #[derive(Clone, Debug)]
@@ -319,7 +319,7 @@ h: ENC[AAAA]
                 "Text",
             ]
         );
-        assert_eq!(inventory.flaws[0].kind, FlawKind::Hidden(Method::Pkcs7));
+        assert_eq!(inventory.flaws[0].kind, FlawKind::Hidden(Tag::Pkcs7));
         assert_eq!(inventory.flaws[0].place.key().unwrap().to_string(), "g");
     }
 }

@@ -1,64 +1,43 @@
-//! The name of a plugin in a token: the `KMS` of `ENC[KMS,...]`.
+//! The name of a method in a token: the `PKCS7` of `ENC[PKCS7,...]`.
 
-use std::cmp::Ordering;
-use std::hash::{Hash, Hasher};
+use std::fmt;
 
-/// As in hiera-eyaml, tags that differ only in case are equal.
-#[derive(Clone, Debug)]
-pub(crate) struct Tag {
-    capitals: Box<str>,
-    spelling: Box<str>,
-}
+use super::PluginName;
 
-impl Tag {
-    /// In capitals.
-    pub(crate) fn as_str(&self) -> &str {
-        &self.capitals
-    }
-
-    /// As it was written, such as `SecretBox`.
-    pub(crate) fn spelling(&self) -> &str {
-        &self.spelling
-    }
+/// Says how a value was encrypted. It may be written in any case.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) enum Tag {
+    #[default]
+    Pkcs7,
+    Gpg,
+    /// One of hiera-eyaml's plugins.
+    Other(PluginName),
 }
 
 impl From<&str> for Tag {
-    fn from(spelling: &str) -> Self {
-        Self {
-            capitals: spelling.to_ascii_uppercase().into(),
-            spelling: spelling.into(),
+    fn from(tag: &str) -> Self {
+        match tag.to_ascii_uppercase().as_str() {
+            "PKCS7" => Self::Pkcs7,
+            "GPG" => Self::Gpg,
+            _ => Self::Other(tag.into()),
         }
     }
 }
 
-impl PartialEq for Tag {
-    fn eq(&self, other: &Self) -> bool {
-        self.capitals == other.capitals
+impl std::str::FromStr for Tag {
+    type Err = std::convert::Infallible;
+
+    fn from_str(tag: &str) -> Result<Self, Self::Err> {
+        Ok(tag.into())
     }
 }
 
-impl Eq for Tag {}
-
-impl PartialOrd for Tag {
-    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
-        Some(self.cmp(other))
-    }
-}
-
-impl Ord for Tag {
-    fn cmp(&self, other: &Self) -> Ordering {
-        self.capitals.cmp(&other.capitals)
-    }
-}
-
-impl Hash for Tag {
-    fn hash<H: Hasher>(&self, state: &mut H) {
-        self.capitals.hash(state);
-    }
-}
-
-impl std::fmt::Display for Tag {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str(self.as_str())
+impl fmt::Display for Tag {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Pkcs7 => "PKCS7",
+            Self::Gpg => "GPG",
+            Self::Other(tag) => tag.as_str(),
+        })
     }
 }

@@ -17,7 +17,7 @@ use crate::access::data::{Data, FileId, root_key};
 use crate::access::outline::{BodyId, Point, TermId};
 use crate::hiera::{Level, SecretRef, Version};
 use crate::pkcs7::PublicKey;
-use crate::token::Method;
+use crate::token::Tag;
 
 #[derive(Debug)]
 pub(in crate::access) struct Steered {
@@ -181,7 +181,7 @@ fn in_range(
             };
             let key = root_key(secret).unwrap_or_default();
             (gives_it(key) || values.anchors.aliases(key, id).any(gives_it))
-                && !(has_other_keys && secret.secret().token.method == Method::Pkcs7)
+                && !(has_other_keys && secret.secret().token.method == Tag::Pkcs7)
         };
         let secrets = Vec::from_iter(file.secrets.iter().filter(can_be_had).cloned());
         if !secrets.is_empty() {

@@ -10,7 +10,7 @@ use crate::access::data::FileId;
 use crate::access::node::Node;
 use crate::access::outline::Point;
 use crate::hiera::{Level, LevelOption, Part, SecretRef, Template};
-use crate::token::Method;
+use crate::token::Tag;
 
 const PKCS7_OPTIONS: &[&str] = &[
     "pkcs7_private_key_env_var",
@@ -28,7 +28,7 @@ pub(super) fn fitting(
     node: &Node,
 ) -> Vec<Node> {
     let names = match secret.secret().token.method {
-        Method::Pkcs7 => PKCS7_OPTIONS,
+        Tag::Pkcs7 => PKCS7_OPTIONS,
         _ => &["gpg_gnupghome"],
     };
     let key_of = |level: &'_ Level| names.iter().find_map(|name| level.option(name)).cloned();

@@ -15,7 +15,7 @@ use super::{Base, Report, Summary};
 use crate::access::{BlastRadius, Exposure, Status, Via};
 use crate::base::printable::is_unprintable;
 use crate::hiera::SecretRef;
-use crate::token::Method;
+use crate::token::Tag;
 
 #[derive(Serialize)]
 struct Json<'r> {
@@ -42,7 +42,7 @@ struct SecretRow<'r> {
     /// None in a file that is not valid YAML.
     key: Option<String>,
     #[serde(serialize_with = "as_text")]
-    method: &'r Method,
+    method: &'r Tag,
 }
 
 #[derive(Serialize)]

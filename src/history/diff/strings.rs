@@ -9,7 +9,7 @@ use crate::base::source::Span;
 use crate::base::value::Value;
 use crate::history::{Openings, is_failure, open_all};
 use crate::keys::{self, FileKeys};
-use crate::token::{self, Ciphertext, Method};
+use crate::token::{self, Ciphertext, Tag};
 
 /// A verdict and its note. None where nothing changed.
 pub(super) type Difference = Option<(Verdict, Option<Note>)>;
@@ -107,7 +107,7 @@ impl<'a> Judge<'a> {
 
     pub(super) fn needs_plugin(&self) -> bool {
         let mut unopened = self.openings.iter().filter(|(_, it)| it.is_err());
-        unopened.any(|(value, _)| matches!(value.method, Method::Other(_)))
+        unopened.any(|(value, _)| matches!(value.method, Tag::Other(_)))
     }
 
     pub(super) fn values(&mut self, old: &Ciphertext, new: &Ciphertext) -> Difference {

@@ -8,7 +8,7 @@ use crate::base::secret::Plaintext;
 use crate::gpg::{self, KeyId};
 use crate::history::History;
 use crate::keys::{self, ErrorKind, FileKeys, KeySource, PrivateKey};
-use crate::token::{Ciphertext, Method};
+use crate::token::{Ciphertext, Tag};
 
 pub(super) struct Leaked {
     private_keys: Vec<PrivateKey>,
@@ -70,7 +70,7 @@ impl Leaked {
     fn attempt_gpg(&self, value: &Ciphertext, ids: &BTreeSet<KeyId>) -> Attempt {
         if !self.gpg_ids.is_disjoint(ids) {
             // It is an OpenPGP message, even if its tag names another method.
-            let (method, bytes) = (Method::Gpg, value.bytes.clone());
+            let (method, bytes) = (Tag::Gpg, value.bytes.clone());
             let opened = self.own_keys.open(&Ciphertext::new(method, bytes));
             opened.map_or(Attempt::Addressed, |it| Attempt::Opened(it.plaintext))
         } else if !self.gpg_ids.is_empty() && ids.contains(&KeyId::HIDDEN) {

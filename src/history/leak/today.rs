@@ -18,7 +18,7 @@ use crate::base::source::Source;
 use crate::git::{self, Branch, FileKind, ObjectId, Objects, Repo, Snapshot};
 use crate::history::sighting::{self, Sighting, TELLING_LENGTH};
 use crate::history::{History, is_failure, open_all};
-use crate::token::{Method, SecretFile};
+use crate::token::{SecretFile, Tag};
 use crate::yaml::{Document, KeyPath, Role};
 
 /// Puppet's default environment.
@@ -265,7 +265,7 @@ impl Reader<'_> {
                     if is_failure(&error) {
                         self.today.failures.insert(error.into());
                     }
-                    self.today.needs_plugin |= matches!(ciphertext.method, Method::Other(_));
+                    self.today.needs_plugin |= matches!(ciphertext.method, Tag::Other(_));
                     Content::Unopened
                 }
             };

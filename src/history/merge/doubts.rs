@@ -6,7 +6,7 @@ use super::Three;
 use super::values::{Readers, Values, values_in};
 use crate::base::diagnostic::Diagnostic;
 use crate::base::source::Source;
-use crate::token::{Ciphertext, Method, Place, SecretFile};
+use crate::token::{Ciphertext, Place, SecretFile, Tag};
 use crate::yaml::KeyPath;
 
 pub(super) fn doubts(merged: &Source, sides: &Three<Source>, values: &Values) -> Vec<Diagnostic> {
@@ -45,7 +45,7 @@ fn may_be_mixed(merged: &HashSet<Ciphertext>, values: &Values) -> bool {
     // The values that do not open count as one more key. Those that we sealed are in no input.
     let key_count = |all: &HashSet<Ciphertext>| {
         let is_known =
-            |value: &&Ciphertext| value.method == Method::Pkcs7 && values.meaning(value).is_some();
+            |value: &&Ciphertext| value.method == Tag::Pkcs7 && values.meaning(value).is_some();
         let keys = all
             .iter()
             .filter(is_known)

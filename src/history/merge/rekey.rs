@@ -15,7 +15,7 @@ use crate::history::History;
 use crate::keys::{self, Addressing, FileKeys, Fingerprint, Half, PublicKey};
 use crate::pkcs7::Envelope;
 use crate::sys::fs;
-use crate::token::{self, Ciphertext, Method};
+use crate::token::{self, Ciphertext, Tag};
 
 enum Sealer {
     Pkcs7(PublicKey),
@@ -113,7 +113,7 @@ impl Rekeying<'_> {
         match sealer {
             Sealer::Pkcs7(key) => key.seal(plaintext),
             Sealer::Gpg(to) => Ok(Ciphertext::new(
-                Method::Gpg,
+                Tag::Gpg,
                 self.keys.gpg().seal(plaintext, to)?,
             )),
         }

@@ -14,7 +14,7 @@ use crate::recrypt::input::Input;
 use crate::recrypt::journal::Journal;
 use crate::recrypt::plan::{Fate, Plan, is_sound};
 use crate::recrypt::readers;
-use crate::token::{Ciphertext, Method};
+use crate::token::{Ciphertext, Tag};
 
 pub(super) struct Conversion<'a> {
     job: &'a Recrypt<'a>,
@@ -25,7 +25,7 @@ pub(super) struct Conversion<'a> {
     /// The private key that lies beside the public one.
     beside_public: OnceLock<Option<PrivateKey>>,
     /// The methods that values were sealed with, and the keys that opened PKCS7 values.
-    seen: Mutex<(BTreeSet<Method>, BTreeSet<Fingerprint>)>,
+    seen: Mutex<(BTreeSet<Tag>, BTreeSet<Fingerprint>)>,
 }
 
 pub(super) struct Outcome {
@@ -60,7 +60,7 @@ impl<'a> Conversion<'a> {
         let path = input.source.path().to_owned();
         let files = job.keys.settings().private.iter().map(|named| &named.value);
         let files = files.filter(|source| !matches!(source, KeySource::Command(_)));
-        let has_pkcs7 = (input.secrets.iter()).any(|it| it.token.method == Method::Pkcs7);
+        let has_pkcs7 = (input.secrets.iter()).any(|it| it.token.method == Tag::Pkcs7);
         let named = files.filter(|_| has_pkcs7);
         let conversion = Self {
             job,
@@ -74,7 +74,7 @@ impl<'a> Conversion<'a> {
         conversion.outcome(plan, journal)
     }
 
-    fn target<'v>(&'v self, value: &'v Ciphertext) -> &'v Method {
+    fn target<'v>(&'v self, value: &'v Ciphertext) -> &'v Tag {
         (self.job.method.as_ref()).unwrap_or_else(|| self.keys.method_of(value))
     }
 
@@ -91,7 +91,7 @@ impl<'a> Conversion<'a> {
             }
         }
         let opened = (self.keys).open_all(&Vec::from_iter(wanted.iter().map(|(_, value)| *value)));
-        let mut to_seal = BTreeMap::<&Method, (Vec<usize>, Vec<Plaintext>)>::new();
+        let mut to_seal = BTreeMap::<&Tag, (Vec<usize>, Vec<Plaintext>)>::new();
         for ((place, value), opened) in wanted.into_iter().zip(opened) {
             match opened.and_then(|opened| self.text_to_seal(value, opened)) {
                 Ok(Some(text)) => {
@@ -119,15 +119,15 @@ impl<'a> Conversion<'a> {
     fn check_before_opening(&self, value: &Ciphertext) -> Result<(), Error> {
         self.keys.check_form(value)?;
         match self.target(value) {
-            Method::Pkcs7 => self.keys.public_key().map(drop),
-            Method::Gpg => self.keys.recipients().map(drop),
-            Method::Other(_) => Ok(()),
+            Tag::Pkcs7 => self.keys.public_key().map(drop),
+            Tag::Gpg => self.keys.recipients().map(drop),
+            Tag::Other(_) => Ok(()),
         }
     }
 
     /// None if the value can stay as it is.
     fn text_to_seal(&self, value: &Ciphertext, opened: Opened) -> Result<Option<Plaintext>, Error> {
-        let Some(opener) = opened.key.filter(|_| *self.target(value) == Method::Pkcs7) else {
+        let Some(opener) = opened.key.filter(|_| *self.target(value) == Tag::Pkcs7) else {
             return Ok(Some(opened.plaintext));
         };
         let public = self.keys.public_key()?;
@@ -171,14 +171,14 @@ impl<'a> Conversion<'a> {
             plan.warnings.add(warning);
         }
         let is_pkcs7 = |value: &Ciphertext| {
-            *self.keys.method_of(value) == Method::Pkcs7 && *self.target(value) == Method::Pkcs7
+            *self.keys.method_of(value) == Tag::Pkcs7 && *self.target(value) == Tag::Pkcs7
         };
         let mut unopened = Vec::from_iter(plan.stuck.iter().filter(|it| is_pkcs7(&it.ciphertext)));
         unopened.retain(|it| match it.error.kind {
             ErrorKind::NoKey => self.job.method.is_some(),
             kind => kind == ErrorKind::WrongKey,
         });
-        let has_key = methods.contains(&Method::Pkcs7) || plan.current > 0 || !unopened.is_empty();
+        let has_key = methods.contains(&Tag::Pkcs7) || plan.current > 0 || !unopened.is_empty();
         let public = has_key.then(|| self.keys.public_key().ok()).flatten();
         let target = public.map(PublicKey::fingerprint);
         let key = target.map(|it| it.to_string()).unwrap_or_default();
@@ -257,7 +257,7 @@ impl<'a> Conversion<'a> {
         private.map_or_else(|| key.to_string(), |it| it.source().to_string())
     }
 
-    fn seen(&self) -> std::sync::MutexGuard<'_, (BTreeSet<Method>, BTreeSet<Fingerprint>)> {
+    fn seen(&self) -> std::sync::MutexGuard<'_, (BTreeSet<Tag>, BTreeSet<Fingerprint>)> {
         self.seen.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

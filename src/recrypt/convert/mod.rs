@@ -16,13 +16,13 @@ use crate::base::diagnostic::{Diagnostic, Diagnostics, Location};
 use crate::keys::Keys;
 use crate::project::{GapKind, Selection};
 use crate::sys::fs::{self, Lock};
-use crate::token::Method;
+use crate::token::Tag;
 
 pub(crate) struct Recrypt<'a> {
     pub(crate) paths: &'a [PathBuf],
     /// None keeps each value's own method.
-    pub(crate) method: Option<Method>,
-    pub(crate) skip_methods: &'a [Method],
+    pub(crate) method: Option<Tag>,
+    pub(crate) skip_methods: &'a [Tag],
     pub(crate) is_dry_run: bool,
     pub(crate) keys: &'a Keys,
     pub(crate) console: &'a dyn Console,
@@ -130,7 +130,7 @@ impl Recrypt<'_> {
             let keys = self.keys.for_file(input.source.path());
             let mut known = input
                 .ciphertexts()
-                .filter(|it| !matches!(it.method, Method::Other(_)));
+                .filter(|it| !matches!(it.method, Tag::Other(_)));
             known.any(|value| keys.check_form(&value).is_ok())
         };
         for input in input::read_others(&selection.others) {

@@ -25,7 +25,7 @@ use crate::keys::{Existing, Half, Keys, NewPair};
 use crate::pkcs7::Recipe;
 use crate::project::{Elsewhere, Project, Selection};
 use crate::sys::fs::{self, Lock};
-use crate::token::Method;
+use crate::token::Tag;
 
 pub(crate) struct Rotation<'a> {
     /// None for the repository round the current folder.
@@ -40,7 +40,7 @@ pub(crate) struct Rotation<'a> {
     /// The levels to move. With none, it is all that are under the old key.
     pub(crate) levels: &'a [String],
     pub(crate) recipe: Recipe,
-    pub(crate) skip_methods: &'a [Method],
+    pub(crate) skip_methods: &'a [Tag],
     pub(crate) excluded: &'a [PathBuf],
     pub(crate) is_dry_run: bool,
     pub(crate) keys: &'a Keys,

@@ -14,7 +14,7 @@ use crate::pkcs7::Envelope;
 use crate::recrypt::input::Input;
 use crate::recrypt::plan::{Fate, Plan, is_sound};
 use crate::recrypt::readers::{self, named};
-use crate::token::{Ciphertext, Method};
+use crate::token::{Ciphertext, Tag};
 
 /// What the rotation does with a file.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -54,11 +54,11 @@ pub(super) fn plan(
             method if lacking.contains(method) && role != Role::Stays => {
                 Fate::Stuck(Error::unknown_method(method))
             }
-            Method::Pkcs7 => convert(run, value, role, &readers).unwrap_or_else(Fate::Stuck),
+            Tag::Pkcs7 => convert(run, value, role, &readers).unwrap_or_else(Fate::Stuck),
             _ => Fate::Skipped,
         };
         let mut plan = Plan::new(input, |batch| batch.iter().map(fate).collect(), console);
-        plan.skipped.retain(|method| *method != Method::Pkcs7);
+        plan.skipped.retain(|method| *method != Tag::Pkcs7);
         (plan, role)
     };
     let plans: Vec<_> = inputs.into_par_iter().map(plan).collect();
@@ -73,13 +73,13 @@ pub(super) fn plan(
 }
 
 /// The methods that neither this program nor a plugin has, unless the user said to skip them.
-fn lacking_methods(run: &Run<'_>, data: &[Input]) -> BTreeSet<Method> {
+fn lacking_methods(run: &Run<'_>, data: &[Input]) -> BTreeSet<Tag> {
     let methods = data
         .iter()
         .flat_map(|it| &it.secrets)
         .map(|it| &it.token.method);
     let others =
-        methods.filter(|it| matches!(it, Method::Other(_)) && !run.job.skip_methods.contains(it));
+        methods.filter(|it| matches!(it, Tag::Other(_)) && !run.job.skip_methods.contains(it));
     let mut methods = BTreeSet::from_iter(others.cloned());
     methods.retain(|method| {
         let usable = run.job.keys.for_value().check_can_seal(method);

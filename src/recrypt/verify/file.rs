@@ -15,7 +15,7 @@ use crate::keys::{Error, ErrorKind, FileKeys, Keys, missing_option};
 use crate::project::Project;
 use crate::recrypt::{input, readers};
 use crate::sys::fs;
-use crate::token::{self, Ciphertext, DefectKind, Method, Place, Secret, SecretFile};
+use crate::token::{self, Ciphertext, DefectKind, Place, Secret, SecretFile, Tag};
 
 /// Fails if the file can't be read.
 pub(super) fn check(path: &Path, keys: &Keys) -> Result<CheckedFile, Diagnostic> {
@@ -50,7 +50,7 @@ pub(super) fn check(path: &Path, keys: &Keys) -> Result<CheckedFile, Diagnostic>
     let as_read_by = |level: Option<&Level>| {
         let has_pkcs7 = values
             .iter()
-            .any(|it| *file_keys.method_of(it) == Method::Pkcs7);
+            .any(|it| *file_keys.method_of(it) == Tag::Pkcs7);
         let reader = project.as_deref().zip(level);
         let expected = has_pkcs7.then(|| Expected::of(path, reader, keys, &file_keys));
         let check = |((secret, _), value): (&(&Secret, bool), &Ciphertext)| {
@@ -87,7 +87,7 @@ pub(super) fn check(path: &Path, keys: &Keys) -> Result<CheckedFile, Diagnostic>
     let undecrypted = unlinked.and_then(|it| it.why_not_decrypted(path));
     let is_plain = levels.is_empty() && unlinked.is_some_and(|it| !it.levels_for(path).is_empty());
     for (value, &(secret, is_served)) in values.iter_mut().zip(&live) {
-        if matches!(value.method, Some(Method::Other(_))) {
+        if matches!(value.method, Some(Tag::Other(_))) {
             value.status = results.next().unwrap_or(value.status.clone());
         }
         let is_delivered = matches!(
@@ -184,8 +184,8 @@ fn check_value(
 ) -> Checked {
     let method = keys.method_of(value).clone();
     let (mut status, opener) = match (&method, expected) {
-        (Method::Pkcs7, Some(expected)) => expected.check(value, &location, keys),
-        (Method::Gpg, _) => (check_gpg(value, keys), None),
+        (Tag::Pkcs7, Some(expected)) => expected.check(value, &location, keys),
+        (Tag::Gpg, _) => (check_gpg(value, keys), None),
         _ => (Status::Addressed, None),
     };
     if let Some(missing) = level.and_then(|level| missing_option(level, &method)) {
@@ -205,7 +205,7 @@ fn check_plugin_values(values: &[Ciphertext], keys: &FileKeys) -> std::vec::Into
     let values = Vec::from_iter(
         values
             .iter()
-            .filter(|it| matches!(it.method, Method::Other(_))),
+            .filter(|it| matches!(it.method, Tag::Other(_))),
     );
     let status = |opened| match opened {
         Ok(_) => Status::Opens,
@@ -267,7 +267,7 @@ pub(super) fn check_others(paths: &[PathBuf], keys: &Keys) -> Diagnostics {
         let file_keys = keys.for_file(path).without_asking();
         let expected = Expected::of(path, None, keys, &file_keys);
         for (secret, value) in input.secrets.iter().zip(input.ciphertexts()) {
-            if value.method != Method::Pkcs7 || file_keys.check_form(&value).is_err() {
+            if value.method != Tag::Pkcs7 || file_keys.check_form(&value).is_err() {
                 continue;
             }
             let at = secret.location(&input.source);

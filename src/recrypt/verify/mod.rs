@@ -18,7 +18,7 @@ use crate::base::diagnostic::{Diagnostic, Diagnostics, Location};
 use crate::gpg::KeyId;
 use crate::keys::{Fingerprint, Keys};
 use crate::project::{Elsewhere, GapKind, Project, Selection};
-use crate::token::Method;
+use crate::token::Tag;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 enum Status {
@@ -36,7 +36,7 @@ enum Status {
 struct Checked {
     location: Location,
     /// None for text that is not a token.
-    method: Option<Method>,
+    method: Option<Tag>,
     status: Status,
     /// The private key that opened a PKCS7 value, whether or not it is the right one.
     opener: Option<Fingerprint>,
@@ -197,7 +197,7 @@ fn fail_strays(files: &mut [CheckedFile]) {
             continue;
         };
         let is_open = |it: &&mut Checked| {
-            it.method == Some(Method::Pkcs7) && !matches!(it.status, Status::Failed(_))
+            it.method == Some(Tag::Pkcs7) && !matches!(it.status, Status::Failed(_))
         };
         for value in file.values.iter_mut().filter(is_open) {
             let is_alone = file.level.is_none() || file.has_unsure_level;
@@ -233,7 +233,7 @@ fn weigh_flagged_keys(files: &mut [CheckedFile], keys: &Keys, warnings: &mut Dia
     let flagged = keys.settings().private.iter().filter(|it| it.is_flag());
     let flagged = Vec::from_iter(flagged.flat_map(|it| keys.load_private(&it.value)));
     let is_flagged = |key| flagged.iter().any(|it| Some(it.fingerprint()) == key);
-    let is_pkcs7 = |value: &&mut Checked| value.method == Some(Method::Pkcs7);
+    let is_pkcs7 = |value: &&mut Checked| value.method == Some(Tag::Pkcs7);
     let values = || files.iter().flat_map(|file| &file.values);
     if flagged.is_empty() {
         return;
@@ -250,7 +250,7 @@ fn weigh_flagged_keys(files: &mut [CheckedFile], keys: &Keys, warnings: &mut Dia
     }
     // After `recrypt` to a new key, keys/ still holds the old one, which no value is under.
     let is_in_use = values().any(|it| {
-        it.method == Some(Method::Pkcs7) && (it.status == Status::Opens || !is_flagged(it.opener))
+        it.method == Some(Tag::Pkcs7) && (it.status == Status::Opens || !is_flagged(it.opener))
     });
     for file in files.iter_mut().filter(|_| !is_in_use) {
         let Some(expected) = file.expected.as_ref().filter(|it| it.may_be_stale) else {

@@ -15,7 +15,7 @@ use crate::gpg::{Gpg, KeyId};
 use crate::keys::{Fingerprint, Keys};
 use crate::recrypt::readers;
 use crate::sys::fs;
-use crate::token::Method;
+use crate::token::Tag;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Verdict {
@@ -71,7 +71,7 @@ impl Report {
             let values = file
                 .values
                 .iter()
-                .filter(|it| it.method == Some(Method::Pkcs7));
+                .filter(|it| it.method == Some(Tag::Pkcs7));
             key.levels.extend(file.level.clone());
             key.is_private_at_hand |= expected.private.is_some()
                 || expected.key().is_none() && values.clone().any(|it| it.status == Status::Opens);
@@ -241,17 +241,17 @@ impl Report {
 
     /// A line for each plugin's method, whose keys only the plugin knows.
     fn plugin_lines(&self) -> Vec<String> {
-        let mut methods = BTreeMap::<&Method, (Vec<&Status>, Vec<&str>)>::new();
+        let mut methods = BTreeMap::<&Tag, (Vec<&Status>, Vec<&str>)>::new();
         for file in &self.files {
             for value in &file.values {
-                if let Some(tag @ Method::Other(_)) = &value.method {
+                if let Some(tag @ Tag::Other(_)) = &value.method {
                     let (statuses, levels) = methods.entry(tag).or_default();
                     statuses.push(&value.status);
                     levels.extend(file.level.as_deref());
                 }
             }
         }
-        let line = |(tag, (statuses, levels)): (&Method, (Vec<&Status>, _))| {
+        let line = |(tag, (statuses, levels)): (&Tag, (Vec<&Status>, _))| {
             let (levels, values) = (levels_or_none(levels), count(statuses.len(), "value"));
             let is_skipped = statuses.iter().any(|it| matches!(it, Status::Unknown(_)));
             let end = if is_skipped {

@@ -7,7 +7,7 @@ use crate::gpg;
 use crate::hiera::SecretRef;
 use crate::pkcs7::Envelope;
 use crate::token::FlawKind;
-use crate::token::{Damage, Method};
+use crate::token::{Damage, Tag};
 
 const RESTORE: &str = "restore it from git's history, or store it again with `eyaml set`";
 
@@ -26,16 +26,16 @@ fn unsound(secret: &SecretRef) -> Option<Finding> {
     let ciphertext = secret.ciphertext();
     let is_gpg = || gpg::addressees(&ciphertext.bytes).is_some();
     let (problem, label, help) = match &ciphertext.method {
-        Method::Other(tag) if NOT_ENCRYPTION.contains(&tag.as_str()) => (
+        Tag::Other(tag) if NOT_ENCRYPTION.contains(&tag.as_str()) => (
             "is not encrypted",
             format!("the method {tag} only encodes it"),
             "change the secret, and store the new one with `eyaml set`",
         ),
-        Method::Other(_) => return None,
-        Method::Gpg if is_gpg() => return None,
-        Method::Gpg => ("is damaged", "not a whole GPG message".into(), RESTORE),
+        Tag::Other(_) => return None,
+        Tag::Gpg if is_gpg() => return None,
+        Tag::Gpg => ("is damaged", "not a whole GPG message".into(), RESTORE),
         // A token with no tag may belong to either method.
-        Method::Pkcs7 => {
+        Tag::Pkcs7 => {
             let error = Envelope::parse(&ciphertext.bytes)
                 .err()
                 .filter(|_| !is_gpg())?;

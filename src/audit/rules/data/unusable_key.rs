@@ -6,13 +6,13 @@ use crate::audit::rules::Context;
 use crate::audit::{Finding, Severity};
 use crate::gpg;
 use crate::hiera::{Level, LevelOption, SecretRef, Version};
-use crate::token::Method;
+use crate::token::Tag;
 
 const KEY_FOLDER: &str = "/etc/puppetlabs/puppet/eyaml";
 
 pub(in crate::audit) fn check(cx: &Context) -> Vec<Finding> {
     // One secret of each method, for each level that is the first to decrypt its file.
-    let mut opened = BTreeMap::<(usize, Method), (&Level, SecretRef)>::new();
+    let mut opened = BTreeMap::<(usize, Tag), (&Level, SecretRef)>::new();
     for data in cx.repo.read_files() {
         let Some(level) = cx.repo.readers(data).find(|level| level.decrypts()) else {
             continue;
@@ -20,7 +20,7 @@ pub(in crate::audit) fn check(cx: &Context) -> Vec<Finding> {
         for secret in data.live_secrets() {
             let method = method_of(level, &secret);
             // No option would open it, and `malformed-secret` says so.
-            if method == Method::Gpg && gpg::addressees(&secret.ciphertext().bytes).is_none() {
+            if method == Tag::Gpg && gpg::addressees(&secret.ciphertext().bytes).is_none() {
                 continue;
             }
             opened
@@ -30,7 +30,7 @@ pub(in crate::audit) fn check(cx: &Context) -> Vec<Finding> {
     }
     let findings = opened.iter().filter_map(|((_, method), (level, secret))| {
         let finding = match method {
-            Method::Pkcs7 => wrong_path(cx, level),
+            Tag::Pkcs7 => wrong_path(cx, level),
             _ => None,
         };
         let finding = finding.or_else(|| missing(level, method))?;
@@ -40,7 +40,7 @@ pub(in crate::audit) fn check(cx: &Context) -> Vec<Finding> {
 }
 
 /// A token with no tag is of the level's `encrypt_method`.
-fn method_of(level: &Level, secret: &SecretRef) -> Method {
+fn method_of(level: &Level, secret: &SecretRef) -> Tag {
     let usual = level
         .option("encrypt_method")
         .and_then(|it| it.value.as_str());
@@ -50,12 +50,12 @@ fn method_of(level: &Level, secret: &SecretRef) -> Method {
     }
 }
 
-fn missing(level: &Level, method: &Method) -> Option<Finding> {
+fn missing(level: &Level, method: &Tag) -> Option<Finding> {
     let options = level.missing_options(method);
     let (first, name) = (options.first()?, options.first()?.name());
     let (effect, why) = match method {
         _ if first.is_fatal() => ("can't", "under Puppet the key options have no defaults"),
-        Method::Gpg => (
+        Tag::Gpg => (
             "may fail to",
             "it can only if GNUPGHOME is set in its environment",
         ),
@@ -134,7 +134,7 @@ fn wrong_path(cx: &Context, level: &Level) -> Option<Finding> {
     });
     let worst = found.min_by_key(|it| std::cmp::Reverse(it.severity))?;
     let lacks_worse = level
-        .missing_options(&Method::Pkcs7)
+        .missing_options(&Tag::Pkcs7)
         .iter()
         .any(|it| it.is_fatal());
     (!lacks_worse).then_some(worst)
