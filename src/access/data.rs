@@ -227,7 +227,7 @@ impl Interpolation {
 
 /// The top-level key under which a secret lies.
 pub(crate) fn root_key(secret: &SecretRef) -> Option<&str> {
-    secret.key()?.root_key()
+    secret.root_keys().next()
 }
 
 /// The top-level part of a dotted key.

@@ -5,6 +5,7 @@
 use std::collections::HashSet;
 
 use super::limits;
+use crate::hiera::{Braces, GlobPiece, Wildcard, escape_glob};
 
 /// Ways to split one path among the holes that are worth trying.
 const SPLITS: usize = 8;
@@ -262,26 +263,24 @@ pub(super) fn characters(text: &str) -> Vec<Piece> {
 
 /// The pieces of some literal text of a glob.
 pub(super) fn glob_pieces(mut text: &str) -> Vec<Piece> {
-    let mut pieces = Vec::new();
-    while let Some(first) = text.chars().next() {
-        let rest = &text[first.len_utf8()..];
-        let piece;
-        (piece, text) = match first {
-            '*' if let Some(after) = rest.strip_prefix("*/") => (Piece::Deep, after),
-            '*' | '?' => (Piece::Star, rest.trim_start_matches(['*', '?'])),
-            '[' if let Some((_, after)) = rest.split_once(']') => (Piece::Star, after),
-            '{' if let Some((options, after)) = rest.split_once('}') => {
-                let listed = || Piece::OneOf(options.split(',').map(str::to_owned).collect());
-                let is_wild = options.contains(['*', '?', '[', '{']);
-                (if is_wild { Piece::Star } else { listed() }, after)
-            }
-            '\\' if let Some(escaped) = rest.chars().next() => {
-                (Piece::Char(escaped), &rest[escaped.len_utf8()..])
-            }
-            _ => (Piece::Char(first), rest),
+    let without_braces = |text| {
+        let piece = |piece: &GlobPiece| match piece {
+            GlobPiece::Text(text) => characters(text),
+            GlobPiece::Folders => vec![Piece::Deep],
+            _ => vec![Piece::Star],
         };
-        pieces.push(piece);
+        Vec::from_iter(Wildcard::glob(text).pieces().iter().flat_map(piece))
+    };
+    let mut pieces = Vec::new();
+    while let Braces::Some(before, choices, after) = Braces::first_in(text) {
+        pieces.extend(without_braces(before));
+        pieces.push(match choices.iter().all(|it| escape_glob(it) == *it) {
+            true => Piece::OneOf(choices.into_iter().map(String::from).collect()),
+            false => Piece::Star,
+        });
+        text = after;
     }
+    pieces.extend(without_braces(text));
     pieces
 }
 

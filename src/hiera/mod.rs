@@ -21,7 +21,8 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 pub(crate) use checkout::{
-    Checkout, Contents, Fault, Fence, File, Resolved, SecretRef, Wildcard, escape_glob, join,
+    Braces, Checkout, Contents, Fault, Fence, File, GlobPiece, Resolved, SecretRef, Wildcard,
+    escape_glob, join,
 };
 pub(crate) use config::{Config, Layer, Version};
 pub(crate) use environment_conf::EnvironmentConf;

@@ -871,3 +871,53 @@ a nested class:
 a Sensitive value that a fact unwraps:
   site: |
     $s = Sensitive(lookup('db::key')) notify { a: message => "a${if $facts['x'] { $s.unwrap } else { $s }}" }
+another case of a checked fact, in a pattern:
+  site: |
+    if $facts['x'] != 'lab' { fail('no') }
+    if $facts['x'] =~ /LAB/ { notify { a: message => lookup('db::key') } }
+  honest: {"x": "lab"}
+  lie: {"x": "LAB"}
+another case of a checked fact, as a hash's key:
+  site: |
+    unless $facts['x'] in ['lab'] { fail('no') }
+    unless { 'lab' => true }["${facts['x']}"] { notify { a: message => lookup('db::key') } }
+  honest: {"x": "lab"}
+  lie: {"x": "LAB"}
+another case of a checked fact misses a file that hides the secret:
+  levels: [{path: "nodes/%{facts.x}.yaml", plain: true}, db.eyaml]
+  files: {data/nodes/web1.example.com.yaml: "db::key: none"}
+  site: |
+    if $facts['x'] != $trusted['certname'] { fail('no') }
+    notify { a: message => lookup('db::key') }
+  honest: {"x": "web1.example.com"}
+  lie: {"x": "WEB1.example.com"}
+another case of a checked fact names another file:
+  levels: ["z/%{facts.x}.eyaml"]
+  files: {data/z/LAB.eyaml: "db::other: '@@ENC:in capitals@@'"}
+  site: |
+    if $facts['x'] != 'lab' { fail('no') }
+    notify { a: message => lookup('db::other', undef, undef, 'none') }
+  honest: {"x": "lab"}
+  lie: {"x": "LAB"}
+another type of a checked number:
+  site: |
+    if $facts['x'] != 1 { fail('no') }
+    if $facts['x'] =~ Float { notify { a: message => lookup('db::key') } }
+  honest: {"x": 1}
+  lie: {"x": 1.0}
+a key in capitals is spelt by a function:
+  levels: [keys.eyaml]
+  files: {data/keys.eyaml: "DB_key: '@@ENC:in capitals@@'"}
+  site: |
+    if $facts['x'] { notify { a: message => lookup("${upcase('db')}_key") } }
+an anchor whose own key is set again:
+  levels: [keys.eyaml]
+  files: {data/keys.eyaml: "old: &pw '@@ENC:kept by an alias@@'\nnew: *pw\nold: none"}
+  site: |
+    notify { b: message => lookup('old') }
+    if $facts['x'] { notify { a: message => lookup('new') } }
+an anchor under a key that is no text:
+  levels: [keys.eyaml]
+  files: {data/keys.eyaml: "1.5: &pw '@@ENC:kept by an alias@@'\nnew: *pw"}
+  site: |
+    if $facts['x'] { notify { a: message => lookup('new') } }

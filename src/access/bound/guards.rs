@@ -1,7 +1,7 @@
 //! Narrows a value by the checks that it has passed.
 //!
 //! After `unless $facts['zone'] in ['lab', 'dev'] { fail(...) }` in code that every node runs, that
-//! fact is 'lab' or 'dev' in every catalog. Inside `if $x == 'a' { ... }`, `$x` is 'a'.
+//! fact is 'lab' or 'dev' in every catalog. Inside `if $x == 'a' { ... }`, `$x` is 'a' or 'A'.
 
 use std::cell::RefCell;
 use std::collections::{BTreeSet, HashMap, HashSet};
@@ -73,15 +73,7 @@ impl Guards {
 
     pub(super) fn narrowed_fact(&self, values: &Values, keys: Vec<Value>, range: Range) -> Range {
         let subject = Subject(Root::Facts, keys);
-        match self.everywhere(values, &subject) {
-            // A fact that must equal one other value has no say of its own.
-            Some(allowed)
-                if allowed.shapes.len() == 1 && allowed.shapes.iter().all(is_one_value) =>
-            {
-                Range::clone(&allowed)
-            }
-            allowed => narrowed(range, allowed.as_deref()),
-        }
+        narrowed(range, self.everywhere(values, &subject).as_deref())
     }
 
     pub(super) fn narrowed_variable(&self, values: &Values, of: &Meanings, range: Range) -> Range {
@@ -193,7 +185,12 @@ impl Guards {
                 let list = values.range(list);
                 let is_listed =
                     |it: &Shape| matches!(it, Shape::Known(Value::List(_) | Value::Map(_)));
-                let mut members = Range::of(list.shapes.iter().flat_map(Shape::members));
+                let mut members = Range::of(
+                    list.shapes
+                        .iter()
+                        .flat_map(Shape::members)
+                        .flat_map(equal_to),
+                );
                 members.influence = list.influence.clone();
                 Some(members).filter(|_| list.shapes.iter().all(is_listed))
             }
@@ -206,8 +203,19 @@ impl Guards {
     }
 }
 
-fn is_one_value(shape: &Shape) -> bool {
-    matches!(shape, Shape::Known(_) | Shape::Text(_) | Shape::Trusted(_)) && !shape.is_free()
+/// All that `==` takes for a value: text in any case, and a number of either type.
+fn equal_to(shape: Shape) -> Vec<Shape> {
+    match &shape {
+        Shape::Known(Value::String(text)) => vec![Shape::Text(text.to_string())],
+        Shape::Known(Value::Integer(number)) => {
+            vec![Shape::Known(Value::Float(*number as f64)), shape]
+        }
+        Shape::Known(Value::Float(number)) => {
+            vec![Shape::Known(Value::Integer(*number as i128)), shape]
+        }
+        _ if shape.is_collection() => vec![Range::of([shape]).anything()],
+        _ => vec![shape],
+    }
 }
 
 /// Whether a bare name that no code assigns is the fact of that name.
@@ -221,6 +229,7 @@ fn is_a_fact(values: &Values, name: &str) -> bool {
 fn narrowed(mut range: Range, allowed: Option<&Range>) -> Range {
     if let Some(allowed) = allowed.filter(|_| range.is_free()) {
         range.shapes.clone_from(&allowed.shapes);
+        range.influence.is_only_case = allowed.is_one_text();
         range.influence.add(&allowed.influence);
     }
     range
@@ -246,10 +255,15 @@ pub(super) fn allowed_by(values: &Values, option: TermId, depth: usize) -> Optio
         _ => return plain(values, option),
     };
     let are_regexes = || (arguments.iter()).all(|&it| matches!(outline[it].op, Op::Regex(_)));
+    let texts = || arguments.iter().map(|&it| outline.text(it));
     match name {
         "Undef" => Some(Range::known(Value::Null)),
         "Boolean" | "Integer" => Some(Range::of([Shape::Text(WORD.into())])),
         "Enum" | "Variant" | "Optional" | "Pattern" if arguments.is_empty() => None,
+        // Unlike `==`, a plain `Enum` goes by case.
+        "Enum" if let Some(texts) = texts().collect::<Option<Vec<_>>>() => Some(Range::of(
+            texts.into_iter().map(|it| Shape::Known(it.into())),
+        )),
         "Enum" | "Variant" => any_of(arguments, Range::default()),
         "Pattern" if are_regexes() => any_of(arguments, Range::default()),
         "Optional" => any_of(arguments, Range::known(Value::Null)),
@@ -261,7 +275,7 @@ pub(super) fn allowed_by(values: &Values, option: TermId, depth: usize) -> Optio
     }
 }
 
-/// A value that matches only itself, and that the node does not supply.
+/// What equals a value that is no pattern, and that the node does not supply.
 fn plain(values: &Values, option: TermId) -> Option<Range> {
     let range = values.range(option);
     let is_plain = |shape: &Shape| match shape {
@@ -269,7 +283,7 @@ fn plain(values: &Values, option: TermId) -> Option<Range> {
         Shape::Text(_) | Shape::Trusted(_) => !shape.is_free(),
         _ => false,
     };
-    let mut allowed = Range::of(range.shapes.iter().cloned());
+    let mut allowed = Range::of(range.shapes.iter().cloned().flat_map(equal_to));
     allowed.influence = range.influence.clone();
     Some(allowed).filter(|_| range.shapes.iter().all(is_plain))
 }

@@ -128,6 +128,7 @@ fn extra_view(values: &Values, level: &Level, extra: TermId) -> Option<View> {
     Some(View {
         opened: Opened::by(values.data, level, location, &paths).into(),
         influence: names.influence.clone(),
+        or_none: names.influence.clone(),
         exact: None,
     })
 }

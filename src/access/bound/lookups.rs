@@ -26,7 +26,10 @@ use crate::hiera::{
 /// What one location is for the lookups at one point.
 pub(super) struct View {
     pub(super) opened: Arc<Opened>,
+    /// Who has a say in which file it opens.
     pub(super) influence: Influence,
+    /// Who has a say in whether it opens one. `LAB` passes a check for `lab`, and misses `lab.yaml`.
+    pub(super) or_none: Influence,
     /// The file that it names for every node, if there is one.
     pub(super) exact: Option<FileId>,
 }
@@ -68,28 +71,32 @@ pub(super) fn view(values: &Values, level: &Level, position: usize, at: Point) -
     if let Some(known) = values.lookups.unbound.borrow().get(&key) {
         return known.clone();
     }
-    let mut influence = Influence::default();
+    let (mut or_none, mut has_any_case) = (Influence::default(), false);
     for (within, variable) in variables_of(level, location) {
-        influence.add(&variables::of_level(values, (level, within), variable, at).influence);
+        let range = variables::of_level(values, (level, within), variable, at);
+        or_none.add(&range.influence);
+        has_any_case |= range.has_any_case();
     }
     let paths = paths(level, location, |within, variable| {
         variables::of_level(values, (level, within), variable, at)
     });
-    let exact = match &paths[..] {
+    let spelt = match &paths[..] {
         [path] if path.is_exact() && location.kind == LocationKind::Path => {
-            let file = values
-                .data
-                .hiera
-                .checkout
-                .file(format!("{}/{}", path.0, path.1));
-            file.and_then(|file| values.data.id_of(&file))
+            let checkout = &values.data.hiera.checkout;
+            let file = checkout.file(format!("{}/{}", path.0, path.1));
+            Some(file.and_then(|file| values.data.id_of(&file)))
         }
         _ => None,
     };
+    let opened = opened(values, level, position, paths);
     let view = Rc::new(View {
-        opened: opened(values, level, position, paths),
-        influence,
-        exact,
+        influence: match or_none.is_only_case && !opened.goes_by_case(values.data, spelt) {
+            true => or_none.ignoring_case(),
+            false => or_none.clone(),
+        },
+        exact: spelt.flatten().filter(|_| !has_any_case),
+        opened,
+        or_none,
     });
     if !variables_of(level, location).any(|(_, it)| values.outline.binds(&it.name)) {
         (values.lookups.unbound.borrow_mut()).insert(key, view.clone());
@@ -169,7 +176,7 @@ pub(super) fn range(values: &Values, id: TermId, lookup: &Lookup) -> Range {
     let asked = (id, values.outline[id].at, may_merge(values, lookup));
     for pattern in key.leaves() {
         // A function such as `downcase` gives text whose case is not kept track of.
-        if !pattern.contains(is_hole) && key.shapes.iter().all(|it| !matches!(it, Shape::Text(_))) {
+        if !pattern.contains(is_hole) && !key.has_any_case() {
             range.add(&dotted(values, &pattern, asked));
             continue;
         }
@@ -298,13 +305,15 @@ fn gather(values: &Values, key: &str, asked: Asked) -> Range {
             let view = view(values, level, position, at);
             let mut steers = view.influence.clone().deciding_at(id);
             steers.key = steers.fact.as_ref().map(|_| key.into());
+            let mut misses = view.or_none.clone().deciding_at(id);
+            misses.key = misses.fact.as_ref().map(|_| key.into());
             let is_chosen = |file: &FileId| {
                 view.opened.way(*file) != Way::Never
                     && !data.fixed.iter().any(|it| it.contains(file))
             };
             if merge_options.iter().any(is_chosen) {
-                picks.add(&steers);
-                hides.add(&steers);
+                picks.add(&misses);
+                hides.add(&misses);
             }
             let before = hides.clone();
             for &file in setters
@@ -314,9 +323,9 @@ fn gather(values: &Values, key: &str, asked: Asked) -> Range {
                 if is_unique && steers.is_open() && is_shared(file) {
                     continue;
                 }
-                picks.add(&steers);
+                picks.add(&misses);
                 if view.opened.way(file) != Way::Steered {
-                    hides.add(&steers);
+                    hides.add(&misses);
                 }
                 if seen.insert((file, level.decrypts(), steers.is_open(), before.is_open())) {
                     let mut value = written(values, file, key, asked);

@@ -49,7 +49,7 @@ pub(super) fn range(values: &Values, id: TermId, op: &Op) -> Range {
         }
         Op::Element(collection) => elements(&values.range(*collection)),
         Op::Missing(value) => {
-            let value = values.range(*value);
+            let value = ignoring_case(&values.range(*value));
             let is_undef = |shape: &Shape| *shape == Shape::Known(Value::Null);
             let may_be =
                 |it: &Shape| !matches!(it, Shape::Known(_) | Shape::Text(_) | Shape::Many(_));
@@ -83,7 +83,14 @@ pub(super) fn range(values: &Values, id: TermId, op: &Op) -> Range {
                 (Some(Value::String(a)), Some(Value::String(b))) => Some(a.eq_ignore_ascii_case(b)),
                 _ => None,
             };
-            test(&all(values, &[*a, *b]), result)
+            let mut both = all(values, &[*a, *b]);
+            // A regular expression or a type, which may go by case, has the shape `Given`.
+            let is_text =
+                |it: &Shape| matches!(it, Shape::Known(_) | Shape::Text(_) | Shape::Trusted(_));
+            if both.shapes.iter().all(is_text) {
+                both = ignoring_case(&both);
+            }
+            test(&both, result)
         }
         Op::In(a, b) => test(&all(values, &[*a, *b]), None),
         Op::AnyVariable => in_view(values, id),
@@ -101,6 +108,13 @@ fn all(values: &Values, terms: &[TermId]) -> Range {
     let mut range = Range::default();
     terms.iter().for_each(|&it| range.add(&values.range(it)));
     range
+}
+
+fn ignoring_case(range: &Range) -> Range {
+    Range {
+        influence: range.influence.ignoring_case(),
+        ..range.clone()
+    }
 }
 
 fn computed(mut inputs: Range) -> Range {
@@ -373,7 +387,7 @@ fn pure(values: &Values, id: TermId, name: &str, inputs: &[TermId]) -> Range {
                 other => other,
             };
             range.shapes = range.shapes.into_iter().map(converted).collect();
-            return range;
+            return ignoring_case(&range);
         }
         ("fqdn_rand" | "length" | "size" | "Integer" | "versioncmp" | "sha256" | "md5", _) => {
             range.shapes = [Shape::Text(WORD.into())].into();

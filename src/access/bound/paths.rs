@@ -3,12 +3,14 @@
 //! `os/<FREE>.eyaml` names `os/Debian.eyaml` outright. If the folder `os` exists, `../` leads out
 //! of it, and it may open any file whose name ends in `.eyaml`.
 
+use std::collections::HashSet;
+
 use indexmap::IndexSet;
 
 use super::text::{CERTNAME, FREE, GIVEN, WORD, is_hole, matches};
 use crate::access::data::{Data, FileId};
 use crate::access::limits;
-use crate::hiera::{Level, Location, LocationKind, Placement};
+use crate::hiera::{GlobPiece, Level, Location, LocationKind, Placement, Wildcard};
 
 /// How a location may come to open a file, from the least to the most ordinary way.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -70,6 +72,18 @@ impl Opened {
                 .iter()
                 .any(|it| it.0.contains(FREE) || it.1.contains(FREE)),
         }
+    }
+
+    /// Whether another case of the same letters opens another file. For a path with no holes,
+    /// `spelt` has the file that it names as it is written.
+    pub(super) fn goes_by_case(&self, data: &Data, spelt: Option<Option<FileId>>) -> bool {
+        let files = data.files.iter().enumerate();
+        let mut opened = files.filter(|(id, _)| self.way(*id) != Way::Never);
+        let mut seen = HashSet::new();
+        opened.any(|(id, it)| {
+            spelt.is_some_and(|it| it != Some(id))
+                || !seen.insert(it.file.name().to_ascii_lowercase())
+        })
     }
 
     pub(in crate::access) fn way(&self, file: FileId) -> Way {
@@ -212,32 +226,60 @@ fn without_empty_names(pattern: &str) -> String {
 
 /// A glob as patterns with holes, which match at least what it does.
 fn without_wildcards(glob: &str) -> Vec<String> {
-    let mut done = vec![String::new()];
-    let mut rest = glob;
-    while let Some(first) = rest.chars().next() {
-        let after = rest.get(first.len_utf8()..).unwrap_or_default();
-        let options: Vec<String>;
-        (options, rest) = match first {
-            '*' if let Some(after) = after.strip_prefix("*/") => (vec![GIVEN.into()], after),
-            '*' | '?' => (vec![GIVEN.into()], after),
-            '\\' => (vec![String::new()], after),
-            '{' if let Some((inside, after)) = after.split_once('}')
-                && !inside.contains(['{', '[', '*', '?', '\\', FREE])
-                && done.len() * inside.len() <= limits::SHAPES =>
-            {
-                (inside.split(',').map(String::from).collect(), after)
-            }
-            // The node's text may open a bracket that the glob's own text closes.
-            '[' | '{' => {
-                let (inside, after) = after.rsplit_once([']', '}']).unwrap_or((after, ""));
-                let is_free = inside.contains([FREE, '/']) || inside.contains("..");
-                let starts_over = is_free || glob.contains(FREE) && first == '[';
-                (vec![if starts_over { FREE } else { GIVEN }.into()], after)
-            }
-            _ => (vec![first.into()], after),
-        };
-        let each = |start| options.iter().map(move |end| format!("{start}{end}"));
-        done = done.iter().flat_map(each).collect();
+    let piece = |piece: &GlobPiece| match piece {
+        GlobPiece::Text(text) => text.clone(),
+        _ => GIVEN.into(),
+    };
+    let globs = Wildcard::globs(&without_shared_brackets(glob));
+    match globs.len() {
+        1..=limits::SHAPES => {
+            let text = |glob: &Wildcard| glob.pieces().iter().map(piece).collect();
+            globs.iter().map(text).collect()
+        }
+        _ => vec![FREE.into()],
     }
-    done
+}
+
+/// The node's text can open a bracket that the glob's own text closes, or escape the glob's
+/// opening one. All that such brackets may hold is then the node's.
+fn without_shared_brackets(glob: &str) -> String {
+    let is_shared = |(at, _): (usize, &str)| {
+        let rest = glob.get(at + FREE.len_utf8()..).unwrap_or_default();
+        rest.contains(']')
+            || rest.starts_with('{')
+            || rest.matches('}').count() > rest.matches('{').count()
+    };
+    match (
+        glob.split_once(['[', '{', FREE]),
+        glob.rsplit_once([']', '}']),
+    ) {
+        (Some((start, _)), Some((_, end))) if glob.match_indices(FREE).any(is_shared) => {
+            format!("{start}{FREE}{end}")
+        }
+        _ => glob.into(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// `@` stands for the node's text, and `~` for a wildcard's.
+    fn patterns(glob: &str) -> Vec<String> {
+        let all = without_wildcards(&glob.replace('@', &FREE.to_string()));
+        Vec::from_iter(
+            all.iter()
+                .map(|it| it.replace(FREE, "@").replace(GIVEN, "~")),
+        )
+    }
+
+    #[test]
+    fn a_glob_keeps_the_text_that_the_node_cannot_undo() {
+        assert_eq!(patterns("os/@.{yaml,yml}"), ["os/@.yaml", "os/@.yml"]);
+        assert_eq!(patterns("a/**/[xy]/@/*.yaml"), ["a/~~/@/~.yaml"]);
+        assert_eq!(patterns("a/{@.x,b}.yaml"), ["a/@.yaml"]);
+        assert_eq!(patterns("a/@/b[0-9].yaml"), ["a/@.yaml"]);
+        assert_eq!(patterns("a/@{.yaml,.yml}"), ["a/@"]);
+        assert_eq!(patterns("a/{b,@.yaml"), ["@"]);
+    }
 }

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use indexmap::IndexSet;
 
-use super::text::{CERTNAME, FREE, GIVEN, WORD};
+use super::text::{CERTNAME, FREE, GIVEN, WORD, is_hole};
 use crate::access::outline::TermId;
 use crate::access::{Trust, limits};
 use crate::base::value::Value;
@@ -16,7 +16,7 @@ use crate::base::value::Value;
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Shape {
     Known(Value),
-    /// Text with holes. See [`super::text`].
+    /// Text in any case, perhaps with holes. See [`super::text`].
     Text(String),
     /// Whatever the node sends under these keys.
     Fact(Vec<Value>),
@@ -48,6 +48,8 @@ pub(crate) struct Influence {
     pub(crate) server: Option<Arc<str>>,
     /// The test, name or key at which the fact or the unknown code decides something.
     pub(crate) decides_at: Option<TermId>,
+    /// A check has left the node no more than the case of the letters: `== 'lab'` lets `LAB` through.
+    pub(crate) is_only_case: bool,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -79,6 +81,9 @@ impl Influence {
                 mine.clone_from(other);
             }
         }
+        if other.is_open() {
+            self.is_only_case = other.is_only_case && (self.is_only_case || !self.is_open());
+        }
         if self.fact.is_none() && other.fact.is_some() {
             self.decides_at = other.decides_at;
         }
@@ -93,7 +98,21 @@ impl Influence {
 
     pub(super) fn deciding_at(mut self, term: TermId) -> Self {
         self.decides_at = self.is_open().then_some(term);
+        self.is_only_case = false;
         self
+    }
+
+    /// Who has a say for code that ignores case, as `==` and `include` do.
+    pub(super) fn ignoring_case(&self) -> Self {
+        match self.is_only_case {
+            true => Self {
+                certificate: self.certificate.clone(),
+                server: self.server.clone(),
+                environment: self.environment,
+                ..Self::default()
+            },
+            false => self.clone(),
+        }
     }
 }
 
@@ -180,6 +199,17 @@ impl Range {
         self.shapes.iter().any(Shape::is_free)
     }
 
+    /// Whether it is one text that the node does not supply, though its case may vary.
+    pub(super) fn is_one_text(&self) -> bool {
+        let is_text = |it: &Shape| matches!(it, Shape::Text(_) | Shape::Trusted(_));
+        self.shapes.len() == 1 && self.shapes.iter().all(is_text) && !self.is_free()
+    }
+
+    /// Whether it may be text whose case is not known.
+    pub(super) fn has_any_case(&self) -> bool {
+        self.shapes.iter().any(|it| matches!(it, Shape::Text(_)))
+    }
+
     /// Adds another alternative.
     pub(super) fn add(&mut self, other: &Self) {
         self.shapes.extend(other.shapes.iter().cloned());
@@ -200,6 +230,7 @@ impl Range {
     /// Notes that something picks this value, and so decides whether its secrets are there.
     pub(super) fn picked_by(&mut self, picker: &Influence) {
         self.influence.add(picker);
+        self.influence.is_only_case &= !picker.is_open();
         if picker.is_open() && !self.secrets.is_empty() {
             let picker = Arc::new(picker.clone());
             for decider in self.secrets.values_mut() {
@@ -218,6 +249,7 @@ impl Range {
         if self.only().is_some() {
             self.influence = Influence::default();
         }
+        self.influence.is_only_case &= self.is_one_text();
         self
     }
 
@@ -272,7 +304,8 @@ impl Range {
         if starts.len() * ends.len() > limits::SHAPES {
             ends = IndexSet::from([next.anything().text()]);
         }
-        let shape = |text: String| match text.contains([FREE, GIVEN, WORD, CERTNAME]) {
+        let has_any_case = self.has_any_case() || next.has_any_case();
+        let shape = |text: String| match has_any_case || text.contains(is_hole) {
             false if text.len() <= limits::TEXT_BYTES => Shape::Known(text.into()),
             _ => Shape::Text(text),
         };

@@ -128,7 +128,7 @@ fn of_absent_classes(values: &Values, id: TermId) -> Range {
         .call(id)
         .filter(|_| !range.secrets.is_empty())
     {
-        range.picked_by(&values.range(call.name).influence.clone().deciding_at(id));
+        range.picked_by(&values.naming(id, call));
         range.picked_by(&values.deciders(call.made));
     }
     range

@@ -54,7 +54,7 @@ pub(super) fn of_levels(values: &Values) -> (Vec<LevelTrust>, HashSet<String>) {
             let mut influence = Influence::default();
             for &at in distinct.iter() {
                 let range = variables::of_level(values, (level, location), variable, at);
-                influence.add(&range.influence);
+                influence.add(&range.influence.ignoring_case());
                 if range.texts().iter().any(|text| text.contains(FREE)) {
                     free.insert(variable.written.clone());
                 }

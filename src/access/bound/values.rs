@@ -222,6 +222,15 @@ impl<'v> Values<'v> {
         influence
     }
 
+    /// Who has a say in what a call names.
+    pub(super) fn naming(&self, id: TermId, call: &Call) -> Influence {
+        let name = self.range(call.name);
+        match call.kind {
+            Kind::Class => name.influence.ignoring_case().deciding_at(id),
+            _ => name.influence.clone().deciding_at(id),
+        }
+    }
+
     /// Who has a say in whether a body runs.
     pub(super) fn deciders_of(&self, body: BodyId) -> Influence {
         if let Some(known) = self.deciders.borrow().get(&body) {
@@ -235,7 +244,7 @@ impl<'v> Values<'v> {
                 let Some(call) = self.outline.call(id).filter(|call| !call.amends) else {
                     continue;
                 };
-                influence.add(&self.range(call.name).influence.clone().deciding_at(id));
+                influence.add(&self.naming(id, call));
                 let mut deciding = Vec::new();
                 // Where a computed type is `class`, the titles name the classes.
                 if call.is_virtual
@@ -394,7 +403,7 @@ impl<'v> Values<'v> {
         {
             *at = Some(id);
         }
-        range.picked_by(&self.range(call.name).influence.clone().deciding_at(id));
+        range.picked_by(&self.naming(id, call));
         range
     }
 }

@@ -1,13 +1,16 @@
 //! A data file's keys and secrets, and what Puppet would make of the file.
 
+use std::collections::{HashMap, HashSet};
+use std::sync::OnceLock;
+
 use indexmap::IndexMap;
 
 use super::File;
 use crate::base::source::{BOM, Encoding, Span};
 use crate::base::value::{Map, Value};
 use crate::sys::fs;
-use crate::token::SecretFile;
-use crate::yaml::{self, Document, Entry, Problem};
+use crate::token::{Place, SecretFile};
+use crate::yaml::{self, Document, Entry, Kind, NodeId, Problem};
 
 /// A YAML file as its author meant it.
 pub(crate) struct Data {
@@ -15,6 +18,8 @@ pub(crate) struct Data {
     /// The top-level keys that a lookup can name.
     pub(crate) keys: IndexMap<String, Entry>,
     pub(crate) fault: Option<Fault>,
+    /// In a file with aliases, the places in `keys` of those whose value has each secret's scalar.
+    holders: OnceLock<HashMap<NodeId, Vec<usize>>>,
 }
 
 /// Why Puppet would refuse a file, or read something else than was meant.
@@ -112,7 +117,55 @@ impl Data {
             inventory,
             keys,
             fault: unreadable.or(fault),
+            holders: OnceLock::new(),
         }
+    }
+
+    /// The top-level keys whose values hold a secret, the one that it is written under first.
+    /// A YAML alias gives it to others, and keeps it even if that one is set again.
+    pub(super) fn keys_holding<'d>(&'d self, place: &'d Place) -> impl Iterator<Item = &'d str> {
+        let holders = match place {
+            Place::Value { node, .. } => self.holders.get_or_init(|| self.find_holders()).get(node),
+            _ => None,
+        };
+        let names = holders.into_iter().flatten();
+        let names = names.filter_map(|&it| Some(self.keys.get_index(it)?.0.as_str()));
+        let written = place.key().and_then(|it| it.root_key());
+        let first = written.filter(|key| holders.is_none() || names.clone().any(|it| it == *key));
+        (first.into_iter()).chain(names.filter(move |it| Some(*it) != first))
+    }
+
+    fn find_holders(&self) -> HashMap<NodeId, Vec<usize>> {
+        let has_aliases = |it: &&Document| {
+            it.nodes()
+                .any(|(_, node)| matches!(node.kind, Kind::Alias(_)))
+        };
+        let mut holders = HashMap::<_, Vec<_>>::new();
+        let Some(document) = self.document().filter(has_aliases) else {
+            return holders;
+        };
+        let secrets = self.inventory.secrets.iter();
+        let secrets = HashSet::<_>::from_iter(secrets.filter_map(|it| match it.place {
+            Place::Value { node, .. } => Some(node),
+            _ => None,
+        }));
+        for (position, entry) in self.keys.values().enumerate() {
+            let (mut seen, mut waiting) = (HashSet::new(), vec![entry.value]);
+            while let Some(id) = waiting.pop() {
+                match &document.node(id).kind {
+                    _ if !seen.insert(id) => {}
+                    _ if secrets.contains(&id) => holders.entry(id).or_default().push(position),
+                    Kind::Scalar { .. } => {}
+                    Kind::Alias(target) => waiting.push(*target),
+                    Kind::List { items, .. } => waiting.extend(items),
+                    Kind::Map { .. } => {
+                        let entries = document.entries(id).unwrap_or_default();
+                        waiting.extend(entries.values().map(|it| it.value));
+                    }
+                }
+            }
+        }
+        holders
     }
 
     pub(crate) fn document(&self) -> Option<&Document> {

@@ -203,4 +203,9 @@ impl SecretRef {
     pub(crate) fn key(&self) -> Option<&KeyPath> {
         self.secret().place.key()
     }
+
+    /// The top-level keys whose values hold it. There are several only through YAML aliases.
+    pub(crate) fn root_keys(&self) -> impl Iterator<Item = &str> {
+        self.file.data().keys_holding(&self.secret().place)
+    }
 }

@@ -114,37 +114,53 @@ fn expand_braces(pattern: &str) -> Result<Vec<String>, TooManyPatterns> {
         {
             return Err(TooManyPatterns);
         }
-        let Some(cuts) = first_braces(&pattern) else {
-            continue;
-        };
-        let (Some(&open), Some(&close)) = (cuts.first(), cuts.last()) else {
-            done.push(pattern);
-            continue;
-        };
-        let (before, after) = (&pattern[..open], &pattern[close + 1..]);
-        let choices = cuts.array_windows().map(|[a, b]| &pattern[a + 1..*b]);
-        pending.extend(choices.rev().map(|choice| [before, choice, after].concat()));
+        match Braces::first_in(&pattern) {
+            Braces::None => done.push(pattern),
+            Braces::Unclosed => {}
+            Braces::Some(before, choices, after) => {
+                let choices = choices.into_iter().rev();
+                pending.extend(choices.map(|choice| [before, choice, after].concat()));
+            }
+        }
     }
     Ok(done)
 }
 
-/// The offsets of the first `{`, its commas and its `}`. None if it is never closed, since
-/// such a pattern matches nothing.
-fn first_braces(pattern: &str) -> Option<Vec<usize>> {
-    let (mut cuts, mut depth) = (Vec::new(), 0);
-    let mut bytes = pattern.bytes().enumerate();
-    while let Some((at, byte)) = bytes.next() {
-        match (byte, depth) {
-            (b'\\', _) => drop(bytes.next()),
-            (b'{', 0) => (cuts, depth) = (vec![at], 1),
-            (b'{', _) => depth += 1,
-            (b',', 1) => cuts.push(at),
-            (b'}', 1) => return Some([cuts, vec![at]].concat()),
-            (b'}', 2..) => depth -= 1,
-            _ => {}
+/// The first `{a,b}` of a glob.
+pub(crate) enum Braces<'g> {
+    None,
+    /// Such a glob matches nothing.
+    Unclosed,
+    /// The text before them, each choice, and the text after them.
+    Some(&'g str, Vec<&'g str>, &'g str),
+}
+
+impl<'g> Braces<'g> {
+    pub(crate) fn first_in(glob: &'g str) -> Self {
+        let (mut before, mut choices, mut start, mut depth) = ("", Vec::new(), 0, 0);
+        let mut bytes = glob.bytes().enumerate();
+        while let Some((at, byte)) = bytes.next() {
+            match (byte, depth) {
+                (b'\\', _) => drop(bytes.next()),
+                (b'{', 0) => (before, start, depth) = (&glob[..at], at + 1, 1),
+                (b'{', _) => depth += 1,
+                (b',' | b'}', 1) => {
+                    choices.push(&glob[start..at]);
+                    start = at + 1;
+                    if byte == b'}' {
+                        return Self::Some(before, choices, &glob[start..]);
+                    }
+                }
+                (b'}', 2..) => depth -= 1,
+                _ => {}
+            }
+        }
+        if depth == 0 {
+            Self::None
+        } else {
+            Self::Unclosed
         }
     }
-    (depth == 0).then_some(cuts)
 }
 
 #[cfg(test)]

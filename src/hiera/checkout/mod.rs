@@ -14,9 +14,9 @@ use std::sync::Arc;
 
 pub(crate) use data::Fault;
 pub(crate) use file::{File, SecretRef};
-pub(crate) use glob::{TooManyPatterns, escape_glob};
+pub(crate) use glob::{Braces, TooManyPatterns, escape_glob};
 pub(super) use wildcard::VARIABLE;
-pub(crate) use wildcard::Wildcard;
+pub(crate) use wildcard::{GlobPiece, Wildcard};
 
 use self::folder::{Folder, Kind};
 use crate::sys::fs;

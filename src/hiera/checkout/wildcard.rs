@@ -5,10 +5,10 @@ pub(in crate::hiera) const VARIABLE: char = '\0';
 
 /// A pattern without braces.
 #[derive(Clone, Debug)]
-pub(crate) struct Wildcard(Vec<Piece>);
+pub(crate) struct Wildcard(Vec<GlobPiece>);
 
 #[derive(Clone, Debug, PartialEq)]
-enum Piece {
+pub(crate) enum GlobPiece {
     Text(String),
     /// `?` or `[a-z]`
     One {
@@ -38,12 +38,12 @@ impl Wildcard {
             match c {
                 '*' if starts_name && rest.as_str().starts_with("*/") => {
                     rest.nth(1);
-                    pattern.0.push(Piece::Folders);
+                    pattern.0.push(GlobPiece::Folders);
                     continue;
                 }
-                '*' if pattern.0.last() == Some(&Piece::Star) => {}
-                '*' => pattern.0.push(Piece::Star),
-                '?' => pattern.0.push(Piece::One {
+                '*' if pattern.0.last() == Some(&GlobPiece::Star) => {}
+                '*' => pattern.0.push(GlobPiece::Star),
+                '?' => pattern.0.push(GlobPiece::One {
                     negated: true,
                     ranges: Vec::new(),
                 }),
@@ -58,17 +58,21 @@ impl Wildcard {
 
     fn push(&mut self, c: char) {
         match (c, self.0.last_mut()) {
-            (VARIABLE, _) => self.0.push(Piece::Variable),
-            (_, Some(Piece::Text(text))) => text.push(c),
-            _ => self.0.push(Piece::Text(c.into())),
+            (VARIABLE, _) => self.0.push(GlobPiece::Variable),
+            (_, Some(GlobPiece::Text(text))) => text.push(c),
+            _ => self.0.push(GlobPiece::Text(c.into())),
         }
+    }
+
+    pub(crate) fn pieces(&self) -> &[GlobPiece] {
+        &self.0
     }
 
     /// The one name that the pattern matches, if it has no wildcard.
     pub(super) fn literal(&self) -> Option<&str> {
         match self.0.as_slice() {
             [] => Some(""),
-            [Piece::Text(text)] => Some(text),
+            [GlobPiece::Text(text)] => Some(text),
             _ => None,
         }
     }
@@ -76,21 +80,21 @@ impl Wildcard {
     /// The text before the first wildcard.
     pub(in crate::hiera) fn fixed_start(&self) -> &str {
         match self.0.first() {
-            Some(Piece::Text(text)) => text,
+            Some(GlobPiece::Text(text)) => text,
             _ => "",
         }
     }
 
     /// Whether a name in a folder matches. Only a written dot matches a leading one.
     pub(in crate::hiera) fn matches_name(&self, name: &str) -> bool {
-        let written_dot = matches!(self.0.first(), Some(Piece::Text(_)));
+        let written_dot = matches!(self.0.first(), Some(GlobPiece::Text(_)));
         (written_dot || !name.starts_with('.')) && self.matches(name, false)
     }
 
     /// With `deep`, a variable's value may hold slashes.
     pub(crate) fn matches(&self, text: &str, deep: bool) -> bool {
-        if matches!(self.0.last(), Some(Piece::Text(end)) if !text.ends_with(end))
-            || matches!(self.0.first(), Some(Piece::Text(start)) if !text.starts_with(start))
+        if matches!(self.0.last(), Some(GlobPiece::Text(end)) if !text.ends_with(end))
+            || matches!(self.0.first(), Some(GlobPiece::Text(start)) if !text.starts_with(start))
         {
             return false;
         }
@@ -109,8 +113,8 @@ impl Wildcard {
         let mut ends = vec![0];
         for piece in &self.0 {
             let is_used_up = |&at: &usize| match (piece, start.get(at..)) {
-                (Piece::Text(part), Some(rest)) => part.starts_with(rest),
-                (Piece::Folders, _) => true,
+                (GlobPiece::Text(part), Some(rest)) => part.starts_with(rest),
+                (GlobPiece::Folders, _) => true,
                 _ => at == start.len(),
             };
             if ends.iter().any(is_used_up) {
@@ -151,7 +155,7 @@ impl Wildcard {
     }
 }
 
-impl Piece {
+impl GlobPiece {
     fn is_star(&self) -> bool {
         matches!(self, Self::Star | Self::Folders)
     }
@@ -188,12 +192,12 @@ impl Piece {
 }
 
 /// Reads what follows `[`. A class that is never closed matches nothing.
-fn class(rest: &mut std::str::Chars) -> Piece {
+fn class(rest: &mut std::str::Chars) -> GlobPiece {
     let negated = rest.as_str().starts_with(['!', '^']) && rest.next().is_some();
     let mut ranges = Vec::new();
     while let Some(c) = rest.next() {
         let low = match c {
-            ']' => return Piece::One { negated, ranges },
+            ']' => return GlobPiece::One { negated, ranges },
             '\\' => rest.next().unwrap_or(c),
             _ => c,
         };
@@ -201,7 +205,7 @@ fn class(rest: &mut std::str::Chars) -> Piece {
         let high = if is_range { rest.nth(1) } else { None };
         ranges.push((low, high.unwrap_or(low)));
     }
-    Piece::One {
+    GlobPiece::One {
         negated: false,
         ranges: Vec::new(),
     }
