@@ -7,10 +7,14 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
+use super::exported::{Collector, Export};
 use super::origin::{Carried, Certainty, Facts, Secrets};
 use super::place::{Chain, Place};
 use super::value::Value;
 use crate::hiera::{self, SecretRef, Variable};
+
+/// The name of the attribute that holds those whose names are unknown.
+pub(super) const UNNAMED: &str = "*";
 
 #[derive(Debug, Default)]
 pub(crate) struct Catalog {
@@ -19,6 +23,8 @@ pub(crate) struct Catalog {
     pub(crate) resources: Vec<Resource>,
     /// Secrets that code which was not evaluated may put anywhere. A gap says why.
     pub(crate) loose: Secrets,
+    pub(crate) exports: Vec<Export>,
+    pub(crate) collectors: Vec<Collector>,
     pub(crate) logs: Vec<Log>,
     pub(crate) lookups: Vec<Lookup>,
     pub(crate) gaps: Vec<Gap>,

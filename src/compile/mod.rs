@@ -16,6 +16,7 @@ mod code;
 mod collection;
 mod data;
 mod eval;
+mod exported;
 mod limits;
 mod logic;
 mod lookup_scope;
@@ -23,6 +24,7 @@ mod node;
 mod origin;
 mod pattern;
 mod place;
+mod query;
 mod ruby;
 #[cfg(test)]
 mod tests;
@@ -32,6 +34,7 @@ mod value;
 
 pub(crate) use catalog::{Catalog, Cause, Extent, Failure, Presence, Resource, Use};
 pub(crate) use code::{Code, NodeName, Sought};
+pub(crate) use exported::{Collector, Export};
 pub(crate) use lookup_scope::LookupScope;
 pub(crate) use node::{Node, Options, Others};
 pub(crate) use origin::{Carried, Certainty, FactUse, Form, Say, Step};

@@ -88,6 +88,14 @@ pub(crate) struct Role {
 
 impl Grants {
     pub(crate) fn of(project: &Project, code: &Code, nodes: &Nodes, console: &dyn Console) -> Self {
+        Self {
+            unread: unread(project),
+            ..Self::compiled(project, code, nodes, console)
+        }
+    }
+
+    /// With nothing yet in `unread`.
+    fn compiled(project: &Project, code: &Code, nodes: &Nodes, console: &dyn Console) -> Self {
         let secrets = project.secrets();
         let flows = Flows::default();
         console.start_progress("Compiling", nodes.subjects.len());
@@ -95,9 +103,17 @@ impl Grants {
             let catalog = code.compile(&subject.node);
             flows.add(&catalog);
             console.advance(1);
-            NodeGrants::of(subject, &catalog)
+            let node = NodeGrants::of(subject, &catalog);
+            ((node, catalog.collectors), catalog.exports)
         };
-        let compiled: Vec<NodeGrants> = nodes.subjects.par_iter().map(compile).collect();
+        let (collecting, exports): (Vec<_>, Vec<_>) =
+            nodes.subjects.par_iter().map(compile).unzip();
+        let exports = Vec::from_iter(exports.into_iter().flatten());
+        let collect = |(mut node, collectors): (NodeGrants, Vec<_>)| {
+            node.collect(&collectors, &exports);
+            node
+        };
+        let compiled: Vec<NodeGrants> = collecting.into_par_iter().map(collect).collect();
         console.end_progress();
 
         let granted = compiled.iter().flat_map(|node| &node.grants);
@@ -106,7 +122,7 @@ impl Grants {
         Self {
             origin: nodes.origin,
             unused: unused.cloned().collect(),
-            unread: unread(project),
+            unread: Vec::new(),
             nodes: compiled,
             flows: flows.into_sorted(),
         }
@@ -123,10 +139,10 @@ impl Grants {
             origin: Origin::Repository,
             subjects: implied::sample(project, code),
         };
-        let implied = Self::of(project, code, &sample, console);
         let Some(inventory) = inventory else {
-            return implied;
+            return Self::of(project, code, &sample, console);
         };
+        let implied = Self::compiled(project, code, &sample, console);
         // A node of the inventory never reaches `fail()`, or it would have no catalog. An implied
         // node, whose facts are unknown, takes both ways of each guard.
         let mut real = Self::of(project, code, &Nodes::of_inventory(inventory), console);

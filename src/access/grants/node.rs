@@ -5,7 +5,9 @@ use std::fmt;
 
 use crate::access::inventory::Entry;
 use crate::base::value::Map;
-use crate::compile::{self, Catalog, Cause, Certainty, Extent, Failure, Node, Place, Presence};
+use crate::compile::{
+    self, Catalog, Cause, Certainty, Collector, Export, Extent, Failure, Node, Place,
+};
 use crate::hiera::SecretRef;
 
 /// A node to compile.
@@ -91,12 +93,8 @@ impl NodeGrants {
                 doubts.push((secret.clone(), used.resource.declared.place(), reason));
             }
         }
-        // The node that collects an exported resource gets its secrets, and may be this one.
-        let exported = catalog
-            .resources
-            .iter()
-            .filter(|it| it.presence == Presence::Exported);
-        for used in exported.flat_map(|it| it.uses()) {
+        // An exported secret is not unused, even if no node here collects it.
+        for used in catalog.exports.iter().flat_map(|it| it.resource.uses()) {
             grant(&used.carried.secret, How::Possible, None);
             let reason = "any node that collects this exported resource gets its secret";
             doubts.push((used.carried.secret, used.resource.declared.place(), reason));
@@ -135,6 +133,44 @@ impl NodeGrants {
             gaps: gaps.into_iter().collect(),
             grants: grants.collect(),
         }
+    }
+
+    /// Adds the secrets that the node may collect from what any node exports.
+    pub(super) fn collect(&mut self, collectors: &[Collector], exports: &[Export]) {
+        for collector in collectors {
+            let collected = exports.iter().filter(|it| collector.may_collect(it));
+            let uses = collected.flat_map(|it| it.resource.uses());
+            // PuppetDB drops what is Sensitive.
+            let stored = uses.filter(|it| !it.carried.is_sensitive);
+            let mut is_in_doubt = false;
+            for used in stored {
+                is_in_doubt |= self.add_possible(&used.carried.secret, Use::from(&used));
+            }
+            if is_in_doubt {
+                let reason = "it may collect a secret that a node exports";
+                self.gaps.push(Gap::new(&collector.place, reason));
+            }
+        }
+        self.gaps.sort();
+        self.gaps.dedup();
+    }
+
+    /// False if the node surely has the secret anyway.
+    fn add_possible(&mut self, secret: &SecretRef, used: Use) -> bool {
+        let at = self.grants.partition_point(|it| it.secret < *secret);
+        if let Some(grant) = self.grants.get_mut(at).filter(|it| it.secret == *secret) {
+            if let Err(place) = grant.uses.binary_search(&used) {
+                grant.uses.insert(place, used);
+            }
+            return grant.how == How::Possible;
+        }
+        let grant = Grant {
+            secret: secret.clone(),
+            how: How::Possible,
+            uses: vec![used],
+        };
+        self.grants.insert(at, grant);
+        true
     }
 }
 

@@ -5,7 +5,7 @@
 
 use super::branch::Flow;
 use super::compiler::{Compiler, Frame};
-use super::expression::{self, credited, flattened};
+use super::expression::{self, credited};
 use super::scopes::Scopes;
 use crate::base::source::Span;
 use crate::compile::catalog::Cause;
@@ -227,7 +227,7 @@ fn of_type(cx: &mut Compiler, of: &Type, keys: &[Value]) -> Value {
         (Meaning::Data, ..) if matches!(&*of.name, "Enum" | "Pattern" | "Variant") => {
             let arguments = keys
                 .iter()
-                .flat_map(flattened)
+                .flat_map(Value::flattened)
                 .map(|key| match key.as_str() {
                     Some(source) if &*of.name == "Pattern" => {
                         Value::new(Kind::Regex(cx.code.pattern(source)))
@@ -253,7 +253,7 @@ pub(super) fn type_name(value: &Value) -> Option<String> {
 fn references(type_name: &str, titles: &[Value]) -> Value {
     let mut all = titles
         .iter()
-        .flat_map(flattened)
+        .flat_map(Value::flattened)
         .map(|title| reference(type_name, &title));
     match titles {
         [one] if !matches!(one.kind(), Kind::Array(_)) => all.next().unwrap_or_default(),

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use super::branch::{self, Flow, Jump};
 use super::compiler::{Compiler, Frame};
-use super::expression::{self, flattened};
+use super::expression::{self};
 use super::guards::Mark;
 use super::scopes::{Role, ScopeId};
 use super::{access, declare as resources, lookup, parameters};
@@ -34,7 +34,7 @@ pub(super) fn declare(
     passed: Option<Vec<Attribute>>,
     span: Span,
 ) -> Flow {
-    let (names, awaited) = (flattened(names), cx.awaited.len());
+    let (names, awaited) = (names.flattened(), cx.awaited.len());
     if passed.is_none() && names.len() > 1 {
         let known = names.iter().filter_map(Value::as_str);
         cx.awaited.extend(known.map(text::capitalised));

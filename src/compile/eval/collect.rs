@@ -7,16 +7,18 @@ use std::sync::Arc;
 
 use super::branch::{self, Flow};
 use super::compiler::Compiler;
-use super::expression::{evaluate, flattened};
+use super::expression::evaluate;
 use super::guards::Guards;
-use super::query::{Query, is_selected, query};
+use super::resources::Declared;
 use super::{access, declare, lookup};
 use crate::base::source::Span;
 use crate::compile::catalog::{Attribute, Presence};
+use crate::compile::exported::{Collector, Export};
 use crate::compile::origin::{Origin, Secrets};
 use crate::compile::place::Place;
+use crate::compile::query::{Query, is_selected};
 use crate::compile::value::{Kind, Shape, Value};
-use crate::puppet::{self, Expr, ExprKind, UnaryOp};
+use crate::puppet::{self, BinaryOp, Expr, ExprKind, UnaryOp};
 
 /// Collectors, and references to resources that may not be declared yet.
 #[derive(Default)]
@@ -43,7 +45,7 @@ pub(super) fn amend(cx: &mut Compiler, target: &Expr, written: &[puppet::Attribu
         _ => {}
     }
     let (targets, changes) = (evaluate(cx, target)?, changes(cx, written)?);
-    for one in flattened(&targets) {
+    for one in targets.flattened() {
         match one.kind() {
             Kind::Type(of) if let Some(title) = of.title() => {
                 let mut selection = select(
@@ -126,8 +128,23 @@ fn collector(
     Ok(Value::unknown(Shape::Present, Origin::default()))
 }
 
+fn query(cx: &mut Compiler, written: &Expr) -> Flow<Query> {
+    let ExprKind::Binary(operator, left, right) = &written.kind else {
+        return Ok(Query::Unknown);
+    };
+    cx.deeper(|cx| {
+        Ok(match (operator, left.as_text()) {
+            (BinaryOp::And, _) => Query::Both(Box::new([query(cx, left)?, query(cx, right)?])),
+            (BinaryOp::Or, _) => Query::Either(Box::new([query(cx, left)?, query(cx, right)?])),
+            (BinaryOp::Equal, Some(name)) => Query::Has(name.into(), evaluate(cx, right)?),
+            (BinaryOp::NotEqual, Some(name)) => Query::Differs(name.into(), evaluate(cx, right)?),
+            _ => Query::Unknown,
+        })
+    })
+}
+
 pub(super) fn realize(cx: &mut Compiler, references: &[Value], span: Span) -> Flow {
-    for reference in references.iter().flat_map(flattened) {
+    for reference in references.iter().flat_map(Value::flattened) {
         let wanted = match reference.kind() {
             Kind::Type(of) => of
                 .title()
@@ -207,6 +224,33 @@ pub(super) fn reach_unread_code(cx: &mut Compiler) {
     cx.catalog.loose.add(&secrets.doubted());
 }
 
+/// Records what the node gives to other nodes, and what it takes from them.
+pub(super) fn record_exchange(cx: &mut Compiler) {
+    let exported = cx
+        .resources
+        .iter()
+        .filter(|it| it.resource.presence == Presence::Exported && !it.resource.uses().is_empty());
+    let exports = exported.map(|it| Export {
+        resource: it.resource.clone(),
+        inherited_tags: inherited_tags(cx, it),
+    });
+    cx.catalog.exports = exports.collect();
+    let pending = std::mem::take(&mut cx.pending.0).into_iter();
+    let collectors = pending.filter(|it| it.realises == Some(Presence::Exported));
+    let collectors = collectors.map(|it| Collector {
+        type_name: it.type_name,
+        query: it.query,
+        place: it.place,
+    });
+    cx.catalog.collectors = collectors.collect();
+}
+
+fn inherited_tags(cx: &Compiler, declared: &Declared) -> Vec<Value> {
+    let declarers = cx.scopes.declarers(declared.scope);
+    let tags = declarers.flat_map(|id| &cx.scopes.get(id).tags);
+    tags.cloned().collect()
+}
+
 /// Applies what is pending to the resources that are new, and tells whether it realised any.
 pub(super) fn run_collectors(cx: &mut Compiler) -> Flow<bool> {
     let mut pending = std::mem::take(&mut cx.pending.0);
@@ -239,7 +283,11 @@ fn apply(cx: &mut Compiler, selection: &mut Selection) -> Flow<bool> {
             continue;
         }
         let mut guards = selection.guards.clone();
-        match is_selected(cx, declared, &selection.query) {
+        match is_selected(
+            &declared.resource,
+            &|| inherited_tags(cx, declared),
+            &selection.query,
+        ) {
             Some(false) => continue,
             Some(true) => {}
             None => guards.push(selection.place.clone()),
@@ -295,7 +343,7 @@ fn change(cx: &mut Compiler, position: usize, changes: &[(Attribute, bool)], gua
         let old = old.map(|it| it.value).unwrap_or_default();
         let mut new = new.clone();
         if *appends && !old.is_undef() {
-            new.value = Value::array([&old, &new.value].into_iter().flat_map(flattened));
+            new.value = Value::array([&old, &new.value].into_iter().flat_map(Value::flattened));
         }
         if !is_sure {
             let outer = std::mem::replace(&mut cx.frame.file, new.place.clone());

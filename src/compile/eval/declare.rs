@@ -7,20 +7,17 @@ use std::sync::Arc;
 
 use super::branch::{self, Flow, Jump};
 use super::compiler::{Compiler, Frame};
-use super::expression::{self, evaluate, flattened};
+use super::expression::{self, evaluate};
 use super::resources::Declared;
 use super::scopes::Role;
 use super::{access, classes, lookup, operators, parameters};
 use crate::base::source::Span;
-use crate::compile::catalog::{Attribute, Cause, Presence, Resource};
+use crate::compile::catalog::{Attribute, Cause, Presence, Resource, UNNAMED};
 use crate::compile::code::{Defined, Sought};
 use crate::compile::origin::{Facts, Origin, Say};
 use crate::compile::value::{Kind, Shape, Value};
 use crate::compile::{builtin, logic, text};
 use crate::puppet::{self, DefinitionKind, Expr};
-
-/// The name under which attributes with unknown names are kept.
-pub(super) const UNNAMED: &str = "*";
 
 pub(super) fn resources(
     cx: &mut Compiler,
@@ -155,7 +152,7 @@ struct Declaration<'d> {
 impl Declaration<'_> {
     fn for_titles(&self, cx: &mut Compiler, titles: &Value) -> Flow {
         let mut references = Vec::new();
-        for title in flattened(titles) {
+        for title in titles.flattened() {
             references.push(match title.kind() {
                 Kind::OneOf(options) if options.iter().all(|it| it.as_text().is_some()) => {
                     self.one(cx, title.blurred())?
@@ -192,7 +189,7 @@ impl Declaration<'_> {
         if earlier.any(|it| cx.guards.imply(&it.guards)) {
             cx.fail(
                 Cause::Other,
-                format!("{type_name}[{title}] is declared twice"),
+                format!("this {type_name} is declared twice"),
                 span,
                 &title.facts(),
             );

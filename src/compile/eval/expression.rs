@@ -245,19 +245,6 @@ fn bind(cx: &mut Compiler, name: &str, mut value: Value, span: Span) {
     );
 }
 
-/// The strings and other scalars in a value, with nested arrays opened.
-pub(super) fn flattened(value: &Value) -> Vec<Value> {
-    match value.kind() {
-        Kind::Array(items) => {
-            let each = (0..)
-                .zip(items.iter())
-                .map(|(position, item)| value.part(item, Some(&Value::from(position))));
-            each.flat_map(|item| flattened(&item)).collect()
-        }
-        _ => vec![value.clone()],
-    }
-}
-
 /// A value that some facts chose, with a say for them.
 pub(super) fn credited(value: Value, chooser: &Value) -> Value {
     match chooser.summary().has_facts {

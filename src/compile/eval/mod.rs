@@ -18,7 +18,6 @@ mod guards;
 mod lookup;
 mod operators;
 mod parameters;
-mod query;
 mod resources;
 mod scopes;
 mod top_scope;
@@ -162,6 +161,7 @@ fn finish(mut cx: Compiler, is_complete: bool) -> Catalog {
         lookup::anything_may_happen(&mut cx, place, reason);
     }
     collect::reach_unread_code(&mut cx);
+    collect::record_exchange(&mut cx);
     if cx.options.scope_of.is_some() && cx.catalog.scope.is_none() {
         cx.catalog.scope = Some(lookup::scope(&cx));
     }

@@ -7,11 +7,11 @@ use std::sync::Arc;
 
 use super::branch::{self, Flow};
 use super::compiler::Compiler;
-use super::declare::UNNAMED;
 use super::expression::evaluate;
 use super::lookup;
 use super::scopes::{Binding, ScopeId};
 use crate::base::source::Span;
+use crate::compile::catalog::UNNAMED;
 use crate::compile::catalog::{Attribute, Cause, Resource};
 use crate::compile::code::{Defined, module_of};
 use crate::compile::origin::{Facts, Origin, Say, Step};

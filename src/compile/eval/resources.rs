@@ -59,6 +59,10 @@ impl Resources {
         position
     }
 
+    pub(super) fn iter(&self) -> impl Iterator<Item = &Declared> {
+        self.all.iter()
+    }
+
     pub(super) fn get(&self, position: usize) -> Option<&Declared> {
         self.all.get(position)
     }

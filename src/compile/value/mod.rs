@@ -111,6 +111,16 @@ impl Value {
         }
     }
 
+    /// The strings and other scalars in it, with nested arrays opened.
+    pub(super) fn flattened(&self) -> Vec<Self> {
+        let Kind::Array(items) = &self.kind else {
+            return vec![self.clone()];
+        };
+        let each = (0..).zip(items.iter());
+        each.flat_map(|(position, item)| self.part(item, Some(&Self::from(position))).flattened())
+            .collect()
+    }
+
     /// The secrets that it holds or was computed from, at any depth.
     pub(crate) fn secrets(&self) -> Vec<Carried> {
         let carried = self.carried();

@@ -187,3 +187,56 @@ fn names_stay_text_in_a_spreadsheet_and_in_a_pull_request() {
         .ok()
         .hides("|@team");
 }
+
+#[test]
+fn a_node_that_collects_an_exported_secret_possibly_gets_it() {
+    let sandbox = three_nodes();
+    let exporter = "class role::db ($password) { tag 'database'
+        @@file { '/plain': content => $password }
+        @@file { '/dropped': content => Sensitive(lookup('old::token')) } }";
+    sandbox.write("site/role/manifests/db.pp", exporter);
+    for (collector, collects) in [
+        ("File <<| |>>", true),
+        ("File <<| tag == 'database' |>>", true),
+        ("File <<| title == '/plain' |>>", true),
+        ("File <<| tag == 'cache' |>>", false),
+        ("Host <<| |>>", false),
+        ("File <| |>", false),
+    ] {
+        let class = format!("class role::web {{ {collector} }}");
+        sandbox.write("site/role/manifests/web.pp", class);
+        let answer = access(&sandbox, &["--node", "web1", "--format", "json"]).json();
+        let expected = collects.then_some("web1 role::db::password possible");
+        assert_eq!(grants(&answer), expected.as_slice(), "{collector}");
+        assert_eq!(answer["nodes"][0]["complete"], !collects, "{collector}");
+    }
+}
+
+#[test]
+fn an_installed_module_with_data_of_its_own_leaves_no_gap() {
+    let sandbox = three_nodes();
+    for (file, text) in [
+        (
+            "hiera.yaml",
+            "{version: 5, hierarchy: [{name: all, path: common.yaml}]}",
+        ),
+        ("data/common.yaml", "ntp::port: 123"),
+        ("manifests/init.pp", "class ntp (Integer $port) {}"),
+    ] {
+        sandbox.write(&format!("../installed/ntp/{file}"), text);
+    }
+    sandbox.write(
+        "site/role/manifests/web.pp",
+        "class role::web { include ntp }",
+    );
+    let flags = [
+        "--modulepath",
+        "../installed",
+        "--node",
+        "web1",
+        "--format",
+        "json",
+    ];
+    let answer = access(&sandbox, &flags).json();
+    assert_eq!(answer["nodes"][0]["gaps"], serde_json::json!([]));
+}

@@ -8,7 +8,6 @@ use indexmap::{IndexMap, IndexSet};
 use super::{Call, iterate, outcome};
 use crate::compile::eval::access::{self, elements, pairs};
 use crate::compile::eval::compiler::Compiler;
-use crate::compile::eval::expression::flattened;
 use crate::compile::eval::operators;
 use crate::compile::types::{self, Meaning, Type};
 use crate::compile::value::{Kind, Value};
@@ -39,7 +38,7 @@ fn tests(call: Call) -> Option<Value> {
         ("member", [list, wanted]) if let Kind::Array(items) = list.kind() => {
             let has =
                 |wanted: &Value| logic::any(items.iter().map(|it| logic::identical(it, wanted)));
-            let all = flattened(wanted);
+            let all = wanted.flattened();
             if wanted.is_undef() || all.len().saturating_mul(items.len()) > limits::PIECES {
                 return None;
             }
@@ -87,7 +86,7 @@ fn on_hashes(cx: &Compiler, call: Call) -> Option<Value> {
         _ if !is_hash => return None,
         ("keys", []) => Value::array(pairs(first)?.into_iter().map(|(key, _)| key)),
         ("values", []) => Value::array(pairs(first)?.into_iter().map(|(_, value)| value)),
-        ("delete", [keys]) => operators::combine("-", first, &Value::array(flattened(keys))),
+        ("delete", [keys]) => operators::combine("-", first, &Value::array(keys.flattened())),
         // An entry that may be undef is kept, which a resource takes for the same.
         ("delete_undef_values", []) => Value::hash(
             pairs(first)?
@@ -105,7 +104,7 @@ fn on_hashes(cx: &Compiler, call: Call) -> Option<Value> {
         }
         ("join_keys_to_values", [separator]) => {
             let lines = pairs(first)?.into_iter().flat_map(|(key, value)| {
-                flattened(&value).into_iter().map(move |value| {
+                value.flattened().into_iter().map(move |value| {
                     text::concatenated([&key, separator, &value], &|| cx.place(call.span))
                 })
             });
@@ -174,7 +173,7 @@ fn affixed(cx: &Compiler, call: Call, value: &Value, affix: &Value) -> Value {
 
 /// The elements of nested arrays. None if one is unknown, and so may be an array itself.
 fn flat(values: &[Value]) -> Option<Vec<Value>> {
-    let all = Vec::from_iter(values.iter().flat_map(flattened));
+    let all = Vec::from_iter(values.iter().flat_map(Value::flattened));
     let may_be_array = |it: &Value| {
         it.is_open()
             && types::is_instance(it, &Type::value("Array", Meaning::Data, [])) != Some(false)
@@ -244,7 +243,7 @@ fn on_arrays(cx: &Compiler, call: Call) -> Option<Value> {
             Value::array(all)
         }
         ("join", [] | [_]) => {
-            let (items, separator) = (flattened(first), rest.first().cloned().unwrap_or_default());
+            let (items, separator) = (first.flattened(), rest.first().cloned().unwrap_or_default());
             if !matches!(first.kind(), Kind::Array(_))
                 || items.iter().any(|it| matches!(it.kind(), Kind::Hash(_)))
             {
@@ -275,7 +274,7 @@ fn on_arrays(cx: &Compiler, call: Call) -> Option<Value> {
             )
         }
         ("delete", [unwanted]) if items().is_some() => {
-            operators::combine("-", first, &Value::array(flattened(unwanted)))
+            operators::combine("-", first, &Value::array(unwanted.flattened()))
         }
         ("delete", [unwanted]) => first
             .as_str()?

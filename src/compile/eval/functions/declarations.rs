@@ -8,7 +8,7 @@ use crate::compile::catalog::{Attribute, Presence};
 use crate::compile::code::Sought;
 use crate::compile::eval::branch::{self, Flow};
 use crate::compile::eval::compiler::Compiler;
-use crate::compile::eval::expression::{credited, flattened};
+use crate::compile::eval::expression::credited;
 use crate::compile::eval::{access, classes, collect, declare};
 use crate::compile::origin::Origin;
 use crate::compile::value::{Kind, Shape, Value};
@@ -140,7 +140,7 @@ fn ensure(
     call: Call,
 ) -> Flow {
     let type_name = access::type_name(kind).unwrap_or_default();
-    for title in flattened(titles).into_iter().map(as_title) {
+    for title in titles.flattened().into_iter().map(as_title) {
         let shown = title
             .as_str()
             .filter(|_| type_name == "Class")

@@ -8,7 +8,7 @@ use super::{Call, epp, ruby_function, ruby_template};
 use crate::compile::catalog::Extent;
 use crate::compile::eval::branch::Flow;
 use crate::compile::eval::compiler::Compiler;
-use crate::compile::eval::expression::{self, flattened};
+use crate::compile::eval::expression::{self};
 use crate::compile::origin::{Certainty, Origin, Say};
 use crate::compile::ruby::Erb;
 use crate::compile::text;
@@ -23,7 +23,7 @@ pub(super) fn call(cx: &mut Compiler, call: Call) -> Option<Flow> {
     let parts = call
         .arguments
         .iter()
-        .flat_map(flattened)
+        .flat_map(Value::flattened)
         .map(|it| render(cx, &it, call));
     Some(
         parts

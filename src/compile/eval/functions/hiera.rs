@@ -9,7 +9,7 @@ use crate::compile::catalog::Cause;
 use crate::compile::data::to_data;
 use crate::compile::eval::branch::{self, Flow};
 use crate::compile::eval::compiler::Compiler;
-use crate::compile::eval::expression::{credited, flattened};
+use crate::compile::eval::expression::credited;
 use crate::compile::eval::{access, classes, lookup, parameters};
 use crate::compile::logic;
 use crate::compile::origin::{Facts, Origin, Say};
@@ -134,7 +134,7 @@ fn look_up(cx: &mut Compiler, request: &Request, call: Call) -> Flow {
             }
         },
     };
-    let names = flattened(&request.names);
+    let names = request.names.flattened();
     let value = from_names(cx, request, &names, merge.as_ref(), call)?;
     match request.value_type.kind() {
         Kind::Type(_) => parameters::checked(
@@ -231,7 +231,7 @@ fn first_of(
 
 fn fallback(cx: &mut Compiler, request: &Request, call: Call) -> Flow {
     let mut options = Vec::new();
-    for name in flattened(&request.names) {
+    for name in request.names.flattened() {
         let found = in_hash(&request.defaults, &name);
         let is_settled = found.is_sure && found.value.is_some();
         options.extend(found.value);

@@ -194,7 +194,7 @@ fn fits_pattern(cx: &Compiler, arguments: &[Value]) -> Option<bool> {
     let Some(text) = value.as_str() else {
         return (value.is_known()).then_some(false);
     };
-    let patterns = expression::flattened(patterns).into_iter();
+    let patterns = patterns.flattened().into_iter();
     crate::compile::logic::any(patterns.map(|it| cx.code.pattern(it.as_str()?).is_match(text)))
 }
 

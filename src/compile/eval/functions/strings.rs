@@ -7,7 +7,6 @@ use std::cmp::Ordering;
 
 use super::{Call, converted};
 use crate::compile::eval::compiler::Compiler;
-use crate::compile::eval::expression::flattened;
 use crate::compile::eval::{access, operators};
 use crate::compile::pattern::Pattern;
 use crate::compile::value::{Kind, Value};
@@ -51,7 +50,7 @@ pub(super) fn call(cx: &Compiler, call: Call) -> Option<Value> {
         }
         ("grep" | "reject", [list, wanted]) if matches!(list.kind(), Kind::Array(_)) => {
             let (wanted, mut kept) = (pattern(wanted)?, Vec::new());
-            for item in flattened(list) {
+            for item in list.flattened() {
                 if wanted.is_match(item.as_str()?)? == (call.name == "grep") {
                     kept.push(item);
                 }
@@ -82,7 +81,7 @@ pub(super) fn call(cx: &Compiler, call: Call) -> Option<Value> {
                     text.ends_with(end.as_str()?)
                 })
             };
-            logic::any(flattened(ends).iter().map(has))?.into()
+            logic::any(ends.flattened().iter().map(has))?.into()
         }
         ("versioncmp", [left, right]) => {
             (compare_versions(left.as_str()?, right.as_str()?) as i64).into()
@@ -109,7 +108,7 @@ pub(super) fn call(cx: &Compiler, call: Call) -> Option<Value> {
             )?
         }
         ("min" | "max", values) => {
-            let values = Vec::from_iter(values.iter().flat_map(flattened));
+            let values = Vec::from_iter(values.iter().flat_map(Value::flattened));
             values
                 .iter()
                 .try_for_each(|it| logic::number(it).map(drop))?;

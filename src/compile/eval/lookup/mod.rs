@@ -312,12 +312,9 @@ fn facts_of_level(cx: &mut Compiler, index: usize) -> Facts {
 /// Whether a level's data is somewhere that we can't read, which is then a gap.
 fn is_unread(cx: &mut Compiler, index: usize) -> bool {
     let hiera = cx.code.hiera;
-    let is_absent = |level: &Level| {
-        level.datadir.placement == Placement::Outside
-            && !hiera
-                .checkout
-                .is_folder(level.datadir.written.split("%{").next().unwrap_or_default())
-    };
+    // An installed module's datadir is outside the checkout too, and is read.
+    let is_absent =
+        |level: &Level| level.datadir.placement == Placement::Outside && !hiera.has_datadir(level);
     match hiera.levels.get(index) {
         Some(Level {
             backend: Backend::Other(_),

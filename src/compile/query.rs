@@ -3,16 +3,11 @@
 //! `User <| groups == 'ops' and title != 'root' |>` selects each other user that has `ops` among
 //! its groups. Of one whose groups are unknown it can't tell.
 
-use super::branch::Flow;
-use super::compiler::Compiler;
-use super::declare;
-use super::expression::{evaluate, flattened};
-use super::resources::Declared;
-use crate::compile::catalog::Resource;
-use crate::compile::logic;
-use crate::compile::value::Value;
-use crate::puppet::{BinaryOp, Expr, ExprKind};
+use super::catalog::{Resource, UNNAMED};
+use super::logic;
+use super::value::Value;
 
+#[derive(Debug)]
 pub(super) enum Query {
     All,
     Title(Value),
@@ -24,24 +19,17 @@ pub(super) enum Query {
     Unknown,
 }
 
-pub(super) fn query(cx: &mut Compiler, written: &Expr) -> Flow<Query> {
-    let ExprKind::Binary(operator, left, right) = &written.kind else {
-        return Ok(Query::Unknown);
+/// `inherited` gives the tags of all that the resource was declared from.
+pub(super) fn is_selected(
+    resource: &Resource,
+    inherited: &dyn Fn() -> Vec<Value>,
+    query: &Query,
+) -> Option<bool> {
+    let each = |queries: &[Query; 2]| {
+        queries
+            .each_ref()
+            .map(|it| is_selected(resource, inherited, it))
     };
-    cx.deeper(|cx| {
-        Ok(match (operator, left.as_text()) {
-            (BinaryOp::And, _) => Query::Both(Box::new([query(cx, left)?, query(cx, right)?])),
-            (BinaryOp::Or, _) => Query::Either(Box::new([query(cx, left)?, query(cx, right)?])),
-            (BinaryOp::Equal, Some(name)) => Query::Has(name.into(), evaluate(cx, right)?),
-            (BinaryOp::NotEqual, Some(name)) => Query::Differs(name.into(), evaluate(cx, right)?),
-            _ => Query::Unknown,
-        })
-    })
-}
-
-pub(super) fn is_selected(cx: &Compiler, declared: &Declared, query: &Query) -> Option<bool> {
-    let resource = &declared.resource;
-    let each = |queries: &[Query; 2]| queries.each_ref().map(|it| is_selected(cx, declared, it));
     match query {
         Query::All => Some(true),
         Query::Unknown => None,
@@ -52,10 +40,12 @@ pub(super) fn is_selected(cx: &Compiler, declared: &Declared, query: &Query) -> 
         Query::Both(queries) => logic::all(each(queries)),
         Query::Either(queries) => logic::any(each(queries)),
         Query::Title(title) => is_referred_to(resource, title),
-        Query::Has(name, wanted) if name == "tag" => is_tagged(cx, declared, wanted),
+        Query::Has(name, wanted) if name == "tag" => is_tagged(resource, &inherited(), wanted),
         Query::Has(name, wanted) => match resource.attribute(name) {
             Some(attribute) => logic::any(
-                flattened(&attribute.value)
+                attribute
+                    .value
+                    .flattened()
                     .iter()
                     .map(|it| logic::equal(it, wanted)),
             ),
@@ -68,7 +58,7 @@ pub(super) fn is_selected(cx: &Compiler, declared: &Declared, query: &Query) -> 
 fn is_by_default(resource: &Resource, name: &str, wanted: &Value) -> Option<bool> {
     match name {
         "title" => logic::equal(&resource.title, wanted),
-        _ if resource.attribute(declare::UNNAMED).is_some() => None,
+        _ if resource.attribute(UNNAMED).is_some() => None,
         "name" => logic::equal(&resource.title, wanted),
         _ => logic::is_undef(wanted),
     }
@@ -78,7 +68,7 @@ fn is_by_default(resource: &Resource, name: &str, wanted: &Value) -> Option<bool
 fn is_referred_to(resource: &Resource, title: &Value) -> Option<bool> {
     let has = |name| {
         let attribute = resource.attribute(name);
-        attribute.is_some_and(|it| flattened(&it.value).contains(title))
+        attribute.is_some_and(|it| it.value.flattened().contains(title))
     };
     match logic::identical(&resource.title, title) {
         Some(false) if has("alias") || &*resource.type_name == "File" && has("path") => Some(true),
@@ -87,19 +77,14 @@ fn is_referred_to(resource: &Resource, title: &Value) -> Option<bool> {
     }
 }
 
-/// A resource has its own tags, its type, and the tags of all that it was declared from.
-fn is_tagged(cx: &Compiler, declared: &Declared, wanted: &Value) -> Option<bool> {
-    let resource = &declared.resource;
-    let inherited = cx
-        .scopes
-        .declarers(declared.scope)
-        .flat_map(|id| &cx.scopes.get(id).tags);
+/// A resource's type and title are among its tags, and so is each segment of `a::b`.
+fn is_tagged(resource: &Resource, inherited: &[Value], wanted: &Value) -> Option<bool> {
     let own = [Value::from(&*resource.type_name), resource.title.clone()];
     let tags = own
         .iter()
         .chain(resource.attribute("tag").map(|it| &it.value))
         .chain(inherited);
-    logic::any(tags.flat_map(flattened).flat_map(|tag| {
+    logic::any(tags.flat_map(Value::flattened).flat_map(|tag| {
         let segments = Vec::from_iter(
             tag.as_str()
                 .unwrap_or_default()
@@ -107,7 +92,8 @@ fn is_tagged(cx: &Compiler, declared: &Declared, wanted: &Value) -> Option<bool>
                 .map(Value::from),
         );
         segments.into_iter().chain([tag]).flat_map(|tag| {
-            flattened(wanted)
+            wanted
+                .flattened()
                 .into_iter()
                 .map(move |it| logic::equal(&tag, &it))
         })
