@@ -10,7 +10,7 @@ use rustix::termios::{self, LocalModes, OptionalActions, SpecialCodeIndex};
 
 use super::signals;
 use crate::base::limits;
-use crate::base::secret::{Plaintext, Text};
+use crate::base::secret::Plaintext;
 
 const TERMINAL: &str = "/dev/tty";
 
@@ -38,7 +38,6 @@ pub(crate) fn read_hidden(question: &str, echo: Echo) -> io::Result<Option<Plain
     let terminal = File::open(TERMINAL)?;
     let usual = termios::tcgetattr(&terminal)?;
     let mut hidden = usual.clone();
-    // rpassword would turn echo on again before the rest of a paste is read.
     hidden
         .local_modes
         .remove(LocalModes::ECHO | LocalModes::ICANON);
@@ -53,10 +52,7 @@ pub(crate) fn read_hidden(question: &str, echo: Echo) -> io::Result<Option<Plain
     let answer = edit_line(&terminal, echo);
     let is_paste = discard_rest(&terminal);
     termios::tcsetattr(&terminal, OptionalActions::Now, &usual)?;
-    // rpassword ends a line of stars itself.
-    if echo == Echo::Nothing {
-        show("\n");
-    }
+    show("\n");
     signals::deliver();
     if is_paste? {
         return Err(io::Error::new(
@@ -67,48 +63,57 @@ pub(crate) fn read_hidden(question: &str, echo: Echo) -> io::Result<Option<Plain
     answer
 }
 
+/// Reads keys up to Enter. The rpassword crate would drop a tab without a word, and turn echo on
+/// again before the rest of a paste is read.
 fn edit_line(terminal: &File, echo: Echo) -> io::Result<Option<Plaintext>> {
-    let config = rpassword::ConfigBuilder::new();
-    let config = match echo {
-        // rpassword shows stars only if it opens the terminal itself.
-        Echo::Stars => config.password_feedback_mask('*'),
-        Echo::Nothing => {
-            let keystrokes = Keystrokes {
-                terminal: terminal.try_clone()?,
-                has_tab: false,
-            };
-            config
-                .input_reader(keystrokes.take(limits::KEY_FILE_BYTES))
-                .output_discard()
+    const CONTROL_D: u8 = 0x04;
+    const BACKSPACE: u8 = 0x08;
+    const CONTROL_U: u8 = 0x15;
+    const CONTROL_W: u8 = 0x17;
+    const ESCAPE: u8 = 0x1B;
+    const DELETE: u8 = 0x7F;
+    let next_key = || next_byte(terminal)?.ok_or(io::Error::other("the prompt was interrupted"));
+    let starts_character = |byte: &u8| !matches!(byte, 0x80..0xC0);
+    let show_for_each = |bytes: &[u8], text: &str| {
+        if echo == Echo::Stars {
+            show(&text.repeat(bytes.iter().filter(|it| starts_character(it)).count()));
         }
     };
-    let line = match rpassword::read_password_with_config(config.build()) {
-        Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => return Ok(None),
-        other => Text::from(other?),
-    };
-    // rpassword puts this character in place of such bytes.
-    if line.contains(char::REPLACEMENT_CHARACTER) {
-        return Err(io::Error::other("the answer is not UTF-8 text"));
+    let mut line = Plaintext::default();
+    loop {
+        let typed = line.expose();
+        let length = match next_key()? {
+            b'\r' | b'\n' => break,
+            CONTROL_D if typed.is_empty() => return Ok(None),
+            CONTROL_D => continue,
+            BACKSPACE | DELETE => typed.iter().rposition(starts_character),
+            CONTROL_U => None,
+            CONTROL_W => memchr::memrchr(b' ', typed.trim_ascii_end()).map(|space| space + 1),
+            // An arrow key, or a mark round a paste: `[` or `O`, then all up to a final byte.
+            ESCAPE if is_ready(terminal, PASTE_GAP)? => {
+                if matches!(next_key()?, b'[' | b'O') {
+                    while !matches!(next_key()?, b'@'..=b'~') {}
+                } else {
+                    append(&mut line, ESCAPE)?;
+                }
+                continue;
+            }
+            byte => {
+                append(&mut line, byte)?;
+                show_for_each(&[byte], "*");
+                continue;
+            }
+        };
+        let length = length.unwrap_or(0);
+        show_for_each(typed.get(length..).unwrap_or_default(), "\x08 \x08");
+        line.truncate(length);
     }
-    Ok(Some(line.as_bytes().into()))
-}
-
-/// The terminal's bytes. Reading fails on a signal, and at the end of a line that holds a tab,
-/// which rpassword would drop.
-struct Keystrokes {
-    terminal: File,
-    has_tab: bool,
-}
-
-impl Read for Keystrokes {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let byte =
-            next_byte(&self.terminal)?.ok_or(io::Error::other("the prompt was interrupted"))?;
-        self.has_tab |= byte == b'\t';
-        if self.has_tab && b"\r\n".contains(&byte) {
-            return Err(io::Error::other("the prompt cannot take a tab"));
+    match str::from_utf8(line.expose()) {
+        Err(_) => Err(io::Error::other("the answer is not UTF-8 text")),
+        Ok(text) if text.contains(|it: char| it.is_control() && it != '\t') => {
+            Err(io::Error::other("the answer holds a control character"))
         }
-        [byte].as_slice().read(buffer)
+        Ok(_) => Ok(Some(line)),
     }
 }
 

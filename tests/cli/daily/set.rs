@@ -227,7 +227,7 @@ fn the_prompt_stores_what_was_typed_or_nothing() {
         session.exp_string("Enter password for a: ").unwrap();
         session
     };
-    for (typed, cause) in [("one\ttwo", "a tab"), ("one\ntwo", "several lines")] {
+    for (typed, cause) in [("one\x01two", "control"), ("one\ntwo", "several lines")] {
         let mut session = start();
         session.send_line(typed).unwrap();
         session.exp_string(cause).unwrap();
@@ -240,4 +240,15 @@ fn the_prompt_stores_what_was_typed_or_nothing() {
     session.send_line("pw").unwrap();
     session.exp_string("Added a").unwrap();
     assert_eq!(sandbox.run(&["get", "f.eyaml", "a"]).ok().stdout(), "pw");
+}
+
+#[test]
+fn a_tab_at_a_prompt_is_part_of_the_secret() {
+    let sandbox = Sandbox::with_keys();
+    let mut session = Sandbox::on_terminal(sandbox.eyaml(&["encrypt", "-p", "-o", "string"]));
+    session.exp_string("Enter password: ").unwrap();
+    session.send_line("a\tb\u{e9}\x7f c\x17d").unwrap();
+    let (shown, token) = session.exp_regex(r"ENC\[[^\]]*\]").unwrap();
+    assert!(shown.starts_with("****\x08 \x08"), "{shown:?}");
+    assert_eq!(sandbox.decrypt(&token), "a\tb d");
 }
