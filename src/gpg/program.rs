@@ -62,7 +62,7 @@ impl Run {
 
 impl Gpg {
     pub(crate) fn seal(&self, plaintext: &Plaintext, to: &Recipients) -> Result<Vec<u8>, Error> {
-        let kept = self.kept_options();
+        let kept = self.options_named(&KEPT_OPTIONS);
         let mut arguments = vec!["--no-options"];
         arguments.extend(kept.iter().map(String::as_str));
         if self.always_trust {
@@ -99,11 +99,14 @@ impl Gpg {
         let readers = addressees(message).ok_or(Error::Malformed)?;
         let packets = without_armor(message).ok_or(Error::Malformed)?;
         // gpg.conf applies here, since it may say how to reach the secret key.
-        let to_stdout = ["--no-use-embedded-filename", "--max-output=0", "--output=-"];
-        let run = self.run(
-            &[&to_stdout[..], &["--skip-verify", "--decrypt"]].concat(),
-            &packets,
-        )?;
+        let mut arguments = vec!["--no-use-embedded-filename", "--max-output=0", "--output=-"];
+        // It may also send other text to stdout, which would pass for a part of the secret.
+        arguments.extend(["--logger-fd=2", "--attribute-fd=2"]);
+        if !self.options_named(&["log-file"]).is_empty() {
+            arguments.push("--log-file=-");
+        }
+        arguments.extend(["--skip-verify", "--decrypt"]);
+        let run = self.run(&arguments, &packets)?;
         let said = |keyword| run.status(keyword).is_some();
         // For a hidden recipient gpg tries each secret key, and exits 2 if it tried a wrong one.
         let has_ended_well = run.exit_code == Some(0)
@@ -181,8 +184,8 @@ impl Gpg {
         Ok(records.filter(is_wanted).collect())
     }
 
-    /// The lines of gpg.conf that are among [`KEPT_OPTIONS`], as flags.
-    fn kept_options(&self) -> Vec<String> {
+    /// The lines of gpg.conf that set one of some options, as flags.
+    fn options_named(&self, names: &[&str]) -> Vec<String> {
         let variable = std::env::var_os("GNUPGHOME").filter(|home| !home.is_empty());
         let home = self.home.clone().or(variable.map(PathBuf::from));
         let home = home.or_else(|| Some(std::env::home_dir()?.join(".gnupg")));
@@ -193,7 +196,7 @@ impl Gpg {
             let line = line.trim();
             let (name, value) = line.split_once(char::is_whitespace).unwrap_or((line, ""));
             match value.trim().trim_matches('"') {
-                _ if !KEPT_OPTIONS.contains(&name) => None,
+                _ if !names.contains(&name) => None,
                 "" => Some(format!("--{name}")),
                 value => Some(format!("--{name}={value}")),
             }

@@ -205,6 +205,9 @@ fn no_line_of_gpg_conf_changes_what_is_stored() {
         "max-output 1",
         "unwrap",
         "list-only",
+        "logger-fd 1",
+        "status-fd 1",
+        "log-file /dev/stdout",
     ] {
         sandbox.write("../home/.gnupg/gpg.conf", line);
         // It may refuse, as long as the value survives.
