@@ -1,4 +1,4 @@
-//! Warnings about a merge that has no conflict: values under two keys, or a key that is set twice.
+//! A warning about a merge that has no conflict, and may hold values under two keys.
 
 use std::collections::{BTreeSet, HashSet};
 
@@ -6,35 +6,12 @@ use super::Three;
 use super::values::{Readers, Values, values_in};
 use crate::base::diagnostic::Diagnostic;
 use crate::base::source::Source;
-use crate::token::{Ciphertext, Place, SecretFile, Tag};
-use crate::yaml::KeyPath;
+use crate::token::{Ciphertext, Tag};
 
-pub(super) fn doubts(merged: &Source, sides: &Three<Source>, values: &Values) -> Vec<Diagnostic> {
-    let mut doubts = Vec::new();
-    if may_be_mixed(&values_in(merged), values) {
-        doubts.push(
-            Diagnostic::new("the merged values may be under more than one key")
-                .help("run `eyaml verify`; `eyaml recrypt` with both private keys mends the file"),
-        );
-    }
-    let inherited = &shadowed(&sides.ours) | &shadowed(&sides.theirs);
-    for key in &shadowed(merged) - &inherited {
-        let message = format!("{key} is now set twice, and Puppet uses only the later value");
-        doubts.push(Diagnostic::new(message).help("remove one with `eyaml edit`"));
-    }
-    doubts
-}
-
-fn shadowed(source: &Source) -> BTreeSet<KeyPath> {
-    let places = SecretFile::of(source)
-        .secrets
-        .into_iter()
-        .map(|secret| secret.place);
-    let keys = places.filter_map(|place| match place {
-        Place::Value { key, shadowed, .. } => shadowed.then_some(key),
-        _ => None,
-    });
-    keys.collect()
+pub(super) fn doubt(merged: &Source, values: &Values) -> Option<Diagnostic> {
+    let doubt = Diagnostic::new("the merged values may be under more than one key")
+        .help("once the merge is done, `eyaml verify` names any such value, and how to mend it");
+    may_be_mixed(&values_in(merged), values).then_some(doubt)
 }
 
 fn may_be_mixed(merged: &HashSet<Ciphertext>, values: &Values) -> bool {

@@ -53,7 +53,7 @@ fn parse(source: &Source, values: &Values) -> Option<(Value, usize)> {
 }
 
 /// The depth of a document is bounded, so this and [`merge`] may recurse.
-fn by_meaning(value: Value, values: &Values) -> Value {
+pub(super) fn by_meaning(value: Value, values: &Values) -> Value {
     let inner = |value| by_meaning(value, values);
     match value {
         Value::Map(map) => Value::Map(map.into_iter().map(|(key, it)| (key, inner(it))).collect()),

@@ -151,29 +151,20 @@ impl Output<'_> {
             .count();
         let (ours, tail) = ours.split_at(ours.len() - after);
 
-        let labels = self.request.labels;
         self.push(head);
-        self.push_marker('<', labels.ours);
+        self.push_marker('<');
         self.push(ours);
         if self.shows_base {
-            self.push_marker('|', labels.base);
+            self.push_marker('|');
             self.push(part.base);
         }
-        self.push_marker('=', "");
+        self.push_marker('=');
         self.push(&theirs[..theirs.len() - after]);
-        self.push_marker('>', labels.theirs);
+        self.push_marker('>');
         self.push(tail);
     }
 
-    fn push_marker(&mut self, sign: char, label: &str) {
-        if self.text.last().is_some_and(|last| !b"\r\n".contains(last)) {
-            self.text.extend_from_slice(self.newline.as_bytes());
-        }
-        let marker = format!(
-            "{} {label}",
-            sign.to_string().repeat(self.request.marker_size)
-        );
-        self.text.extend_from_slice(marker.trim_end().as_bytes());
-        self.text.extend_from_slice(self.newline.as_bytes());
+    fn push_marker(&mut self, sign: char) {
+        self.request.push_marker(&mut self.text, sign, self.newline);
     }
 }

@@ -4,6 +4,7 @@
 
 mod current_key;
 mod doubts;
+mod duplicates;
 mod expected;
 mod lines;
 mod neighbours;
@@ -56,6 +57,23 @@ pub(crate) struct Request<'a> {
     pub(crate) marker_size: usize,
 }
 
+impl Request<'_> {
+    /// Adds one of git's conflict markers, on a line of its own.
+    fn push_marker(&self, text: &mut Vec<u8>, sign: char, newline: &str) {
+        if text.last().is_some_and(|last| !b"\r\n".contains(last)) {
+            text.extend(newline.bytes());
+        }
+        let label = match sign {
+            '<' => self.labels.ours,
+            '|' => self.labels.base,
+            '>' => self.labels.theirs,
+            _ => "",
+        };
+        let marker = format!("{} {label}", sign.to_string().repeat(self.marker_size));
+        text.extend(marker.trim_end().bytes().chain(newline.bytes()));
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Merged {
     Clean,
@@ -93,15 +111,8 @@ fn merge_files(
     let has_secrets = !ciphertexts.iter().all(HashSet::is_empty);
     let keys = history.keys_for(Some(request.path));
     let values = Values::open(ciphertexts, &keys);
-    let (text, mut outcome) = if has_secrets {
-        let (text, outcome) = merge_text(history, request, &sides, &values);
-        let rekeying = Rekeying {
-            history,
-            keys: &keys,
-            values: &values,
-            path: request.path,
-        };
-        finish(&rekeying, &sides, text, outcome, console)
+    let (mut text, mut outcome) = if has_secrets {
+        merge_text(history, request, &sides, &values)
     } else {
         match merge_as_git(history, request)? {
             (_, Merged::Conflicted) if let Some(text) = neighbours::merge(&sides, &values) => {
@@ -110,6 +121,18 @@ fn merge_files(
             merged => merged,
         }
     };
+    if outcome == Merged::Clean && history.is_data(request.path) {
+        (text, outcome) = duplicates::settle(text, &sides, &values, request, console);
+    }
+    if has_secrets {
+        let rekeying = Rekeying {
+            history,
+            keys: &keys,
+            values: &values,
+            path: request.path,
+        };
+        (text, outcome) = finish(&rekeying, text, outcome, console);
+    }
     if outcome == Merged::Clean
         && let Some(fault) = fault(history, &text, &sides)
     {
@@ -204,7 +227,6 @@ fn is_whole(merged: &Source, sides: &Three<Source>, values: &Values) -> bool {
 /// Brings the result under the current key, and says what the user should know of it.
 fn finish(
     rekeying: &Rekeying,
-    sides: &Three<Source>,
     mut text: Source,
     outcome: Merged,
     console: &dyn Console,
@@ -230,8 +252,8 @@ fn finish(
             return (text, Merged::Conflicted);
         }
     }
-    for doubt in doubts::doubts(&text, sides, rekeying.values) {
-        console.warn_of(&doubt.at(at.clone()));
+    if let Some(doubt) = doubts::doubt(&text, rekeying.values) {
+        console.warn_of(&doubt.at(at));
     }
     (text, outcome)
 }

@@ -196,21 +196,6 @@ fn a_rotation_that_cannot_be_followed_is_not_merged_in_silence() {
 }
 
 #[test]
-fn a_key_that_both_sides_added_is_pointed_out() {
-    let base = secrets(OLD, &[("a", "1"), ("b", "2")]);
-    let [first, second] = ["3", "4"].map(|value| secrets(OLD, &[("c", value)]));
-    let repo = forked(
-        &base,
-        &format!("{first}{base}"),
-        &format!("{base}{second}"),
-        false,
-    );
-    repo.try_git(&["merge", "side"])
-        .ok()
-        .says("c is now set twice");
-}
-
-#[test]
 fn line_endings_and_utf16_survive() {
     let crlf = |text: String| text.replace('\n', "\r\n").into_bytes();
     let utf16 = |text: String| {

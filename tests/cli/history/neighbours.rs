@@ -176,3 +176,45 @@ fn a_merge_that_does_not_parse_is_left_unmerged() {
         .exits(1)
         .says("their merge does not");
 }
+
+#[test]
+fn one_key_added_at_two_places_conflicts_unless_its_values_are_the_same() {
+    let base = "a: $A\nx: 1\ny: 2\n";
+    let at_each_end =
+        |ours, theirs| merged(base, &format!("{ours}{base}"), &format!("{base}{theirs}"));
+    assert_eq!(at_each_end("k: $B\n", "k: $C\n"), None);
+    assert_eq!(at_each_end("k: 1\n", "k: $W\n"), None);
+    assert_eq!(at_each_end("k:\n  b: $B\n", "k:\n  c: $C\n"), None);
+    assert_eq!(
+        at_each_end("k: $W\n", "k: $W\n"),
+        Some(format!("k: $W\n{base}"))
+    );
+    assert_eq!(
+        merged("x: 1\ny: 2\n", "k: 1\nx: 1\ny: 2\n", "x: 1\ny: 2\nk: 2\n"),
+        None
+    );
+}
+
+#[test]
+fn a_key_added_twice_is_one_conflict_with_our_entry_first() {
+    let base = "db:\n  x: 1\n  y: 2\n";
+    let (ours, theirs) = (
+        format!("  k: {}\n", old("1")),
+        format!("  k: {}\n", old("2")),
+    );
+    let repo = forked(
+        base,
+        &format!("{base}{ours}"),
+        &base.replace("  x", &format!("{theirs}  x")),
+        false,
+    );
+    repo.try_git(&["merge", "side"])
+        .exits(1)
+        .says("(db.k): both sides added");
+    let text = repo.read(FILE);
+    assert!(
+        text.contains(&format!("{ours}=======\n{theirs}>>>>>>>")),
+        "{text}"
+    );
+    assert_eq!(text.matches("k:").count(), 2);
+}
