@@ -159,6 +159,10 @@ impl Objects {
         let mut content = vec![0; size as usize + 1];
         self.answers.read_exact(&mut content)?;
         content.pop();
+        // Git serves whatever lies under an object's name, and never checks it.
+        if id.of_blob(size, &content[..])? != *id {
+            return Err(io::ErrorKind::InvalidData.into());
+        }
         Ok(Answer::Content(content))
     }
 }

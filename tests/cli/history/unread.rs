@@ -353,3 +353,13 @@ fn leak_is_incomplete_where_a_level_reads_outside_the_clone() {
     repo.commit_files(&[("hiera.yaml", &format!("version: 5\nhierarchy: [{level}]\n"))]);
     leak(&repo).exits(2).says("/srv/private/all.eyaml");
 }
+
+#[test]
+fn an_object_with_anothers_content_is_not_believed() {
+    let repo = crate::support::fixtures::recrypt::two_keys();
+    let swap = r#"eyaml set data/dev.eyaml a -s new; git commit -qam change
+        object() { git rev-parse "$1:data/dev.eyaml" | sed 's,..,.git/objects/&/,'; }
+        cp -f "$(object HEAD~)" "$(object HEAD)"
+        eyaml diff --check HEAD~ HEAD $DEV"#;
+    repo.shell(swap).exits(2).says("`git fsck`");
+}
