@@ -6,6 +6,7 @@ pub(crate) mod key_path;
 pub(crate) mod lenient_base64;
 pub(crate) mod limits;
 pub(crate) mod markdown;
+pub(crate) mod nearest;
 pub(crate) mod page;
 pub(crate) mod printable;
 pub(crate) mod ruby_regex;

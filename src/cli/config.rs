@@ -7,6 +7,7 @@ use serde_yaml::Value;
 
 use crate::base::console::Console;
 use crate::base::diagnostic::{Diagnostic, Location};
+use crate::base::nearest::nearest;
 use crate::base::source::Span;
 use crate::keys::{Origin, Setting};
 use crate::sys::fs;
@@ -103,10 +104,8 @@ fn type_of(option: &str) -> Option<Type> {
 fn intended(name: &str) -> Option<&'static str> {
     let tidy = name.trim_start_matches([':', '-']).replace('-', "_");
     let is_ours = tidy.starts_with("pkcs") || tidy.starts_with("gpg");
-    let distance = |known: &&str| strsim::damerau_levenshtein(&tidy, known);
     let known = OPEN_TO_A_CLONE.iter().chain(&USER_ONLY).map(|it| it.0);
-    let nearest = known.min_by_key(distance)?;
-    (distance(&nearest) <= if is_ours { 2 } else { 0 }).then_some(nearest)
+    nearest(&tidy, known, if is_ours { 2 } else { 0 })
 }
 
 #[derive(Default)]

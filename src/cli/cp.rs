@@ -50,8 +50,7 @@ pub(super) fn transfer(
         file, key, to_file, ..
     } = places;
     let to_key = places.to_key.as_ref().unwrap_or(key);
-    edit::check_order(file, key)?;
-    edit::check_order(to_file, to_key)?;
+    edit::check_order(file, key, &app.projects)?;
     let transfer = Transfer {
         from: (file, key),
         to: (to_file, to_key),

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use super::{App, Outcome};
 use crate::base::console::{Console, count};
-use crate::edit::{self, Edited, Session};
+use crate::edit::{Edited, KeptWork, Session};
 
 /// Edit a file in $EDITOR, with its secrets decrypted
 ///
@@ -32,7 +32,7 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(args: Args, app: &App) -> anyhow::Result<Outcome> {
-    let recover = |kept| edit::recover(kept, &app.keys.for_file(&args.file), &*app.ui);
+    let recover = |kept| KeptWork::read(kept, &app.keys.for_file(&args.file), &*app.ui);
     let session = Session {
         file: &args.file,
         keys: &app.keys,

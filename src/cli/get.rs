@@ -37,7 +37,7 @@ enum Format {
 
 pub(super) fn run(args: Args, app: &App) -> anyhow::Result<Outcome> {
     if let Some(key) = &args.key {
-        edit::check_order(&args.file, key)?;
+        edit::check_order(&args.file, key, &app.projects)?;
     }
     let source = Source::new(
         &args.file,

@@ -124,6 +124,9 @@ pub(super) fn run(args: Args, app: &App) -> anyhow::Result<Outcome> {
             app.ui.warn_of(&error);
         }
     }
+    for gap in project.left_out().iter().filter(|gap| gap.hides_data()) {
+        app.ui.warn_of(&gap.diagnostic);
+    }
     let in_code = LookupScope::of(
         hiera,
         &node,

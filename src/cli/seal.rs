@@ -36,7 +36,7 @@ pub(super) fn run(args: Args, app: &App) -> anyhow::Result<Outcome> {
     let mut errors = Diagnostics::default();
     let wanted = match (&args.file, args.keys.first()) {
         (Some(file), Some(key)) => {
-            edit::check_order(file, key)?;
+            edit::check_order(file, key, &app.projects)?;
             BTreeMap::from([(file.clone(), args.keys.clone())])
         }
         (file, _) => reported(file.as_deref(), app, &mut errors)?,
@@ -67,8 +67,14 @@ pub(super) fn run(args: Args, app: &App) -> anyhow::Result<Outcome> {
     } else if total > 0 {
         app.ui.note(&format!("Encrypted {values}. Change any that was ever committed in clear, since git's history still has it"));
     } else if wanted.is_empty() && errors.is_empty() {
-        app.ui
-            .note("The audit reports no data value in clear; name a KEY to encrypt any other");
+        let place = args
+            .file
+            .as_deref()
+            .unwrap_or(Path::new("the data"))
+            .display();
+        app.ui.note(&format!(
+            "The audit reports no secret in clear in {place}; name a KEY to encrypt any other"
+        ));
     }
     errors.into_result()?;
     Ok(Outcome::Done)
@@ -94,6 +100,11 @@ fn reported(
     }
     let here = fs::resolve(Path::new("."))?;
     let is_wanted = |path: &Path| real.as_ref().is_none_or(|real| path.starts_with(real));
+    for gap in project.left_out() {
+        if gap.hides_data() && is_wanted(&gap.path) {
+            errors.add(gap.diagnostic.clone());
+        }
+    }
     for file in project
         .read_files()
         .map(|data| &data.file)

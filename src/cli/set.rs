@@ -62,7 +62,7 @@ enum Output {
 }
 
 pub(super) fn run(args: Args, app: &App) -> anyhow::Result<Outcome> {
-    edit::check_order(&args.file, &args.key)?;
+    edit::check_order(&args.file, &args.key, &app.projects)?;
     let assignment = Assignment {
         file: &args.file,
         key: &args.key,
@@ -87,6 +87,9 @@ pub(super) fn run(args: Args, app: &App) -> anyhow::Result<Outcome> {
     }
     if secret.expose().is_empty() {
         app.ui.warn("the secret is empty");
+    } else if secret.expose().trim_ascii().is_empty() {
+        app.ui
+            .warn("the secret is only white space, as from `echo` of an empty variable");
     } else if looks_echoed(&secret) {
         app.ui.note(
             "note: the secret ends in a newline, which Puppet will deliver; `printf %s` adds none",

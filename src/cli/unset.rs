@@ -18,7 +18,7 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(args: Args, app: &App) -> anyhow::Result<Outcome> {
-    edit::check_order(&args.file, &args.key)?;
+    edit::check_order(&args.file, &args.key, &app.projects)?;
     edit::unset(&args.file, &args.key, &*app.ui)?;
     app.ui.note(&format!(
         "Removed {} from {}",

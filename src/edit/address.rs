@@ -149,12 +149,18 @@ impl<'a> Address<'a> {
                 .error(&format!(
                     "line {line} holds a single value, so there can be nothing under it"
                 ))
-                .help("remove it first with `eyaml unset`"),
+                .help(format!(
+                    "if that value is no longer needed, {}",
+                    self.removal()
+                )),
             Obstacle::NotScalar(line) => self
                 .error(&format!(
                     "line {line} holds a list or hash, which this would destroy"
                 ))
-                .help("name a key under it, or remove it first with `eyaml unset`"),
+                .help(format!(
+                    "name a key under it; or, if none of it is needed, {}",
+                    self.removal()
+                )),
             Obstacle::BadIndex(line, length) => self
                 .error(&format!("line {line} holds a list of {length}"))
                 .help(format!(
@@ -169,6 +175,17 @@ impl<'a> Address<'a> {
                 .error("this change would alter other values in the file, so it was not made")
                 .help("use `eyaml edit`"),
         }
+    }
+
+    /// How to remove as much of the path as exists.
+    fn removal(&self) -> String {
+        let existing = self.key.segments().iter().take(self.steps.len());
+        let key = KeyPath::from_iter(existing.cloned());
+        if self.steps.is_empty() || self.is_aliased() {
+            return "remove it with `eyaml edit`".into();
+        }
+        let (file, key) = (shell_word(self.source.path().display()), shell_word(key));
+        format!("remove it with `eyaml unset {file} {key}`")
     }
 
     /// Fails if the steps pass through an alias or a merge, whose text belongs to other keys.

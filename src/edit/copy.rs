@@ -32,13 +32,16 @@ impl Transfer<'_> {
     pub(crate) fn run(&self) -> Result<usize, Diagnostic> {
         let ((from, from_key), (to, to_key)) = (self.from, self.to);
         let (keys, console) = (self.keys, self.console);
-        if !to.exists() && !fs::is_json(to) && !keys.projects().is_data(to) {
+        if !to.exists() && !keys.projects().may_be_data(to) {
             let error = Diagnostic::new(format!(
                 "{} does not exist, and is not named like a data file",
                 to.display()
             ));
-            return Err(error.help("to rename a key, give its file twice: FILE KEY FILE NEW_KEY"));
+            return Err(error.help(
+                "the order is FILE KEY TO_FILE; to rename a key, give FILE KEY FILE NEW_KEY",
+            ));
         }
+        target::check_place(to, keys.projects())?;
         let changing = if self.removes_original {
             &[to, from][..]
         } else {
@@ -98,7 +101,7 @@ impl Transfer<'_> {
             shadow::warn_if_hiding(keys.projects(), to, &key, console);
         }
         shadow::warn_if_shadowed(keys.projects(), to, &[key], console);
-        self.warn_of_new_name();
+        self.warn_of_what_stays();
         Ok(resealed.len())
     }
 
@@ -148,22 +151,18 @@ impl Transfer<'_> {
         }
     }
 
-    fn warn_of_new_name(&self) {
+    fn warn_of_what_stays(&self) {
         let (Some(old), Some(new)) = (self.from.1.root_key(), self.to.1.root_key()) else {
             return;
         };
-        let Some(project) = self
-            .keys
-            .projects()
-            .holding(self.to.0)
-            .filter(|_| old != new)
-        else {
+        let Some(project) = self.keys.projects().holding(self.to.0) else {
             return;
         };
-        if let Some(warning) = rename::lost_options(&project, old, new) {
+        if let Some(warning) = rename::lost_options(&project, (self.from.0, old), (self.to.0, new))
+        {
             self.console.warn_of(&warning);
         }
-        if self.removes_original && self.from.1.segments().len() == 1 {
+        if self.removes_original && old != new && self.from.1.segments().len() == 1 {
             self.console
                 .warn_of_all(&rename::stale_references(&project, old));
         }

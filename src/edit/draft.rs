@@ -258,6 +258,9 @@ fn advice(placed: &Placed<'_>, text: &Plaintext) -> Vec<Diagnostic> {
         }
         return advice;
     }
+    if text.expose().is_empty() {
+        advice.push(Diagnostic::new("the secret is empty"));
+    }
     advice.extend(pitfalls::pitfall(text));
     if pitfalls::is_indented(text.expose())
         && !old.is_some_and(|old| pitfalls::is_indented(old.expose()))

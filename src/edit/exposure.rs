@@ -6,7 +6,7 @@ use super::view::{Shown, View};
 use crate::base::diagnostic::Diagnostic;
 use crate::base::source::{Source, Span};
 use crate::token::{self, Ciphertext, Place, Secret, SecretFile};
-use crate::yaml::{Role, Segment};
+use crate::yaml::{KeyPath, Role, Segment};
 
 /// A shorter secret is not searched for, since such text turns up by chance.
 const SHORTEST: usize = 4;
@@ -107,10 +107,12 @@ fn replaced_by_clear_text(
     }
     let mut found = Vec::new();
     new.visit_scalars(|id, path, role| {
-        let (Some(secret), Some(text)) = (
-            secrets.get(path).filter(|_| role == Role::Value),
-            new.text(id),
-        ) else {
+        // `[new]`, with a marker's brackets left on, is a list under the secret's key.
+        let mut above = (1..=path.segments().len())
+            .map(|length| KeyPath::from_iter(path.segments().iter().take(length).cloned()));
+        let secret = above.find_map(|key| secrets.get(&key));
+        let (Some(secret), Some(text)) = (secret.filter(|_| role == Role::Value), new.text(id))
+        else {
             return;
         };
         let is_reference = text.starts_with("%{") && text.ends_with('}');
@@ -126,12 +128,13 @@ fn replaced_by_clear_text(
             .segments()
             .iter()
             .any(|it| matches!(it, Segment::Index(_)));
+        let may_move = is_in_list || secret.place.key() != Some(path);
         let has_moved = || {
             kept.contains(&secret.token.span)
                 || remaining.contains(&secret.token.ciphertext(old.source.bytes()))
                 || was_clear.contains(&(path.segments().first().cloned(), Some(text)))
         };
-        if !(is_in_list && has_moved()) {
+        if !(may_move && has_moved()) {
             let message = "this value was encrypted, and its new text is in clear";
             found.push(Diagnostic::new(message).at(secret.location(old.source)));
         }

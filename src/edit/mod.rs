@@ -5,6 +5,7 @@
 //! `data_file` that parses back as it should. Each writes through `target`.
 
 mod address;
+mod brackets;
 mod check;
 mod copy;
 mod data_file;
@@ -22,6 +23,7 @@ mod readers;
 mod removal;
 mod rename;
 mod rescue;
+mod resume;
 mod route;
 mod seal;
 mod session;
@@ -40,7 +42,7 @@ pub(crate) use draft::encrypt_markers;
 pub(crate) use get::get;
 pub(crate) use pitfalls::{Encoding, pitfall};
 pub(crate) use readers::{check_config, check_decrypted};
-pub(crate) use rescue::recover;
+pub(crate) use resume::KeptWork;
 pub(crate) use seal::Sealing;
 pub(crate) use session::{Edited, Session};
 pub(crate) use set::{Assignment, Stored};

@@ -2,14 +2,15 @@
 //!
 //! These are proposals. The caller parses each and takes the first that means what it should.
 
-use super::address::{Address, Obstacle, starts_a_list};
+use super::address::{Address, Obstacle, Step, starts_a_list};
+use super::brackets::Brackets;
 use super::spelling::{NewValue, Slot, Spelling, spell_key};
 use super::style::{FileStyle, Form, Output};
 use crate::base::diagnostic::Diagnostic;
 use crate::base::source::{Source, Span};
 use crate::base::value::Value;
 use crate::token;
-use crate::yaml::{Kind, NodeId, Segment, Style, Syntax};
+use crate::yaml::{Document, Kind, NodeId, Segment, Style, Syntax};
 
 pub(super) type Edits = Vec<(Span, Vec<u8>)>;
 
@@ -20,6 +21,9 @@ pub(super) fn proposals(
 ) -> Result<Vec<Edits>, Diagnostic> {
     Placement {
         address,
+        source: address.source,
+        document: address.document,
+        steps: &address.steps,
         value,
         style,
     }
@@ -28,33 +32,41 @@ pub(super) fn proposals(
 
 struct Placement<'a> {
     address: &'a Address<'a>,
+    source: &'a Source,
+    document: &'a Document,
+    steps: &'a [Step],
     value: &'a NewValue<'a>,
     style: &'a FileStyle,
 }
 
 impl Placement<'_> {
     fn proposals(&self) -> Result<Vec<Edits>, Diagnostic> {
-        let Address {
-            document,
-            steps,
-            key,
-            source,
-        } = self.address;
-        let rest = key.segments().get(steps.len()..).unwrap_or_default();
-        let Some(id) = steps.last().map(|step| step.value).or(document.root()) else {
-            return Ok(self.insertions(source.bytes().len(), 0, rest, false));
+        let rest = self
+            .address
+            .key
+            .segments()
+            .get(self.steps.len()..)
+            .unwrap_or_default();
+        let Some(id) = self
+            .steps
+            .last()
+            .map(|step| step.value)
+            .or(self.document.root())
+        else {
+            return Ok(self.insertions(self.source.bytes().len(), 0, rest, false));
         };
         let line = self.address.line(id);
-        let obstacle = match (&document.node(id).kind, rest.first()) {
+        let obstacle = match (&self.document.node(id).kind, rest.first()) {
             (Kind::Map { pairs, .. }, None) if !pairs.is_empty() => Obstacle::NotScalar(line),
             (Kind::List { items, .. }, None) if !items.is_empty() => Obstacle::NotScalar(line),
             (_, None) => return Ok(self.replacements(id)),
             (Kind::Alias(target), _) => Obstacle::Shared(self.address.line(*target)),
-            (Kind::Scalar { .. }, _) if document.value(id) != Value::Null => {
+            (Kind::Scalar { .. }, _) if self.document.value(id) != Value::Null => {
                 Obstacle::UnderScalar(line)
             }
             (Kind::Scalar { .. }, _) => {
-                return Ok([self.in_place_of(id, rest), self.in_brackets(id, rest)].concat());
+                let in_brackets = self.brackets().in_place_of(id, rest);
+                return Ok([self.in_place_of(id, rest), in_brackets].concat());
             }
             (Kind::List { items, .. }, Some(next))
                 if *next != Segment::Index(items.len() as i64) =>
@@ -75,34 +87,28 @@ impl Placement<'_> {
 
     /// Where the value at the end of the steps stands.
     fn slot(&self) -> Slot {
-        let Address {
-            document,
-            source,
-            steps,
-            ..
-        } = self.address;
-        if document.syntax() == Syntax::Json {
+        if self.document.syntax() == Syntax::Json {
             return Slot::Json;
         }
-        let Some(step) = steps.last() else {
+        let Some(step) = self.steps.last() else {
             return Slot::Block(0);
         };
-        match document.node(step.parent).kind {
+        match self.document.node(step.parent).kind {
             Kind::Map { flow: true, .. } | Kind::List { flow: true, .. } => Slot::Flow,
             _ => {
-                let first = document.content_span(step.parent, source.bytes()).start;
-                Slot::Block(source.position(first).column - 1)
+                let first = self
+                    .document
+                    .content_span(step.parent, self.source.bytes())
+                    .start;
+                Slot::Block(self.source.position(first).column - 1)
             }
         }
     }
 
     fn replacements(&self, id: NodeId) -> Vec<Edits> {
-        let Address {
-            document, source, ..
-        } = self.address;
-        let node = document.node(id);
-        let mut head = document.content_span(id, source.bytes());
-        let old_text = source.slice(head);
+        let node = self.document.node(id);
+        let mut head = self.document.content_span(id, self.source.bytes());
+        let old_text = self.source.slice(head);
         let (style, text) = match &node.kind {
             Kind::Scalar { style, text } => (*style, &**text),
             _ => (Style::Plain, ""),
@@ -127,7 +133,7 @@ impl Placement<'_> {
                     .take_while(|byte| !byte.is_ascii_whitespace())
                     .count();
         }
-        let below = line_end(source, head.end);
+        let below = line_end(self.source, head.end);
         let below = Span::new(below, content_end.max(below));
         // A tag such as `!!binary` would change the value's meaning, so it may have to go.
         let with_tag = node
@@ -139,12 +145,15 @@ impl Placement<'_> {
                 self.value
                     .spellings(self.slot(), self.style, Some(Form::of(style, text)))
             {
-                let mut lines = spelling.below(source.newline());
-                if !lines.is_empty() && below.end == source.bytes().len() {
-                    lines.extend(source.newline().bytes());
+                let mut lines = spelling.below(self.source.newline());
+                if !lines.is_empty() && below.end == self.source.bytes().len() {
+                    lines.extend(self.source.newline().bytes());
                 }
                 let first = if head.range().is_empty() || spelling.head.is_empty() {
-                    (with_spaces_before(source, head), after_a_space(&spelling))
+                    (
+                        with_spaces_before(self.source, head),
+                        after_a_space(&spelling),
+                    )
                 } else {
                     (head, spelling.head)
                 };
@@ -156,48 +165,33 @@ impl Placement<'_> {
 
     /// Whole lines in place of a null, or of empty brackets.
     fn in_place_of(&self, id: NodeId, rest: &[Segment]) -> Vec<Edits> {
-        let Address {
-            document,
-            source,
-            steps,
-            ..
-        } = self.address;
         let Slot::Block(column) = self.slot() else {
             return Vec::new();
         };
-        let mut old = with_spaces_before(source, document.content_span(id, source.bytes()));
-        let line = source.line_span(old.start);
+        let mut old = with_spaces_before(
+            self.source,
+            self.document.content_span(id, self.source.bytes()),
+        );
+        let line = self.source.line_span(old.start);
         if !old.range().is_empty()
-            && source.slice(line).trim_ascii() == source.slice(old).trim_ascii()
+            && self.source.slice(line).trim_ascii() == self.source.slice(old).trim_ascii()
         {
             old = line;
         }
-        let (at, indent) = if steps.is_empty() {
-            (document.end(), 0)
+        let (at, indent) = if self.steps.is_empty() {
+            (self.document.end(), 0)
         } else {
             (
-                source.line_span(old.end.saturating_sub(1)).end,
+                self.source.line_span(old.end.saturating_sub(1)).end,
                 column + self.style.step,
             )
         };
-        let is_list = !steps.is_empty() && rest.first().is_some_and(starts_a_list);
+        let is_list = !self.steps.is_empty() && rest.first().is_some_and(starts_a_list);
         let insertions = self
             .insertions(at.max(old.end), indent, rest, is_list)
             .into_iter();
         insertions
             .map(|insertion| [vec![(old, Vec::new())], insertion].concat())
-            .collect()
-    }
-
-    /// New brackets in place of a null.
-    fn in_brackets(&self, id: NodeId, rest: &[Segment]) -> Vec<Edits> {
-        let Address {
-            document, source, ..
-        } = self.address;
-        let null = with_spaces_before(source, document.content_span(id, source.bytes()));
-        let values = self.flow_values(rest).into_iter();
-        values
-            .map(|value| vec![(null, [b" ", &value[..]].concat())])
             .collect()
     }
 
@@ -210,15 +204,9 @@ impl Placement<'_> {
         rest: &[Segment],
         is_list: bool,
     ) -> Vec<Edits> {
-        let Address {
-            document,
-            source,
-            steps,
-            ..
-        } = self.address;
-        let whole = document.node(parent).span;
+        let whole = self.document.node(parent).span;
         if flow {
-            let prefers_lines = steps.is_empty()
+            let prefers_lines = self.steps.is_empty()
                 || matches!(self.value, NewValue::Data(..))
                 || self
                     .style
@@ -230,68 +218,29 @@ impl Placement<'_> {
             } else {
                 Vec::new()
             };
-            return [lines, self.flow_additions(whole, last, rest, is_list)].concat();
+            let in_brackets = self.brackets().additions(whole, last, rest, is_list);
+            return [lines, in_brackets].concat();
         }
-        let first = document.content_span(parent, source.bytes()).start;
-        let content_end = whole.start + source.slice(whole).trim_ascii_end().len();
+        let first = self
+            .document
+            .content_span(parent, self.source.bytes())
+            .start;
+        let content_end = whole.start + self.source.slice(whole).trim_ascii_end().len();
         // A block at the very end with no newline would gain one, so a key may have to go first.
         let places = [
-            steps.is_empty().then(|| document.end()),
-            Some(source.line_span(content_end.saturating_sub(1)).end),
+            self.steps.is_empty().then(|| self.document.end()),
+            Some(self.source.line_span(content_end.saturating_sub(1)).end),
             Some(whole.end),
-            Some(source.line_span(first).start.max(source.text_start())),
+            Some(
+                self.source
+                    .line_span(first)
+                    .start
+                    .max(self.source.text_start()),
+            ),
         ];
-        let indent = source.position(first).column - 1;
+        let indent = self.source.position(first).column - 1;
         let at_each = |at| self.insertions(at, indent, rest, is_list);
         places.into_iter().flatten().flat_map(at_each).collect()
-    }
-
-    fn flow_additions(
-        &self,
-        brackets: Span,
-        last: Option<(NodeId, NodeId)>,
-        rest: &[Segment],
-        is_list: bool,
-    ) -> Vec<Edits> {
-        let Address {
-            document,
-            source,
-            steps,
-            ..
-        } = self.address;
-        let (is_json, newline) = (self.slot() == Slot::Json, source.newline());
-        let (span, before, after) = match last {
-            Some((first, last)) => {
-                let (start, end) = (
-                    document.node(first).span.start,
-                    document.node(last).span.end,
-                );
-                let indent = source.slice(Span::new(source.line_span(start).start, start));
-                let before = if is_json && indent.trim_ascii().is_empty() {
-                    [b",", newline.as_bytes(), indent].concat()
-                } else {
-                    ", ".into()
-                };
-                (Span::new(end, end), before, "")
-            }
-            None => {
-                let closing = brackets.end.saturating_sub(1);
-                if is_json && steps.is_empty() {
-                    let blank = source.slice(Span::new(0, closing)).trim_ascii_end().len();
-                    (
-                        Span::new(blank, closing),
-                        format!("{newline}  ").into(),
-                        newline,
-                    )
-                } else {
-                    (Span::new(closing, closing), Vec::new(), "")
-                }
-            }
-        };
-        let entries = self.flow_entries(rest, is_list).into_iter();
-        entries
-            .map(|entry| vec![(span, [&before, &entry, after.as_bytes()].concat())])
-            .collect()
     }
 
     /// Whole lines for a new entry, nested as deep as the path goes.
@@ -302,11 +251,12 @@ impl Placement<'_> {
         path: &[Segment],
         mut is_list: bool,
     ) -> Vec<Edits> {
-        let source = self.address.source;
-        let newline = source.newline();
+        let newline = self.source.newline();
         let mut keys = String::new();
         if !matches!(
-            source.slice(Span::new(source.text_start(), at)).last(),
+            self.source
+                .slice(Span::new(self.source.text_start(), at))
+                .last(),
             None | Some(b'\n' | b'\r')
         ) {
             keys += newline;
@@ -335,41 +285,18 @@ impl Placement<'_> {
         spellings.into_iter().map(entry).collect()
     }
 
-    fn flow_slot(&self) -> Slot {
-        match self.slot() {
-            Slot::Json => Slot::Json,
-            Slot::Block(_) | Slot::Flow => Slot::Flow,
+    fn brackets(&self) -> Brackets<'_> {
+        Brackets {
+            source: self.source,
+            document: self.document,
+            value: self.value,
+            style: self.style,
+            slot: match self.slot() {
+                Slot::Json => Slot::Json,
+                Slot::Block(_) | Slot::Flow => Slot::Flow,
+            },
+            is_root: self.steps.is_empty(),
         }
-    }
-
-    fn flow_entries(&self, path: &[Segment], is_list: bool) -> Vec<Vec<u8>> {
-        let Some((segment, rest)) = path.split_first() else {
-            return Vec::new();
-        };
-        let key = if is_list {
-            String::new()
-        } else {
-            spell_key(segment, self.flow_slot()) + ": "
-        };
-        let values = self.flow_values(rest).into_iter();
-        values
-            .map(|value| [key.as_bytes(), &value].concat())
-            .collect()
-    }
-
-    fn flow_values(&self, path: &[Segment]) -> Vec<Vec<u8>> {
-        let Some(is_list) = path.first().map(starts_a_list) else {
-            let spellings = self.value.spellings(self.flow_slot(), self.style, None);
-            return spellings
-                .into_iter()
-                .map(|spelling| spelling.head)
-                .collect();
-        };
-        let (open, close) = if is_list { (b"[", b"]") } else { (b"{", b"}") };
-        let entries = self.flow_entries(path, is_list).into_iter();
-        entries
-            .map(|entry| [open, &entry[..], close].concat())
-            .collect()
     }
 }
 
@@ -381,7 +308,7 @@ fn after_a_space(spelling: &Spelling) -> Vec<u8> {
     }
 }
 
-fn with_spaces_before(source: &Source, span: Span) -> Span {
+pub(super) fn with_spaces_before(source: &Source, span: Span) -> Span {
     let before = source.slice(Span::new(0, span.start)).iter().rev();
     Span::new(
         span.start - before.take_while(|&&byte| byte == b' ').count(),

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use crate::base::diagnostic::{Diagnostic, Location};
+use crate::base::printable::shell_word;
 use crate::hiera::{Backend, Level};
 use crate::keys::{FileKeys, Keys, LevelKey};
 use crate::project::{Project, Projects};
@@ -60,8 +61,36 @@ pub(crate) fn check_decrypted(
         Some(_) => other_reader(&project, file, is_merged),
     };
     problem.map_or(Ok(()), |problem| {
-        Err(problem.help("or move the value to a file that only a decrypting level reads, with `eyaml mv`, and seal it there"))
+        Err(problem.help(move_advice(&project, file)))
     })
+}
+
+/// Where `common.eyaml` is decrypted for the very nodes that read `common.yaml`, it is named.
+fn move_advice(project: &Project, file: &Path) -> String {
+    let twin = file.with_extension("eyaml");
+    let first = |path: &Path| project.levels_for(path).first().copied();
+    let is_alike = first(file).zip(first(&twin)).is_some_and(|(own, other)| {
+        let stems = |level: &Level| {
+            Vec::from_iter(
+                level
+                    .locations
+                    .iter()
+                    .map(|it| Path::new(&it.written).with_extension("")),
+            )
+        };
+        other.decrypts()
+            && other.index < own.index
+            && stems(other).iter().any(|it| stems(own).contains(it))
+    });
+    let to = match is_alike {
+        true => shell_word(twin.display()),
+        false => "TO_FILE".into(),
+    };
+    format!(
+        "or move the value to a file that only a decrypting level reads, and seal it there: \
+         `eyaml mv {} KEY {to} && eyaml seal {to} KEY`",
+        shell_word(file.display())
+    )
 }
 
 /// Finds a level, apart from the file's own, that reads it and can't open its secrets. One with

@@ -1,4 +1,6 @@
-//! What goes by a top-level key's name, and so does not follow a value to another.
+//! What goes by a top-level key's name or its file, and so does not follow a value.
+
+use std::path::Path;
 
 use regex::Regex;
 
@@ -6,16 +8,37 @@ use crate::base::diagnostic::{Diagnostic, Diagnostics};
 use crate::hiera::OptionTable;
 use crate::project::Project;
 
-/// `convert_to: Sensitive` and merges are set for a name.
-pub(super) fn lost_options(project: &Project, old: &str, new: &str) -> Option<Diagnostic> {
-    let tables = project.shared_options();
-    let options = OptionTable::select(&tables, old)?;
-    if OptionTable::select(&tables, new).is_some() {
-        return None;
-    }
-    let warning = Diagnostic::new(format!("{old} has lookup_options here, and {new} has none"))
+/// `convert_to: Sensitive` and merges are set for a name, and only for the nodes that read the file
+/// which sets them. Each side is a file and a top-level key.
+pub(super) fn lost_options(
+    project: &Project,
+    (from, old): (&Path, &str),
+    (to, new): (&Path, &str),
+) -> Option<Diagnostic> {
+    let tables_for = |path: &Path| {
+        let file = project
+            .hiera
+            .checkout
+            .file(std::path::absolute(path).ok()?)?;
+        let own = project.hiera.option_table(&file).into_iter().flatten();
+        Some(Vec::from_iter(own.chain(project.shared_options())))
+    };
+    let (before, after) = (tables_for(from)?, tables_for(to)?);
+    let options = OptionTable::select(&before, old)?;
+    let lack = match OptionTable::select(&after, new) {
+        None => "none",
+        Some(own) if own.convert_to.is_none() && options.convert_to.is_some() => "no convert_to",
+        Some(_) => return None,
+    };
+    let message = format!(
+        "{old} has lookup_options here, and {new} in {} has {lack}",
+        to.display()
+    );
+    let warning = Diagnostic::new(message)
         .at(options.file.location(options.span.start))
-        .help("add an entry for the new key, if it needs the same");
+        .help(format!(
+            "if it needs the same, give {new} an entry in a file that its nodes read"
+        ));
     Some(warning)
 }
 

@@ -1,26 +1,27 @@
 //! Keeps work that could not be saved, encrypted.
 
-use std::collections::HashSet;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use super::decrypted::DecryptedFile;
-use crate::base::console::{Console, Silent};
-use crate::base::diagnostic::{Diagnostic, Diagnostics, Location};
+use super::resume::Start;
+use crate::base::console::Silent;
+use crate::base::diagnostic::Diagnostic;
 use crate::base::printable::shell_word;
 use crate::base::secret::Plaintext;
-use crate::base::source::Source;
 use crate::keys::{self, Existing, FileKeys, Keys, NewPair};
 use crate::pkcs7::Recipe;
-use crate::sys::fs;
-use crate::token::{self, Ciphertext};
-use crate::yaml::{Document, Role};
+use crate::token::Ciphertext;
 
 const NOT_KEPT: &str = "no encrypted copy of your work could be written either";
 
 /// Keeps the finished file, whose secrets are encrypted already, and adds where to an error.
-pub(super) fn keep_result(error: Diagnostic, file: &Path, stored: &[u8]) -> Diagnostic {
-    let Some(kept) = keep(file, stored).map(|kept| shell_word(kept.display())) else {
+pub(super) fn keep_result(
+    error: Diagnostic,
+    file: &Path,
+    start: &Start,
+    stored: &[u8],
+) -> Diagnostic {
+    let Some(kept) = keep(file, start, stored).map(|kept| shell_word(kept.display())) else {
         return error.help(NOT_KEPT);
     };
     error
@@ -32,6 +33,7 @@ pub(super) fn keep_result(error: Diagnostic, file: &Path, stored: &[u8]) -> Diag
 pub(super) fn keep_buffer(
     error: Diagnostic,
     file: &Path,
+    start: &Start,
     buffer: Plaintext,
     file_keys: &FileKeys,
     keys: &Keys,
@@ -39,7 +41,8 @@ pub(super) fn keep_buffer(
     let sealed = file_keys
         .seal_for_self(&buffer)
         .or_else(|| seal_for_spare_key(&buffer, keys));
-    let Some(kept) = sealed.and_then(|token| keep(file, token.to_string().as_bytes())) else {
+    let Some(kept) = sealed.and_then(|token| keep(file, start, token.to_string().as_bytes()))
+    else {
         return error.help(NOT_KEPT);
     };
     let (file, kept) = (shell_word(file.display()), shell_word(kept.display()));
@@ -57,55 +60,9 @@ fn seal_for_spare_key(buffer: &Plaintext, keys: &Keys) -> Option<Ciphertext> {
     pair.public.seal(buffer).ok()
 }
 
-/// The buffer from which to go on with kept work.
-pub(crate) fn recover(
-    kept: &Path,
-    keys: &FileKeys,
-    console: &dyn Console,
-) -> Result<Plaintext, Diagnostics> {
-    let source = fs::read(kept)?;
-    let decrypted = DecryptedFile::new(&source, keys, |_| true);
-    decrypted.require_all(console)?;
-    // Decrypting any other file here would put its secrets in the buffer with no markers.
-    let is_one_token = str::from_utf8(source.bytes())
-        .ok()
-        .and_then(token::sole_token)
-        .is_some();
-    Ok(if is_one_token {
-        decrypted.as_plain_text()
-    } else {
-        decrypted.as_markers(console)
-    })
-}
-
-/// The values that saving kept work would remove. Someone may have added them since it was kept.
-pub(super) fn missing_keys(stored: &DecryptedFile<'_>, result: &Source) -> Diagnostics {
-    let mut missing = Diagnostics::default();
-    let (Ok(old), Ok(new)) = (&stored.file.document, Document::read(result)) else {
-        return missing;
-    };
-    let mut kept = HashSet::new();
-    new.visit_scalars(|_, key, _| _ = kept.insert(key.clone()));
-    old.visit_scalars(|id, key, role| {
-        if role == Role::Value && !kept.contains(key) {
-            let line = stored.source.line(old.node(id).span.start);
-            let at = Location {
-                key: Some(key.clone()),
-                ..Location::line(stored.source.path(), line)
-            };
-            let warning = Diagnostic::new(
-                "the file has this value now, and the work that you resumed does not",
-            )
-            .help("if someone added it meanwhile, copy it across in the editor");
-            missing.add_at(at, warning);
-        }
-    });
-    missing
-}
-
-fn keep(file: &Path, bytes: &[u8]) -> Option<PathBuf> {
+fn keep(file: &Path, start: &Start, bytes: &[u8]) -> Option<PathBuf> {
     let name = file.file_name().unwrap_or_default().to_string_lossy();
-    let prefix = format!("{}.unsaved-", String::from_iter(name.chars().take(48)));
+    let prefix = start.prefix_for(&String::from_iter(name.chars().take(48)));
     let beside = std::path::absolute(file)
         .ok()
         .and_then(|file| Some(file.parent()?.to_owned()));

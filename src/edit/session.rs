@@ -7,6 +7,7 @@ use super::decrypted::DecryptedFile;
 use super::draft::{Draft, Encrypted};
 use super::editor::Editor;
 use super::preamble::Preamble;
+use super::resume::{KeptWork, Start};
 use super::set::choose_method;
 use super::target::{self, Target};
 use super::view::View;
@@ -31,8 +32,8 @@ pub(crate) struct Session<'a> {
     pub(crate) console: &'a dyn Console,
     pub(crate) decrypt: bool,
     pub(crate) preamble: bool,
-    /// An earlier session's buffer, to start from.
-    pub(crate) resume: Option<Plaintext>,
+    /// An earlier session's work, to start from.
+    pub(crate) resume: Option<KeptWork>,
 }
 
 pub(crate) enum Edited {
@@ -45,6 +46,9 @@ impl Session<'_> {
     /// A signal is held back until the buffer is gone, and then makes this fail.
     pub(crate) fn run(&self) -> Result<Edited, Diagnostic> {
         let target = Target::read(self.file)?;
+        if !target.exists() {
+            target::check_place(self.file, self.keys.projects())?;
+        }
         let mut keys = self.keys.for_file(self.file);
         let view = self.view(&target.source, &keys)?;
         let preamble = if self.preamble {
@@ -66,7 +70,8 @@ impl Session<'_> {
             |cause| Diagnostic::new(format!("cannot prepare the editor's buffer: {cause}"));
         let _held_back = Deferred::new().map_err(unprepared)?;
         let scratch = Scratch::new(self.file).map_err(unprepared)?;
-        let mut last = self.resume.as_ref().unwrap_or(&initial).clone();
+        let resumed = self.resume.as_ref().map(|kept| &kept.buffer);
+        let mut last = resumed.unwrap_or(&initial).clone();
         scratch.fill(last.expose()).map_err(unprepared)?;
         self.console.debug(&format!(
             "Wrote temporary file: {}",
@@ -80,7 +85,8 @@ impl Session<'_> {
             let was_quick = started.elapsed() < QUICKEST_LOOK;
             let saved = fs::read_named(scratch.buffer(), limits::FILE_BYTES);
             let unsaved = |cause: String, buffer| {
-                rescue::keep_buffer(Diagnostic::new(cause), self.file, buffer, &keys, self.keys)
+                let (error, start) = (Diagnostic::new(cause), self.start(&target));
+                rescue::keep_buffer(error, self.file, &start, buffer, &keys, self.keys)
             };
             let interrupted = "Editor did not exit successfully: it was interrupted";
             match (status.code().filter(|_| !signals::is_pending()), &saved) {
@@ -104,7 +110,7 @@ impl Session<'_> {
                 return self.leave_unchanged(&target);
             };
             match draft.encrypt(Some(&view), &keys) {
-                Ok(result) if self.accepts(&view, &result) => {
+                Ok(result) if self.accepts(&view, &result, &keys) => {
                     drop(scratch);
                     return self.save(&target, &view, &draft, result, &keys);
                 }
@@ -125,6 +131,12 @@ impl Session<'_> {
             }
             (last, was_refused, keys) = (saved, true, keys.reloaded());
         }
+    }
+
+    /// The version of the file that the work is based on.
+    fn start(&self, target: &Target) -> Start {
+        let resumed = self.resume.as_ref().map(|kept| kept.start.clone());
+        resumed.unwrap_or_else(|| Start::of(&target.source))
     }
 
     fn view<'s>(&self, source: &'s Source, keys: &FileKeys) -> Result<View<'s>, Diagnostic> {
@@ -203,10 +215,10 @@ impl Session<'_> {
     }
 
     /// What may be a slip, and may be meant, is the user's to decide.
-    fn accepts(&self, view: &View<'_>, result: &Encrypted) -> bool {
+    fn accepts(&self, view: &View<'_>, result: &Encrypted, keys: &FileKeys) -> bool {
         let mut doubts = Diagnostics::from_iter(result.doubts.iter().cloned());
-        if self.resume.is_some() {
-            doubts.append(rescue::missing_keys(&view.decrypted, &result.file));
+        if let Some(kept) = &self.resume {
+            doubts.append(kept.doubts(&view.decrypted, &result.file, keys));
         }
         if doubts.is_empty() {
             return true;
@@ -262,7 +274,9 @@ impl Session<'_> {
             })?;
             target.save(&again.file, &lock, self.console)
         };
-        write().map_err(|cause| rescue::keep_result(cause, self.file, &result.file.encode()))?;
+        write().map_err(|cause| {
+            rescue::keep_result(cause, self.file, &self.start(target), &result.file.encode())
+        })?;
         for warning in result
             .methods
             .iter()

@@ -40,6 +40,7 @@ impl Assignment<'_> {
     /// Finds what would stop [`Self::store`], before the user is asked for the secret. Says
     /// whether the key has a value now.
     pub(crate) fn check(&self) -> Result<bool, Diagnostic> {
+        target::check_place(self.file, self.keys.projects())?;
         let file = Target::read(self.file)?.parse()?;
         let address = &file.writable(self.key)?;
         if address.node().is_none() {

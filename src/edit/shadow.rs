@@ -13,7 +13,7 @@ use crate::base::console::Console;
 use crate::base::diagnostic::{Diagnostic, Location};
 use crate::base::printable::shell_word;
 use crate::base::value::Value;
-use crate::hiera::{File, KeyOptions, Level, OptionTable, Part, Template, Variable};
+use crate::hiera::{File, KeyOptions, Level, Merge, OptionTable, Part, Template, Variable};
 use crate::project::{Project, Projects};
 use crate::sys::fs;
 use crate::yaml::{KeyPath, Segment};
@@ -30,12 +30,11 @@ pub(super) fn warn_if_shadowed(
     let Some(project) = projects.holding(file).filter(|_| !keys.is_empty()) else {
         return;
     };
-    let earlier = Neighbours::of(&project, file).unwrap_or_default().earlier;
+    let neighbours = Neighbours::of(&project, file).unwrap_or_default();
     for key in keys {
-        if let Some(warning) = earlier
-            .iter()
-            .find_map(|earlier| shadowing(&project, earlier, file, key))
-        {
+        let mut earlier = neighbours.earlier.iter();
+        let of = |it: &Arc<File>| shadowing(&project, it, neighbours.peers.contains(it), file, key);
+        if let Some(warning) = earlier.find_map(of) {
             console.warn_of(&warning);
         }
     }
@@ -78,6 +77,8 @@ pub(super) fn warn_if_hiding(
 struct Neighbours {
     earlier: Vec<Arc<File>>,
     later: Vec<Arc<File>>,
+    /// Those of them that no other node reads.
+    peers: Vec<Arc<File>>,
 }
 
 impl Neighbours {
@@ -88,17 +89,30 @@ impl Neighbours {
             .locations
             .iter()
             .find_map(|it| bindings(own, &it.template, &name));
+        let is_known = bindings.is_some()
+            || own
+                .locations
+                .iter()
+                .all(|it| it.template.variables().next().is_none());
         let bindings = bindings.unwrap_or_default();
         let (mut found, mut is_passed) = (Self::default(), false);
         for level in project.hiera.levels.iter() {
-            let mut fixed = level.clone();
-            fixed
-                .locations
-                .retain_mut(|it| fill(&mut it.template, &bindings));
-            if !fill(&mut fixed.datadir.template, &bindings) {
-                continue;
-            }
-            for other in project.hiera.files_of(&fixed) {
+            let mut narrow = level.clone();
+            narrow.locations.retain(|location| {
+                let variables = || {
+                    level
+                        .datadir
+                        .template
+                        .variables()
+                        .chain(location.template.variables())
+                };
+                is_known
+                    && bindings
+                        .keys()
+                        .all(|own| variables().any(|it| identity(it) == *own))
+            });
+            found.peers.extend(files_with(project, narrow, &bindings));
+            for other in files_with(project, level.clone(), &bindings) {
                 if other.path() == real {
                     is_passed = true;
                 } else if is_passed || level.index > own.index {
@@ -117,6 +131,17 @@ impl Neighbours {
         }
         Some(found)
     }
+}
+
+/// The files that a level reads, where its variables have these values.
+fn files_with(project: &Project, mut level: Level, bindings: &Bindings) -> Vec<Arc<File>> {
+    level
+        .locations
+        .retain_mut(|it| fill(&mut it.template, bindings));
+    if !fill(&mut level.datadir.template, bindings) {
+        return Vec::new();
+    }
+    project.hiera.files_of(&level)
 }
 
 /// `nodes/%{trusted.certname}.yaml` and the name `data/nodes/db1.yaml` give `db1`.
@@ -156,18 +181,33 @@ fn fill(template: &mut Template, bindings: &Bindings) -> bool {
     true
 }
 
-fn shadowing(project: &Project, earlier: &File, file: &Path, key: &KeyPath) -> Option<Diagnostic> {
+/// Removing the earlier value is advised only where each node that has it then gets the new one.
+fn shadowing(
+    project: &Project,
+    earlier: &File,
+    is_peer: bool,
+    file: &Path,
+    key: &KeyPath,
+) -> Option<Diagnostic> {
     let (document, top) = (earlier.data().document()?, key.root_key()?);
     let at = top_key_location(earlier, top)?;
-    let help = match document.find(key) {
-        // A merge joins lists and hashes, and is the usual way to split one over two files.
-        Some(id) if document.text(id).is_some() || !merges(project, top) => format!(
+    let is_single = document
+        .find(key)
+        .is_some_and(|id| document.text(id).is_some());
+    let joined_depth = joined_depth(project, top);
+    let help = match (is_single, key.segments().len() <= joined_depth) {
+        (true, true) if is_peer => format!(
             "if it is the old value, remove it: `eyaml unset {} {}`",
             shell_word(at.file.display()),
             shell_word(key)
         ),
-        None if !merges(project, top) => merge_advice(top),
-        _ => return None,
+        (true, true) => {
+            "other nodes get that value too, so leave it, and put this file's level above its own"
+                .into()
+        }
+        // A merge joins lists and hashes, and is the usual way to split one over two files.
+        (false, _) if merges(project, top) => return None,
+        _ => merge_advice(top),
     };
     let message = format!(
         "Puppet finds this first, so the value in {} reaches no node",
@@ -188,6 +228,17 @@ fn top_key_location(file: &File, top: &str) -> Option<Location> {
 
 fn merges(project: &Project, top: &str) -> bool {
     OptionTable::select(&project.shared_options(), top).is_some_and(KeyOptions::merges)
+}
+
+/// How many segments of a key path Puppet follows before one file's value hides another's.
+fn joined_depth(project: &Project, top: &str) -> usize {
+    let tables = project.shared_options();
+    let merge = OptionTable::select(&tables, top).and_then(|it| it.merge.as_ref());
+    match merge.map(Merge::parse) {
+        Some(Ok(Merge::Deep(_))) => usize::MAX,
+        Some(Ok(Merge::Hash)) => 2,
+        _ => 1,
+    }
 }
 
 fn merge_advice(top: &str) -> String {

@@ -1,24 +1,27 @@
 //! Mistakes on a command line that are easy to make and hard to notice.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::address::Address;
 use super::pitfalls;
 use crate::base::diagnostic::Diagnostic;
+use crate::base::nearest::Nearest;
 use crate::base::printable::printable;
 use crate::base::secret::Plaintext;
-use crate::sys::fs;
+use crate::project::Projects;
 use crate::yaml::{KeyPath, Role, Segment};
 
-/// Comparing two names costs the product of their lengths.
-const LONGEST_NAME: usize = 200;
-
 /// Refuses `set db::password data/common.eyaml`, which would make a file named for the key.
-pub(crate) fn check_order(file: &Path, key: &KeyPath) -> Result<(), Diagnostic> {
-    let is_data = |path: &Path| fs::is_yaml(path) || fs::is_json(path);
-    let (name, key) = (file.to_string_lossy(), key.to_string());
-    let is_swapped = is_data(Path::new(&key)) || name.contains("::") || Path::new(&key).is_file();
-    if !is_swapped || is_data(file) || file.exists() {
+pub(crate) fn check_order(
+    file: &Path,
+    key: &KeyPath,
+    projects: &Projects,
+) -> Result<(), Diagnostic> {
+    if file.exists() || projects.may_be_data(file) {
+        return Ok(());
+    }
+    let (name, key) = (file.to_string_lossy(), PathBuf::from(key.to_string()));
+    if !name.contains("::") && !key.is_file() && !projects.may_be_data(&key) {
         return Ok(());
     }
     let message = format!(
@@ -57,54 +60,36 @@ pub(crate) fn check_secret(
 
 /// The key in the file that was most likely meant by one that is not there.
 pub(super) fn nearest_key(address: &Address<'_>) -> Option<KeyPath> {
-    let wanted = address.key.to_string().to_lowercase();
-    let score = |key: &KeyPath| {
-        let name = key.to_string().to_lowercase();
-        if name.len().max(wanted.len()) > LONGEST_NAME {
-            return None;
-        }
-        // `password` may stand for `db::password` or `users.admin.password`.
-        let ends_with = |long: &str, short: &str| {
-            long.strip_suffix(short)
-                .is_some_and(|start| start.ends_with([':', '.']))
-        };
-        let allowed = (wanted.len() / 3).min(4);
-        if ends_with(&name, &wanted) || ends_with(&wanted, &name) {
-            return Some(allowed);
-        }
-        if name.len().abs_diff(wanted.len()) > allowed {
-            return None;
-        }
-        Some(strsim::osa_distance(&name, &wanted)).filter(|&distance| distance <= allowed)
-    };
-    let mut best: Option<(usize, KeyPath)> = None;
-    let mut consider = |key: KeyPath| {
-        if let Some(score) =
-            score(&key).filter(|score| best.as_ref().is_none_or(|(least, _)| score < least))
-        {
-            best = Some((score, key));
-        }
-    };
-    let document = address.document;
-    document.visit_scalars(|id, path, role| {
-        let mut key = path.clone();
-        if role == Role::Key {
-            key.push(Segment::from_key(&document.key(id)));
-        }
-        consider(key);
-    });
-    best.map(|(_, key)| key).filter(|key| *key != address.key)
+    key_within(address, (address.key.to_string().len() / 3).min(4))
 }
 
 /// The key that a new one seems to misspell, by its case or by one letter dropped, added or swapped.
 /// `db1` and `db2` differ by design.
 pub(super) fn misspelt_key(address: &Address<'_>) -> Option<KeyPath> {
     const SHORTEST: usize = 8;
-    let nearest = nearest_key(address)?;
+    let nearest = key_within(address, 1)?;
     let [new, old] = [&address.key, &nearest].map(|key| key.to_string().to_lowercase());
     let digits = |name: &str| String::from_iter(name.chars().filter(char::is_ascii_digit));
-    let is_substitution = strsim::hamming(&new, &old) == Ok(1);
-    let is_slip =
-        strsim::osa_distance(&new, &old) <= 1 && !is_substitution && digits(&new) == digits(&old);
-    (is_slip && new.len() >= SHORTEST).then_some(nearest)
+    let changed = new.chars().zip(old.chars()).filter(|(a, b)| a != b);
+    let is_slip = match new.len().abs_diff(old.len()) {
+        0 => changed.count() != 1,
+        difference => difference == 1,
+    };
+    (is_slip && digits(&new) == digits(&old) && new.len() >= SHORTEST).then_some(nearest)
+}
+
+fn key_within(address: &Address<'_>, most_edits: usize) -> Option<KeyPath> {
+    let mut nearest = Nearest::new(&address.key.to_string(), most_edits);
+    let document = address.document;
+    document.visit_scalars(|id, path, role| {
+        let mut key = path.clone();
+        if role == Role::Key {
+            key.push(Segment::from_key(&document.key(id)));
+        }
+        // The hashes above the key are there, but were not what was asked for.
+        if !address.key.starts_with(&key) {
+            nearest.consider(key);
+        }
+    });
+    nearest.into_best()
 }

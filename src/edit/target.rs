@@ -1,14 +1,13 @@
 //! The data file that a command is about to change.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use super::data_file::DataFile;
 use crate::base::console::Console;
 use crate::base::diagnostic::{Diagnostic, Location};
 use crate::base::limits;
-use crate::base::printable::shell_word;
 use crate::base::source::Source;
-use crate::project::{self, Root};
+use crate::project::{Projects, check_links};
 use crate::sys::fs::{self, Destination, Lock};
 use crate::sys::signals::Deferred;
 
@@ -126,39 +125,29 @@ pub(super) fn lock(files: &[&Path], console: &dyn Console) -> Result<Lock, Diagn
     })?)
 }
 
-/// A clone's symbolic link must not take a write out of the clone, or into git's own files.
-fn check_links(path: &Path) -> Result<(), Diagnostic> {
-    let absolute = std::path::absolute(path).map_err(fs::Error::io("write", path))?;
-    let real = fs::resolve(path)?;
-    let here = repository(Path::new("."));
-    let mut links = absolute.ancestors().filter(|part| part.is_symlink());
-    let leaves = |link: &Path| {
-        let Some(top) = link.parent().and_then(repository) else {
-            return false;
-        };
-        let stays = real
-            .strip_prefix(&top)
-            .is_ok_and(|inside| !inside.iter().any(|name| name.eq_ignore_ascii_case(".git")));
-        // With `~` as a clone of dotfiles, the link `~/puppet` names another repository on purpose.
-        let names_another = here.as_ref() != Some(&top)
-            && absolute
-                .ancestors()
-                .any(|part| part.starts_with(link) && part.join(".git").exists());
-        !stays && !names_another
-    };
-    if !links.any(leaves) {
+/// Fails if a file is no place for data, though it could be written.
+pub(super) fn check_place(path: &Path, projects: &Projects) -> Result<(), Diagnostic> {
+    let Some(project) = projects.holding(path) else {
         return Ok(());
+    };
+    let refusal = |message: String| Diagnostic::new(message).at(Location::file(path));
+    if let Ok(real) = path.canonicalize() {
+        if project
+            .hiera
+            .configs
+            .iter()
+            .any(|it| it.file.path() == real)
+        {
+            let error = refusal("this is Hiera's config, and not a data file".into());
+            return Err(error.help("name a file that one of its levels reads"));
+        }
+    } else if let Some(gap) = project.gap_over(path) {
+        // Once committed, a new file would replace the one that git has, with all of its values.
+        let Diagnostic { message, help, .. } = gap.diagnostic.clone();
+        return Err(Diagnostic {
+            help,
+            ..refusal(format!("{message}, so nothing was written"))
+        });
     }
-    let message = "a symbolic link leads out of the repository's files, so nothing was written";
-    let help = format!(
-        "only if you mean to change {}, name that path",
-        shell_word(real.display())
-    );
-    Err(Diagnostic::new(message).at(Location::file(path)).help(help))
-}
-
-/// The top of the clone round a folder, or with no git, of the Hiera project.
-fn repository(folder: &Path) -> Option<PathBuf> {
-    let root = Root::round(folder)?.folder;
-    Some(project::git_root(&root).unwrap_or(&root).into())
+    Ok(())
 }

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use crate::base::diagnostic::Diagnostic;
 use crate::base::limits;
+use crate::base::printable::shell_word;
 
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum Error {
@@ -20,7 +21,7 @@ pub(crate) enum Error {
     Missing { path: PathBuf },
     #[error("this is a partial clone, and it lacks the trees of some commits")]
     MissingTrees,
-    #[error("git stopped while reading {}", path.display())]
+    #[error("git's copy of {} is damaged, or could not be read", path.display())]
     Corrupt { path: PathBuf },
     #[error("{} is larger than the limit of {} MiB", path.display(), limits::FILE_BYTES >> 20)]
     TooLarge { path: PathBuf },
@@ -54,7 +55,7 @@ impl From<Error> for Diagnostic {
             Error::NotARepository => "run this in a clone of the control repository",
             Error::NotOwned(folder) => &format!(
                 "if you trust that user, run `git config --global --add safe.directory {}`",
-                shlex::try_quote(folder).unwrap_or("FOLDER".into())
+                shell_word(folder)
             ),
             Error::Missing { .. } | Error::MissingTrees => {
                 "make a clone without --filter; nothing is fetched from here"

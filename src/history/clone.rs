@@ -150,12 +150,10 @@ impl History {
         projects.any(|project| project.hiera.reads_under(&folder))
     }
 
-    /// Whether a file is a project's data. Any JSON counts too, since the levels of some other
-    /// revision may read it.
+    /// Whether a file may be data in the work tree, or on the side that is being checked.
     pub(super) fn is_data(&self, path: &Path) -> bool {
         let path = self.root().join(path);
-        fs::is_json(&path)
-            || self.keys.projects().is_data(&path)
+        self.keys.projects().may_be_data(&path)
             || self.committed.iter().any(|project| project.is_data(&path))
     }
 

@@ -135,7 +135,7 @@ impl<'a> Choice<'a> {
         may_give_way: bool,
     ) -> Result<(), Error> {
         let source = key.source();
-        let objection = match rivals::another_level_with(self.subject, key) {
+        let objection = match rivals::another_level_with(self.subject, key.fingerprint()) {
             Some(level) => Some(format!(
                 "that of the level \"{level}\", which does not read this file"
             )),
@@ -224,7 +224,8 @@ impl<'a> Choice<'a> {
         }
         let beside = self.keys.at_hand.certificates(self.subject);
         let key = candidates.into_iter().chain(beside).find(|key| {
-            self.is_under(&values, key) && rivals::another_level_with(self.subject, key).is_none()
+            self.is_under(&values, key)
+                && rivals::another_level_with(self.subject, key.fingerprint()).is_none()
         })?;
         Some(self.chosen(key, None, "the file's values are encrypted for it"))
     }

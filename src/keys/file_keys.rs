@@ -90,6 +90,10 @@ impl FileKeys {
         }
     }
 
+    pub(crate) fn settings(&self) -> &super::Options {
+        self.subject.options()
+    }
+
     /// The one place that knows which methods there are.
     fn method(&self, tag: &Tag) -> Result<Box<dyn Method + '_>, Error> {
         match (tag, &self.subject.options().plugins) {

@@ -39,6 +39,12 @@ pub(crate) struct Options {
     pub(crate) plugins: Option<Arc<dyn Plugins>>,
 }
 
+impl Options {
+    pub(crate) fn names_recipients(&self) -> bool {
+        self.gpg_recipients.is_some() || self.gpg_recipients_file.is_some()
+    }
+}
+
 impl<T> Setting<T> {
     pub(crate) fn flag(value: T) -> Self {
         let origin = Origin::Flag;

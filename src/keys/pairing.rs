@@ -67,9 +67,18 @@ fn refuse_odd_pair(
         let names_it = |value: &Ciphertext| says(value, public) == Addressing::ThisKey;
         keys.public_key_origin().is_none() && sample_of_all(keys).iter().any(names_it)
     };
+    // The file's values may be strays, as after a merge. Setting them again is how they are mended.
+    let is_settled = |private: &PrivateKey| match keys.public_key_origin() {
+        Some(Origin::Flag) => !keys.subject.readers().is_empty(),
+        Some(_) => false,
+        None => {
+            is_in_use()
+                || rivals::another_level_with(&keys.subject, private.fingerprint()).is_some()
+        }
+    };
     let should_match = |private: &&PrivateKey| {
-        came_together(keys, private, public) && !is_in_use()
-            || !values.is_empty() && values.iter().all(|it| private.open(it).is_ok())
+        let opens_all = || !values.is_empty() && values.iter().all(|it| private.open(it).is_ok());
+        came_together(keys, private, public) && !is_in_use() || opens_all() && !is_settled(private)
     };
     let Some(private) = held.iter().find(should_match) else {
         return Ok(());

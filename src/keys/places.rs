@@ -110,8 +110,7 @@ pub(super) fn looked_for(subject: &Subject) -> String {
     let mut places = IndexSet::from([Half::Private.default_path().display().to_string()]);
     let of_levels = subject.level_keys().into_iter().flat_map(|key| key.private);
     places.extend(of_levels.map(|key| format!("{} (from hiera.yaml)", key.written)));
-    let usual = subject.usual_path(Half::Private);
-    places.extend(usual.map(|path| path.display().to_string()));
+    places.extend(subject.usual_path_elsewhere(Half::Private));
     Vec::from_iter(places).join(", ")
 }
 

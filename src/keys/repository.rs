@@ -98,6 +98,14 @@ fn from_entry(subject: &Subject, project: &Project) -> Result<Option<Found>, Err
     if let Some((file, problem)) = mistakes.find(|(file, _)| file.name() == SETTINGS_FILE) {
         return Err(unreadable(file, problem));
     }
+    let settings = project.root().join(SETTINGS_FILE);
+    if let Some(gap) = project.gap_over(&settings).filter(|gap| gap.affects_data) {
+        let mut error = gap.diagnostic.clone();
+        error
+            .message
+            .insert_str(0, "cannot tell which key to use, since ");
+        return Err(Error::new(ErrorKind::UnusableKey, error));
+    }
     let Some(mapped) = subject.file.as_ref().and_then(|it| project.mapped_key(it)) else {
         return Ok(None);
     };
@@ -252,7 +260,7 @@ fn missing(subject: &Subject, levels: &[LevelKey<'_>]) -> Diagnostic {
     let usual = subject.usual_path(Half::Public);
     let mut looked = vec![Half::Public.default_path().display().to_string()];
     looked.extend(named.map(|named| format!("{} (from hiera.yaml)", named.written)));
-    looked.extend(usual.iter().map(|path| path.display().to_string()));
+    looked.extend(subject.usual_path_elsewhere(Half::Public));
     let error = Diagnostic::new(format!(
         "found no public key; looked for {}",
         looked.join(", ")

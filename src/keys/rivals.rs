@@ -86,12 +86,11 @@ pub(super) fn could_be_another_levels(subject: &Subject, key: &PublicKey) -> boo
 }
 
 /// The name of a level that does not read the file, and is known to have this key.
-pub(super) fn another_level_with(subject: &Subject, key: &PublicKey) -> Option<String> {
+pub(super) fn another_level_with(subject: &Subject, key: Fingerprint) -> Option<String> {
     let own = subject.level_keys();
     let mut others = all_levels(subject).into_iter();
     let has_it = |other: &LevelKey<'_>| {
-        !own.iter().any(|level| level.is_same_as(other))
-            && known_key(subject, other) == Some(key.fingerprint())
+        !own.iter().any(|level| level.is_same_as(other)) && known_key(subject, other) == Some(key)
     };
     Some(others.find(has_it)?.level.name.clone())
 }

@@ -108,6 +108,13 @@ impl Subject {
         Some(at_top.filter(|key| key.exists()).unwrap_or(own))
     }
 
+    /// That path for a message, unless it is the one in `./keys`.
+    pub(super) fn usual_path_elsewhere(&self, half: Half) -> Option<String> {
+        let usual = self.usual_path(half)?;
+        let is_here = Path::new(".").join(self.shown(&usual)) == half.default_path();
+        (!is_here).then(|| usual.display().to_string())
+    }
+
     /// A file of the repository as the user would type it, from the current folder.
     pub(super) fn shown(&self, path: &Path) -> PathBuf {
         let is_inside = |path: &Path| self.project().is_some_and(|it| path.starts_with(it.root()));

@@ -63,6 +63,11 @@ impl Projects {
         fs::is_yaml(file) || self.holding(file).is_some_and(|it| it.is_data(file))
     }
 
+    /// Whether a file is data, or would be under some other hiera.yaml, such as another revision's.
+    pub(crate) fn may_be_data(&self, file: &Path) -> bool {
+        fs::is_json(file) || self.is_data(file)
+    }
+
     /// The way from the current folder to its project's root, or else `.`.
     pub(crate) fn way_to_root(&self) -> PathBuf {
         let here = Path::new(".");

@@ -1,12 +1,12 @@
 //! What of a repository is not here, not understood, or not its own.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use super::Project;
+use super::left_out::{self, absent_submodule};
 use super::nested::{Nested, holds_code};
 use crate::base::diagnostic::Diagnostic;
-use crate::git::{self, FileKind, Repo, Snapshot};
 use crate::hiera::{Backend, File, Hiera, Layer, Level, Placement, Problem, SETTINGS_FILE};
 use crate::tree::Kind;
 
@@ -48,7 +48,12 @@ impl Gap {
         self.affects_data && !matches!(self.kind, GapKind::Nested | GapKind::Foreign)
     }
 
-    fn of_folder(project: &Project, kind: GapKind, path: PathBuf, diagnostic: Diagnostic) -> Self {
+    pub(super) fn of_folder(
+        project: &Project,
+        kind: GapKind,
+        path: PathBuf,
+        diagnostic: Diagnostic,
+    ) -> Self {
         let is_ours = kind != GapKind::Foreign;
         Self {
             kind,
@@ -74,27 +79,15 @@ pub(super) fn find(project: &Project) -> Vec<Gap> {
     let absent = checkout.tree().absent_submodules().iter();
     let absent = absent.filter(|folder| folder.starts_with(project.root()));
     gaps.extend(absent.map(|folder| absent_submodule(project, folder.clone())));
-    if let (None, Some(top)) = (checkout.tree().commit(), project.git_root()) {
-        let inner = gaps.iter().filter(|gap| gap.kind == GapKind::Nested);
-        let tops = Vec::from_iter(inner.filter(|it| it.affects_data).map(|it| it.path.clone()));
-        for top in [top.to_owned()].into_iter().chain(tops) {
-            match not_checked_out(project, &top) {
-                Ok(found) => gaps.extend(found),
-                // Something named .git does not make a clone.
-                Err(git::Error::NotARepository) => {}
-                Err(error) => {
-                    let why = Diagnostic::from(error);
-                    // Only git can tell what a sparse checkout or a submodule lacks.
-                    let may_lack = [".gitmodules", ".git/info/sparse-checkout"]
-                        .iter()
-                        .any(|name| top.join(name).exists());
-                    if may_lack {
-                        gaps.push(Gap::of_folder(project, GapKind::Unlisted, top, why));
-                    }
-                }
-            }
-        }
-    }
+    let inner = gaps
+        .iter()
+        .filter(|it| it.kind == GapKind::Nested && it.affects_data);
+    let of_inner = Vec::from_iter(inner.flat_map(|it| left_out::find(project, &it.path)));
+    let top = project.git_root().into_iter();
+    gaps.extend(
+        top.flat_map(|top| left_out::find(project, top))
+            .chain(of_inner),
+    );
     gaps
 }
 
@@ -184,64 +177,4 @@ fn nested(project: &Project, folder: &Path) -> Option<Gap> {
     };
     let diagnostic = Diagnostic::new(format!("{name} is {what}, so {consequence}"));
     Some(Gap::of_folder(project, kind, folder.into(), diagnostic))
-}
-
-fn absent_submodule(project: &Project, folder: PathBuf) -> Gap {
-    let name = project.hiera.checkout.name_of(&folder);
-    let diagnostic = if folder.join(".git").exists() {
-        Diagnostic::new(format!(
-            "the submodule {name} lacks the commit that this revision records"
-        ))
-        .help("run `git fetch` in it, with --unshallow if it is shallow")
-    } else {
-        Diagnostic::new(format!("the submodule {name} is not checked out"))
-            .help("run `git submodule update --init --recursive`")
-    };
-    Gap::of_folder(project, GapKind::AbsentSubmodule, folder, diagnostic)
-}
-
-/// What the index of the clone at `top` lists under the project's root, and the disk lacks.
-fn not_checked_out(project: &Project, top: &Path) -> Result<Vec<Gap>, git::Error> {
-    let repo = Repo::at_top(top)?;
-    let mut gaps = Vec::new();
-    // By the highest folder that is missing, so that one cause is one gap.
-    let mut sparse = BTreeMap::<PathBuf, bool>::new();
-    // The modules in such a folder are not on disk, so only their files' names tell of them.
-    let mut with_code = HashSet::<PathBuf>::new();
-    for (path, entry) in repo.files(&Snapshot::Index)? {
-        let path = top.join(path);
-        if !path.starts_with(project.root()) {
-            continue;
-        }
-        if entry.kind == FileKind::Submodule {
-            if !path.join(".git").exists() {
-                gaps.push(absent_submodule(project, path));
-            }
-        } else if entry.is_sparse {
-            let missing = path.ancestors();
-            let missing = missing.take_while(|it| it.symlink_metadata().is_err());
-            if let Some(highest) = missing.last() {
-                let is_read = !project.hiera.levels_reading(&path).is_empty()
-                    || path.ends_with("hiera.yaml")
-                    || path.ends_with(SETTINGS_FILE);
-                *sparse.entry(highest.into()).or_default() |= is_read;
-                if path
-                    .extension()
-                    .is_some_and(|it| it == "pp" || it == "epp" || it == "erb")
-                {
-                    with_code.insert(highest.into());
-                }
-            }
-        }
-    }
-    for (path, affects_data) in sparse {
-        let name = project.hiera.checkout.name_of(&path);
-        let message = format!("{name} is tracked, but this sparse checkout leaves it out");
-        let diagnostic = Diagnostic::new(message).help("run `git sparse-checkout disable`");
-        let mut gap = Gap::of_folder(project, GapKind::Sparse, path, diagnostic);
-        gap.affects_data = affects_data;
-        gap.affects_code |= with_code.contains(&gap.path);
-        gaps.push(gap);
-    }
-    Ok(gaps)
 }

@@ -7,12 +7,14 @@
 //!
 //! Opening a project reads only its settings and Hiera configs. [`Project::contents`] and
 //! [`Project::gaps`] list every folder, and [`Project::data`] parses every data file, each on
-//! first use. Only `gaps`, [`Project::at`] and [`Past`] start git.
+//! first use. Only `gaps`, [`Project::left_out`], [`Project::at`] and [`Past`] start git.
 
 mod cache;
 mod elsewhere;
 mod gaps;
 mod ignored;
+mod left_out;
+mod links;
 mod nested;
 mod past;
 mod root;
@@ -28,6 +30,7 @@ use std::sync::{Arc, OnceLock};
 pub(crate) use cache::Projects;
 pub(crate) use elsewhere::Elsewhere;
 pub(crate) use gaps::{Gap, GapKind};
+pub(crate) use links::check_links;
 pub(crate) use past::Past;
 pub(crate) use root::{Root, git_root};
 pub(crate) use selection::Selection;
@@ -52,6 +55,7 @@ pub(crate) struct Project {
     contents: OnceLock<Contents>,
     survey: OnceLock<Survey>,
     gaps: OnceLock<Vec<Gap>>,
+    left_out: OnceLock<Vec<Gap>>,
 }
 
 /// The public key that an entry of `keys:` gives a file.
@@ -138,6 +142,7 @@ impl Project {
             contents: OnceLock::new(),
             survey: OnceLock::new(),
             gaps: OnceLock::new(),
+            left_out: OnceLock::new(),
         }
     }
 
@@ -279,6 +284,24 @@ impl Project {
     /// one commit.
     pub(crate) fn gaps(&self) -> &[Gap] {
         self.gaps.get_or_init(|| gaps::find(self))
+    }
+
+    /// The gaps that a sparse checkout or an unfetched submodule makes. It lists no folder, and in
+    /// a clone with neither it starts no git, so even a quick command can ask.
+    pub(crate) fn left_out(&self) -> &[Gap] {
+        self.left_out.get_or_init(|| {
+            let top = self.git_root().filter(|top| left_out::may_lack_files(top));
+            top.map(|top| left_out::find(self, top)).unwrap_or_default()
+        })
+    }
+
+    /// The one of those that covers a file, which need not exist.
+    pub(crate) fn gap_over(&self, file: &Path) -> Option<&Gap> {
+        let mut gaps = self
+            .left_out()
+            .iter()
+            .filter(|it| it.kind != GapKind::Unlisted);
+        gaps.find(|gap| fs::resolve(file).is_ok_and(|it| it.starts_with(&gap.path)))
     }
 
     /// The mistakes in the settings, and what makes Puppet refuse a hiera.yaml or

@@ -73,8 +73,9 @@ impl<'a> Side<'a> {
                 _ => source.line(document.end()),
             };
         }
-        // `---` alone is an empty file too.
-        side.root.take_if(|root| *root == Value::Null);
+        // `---` or `{}` alone is an empty file too.
+        side.root
+            .take_if(|root| *root == Value::Null || *root == Value::Map(Default::default()));
         Ok(side)
     }
 

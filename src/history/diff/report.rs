@@ -222,7 +222,8 @@ pub(super) fn untracked(files: &[PathBuf]) -> Diagnostic {
         "not compared, since git does not track them: {}",
         names(files)
     );
-    Diagnostic::new(message).help("`git add` them first")
+    Diagnostic::new(message)
+        .help("`git add` them first, and compare with a commit, as `eyaml diff HEAD` does")
 }
 
 pub(super) fn names(files: &[PathBuf]) -> String {

@@ -10,7 +10,7 @@ use self::levels::NewLevels;
 use super::{Existing, Half, KeySource, Keys, NewPair, PublicKey};
 use crate::base::console::Silent;
 use crate::base::diagnostic::Diagnostic;
-use crate::base::printable::printable;
+use crate::base::printable::{printable, shell_word};
 use crate::base::source::Source;
 use crate::git::would_track;
 use crate::hiera::{Config, Layer, Level, Placement, Version};
@@ -86,15 +86,15 @@ impl Init<'_> {
         let datadir = levels.last().filter(|it| is_plain_folder(it));
         let datadir = folder.join(datadir.map_or("data", |it| &it.datadir.written));
         let [config, public, data] = [after.path(), &public, &datadir.join("nodes/CERTNAME.eyaml")]
-            .map(|path| quoted(&fs::relative(path, &here)));
-        Ok(self.steps(&quoted(&private), &public, &config, &data))
+            .map(|path| shell_word(fs::relative(path, &here).display()));
+        Ok(self.steps(&shell_word(private.display()), &public, &config, &data))
     }
 
     fn warn_about_git(&self, root: &Path, here: &Path, private: &Path, public: &Path) {
         let console = self.keys.console();
         if would_track(&root.join("hiera.yaml")) && !would_track(public) {
             let warning = Diagnostic::new("git ignores the public key, which your colleagues need");
-            let name = quoted(&fs::relative(public, here));
+            let name = shell_word(fs::relative(public, here).display());
             console.warn_of(&warning.help(format!("add it with `git add -f {name}`")));
         }
         if git_root(root).is_none() && fs::is_inside(private, root) {
@@ -185,8 +185,8 @@ impl Init<'_> {
     fn steps(&self, private: &str, public: &str, config: &str, data: &str) -> String {
         let server = Path::new(self.server_dir);
         let [server_private, server_public] =
-            Half::BOTH.map(|half| quoted(&server.join(half.file_name())));
-        let server = quoted(server);
+            Half::BOTH.map(|half| shell_word(server.join(half.file_name()).display()));
+        let server = shell_word(self.server_dir);
         format!(
             "\
 Private key: {private}
@@ -281,10 +281,4 @@ fn not_at_hand(public: &PublicKey) -> Diagnostic {
 fn not_a_control_repo() -> Diagnostic {
     Diagnostic::new("this is a module, and secrets belong in the control repository")
         .help("run this in the repository that holds the environment's hiera.yaml")
-}
-
-/// As a word of a shell command.
-fn quoted(path: &Path) -> String {
-    let text = printable(&path.to_string_lossy());
-    shlex::try_quote(&text).map_or_else(|_| text.clone(), Into::into)
 }

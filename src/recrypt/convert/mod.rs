@@ -14,7 +14,7 @@ use super::transaction::{self, Transaction, stop_on_signal};
 use crate::base::console::{Console, count};
 use crate::base::diagnostic::{Diagnostic, Diagnostics, Location};
 use crate::keys::Keys;
-use crate::project::{GapKind, Selection};
+use crate::project::{GapKind, Selection, check_links};
 use crate::sys::fs::{self, Lock};
 use crate::token::Tag;
 
@@ -30,6 +30,12 @@ pub(crate) struct Recrypt<'a> {
 
 impl Recrypt<'_> {
     pub(crate) fn run(&self) -> Result<Summary, Diagnostics> {
+        // A clone must not choose both the file that is rewritten and its new key.
+        let public = self.keys.settings().public.as_ref();
+        if !public.is_some_and(|it| it.is_flag()) {
+            let refusals = self.paths.iter().filter_map(|path| check_links(path).err());
+            Diagnostics::from_iter(refusals).into_result()?;
+        }
         let folders = folders(self.paths)?;
         let on_wait = || self.console.note("Waiting for another run on these files");
         let _lock = Lock::acquire(&folders, on_wait)?;

@@ -2,11 +2,14 @@
 
 use std::path::{Path, PathBuf};
 
-use super::Run;
+use super::copies::is_named_like_a_key;
 use super::switch::Switch;
+use super::{Run, old_keys};
 use crate::base::diagnostic::{Diagnostic, Diagnostics, Location};
 use crate::base::printable::shell_word;
-use crate::project::{Elsewhere, GapKind, Selection};
+use crate::git::{self, FileKind, Repo, Snapshot};
+use crate::keys::Half;
+use crate::project::{Elsewhere, Gap, GapKind, Selection};
 use crate::recrypt::input::Input;
 use crate::recrypt::readers::{self, named};
 use crate::sys::fs;
@@ -27,7 +30,11 @@ pub(super) fn check(
         match gap.kind {
             GapKind::Foreign => run.job.console.note(what),
             GapKind::BrokenConfig | GapKind::AbsentDatadir { .. } | GapKind::Nested => {}
-            _ if readers.is_empty() || !gap.affects_data => {}
+            _ if readers.is_empty() || !gap.affects_data => {
+                if let Err(error) = check_unread(run, gap) {
+                    errors.add(error);
+                }
+            }
             _ if run.is_excluded(&gap.path) => switch.caveat(format!(
                 "{what}, and was excluded: any value that {} reads there must move before you deploy",
                 named(readers)
@@ -50,6 +57,57 @@ pub(super) fn check(
         }
     }
     errors.into_result()
+}
+
+/// What no moving level is seen to read may still hold a module's own levels, a value for another
+/// tool, or the public key with which colleagues encrypt.
+fn check_unread(run: &Run<'_>, gap: &Gap) -> Result<(), Diagnostic> {
+    let with_end = |end: &str| Diagnostic {
+        message: format!("{}, {end}", gap.diagnostic.message),
+        ..gap.diagnostic.clone()
+    };
+    match gap.kind {
+        _ if run.is_excluded(&gap.path) => {}
+        GapKind::AbsentSubmodule if gap.affects_code => {
+            run.job
+                .console
+                .warn_of(&with_end("so any secrets of its own stay under their key"));
+        }
+        GapKind::Sparse if bears_on_keys(run, &gap.path).unwrap_or(true) => {
+            let error = with_end("and it may hold secrets or keys that must move too");
+            return Err(error.help("or, if it is to stay as it is, pass its path to --exclude"));
+        }
+        _ => {}
+    }
+    Ok(())
+}
+
+/// Goes by git's copies of the files that a sparse checkout leaves out.
+fn bears_on_keys(run: &Run<'_>, left_out: &Path) -> Result<bool, git::Error> {
+    let repo = Repo::discover(left_out.parent().unwrap_or(left_out))?;
+    let mut objects = repo.objects()?;
+    for (path, entry) in repo.files(&Snapshot::Index)? {
+        if entry.kind != FileKind::Regular || !repo.root().join(&path).starts_with(left_out) {
+            continue;
+        }
+        let source = objects.read(&entry.id, &path)?;
+        let holds = |text: &str| memchr::memmem::find(source.bytes(), text.as_bytes()).is_some();
+        let is_old_key = || {
+            let key = run.job.keys.parse_public(&path, source.bytes());
+            key.is_ok_and(|key| run.is_retired(key.fingerprint()))
+        };
+        let is_old = |value: Ciphertext| run.retired.iter().any(|key| key.open(&value).is_ok());
+        let names_keys = ["pkcs7_", "public_key:", "modulepath"]
+            .into_iter()
+            .any(holds);
+        if names_keys && (fs::is_yaml(&path) || path.ends_with("environment.conf"))
+            || is_named_like_a_key(&path) && is_old_key()
+            || Input::of_text(source.clone()).is_some_and(|it| it.live_pkcs7().any(is_old))
+        {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }
 
 /// Data outside the repository must be under the new key already, or be excluded.
@@ -81,9 +139,20 @@ fn check_outside(
         if values.is_empty() {
             return Ok(());
         } else if values.iter().any(|it| run.new.private.open(it).is_err()) {
-            let help = "make the new pair with `eyaml createkeys`, and move that data to it with \
-                        `eyaml recrypt`; then run this again, and deploy the two together";
-            return refuse(help.into());
+            let [private, public] =
+                Half::BOTH.map(|it| shell_word(run.job.to.join(it.file_name()).display()));
+            let first = match run.new.is_made_here() {
+                true => format!(
+                    "make the new pair with `eyaml createkeys --pkcs7-private-key {private} --pkcs7-public-key {public}`, and "
+                ),
+                false => String::new(),
+            };
+            return refuse(format!(
+                "{first}move that data with `eyaml recrypt {} --pkcs7-private-key {} \
+                 --pkcs7-public-key {public}`; then run this again, and deploy the two together",
+                shell_word(data.path.display()),
+                old_keys::as_word(&run.retired)
+            ));
         }
     }
     switch.caveat(format!(
@@ -142,7 +211,7 @@ pub(super) fn add_caveats(
             .project
             .name_of(file)
             .filter(|name| run.project.is_ignored(name));
-        name.filter(|_| run.project.git_root().is_some() && !crate::git::would_track(file))
+        name.filter(|_| run.project.git_root().is_some() && !git::would_track(file))
     };
     let read = changed
         .iter()

@@ -192,7 +192,7 @@ fn place_for_copy(
     })
 }
 
-fn is_named_like_a_key(file: &Path) -> bool {
+pub(super) fn is_named_like_a_key(file: &Path) -> bool {
     let extension = file.extension().and_then(|it| it.to_str());
     matches!(
         extension,

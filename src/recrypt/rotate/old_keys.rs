@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::Rotation;
 use super::levels::{Levels, Standing};
 use crate::base::diagnostic::Diagnostic;
+use crate::base::printable::shell_word;
 use crate::keys::{ErrorKind, Fingerprint, KeySource, NewPair, PrivateKey, home_folder};
 use crate::project::Project;
 use crate::sys::fs;
@@ -93,4 +94,11 @@ pub(super) fn sort(
 fn flagged<'j>(job: &'j Rotation<'_>) -> impl Iterator<Item = &'j KeySource> {
     let named = job.keys.settings().private.iter();
     named.filter(|it| it.is_flag()).map(|it| &it.value)
+}
+
+/// The first of the old keys, for a command in a message.
+pub(super) fn as_word(keys: &[PrivateKey]) -> String {
+    let path = keys.first().and_then(|key| key.source().path());
+    let path = path.filter(|path| path.is_file() && !path.starts_with("/dev"));
+    path.map_or("OLD_KEY".into(), |path| shell_word(path.display()))
 }

@@ -3,7 +3,7 @@
 use std::fmt::Write;
 use std::path::PathBuf;
 
-use super::Rotation;
+use super::{Rotation, old_keys};
 use crate::base::printable::{printable, shell_word};
 use crate::keys::{Half, PrivateKey, home_folder};
 use crate::recrypt::Summary;
@@ -68,9 +68,7 @@ impl Rotated {
         let server = shell_word(job.server_dir);
         let [private, public] =
             Half::BOTH.map(|it| shell_word(job.to.join(it.file_name()).display()));
-        let old = self.old_keys.first().and_then(|key| key.source().path());
-        let old = old.filter(|path| path.is_file() && !path.starts_with("/dev"));
-        let old = old.map_or("OLD_KEY".into(), |path| shell_word(path.display()));
+        let old = old_keys::as_word(&self.old_keys);
         let mut steps = format!(
             "
 Remaining steps:
@@ -115,7 +113,8 @@ Remaining steps:
             + &format!(
                 "
 No password has changed. The old key still opens every secret in git's history: if it
-may have leaked, run `eyaml leak --key {old}` and change the secrets that it lists.
+may have leaked, change the secrets that this lists:
+     eyaml leak --key {old} --pkcs7-private-key {private}
 "
             )
     }

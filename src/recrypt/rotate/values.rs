@@ -181,7 +181,8 @@ fn check(
         Role::Foreign => {
             if live().next().is_some() {
                 let warning = "no level that moves reads this file, so it stays under the old key";
-                let help = "to move it, name it to `eyaml recrypt` with both keys";
+                let help = "once whatever reads it has the new key, move it with `eyaml recrypt FILE \
+                            --pkcs7-private-key OLD_KEY --pkcs7-public-key NEW_CERTIFICATE`";
                 warnings.add_at(file(), Diagnostic::new(warning).help(help));
             }
             return;

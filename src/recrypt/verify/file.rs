@@ -8,6 +8,7 @@ use rayon::prelude::*;
 use super::pkcs7::Expected;
 use super::{Checked, CheckedFile, Status};
 use crate::base::diagnostic::{Diagnostic, Diagnostics, Location};
+use crate::base::printable::shell_word;
 use crate::base::source::Source;
 use crate::gpg;
 use crate::hiera::{Backend, Level};
@@ -232,6 +233,23 @@ impl Status {
     }
 }
 
+/// `recrypt` obeys the user's config, which may name a former colleague, or an old PKCS7 key.
+fn flags_against_config(keys: &FileKeys) -> String {
+    let (settings, mut flags) = (keys.settings(), String::new());
+    if let Some(listed) = keys
+        .recipients()
+        .ok()
+        .filter(|_| settings.names_recipients())
+    {
+        let names = Vec::from_iter(listed.names()).join(",");
+        flags += &format!(" --gpg-recipients {}", shell_word(names));
+    }
+    if settings.public.is_some() {
+        flags += " --skip-method pkcs7";
+    }
+    flags
+}
+
 fn check_gpg(value: &Ciphertext, keys: &FileKeys) -> Status {
     let comparison = match keys.compare_recipients(value) {
         Ok(comparison) => comparison,
@@ -246,7 +264,8 @@ fn check_gpg(value: &Ciphertext, keys: &FileKeys) -> Status {
         let problem = Diagnostic::new(format!(
             "its recipients differ from {origin}: {differences}"
         ));
-        Status::Failed(problem.help("`eyaml recrypt FILE` encrypts it for the listed recipients"))
+        let command = format!("eyaml recrypt FILE{}", flags_against_config(keys));
+        Status::Failed(problem.help(format!("`{command}` encrypts it for the listed recipients")))
     } else if comparison.unknown.is_empty() {
         Status::Addressed
     } else {
@@ -268,6 +287,9 @@ pub(super) fn check_others(paths: &[PathBuf], keys: &Keys) -> Diagnostics {
         let expected = Expected::of(path, None, keys, &file_keys);
         for (secret, value) in input.secrets.iter().zip(input.ciphertexts()) {
             if value.method != Tag::Pkcs7 || file_keys.check_form(&value).is_err() {
+                continue;
+            }
+            if input.source.is_in_comment(secret.token.span.start) {
                 continue;
             }
             let at = secret.location(&input.source);

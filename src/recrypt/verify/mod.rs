@@ -121,6 +121,13 @@ fn unread(
             unread.add(gap.diagnostic.clone().help(help));
         }
     }
+    for gap in selection.gaps.iter().filter(|gap| !gap.hides_data()) {
+        if gap.kind == GapKind::AbsentSubmodule && gap.affects_code {
+            let mut warning = gap.diagnostic.clone();
+            warning.message += ", so any secrets of its own were not checked";
+            warnings.add(warning);
+        }
+    }
     let given = Vec::from_iter(paths.iter().flat_map(|path| path.canonicalize()));
     let is_given = |path: &Path| given.iter().any(|it| path.starts_with(it));
     for project in project
@@ -220,8 +227,8 @@ fn fail_strays(files: &mut [CheckedFile]) {
             if usual.is_some_and(|(opener, _)| opener != value.opener) {
                 let problem = "wrong key: it is under another key than the rest of its level";
                 value.status = Status::Failed(Diagnostic::new(problem).help(
-                    "check which key the server has, then set the value again, or name both keys \
-                     to `eyaml recrypt`",
+                    "check which key the server has, then set the value again, or move it with `eyaml \
+                     recrypt FILE --pkcs7-private-key ITS_KEY --pkcs7-public-key CERTIFICATE`",
                 ));
             }
         }

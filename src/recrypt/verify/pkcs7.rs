@@ -32,6 +32,8 @@ pub(super) struct Expected {
     is_sure: bool,
     /// A flag or a config file names a private key.
     has_named_keys: bool,
+    /// One of those names GPG recipients.
+    has_named_recipients: bool,
     /// For a file that no level reads: the keys of all levels, any of which will do.
     others: Vec<PublicKey>,
     /// What keeps the level from opening any value.
@@ -87,6 +89,7 @@ impl Expected {
                     .is_some_and(|it| it.ends_with(&usual)),
             private: servers.or_else(of_public),
             has_named_keys: !keys.settings().private.is_empty(),
+            has_named_recipients: keys.settings().names_recipients(),
             is_sure,
             others: Vec::new(),
             problem: None,
@@ -171,7 +174,7 @@ impl Expected {
             self.warn(
                 warning
                     .at(at.clone())
-                    .help("`eyaml recrypt FILE` moves it to AES"),
+                    .help(format!("`{}` moves it to AES", self.recrypt(""))),
             );
         }
         // Trying each of the user's other keys on each value would be slow, and could teach nothing.
@@ -277,25 +280,33 @@ impl Expected {
                 .into(),
             Some(Some(0)) | None => return sound,
         };
-        let help = "`eyaml recrypt FILE` encrypts it afresh, for the level's certificate alone";
+        let help = format!(
+            "`{}` encrypts it afresh, for the level's certificate alone",
+            self.recrypt("")
+        );
         Status::Failed(Diagnostic::new(problem).help(help))
     }
 
-    /// The help names the public key, which a stale config file would otherwise choose.
     fn wrong_key(&self, cause: String) -> Status {
-        let public = self
-            .public
-            .as_ref()
-            .ok()
-            .filter(|it| Some(it.fingerprint()) == self.key());
+        let command = self.recrypt(" --pkcs7-private-key ITS_KEY");
+        let help = format!("set the value again, or move it with `{command}`");
+        Status::Failed(Diagnostic::new(format!("wrong key: {cause}")).help(help))
+    }
+
+    /// A command for a help line. `recrypt` obeys a stale config file, so this leaves it no choice.
+    fn recrypt(&self, private: &str) -> String {
+        let public = self.public.as_ref().ok();
+        let public = public.filter(|it| Some(it.fingerprint()) == self.key());
         let public = match public.filter(|it| it.source().path().is_some()) {
             Some(_) => shell_word(&self.name),
             None => "CERTIFICATE".into(),
         };
-        Status::Failed(Diagnostic::new(format!("wrong key: {cause}")).help(format!(
-            "set the value again, or move it with `eyaml recrypt FILE --pkcs7-private-key ITS_KEY \
-             --pkcs7-public-key {public}`"
-        )))
+        let skip = if self.has_named_recipients {
+            " --skip-method gpg"
+        } else {
+            ""
+        };
+        format!("eyaml recrypt FILE{private} --pkcs7-public-key {public}{skip}")
     }
 
     fn warn(&self, warning: Diagnostic) {

@@ -132,7 +132,7 @@ impl std::fmt::Display for Error {
 impl std::error::Error for Error {}
 
 /// The system's words without its error number.
-fn describe(cause: &io::Error) -> String {
+pub(crate) fn describe(cause: &io::Error) -> String {
     let text = cause.to_string();
     text.split(" (os error").next().unwrap_or_default().into()
 }

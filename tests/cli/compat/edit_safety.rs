@@ -249,3 +249,29 @@ fn the_buffer_goes_on_every_signal() {
         );
     }
 }
+
+#[test]
+fn resumed_work_undoes_no_change_unasked() {
+    let slip = "sed -i.bak 's/last]!/mine]/' \"$1\"";
+    let mend = "sed -i.bak 's/mine]$/mine]!/' \"$1\"";
+    for meanwhile in [
+        &["set", "f.eyaml", "a", "-s", "theirs"][..],
+        &["unset", "f.eyaml", "a"],
+        &["get", "f.eyaml", "a"],
+    ] {
+        let (sandbox, original) = sandbox_with_file();
+        let declined = sandbox.edit("f.eyaml", slip).feed("n\n").exits(1);
+        sandbox.run(meanwhile).ok();
+        let mut resume = sandbox.edit("f.eyaml", mend);
+        resume.args(["--resume", rescued(&declined)]);
+        let theirs = sandbox.read("f.eyaml");
+        if theirs == original {
+            resume.run().ok().hides("warning");
+        } else {
+            resume.run().exits(1).says("(a): the ").hides("theirs");
+            assert_eq!(sandbox.read("f.eyaml"), theirs);
+            resume.feed("y\n").ok();
+        }
+        assert_eq!(sandbox.run(&["get", "f.eyaml", "b"]).ok().stdout(), "mine");
+    }
+}

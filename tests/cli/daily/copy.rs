@@ -126,7 +126,7 @@ fn what_would_break_a_value_writes_neither_file() {
         ("a", "data/b.eyaml", "other values"),
         ("b", "data/plain.yaml", "ciphertext"),
         ("c", "data/b.eyaml", "damaged"),
-        ("b", "renamed", "file twice"),
+        ("b", "renamed", "FILE KEY FILE NEW_KEY"),
         ("d", "data/new/b.eyaml", "no such key"),
     ] {
         sandbox

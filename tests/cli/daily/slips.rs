@@ -109,6 +109,7 @@ fn no_command_follows_a_link_out_of_the_repository() {
         &["set", "data/new/f.eyaml", "b", "-s", "x"],
         &["set", "git.eyaml", "b", "-s", "x"],
         &["unset", "data/f.eyaml", "a"],
+        &["recrypt", "data/f.eyaml"],
         &["edit", "data/f.eyaml"],
         &["seal", "data/f.eyaml", "a"],
         &["cp", "f.eyaml", "a", "data/f.eyaml", "b"],
@@ -159,4 +160,68 @@ fn a_scripts_lock_on_the_folder_is_not_waited_for() {
     // macOS can tell such a lock only by the descriptor that it hands down.
     let output = set.stdin(folder.try_clone().unwrap()).output().unwrap();
     assert!(output.status.success());
+}
+
+#[test]
+fn removal_is_advised_only_where_no_node_would_lose_the_value() {
+    let sandbox = Sandbox::with_keys();
+    sandbox.hierarchy(&[
+        ("Top", "top.yaml", "keys"),
+        ("Node", "nodes/%{trusted.certname}.eyaml", "keys"),
+        ("Common", "common.eyaml", "keys"),
+    ]);
+    let data = "a: 1\nh: {x: 1, y: 2}\nm: {x: 1}\nlookup_options: {m: {merge: hash}}\n";
+    sandbox.write("data/top.yaml", data);
+    for (file, key, help) in [
+        ("data/nodes/db1.eyaml", "a", "other nodes get that value"),
+        ("data/common.eyaml", "a", "`eyaml unset data/top.yaml a`"),
+        ("data/common.eyaml", "h.x", "a deep merge"),
+        (
+            "data/common.eyaml",
+            "m.x",
+            "`eyaml unset data/top.yaml m.x`",
+        ),
+    ] {
+        sandbox.run(&["set", file, key, "-s", "x"]).ok().says(help);
+    }
+}
+
+#[test]
+fn options_that_stay_with_a_nodes_file_are_pointed_out() {
+    let sandbox = Sandbox::with_keys();
+    sandbox.hierarchy(&[("Node", "%{trusted.certname}.eyaml", "keys")]);
+    sandbox.write(
+        "data/a.eyaml",
+        "k: 1\nlookup_options: {k: {convert_to: Sensitive}}\n",
+    );
+    let copy = ["cp", "--force", "data/a.eyaml", "k", "data/b.eyaml"];
+    sandbox.run(&copy).ok().says("k has lookup_options here");
+    sandbox
+        .run(&["cp", "data/a.eyaml", "lookup_options.k", "data/b.eyaml"])
+        .ok();
+    sandbox.run(&copy).ok().hides("warning");
+}
+
+#[test]
+fn the_way_to_seal_a_plain_levels_value_is_spelt_out() {
+    let sandbox = Sandbox::new();
+    sandbox.write("data/common.yaml", "db::password: Xk3jd9sLq2mZ\n");
+    let refusal = sandbox
+        .shell("git init -q; eyaml init; eyaml seal")
+        .exits(1);
+    let command = refusal
+        .stderr
+        .split('`')
+        .find(|it| it.starts_with("eyaml mv"));
+    sandbox
+        .shell(&command.unwrap().replace("KEY", "db::password"))
+        .ok();
+    sandbox
+        .shell("eyaml seal; eyaml lookup db::password --node n")
+        .ok()
+        .prints("Xk3jd9sLq2mZ");
+    sandbox.refuses("eyaml cp data/common.eyaml db::password hiera.yaml");
+    sandbox
+        .refuses("eyaml set hiera.yaml a -s x")
+        .says("not a data file");
 }

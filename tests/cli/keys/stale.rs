@@ -110,3 +110,17 @@ fn an_old_private_key_beside_the_new_public_one_does_not_stop_a_write() {
     sandbox.write("data/a.eyaml", format!("a: {value}\n"));
     sandbox.run(&set).ok();
 }
+
+#[test]
+fn a_flag_is_obeyed_though_the_files_own_key_is_at_hand() {
+    let sandbox = crate::support::fixtures::recrypt::two_keys();
+    let script = format!(
+        "mkdir -p ~/.eyaml/keys; cp -r ../dev ~/.eyaml/keys
+         eyaml set data/dev.eyaml b -s x --pkcs7-public-key ../prod/{PUBLIC}
+         eyaml get data/dev.eyaml b $PROD"
+    );
+    sandbox
+        .shell(&script)
+        .ok()
+        .says("the repository's is another key");
+}

@@ -115,17 +115,12 @@ fn linked_data_is_moved_first() {
     sandbox
         .shell("mkdir ../vault; mv data/dev.eyaml ../vault; ln -s ../../vault/dev.eyaml data")
         .ok();
-    let output = sandbox
-        .refuses("eyaml rotate $TO $DEV")
-        .says("`eyaml recrypt`");
-    let create = format!("createkeys $NEW --pkcs7-public-key ../new/{PUBLIC}");
-    follow(&sandbox, &output, &[("createkeys", &create)]);
-    let script = format!(
-        "eyaml recrypt data/dev.eyaml $DEV --pkcs7-public-key ../new/{PUBLIC}
-         eyaml rotate $TO $DEV; eyaml verify . data/dev.eyaml $NEW"
-    );
+    let refusal = sandbox.refuses("eyaml rotate $TO $DEV");
+    for command in refusal.stderr.split('`').skip(1).step_by(2) {
+        sandbox.shell(command).ok();
+    }
     sandbox
-        .shell(&script)
+        .shell("eyaml rotate $TO $DEV; eyaml verify . data/dev.eyaml $NEW")
         .ok()
         .says("deploy the two together")
         .prints("1 opened");
@@ -196,12 +191,46 @@ fn the_steps_that_rotate_prints_can_be_run() {
         .find(|line| line.contains("eyaml diff"))
         .unwrap();
     sandbox.shell(diff).ok();
-    let leak = steps
-        .split('`')
-        .find(|part| part.starts_with("eyaml leak"))
-        .unwrap();
+    let leak = steps.lines().find(|line| line.contains("eyaml leak"));
     sandbox
-        .shell(&format!("{leak} $NEW"))
+        .shell(leak.unwrap())
         .exits(1)
         .prints("data/dev.eyaml");
+}
+
+#[test]
+fn a_stray_value_can_be_set_again() {
+    let sandbox = two_keys();
+    let stray =
+        "mkdir -p ~/.eyaml/keys; cp -r ../dev ~/.eyaml/keys; cp data/dev.eyaml data/prod.eyaml";
+    sandbox.shell(stray).ok();
+    sandbox
+        .run(&["verify"])
+        .exits(1)
+        .prints("set the value again");
+    sandbox
+        .shell("eyaml set data/prod.eyaml a -s x; eyaml verify $PROD $DEV")
+        .ok();
+}
+
+#[test]
+fn a_stale_config_does_not_choose_the_key_of_a_value_that_is_encrypted_afresh() {
+    let sandbox = two_keys();
+    // `init` makes a new certificate for a private key that has none.
+    let reissue = format!(
+        "mkdir -p ~/.eyaml/keys ../new; cp ../dev/{PRIVATE} ../new; cp -r ../dev ~/.eyaml/keys
+         (git init -q ../scratch; cd ../scratch; eyaml init --key-dir ../new)
+         cp ../new/{PUBLIC} keys/dev
+         echo \"pkcs7_public_key: $PWD/../prod/{PUBLIC}\" >~/.eyaml/config.yaml"
+    );
+    sandbox.shell(&reissue).ok();
+    let output = sandbox
+        .run(&["verify"])
+        .exits(1)
+        .prints("another certificate");
+    follow(&sandbox, &output, &[("FILE", "data/dev.eyaml")]).hides("warning");
+    sandbox
+        .shell("eyaml verify $PROD $DEV")
+        .ok()
+        .prints("2 opened");
 }

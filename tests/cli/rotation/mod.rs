@@ -2,6 +2,7 @@
 
 mod advice;
 mod interruption;
+mod left_out;
 mod levels;
 mod outside;
 mod recrypt;

@@ -45,7 +45,7 @@ fn data_above_the_root_must_move_first() {
     sandbox.write("../a.eyaml", format!("a: {}\n", token_for("pkcs8", "x")));
     sandbox
         .refuses("eyaml rotate $TO $DEV")
-        .says("`eyaml recrypt`");
+        .says("`eyaml recrypt ");
     let advice =
         "public=--pkcs7-public-key=../new/public_key.pkcs7.pem; eyaml createkeys $NEW $public
                   eyaml recrypt ../a.eyaml $DEV $public; eyaml rotate $TO $DEV";

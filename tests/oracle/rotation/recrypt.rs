@@ -51,7 +51,7 @@ fn an_envelope_that_some_version_cannot_open_is_written_afresh() {
         sandbox.shell(&script).ok();
         let output = sandbox.run(&["verify"]).exits(code);
         assert!(output.to_string().contains(cause), "{output}");
-        assert!(output.to_string().contains("`eyaml recrypt FILE`"));
+        assert!(output.to_string().contains("`eyaml recrypt FILE"));
         sandbox.run(&["recrypt", "data/dev.eyaml"]).ok();
         sandbox.run(&["verify"]).ok().hides("warning");
     }
