@@ -123,6 +123,12 @@ fn clear_value(file: &DataFile, key: &KeyPath) -> Result<Option<(NodeId, Plainte
             .at(file.location(written, &address.key))
             .help(help))
     };
+    if address.key.root_key() == Some("lookup_options") {
+        return refused(
+            "this is a setting of Hiera's, and no secret",
+            "name the key that it is about",
+        );
+    }
     let id = file.document.follow(written);
     let value = file.document.value(id);
     let text = match &value {

@@ -26,6 +26,27 @@ const KEPT_OPTIONS: [&str; 9] = [
     "allow-weak-key-signatures",
 ];
 
+/// Those that also apply when we decrypt: how to reach a secret key, and which old formats to
+/// accept. Others, such as `logger-fd 1`, could mix text into the secret, or leave it empty.
+const OPENING_OPTIONS: [&str; 16] = [
+    "agent-program",
+    "no-autostart",
+    "pinentry-mode",
+    "passphrase-file",
+    "display",
+    "ttyname",
+    "ttytype",
+    "default-key",
+    "try-secret-key",
+    "try-all-secrets",
+    "skip-hidden-recipients",
+    "lock-never",
+    "no-permission-warning",
+    "ignore-mdc-error",
+    "allow-old-cipher-algos",
+    "allow-weak-digest-algos",
+];
+
 // Fields of a record in a `--with-colons` listing.
 const KEY_ID: usize = 4;
 const USER_ID: usize = 9;
@@ -62,7 +83,7 @@ impl Run {
 
 impl Gpg {
     pub(crate) fn seal(&self, plaintext: &Plaintext, to: &Recipients) -> Result<Vec<u8>, Error> {
-        let kept = self.options_named(&KEPT_OPTIONS);
+        let kept = self.options(|name| KEPT_OPTIONS.contains(&name));
         let mut arguments = vec!["--no-options"];
         arguments.extend(kept.iter().map(String::as_str));
         if self.always_trust {
@@ -98,13 +119,9 @@ impl Gpg {
         // gpg would also "decrypt" a message that was never encrypted.
         let readers = addressees(message).ok_or(Error::Malformed)?;
         let packets = without_armor(message).ok_or(Error::Malformed)?;
-        // gpg.conf applies here, since it may say how to reach the secret key.
-        let mut arguments = vec!["--no-use-embedded-filename", "--max-output=0", "--output=-"];
-        // It may also send other text to stdout, which would pass for a part of the secret.
-        arguments.extend(["--logger-fd=2", "--attribute-fd=2"]);
-        if !self.options_named(&["log-file"]).is_empty() {
-            arguments.push("--log-file=-");
-        }
+        let options = self.options_to_open();
+        let mut arguments = Vec::from_iter(options.iter().map(String::as_str));
+        arguments.extend(["--no-use-embedded-filename", "--max-output=0", "--output=-"]);
         arguments.extend(["--skip-verify", "--decrypt"]);
         let run = self.run(&arguments, &packets)?;
         let said = |keyword| run.status(keyword).is_some();
@@ -184,8 +201,19 @@ impl Gpg {
         Ok(records.filter(is_wanted).collect())
     }
 
-    /// The lines of gpg.conf that set one of some options, as flags.
-    fn options_named(&self, names: &[&str]) -> Vec<String> {
+    fn options_to_open(&self) -> Vec<String> {
+        let has = |test: fn(&str) -> bool| !self.options(test).is_empty();
+        // As a flag, a passphrase would show in the list of processes. So gpg reads the file itself.
+        if has(|name| name == "passphrase") && !has(|name| name.to_lowercase().starts_with("log")) {
+            return Vec::new();
+        }
+        let kept =
+            self.options(|name| KEPT_OPTIONS.contains(&name) || OPENING_OPTIONS.contains(&name));
+        [vec!["--no-options".into()], kept].concat()
+    }
+
+    /// The lines of gpg.conf that set some options, as flags.
+    fn options(&self, is_wanted: impl Fn(&str) -> bool) -> Vec<String> {
         let variable = std::env::var_os("GNUPGHOME").filter(|home| !home.is_empty());
         let home = self.home.clone().or(variable.map(PathBuf::from));
         let home = home.or_else(|| Some(std::env::home_dir()?.join(".gnupg")));
@@ -196,7 +224,7 @@ impl Gpg {
             let line = line.trim();
             let (name, value) = line.split_once(char::is_whitespace).unwrap_or((line, ""));
             match value.trim().trim_matches('"') {
-                _ if !names.contains(&name) => None,
+                _ if !is_wanted(name) => None,
                 "" => Some(format!("--{name}")),
                 value => Some(format!("--{name}={value}")),
             }

@@ -59,9 +59,14 @@ pub(super) fn by_meaning(value: Value, values: &Values) -> Value {
         Value::Map(map) => Value::Map(map.into_iter().map(|(key, it)| (key, inner(it))).collect()),
         Value::List(items) => Value::List(items.into_iter().map(inner).collect()),
         Value::String(ref text) => {
-            let stand_in = token::deliver(text, |it| match values.meaning(it) {
-                Some(meaning) => Ok(format!("ENC[{meaning:?}]\n").as_bytes().into()),
-                None => Err(()),
+            let stand_in = token::deliver(text, |it| {
+                // Only where a secret may end in a newline does it matter whether it is in a block.
+                let is_one_line = values.opened(it).is_some_and(|opened| {
+                    !matches!(opened.plaintext.expose().last(), None | Some(b'\r' | b'\n'))
+                });
+                let end = if is_one_line { "" } else { "\n" };
+                let meaning = values.meaning(it).ok_or(())?;
+                Ok::<_, ()>(format!("ENC[{meaning:?}]{end}").as_bytes().into())
             });
             stand_in.map_or(value.clone(), Value::from_bytes)
         }

@@ -196,10 +196,10 @@ impl<'a> Conversion<'a> {
             let private = key.and_then(|key| self.job.keys.load_private(&key.private?.here?).ok());
             private.is_some_and(|it| it.fingerprint() == public.fingerprint())
         };
-        let is_flagged = self.keys.public_key_origin() == Some(&Origin::Flag);
+        let is_flagged = || self.keys.public_key_origin() == Some(&Origin::Flag);
         let doubt = old
             .zip(public)
-            .filter(|(_, public)| !is_flagged && !is_servers(public));
+            .filter(|(_, public)| !is_flagged() && !is_servers(public));
         let mut outcome = Outcome {
             is_repositorys_key: doubt.is_some()
                 && self

@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use super::Run;
 use super::levels::{Slot, Standing};
 use crate::base::diagnostic::{Diagnostic, Diagnostics, Location};
-use crate::keys::{Addressing, Error, ErrorKind, PrivateKey};
+use crate::keys::{Addressing, Error, ErrorKind, KeySource, PrivateKey};
 use crate::pkcs7::Envelope;
 use crate::recrypt::input::Input;
 use crate::recrypt::plan::{Fate, Plan, is_sound};
@@ -212,7 +212,10 @@ fn check(
         let is_foreign = stuck.error.kind == ErrorKind::WrongKey;
         let is_accounted_for = match role {
             Role::Moves => !staying.is_empty() && plan.resealed + plan.current == 0,
-            _ => is_under_a_kept_key(run, &stuck.ciphertext),
+            _ => {
+                is_under_a_kept_key(run, &stuck.ciphertext)
+                    || is_mapped_elsewhere(run, &plan.path, &stuck.ciphertext)
+            }
         };
         // In a manifest or a note, a token that is not ours may be a mere example.
         let is_text = role == Role::Unread { is_data: false };
@@ -246,4 +249,17 @@ fn is_under_a_kept_key(run: &Run<'_>, value: &Ciphertext) -> bool {
             (None, None) => false,
         }
     })
+}
+
+/// Whether `keys:` gives the file a key that this rotation leaves alone, and the value may be under it.
+fn is_mapped_elsewhere(run: &Run<'_>, file: &Path, value: &Ciphertext) -> bool {
+    let source = run
+        .project
+        .mapped_key(file)
+        .map(|it| KeySource::File(it.path));
+    let Some(Ok(key)) = source.map(|it| run.job.keys.load_public(&it)) else {
+        return false;
+    };
+    let may_fit = |envelope: Envelope| key.addressing(&envelope) != Addressing::AnotherKey;
+    !run.is_retired(key.fingerprint()) && Envelope::parse(&value.bytes).is_ok_and(may_fit)
 }

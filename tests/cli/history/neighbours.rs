@@ -218,3 +218,12 @@ fn a_key_added_twice_is_one_conflict_with_our_entry_first() {
     );
     assert_eq!(text.matches("k:").count(), 2);
 }
+
+#[test]
+fn one_secret_added_twice_in_two_styles_is_kept_once() {
+    let (base, own) = ("x: 1\ny: 2\n", format!("k: {}\n", old("same")));
+    let theirs = format!("{base}k: {}\n", block(&old("same")));
+    let repo = forked(base, &format!("{own}{base}"), &theirs, false);
+    repo.try_git(&["merge", "--no-edit", "side"]).ok();
+    assert_eq!(repo.read(FILE), format!("{own}{base}"));
+}

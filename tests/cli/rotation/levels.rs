@@ -237,3 +237,14 @@ fn pkcs7_values_cannot_be_skipped() {
     output.exits(2).says("--level");
     assert_eq!(sandbox.git(&["status", "--short"]), "");
 }
+
+#[test]
+fn a_file_that_the_key_map_gives_another_key_does_not_stop_a_rotation() {
+    let sandbox = two_keys();
+    sandbox.copy_keys("eyaml3", "../bolt");
+    let script = "mkdir .eyaml; cp ../bolt/public_key.pkcs7.pem bolt.pem
+        echo 'keys: [{files: bolt.yaml, public_key: bolt.pem}]' >.eyaml/repo.yaml
+        eyaml set bolt.yaml a -s x; cp bolt.yaml ../before
+        eyaml rotate $TO $DEV; cmp bolt.yaml ../before";
+    sandbox.shell(script).ok();
+}

@@ -206,6 +206,8 @@ fn no_line_of_gpg_conf_changes_what_is_stored() {
         "unwrap",
         "list-only",
         "logger-fd 1",
+        "logger-file /dev/stdout",
+        "passphrase x\nlogger-fd 1",
         "status-fd 1",
         "log-file /dev/stdout",
     ] {
@@ -255,4 +257,30 @@ fn recipients_in_the_users_config_give_way_to_the_repositorys() {
     set.ok().says("using the GPG recipients in");
     std::fs::remove_file(sandbox.path("../home/.eyaml/config.yaml")).unwrap();
     sandbox.run(&["verify"]).ok().hides("other@example.com");
+}
+
+#[test]
+fn the_advice_of_verify_does_not_follow_a_stale_list_in_the_config() {
+    let sandbox = Sandbox::new();
+    let _gpg = GpgHome::new(
+        &sandbox,
+        &["ops@example.com", "new@example.com", "gone@example.com"],
+    );
+    sandbox.write(RECIPIENTS, "ops@example.com\n");
+    sandbox.run(&["set", "data/f.eyaml", "a", "-s", "one"]).ok();
+    sandbox.write(RECIPIENTS, "ops@example.com\nnew@example.com\n");
+    sandbox.write(
+        "../home/.eyaml/config.yaml",
+        "gpg_recipients: gone@example.com\n",
+    );
+    let advice = sandbox.run(&["verify", "data"]).exits(1).stdout();
+    let command = advice
+        .split('`')
+        .nth(1)
+        .unwrap()
+        .replace("FILE", "data/f.eyaml");
+    sandbox
+        .shell(&format!("{command}; eyaml verify data"))
+        .ok()
+        .hides("gone@");
 }
