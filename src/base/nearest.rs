@@ -21,6 +21,11 @@ pub(crate) fn nearest<T: Display>(
     nearest.into_best()
 }
 
+/// How many edits a name of this length can take, and still be recognised.
+pub(crate) fn usual_slips(name: &str) -> usize {
+    (name.len() / 3).min(4)
+}
+
 /// [`nearest`], for names that come from a visitor.
 pub(crate) struct Nearest<T> {
     wanted: String,

@@ -10,7 +10,8 @@ use crate::access::inventory::Inventory;
 use crate::base::console::Console;
 use crate::base::diagnostic::{Diagnostic, Location};
 use crate::base::limits;
-use crate::base::printable::printable;
+use crate::base::nearest::{nearest, usual_slips};
+use crate::base::printable::{printable, shell_word};
 use crate::base::secret::Plaintext;
 use crate::base::source::Source;
 use crate::base::value::{Map, Value};
@@ -156,7 +157,13 @@ pub(super) fn run(args: Args, app: &App) -> anyhow::Result<Outcome> {
         app.ui.warn_of(&warning);
     }
     let Some(found) = found.map_err(Diagnostic::from)? else {
-        let absent = Diagnostic::new(format!("no level has a value for `{}`", args.key));
+        let mut absent = Diagnostic::new(format!("no level has a value for `{}`", args.key));
+        let top = path.root_key().unwrap_or_default();
+        let meant =
+            nearest(top, session.keys(&|_| true), usual_slips(top)).filter(|key| key != top);
+        absent
+            .help
+            .extend(meant.map(|key| format!("did you mean {}?", shell_word(key))));
         return Err(match args.explain {
             true => absent.into(),
             false => absent.help("--explain shows where it was sought").into(),

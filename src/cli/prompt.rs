@@ -32,6 +32,9 @@ pub(super) fn passphrase(question: &str) -> Option<Plaintext> {
 
 /// The end of the input means no, whatever the default.
 pub(super) fn confirm(question: &str, default: bool) -> io::Result<bool> {
+    if signals::is_pending() {
+        return Ok(false);
+    }
     let choices = if default { "(Y/n)" } else { "(y/N)" };
     let question = format!("{} {choices}", crate::base::printable::printable(question));
     // dialoguer would sit through a signal that is being held back.

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use super::address::Address;
 use super::pitfalls;
 use crate::base::diagnostic::Diagnostic;
-use crate::base::nearest::Nearest;
+use crate::base::nearest::{Nearest, usual_slips};
 use crate::base::printable::printable;
 use crate::base::secret::Plaintext;
 use crate::project::Projects;
@@ -60,7 +60,7 @@ pub(crate) fn check_secret(
 
 /// The key in the file that was most likely meant by one that is not there.
 pub(super) fn nearest_key(address: &Address<'_>) -> Option<KeyPath> {
-    key_within(address, (address.key.to_string().len() / 3).min(4))
+    key_within(address, usual_slips(&address.key.to_string()))
 }
 
 /// The key that a new one seems to misspell, by its case or by one letter dropped, added or swapped.

@@ -7,6 +7,7 @@ use crate::base::console::Console;
 use crate::base::diagnostic::{Diagnostic, Location};
 use crate::base::limits;
 use crate::base::source::Source;
+use crate::hiera::{Backend, Level};
 use crate::project::{Projects, check_links};
 use crate::sys::fs::{self, Destination, Lock};
 use crate::sys::signals::Deferred;
@@ -131,6 +132,11 @@ pub(super) fn check_place(path: &Path, projects: &Projects) -> Result<(), Diagno
         return Ok(());
     };
     let refusal = |message: String| Diagnostic::new(message).at(Location::file(path));
+    let is_hocon = |level: &&Level| matches!(&level.backend, Backend::Other(name) if name.starts_with("hocon"));
+    if !fs::is_yaml(path) && project.levels_for(path).iter().any(is_hocon) {
+        let error = refusal("a level reads this file as HOCON, which YAML would break".into());
+        return Err(error.help("use a file of a level with `lookup_key: eyaml_lookup_key`"));
+    }
     if let Ok(real) = path.canonicalize() {
         if project
             .hiera

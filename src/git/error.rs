@@ -25,6 +25,8 @@ pub(crate) enum Error {
     Corrupt { path: PathBuf },
     #[error("{} is larger than the limit of {} MiB", path.display(), limits::FILE_BYTES >> 20)]
     TooLarge { path: PathBuf },
+    #[error("git-crypt or Git LFS hides the values in this file")]
+    Filtered,
     /// A tracked file in the work tree.
     #[error("{}", .0.message)]
     Unreadable(Box<Diagnostic>),
@@ -61,6 +63,7 @@ impl From<Error> for Diagnostic {
                 "make a clone without --filter; nothing is fetched from here"
             }
             Error::Corrupt { .. } => "check the clone with `git fsck`",
+            Error::Filtered => "unlock the clone, or fetch the file's content, with that tool",
             Error::UnknownCommit(_) => {
                 "fetch it first; `git branch --all` lists the branches that are here"
             }

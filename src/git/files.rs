@@ -78,6 +78,19 @@ impl Repo {
         setting.is_ok_and(|value| value.starts_with(b"true"))
     }
 
+    /// The files on disk whose changes `git add` would not see, by their absolute paths.
+    pub(crate) fn overlooked(&self) -> Result<Vec<PathBuf>, Error> {
+        let listing = self.run(&["ls-files", "-z", "-v"])?;
+        let path = |record: &[u8]| match record {
+            [b'S' | b'a'..=b'z', b' ', path @ ..] => Some(self.root.join(bytes::path(path))),
+            _ => None,
+        };
+        Ok(records(&listing)
+            .filter_map(path)
+            .filter(|it| it.exists())
+            .collect())
+    }
+
     /// Regular files that git neither tracks nor ignores.
     pub(crate) fn untracked(&self) -> Result<Vec<PathBuf>, Error> {
         self.others(Metadata::is_file)

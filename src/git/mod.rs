@@ -6,6 +6,7 @@
 
 mod error;
 mod files;
+mod filters;
 mod log;
 mod objects;
 mod pathspec;
@@ -18,6 +19,7 @@ use std::process::{Command, Output, Stdio};
 
 pub(crate) use error::Error;
 pub(crate) use files::{Entry, FileKind, Files, Snapshot};
+pub(crate) use filters::{is_filtered, is_filtered_file};
 pub(crate) use log::{Commit, Version};
 pub(crate) use objects::{ObjectId, Objects};
 pub(crate) use pathspec::Pathspecs;

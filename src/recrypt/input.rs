@@ -6,8 +6,9 @@ use rayon::prelude::*;
 
 use super::transaction::Digest;
 use crate::base::console::Console;
-use crate::base::diagnostic::{Diagnostic, Diagnostics};
+use crate::base::diagnostic::{Diagnostic, Diagnostics, Location};
 use crate::base::source::Source;
+use crate::git;
 use crate::project::Selection;
 use crate::sys::fs;
 use crate::token::{self, Ciphertext, DefectKind, Place, Secret, SecretFile, Tag};
@@ -89,6 +90,9 @@ fn read(path: &Path) -> (Option<Input>, Diagnostics, Diagnostics) {
         Ok(source) => source,
         Err(error) => return (None, error.into(), warnings),
     };
+    if git::is_filtered(source.bytes()) {
+        warnings.add_at(Location::file(path), git::Error::Filtered);
+    }
     let file = SecretFile::of(&source);
     if let Err(error) = file.check_limits(&source) {
         return (None, error.into(), warnings);

@@ -193,7 +193,7 @@ impl Exposed {
             {
                 self.too_large.insert(blob.source.path().into());
             }
-            if is_filtered(&blob.source) {
+            if git::is_filtered(blob.source.bytes()) {
                 self.filtered.insert(blob.source.path().into());
             }
             let mut brought_by = blob
@@ -247,12 +247,6 @@ fn digested(source: &Source) -> Vec<(Digest, Sighting)> {
     sightings
         .map(|seen| (Digest::of(&seen.ciphertext), seen))
         .collect()
-}
-
-/// Whether git-crypt or Git LFS has put something else in the place of a file's content.
-fn is_filtered(source: &Source) -> bool {
-    let starts: [&[u8]; 2] = [b"\0GITCRYPT", b"version https://git-lfs"];
-    starts.iter().any(|start| source.bytes().starts_with(start))
 }
 
 fn chomp(plaintext: &[u8]) -> Plaintext {

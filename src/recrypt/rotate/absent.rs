@@ -2,11 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use super::copies::is_named_like_a_key;
+use super::copies::looks_like_a_key;
 use super::switch::Switch;
 use super::{Run, old_keys};
 use crate::base::diagnostic::{Diagnostic, Diagnostics, Location};
-use crate::base::printable::shell_word;
+use crate::base::printable::{first_few, shell_word};
 use crate::git::{self, FileKind, Repo, Snapshot};
 use crate::keys::Half;
 use crate::project::{Elsewhere, Gap, GapKind, Selection};
@@ -49,6 +49,11 @@ pub(super) fn check(
     for data in outside.iter().filter(|it| run.levels.moves(it.level)) {
         if let Err(error) = check_outside(run, data, switch) {
             errors.add(error);
+        }
+    }
+    for file in selection.data.iter().filter(|it| git::is_filtered_file(it)) {
+        if !moving_readers(run, file).is_empty() {
+            errors.add_at(Location::file(file), git::Error::Filtered);
         }
     }
     for file in excluded {
@@ -101,7 +106,7 @@ fn bears_on_keys(run: &Run<'_>, left_out: &Path) -> Result<bool, git::Error> {
             .into_iter()
             .any(holds);
         if names_keys && (fs::is_yaml(&path) || path.ends_with("environment.conf"))
-            || is_named_like_a_key(&path) && is_old_key()
+            || looks_like_a_key(&source) && is_old_key()
             || Input::of_text(source.clone()).is_some_and(|it| it.live_pkcs7().any(is_old))
         {
             return Ok(true);
@@ -206,6 +211,19 @@ pub(super) fn add_caveats(
             ));
         }
     }
+    let repo = Repo::discover(run.project.root());
+    let overlooked = repo.and_then(|repo| repo.overlooked()).unwrap_or_default();
+    let overlooked = overlooked
+        .iter()
+        .filter(|it| changed.contains(&it.as_path()));
+    let overlooked = Vec::from_iter(overlooked.filter_map(|it| run.project.name_of(it)));
+    if !overlooked.is_empty() {
+        switch.caveat(format!(
+            "git is set to overlook changes in {}: first run `git update-index` on each, once with \
+             --no-assume-unchanged and once with --no-skip-worktree",
+            first_few(overlooked.into_iter())
+        ));
+    }
     let is_ignored = |file: &Path| {
         let name = run
             .project
@@ -220,7 +238,7 @@ pub(super) fn add_caveats(
     if !ignored.is_empty() {
         switch.caveat(format!(
             "git ignores {}: deploy that by its own means, together with the commit",
-            crate::base::printable::first_few(ignored.into_iter())
+            first_few(ignored.into_iter())
         ));
     }
 }

@@ -13,7 +13,7 @@ use crate::base::diagnostic::{Diagnostic, Diagnostics, Location};
 use crate::base::source::Source;
 use crate::git::would_track;
 use crate::hiera::SETTINGS_FILE;
-use crate::keys::{Half, KeyOption, KeySource};
+use crate::keys::{Fingerprint, Half, KeyOption, KeySource};
 use crate::recrypt::input::read_if_small;
 use crate::recrypt::readers::{self, named};
 use crate::recrypt::transaction::{Change, Digest};
@@ -71,14 +71,15 @@ impl Copies {
 
         let mut copies = Self::default();
         let (mut has_copy, mut current, mut seen) = (false, BTreeSet::new(), BTreeSet::new());
-        let candidates = files
-            .iter()
-            .filter(|file| is_named_like_a_key(file))
-            .chain(&entries);
-        for file in candidates.filter(|file| seen.insert(real(file))) {
-            let (Some((source, key)), path) = (read_key(run, file), real(file)) else {
+        let candidates = files.iter().chain(&entries);
+        for file in candidates {
+            let Some((source, key)) = read_key(run, file, entries.contains(file)) else {
                 continue;
             };
+            let path = real(file);
+            if !seen.insert(path.clone()) {
+                continue;
+            }
             if key == run.new.public.fingerprint() {
                 current.insert(path);
                 continue;
@@ -192,19 +193,23 @@ fn place_for_copy(
     })
 }
 
-pub(super) fn is_named_like_a_key(file: &Path) -> bool {
-    let extension = file.extension().and_then(|it| it.to_str());
+/// Whether a file may be a key and nothing else. A manifest with a certificate in it is not.
+pub(super) fn looks_like_a_key(file: &Source) -> bool {
+    let extension = file.path().extension().and_then(|it| it.to_str());
+    let text = file.bytes().trim_ascii();
     matches!(
         extension,
         Some("pem" | "crt" | "cer" | "cert" | "pub" | "der")
-    )
+    ) || text.starts_with(b"-----BEGIN") && text.ends_with(b"-----")
 }
 
-/// A file that holds one public key and nothing else.
-fn read_key(run: &Run<'_>, file: &Path) -> Option<(Source, crate::keys::Fingerprint)> {
+/// A file that holds one public key and nothing else. `is_named` says that `keys:` calls it a key.
+fn read_key(run: &Run<'_>, file: &Path, is_named: bool) -> Option<(Source, Fingerprint)> {
     const LARGEST: u64 = 16 * 1024;
     file.metadata().ok().filter(|it| it.len() < LARGEST)?;
-    let source = fs::read(file).ok()?;
+    let source = fs::read(file)
+        .ok()
+        .filter(|it| is_named || looks_like_a_key(it))?;
     let count = |text: &str| memchr::memmem::find_iter(source.bytes(), text).count();
     if count("PRIVATE KEY") > 0 || count("-----BEGIN") > 1 {
         return None;

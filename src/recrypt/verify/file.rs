@@ -10,6 +10,7 @@ use super::{Checked, CheckedFile, Status};
 use crate::base::diagnostic::{Diagnostic, Diagnostics, Location};
 use crate::base::printable::shell_word;
 use crate::base::source::Source;
+use crate::git;
 use crate::gpg;
 use crate::hiera::{Backend, Level};
 use crate::keys::{Error, ErrorKind, FileKeys, Keys, missing_option};
@@ -24,6 +25,10 @@ pub(super) fn check(path: &Path, keys: &Keys) -> Result<CheckedFile, Diagnostic>
     let file = SecretFile::of(&source);
     file.check_limits(&source)?;
     let project = keys.projects().holding(path);
+    let is_read = |project: &Project| !project.levels_for(path).is_empty();
+    if git::is_filtered(source.bytes()) && project.as_deref().is_some_and(is_read) {
+        return Err(Diagnostic::from(git::Error::Filtered).at(Location::file(path)));
+    }
     let mut checked = CheckedFile::default();
     check_text(&source, &file, project.as_deref(), &mut checked);
     let served = file.secrets.iter().zip(file.served(&source));

@@ -227,7 +227,7 @@ fn the_prompt_stores_what_was_typed_or_nothing() {
         session.exp_string("Enter password for a: ").unwrap();
         session
     };
-    for (typed, cause) in [("one\x01two", "control"), ("one\ntwo", "several lines")] {
+    for (typed, cause) in [("one\x1atwo", "control"), ("one\ntwo", "several lines")] {
         let mut session = start();
         session.send_line(typed).unwrap();
         session.exp_string(cause).unwrap();

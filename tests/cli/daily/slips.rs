@@ -225,3 +225,26 @@ fn the_way_to_seal_a_plain_levels_value_is_spelt_out() {
         .refuses("eyaml set hiera.yaml a -s x")
         .says("not a data file");
 }
+
+#[test]
+fn a_hocon_file_is_not_given_yaml() {
+    let sandbox = Sandbox::with_keys();
+    sandbox.write(
+        "hiera.yaml",
+        "version: 5\nhierarchy: [{name: H, data_hash: hocon_data, path: c.conf}]\n",
+    );
+    sandbox.write("data/c.conf", "a: 1\n");
+    sandbox
+        .refuses("eyaml set data/c.conf b -s x")
+        .says("HOCON");
+}
+
+#[test]
+fn lookup_offers_the_nearest_key() {
+    let sandbox = Sandbox::new();
+    sandbox.write("hiera.yaml", "version: 5\n");
+    sandbox.write("data/common.yaml", "db::password: x\n");
+    let lookup = |key| sandbox.run(&["lookup", key, "--node", "n"]).exits(1);
+    lookup("db::pasword").says("did you mean db::password?");
+    lookup("ntp::servers").hides("did you mean");
+}

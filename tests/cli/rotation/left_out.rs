@@ -86,3 +86,32 @@ fn a_write_waits_for_its_submodule() {
         .shell(&format!("{help}; eyaml set data/dev.eyaml b -s x"))
         .ok();
 }
+
+#[test]
+fn a_file_that_a_filter_hides_is_not_taken_for_empty() {
+    for content in [
+        "\0GITCRYPT\0x",
+        "version https://git-lfs.github.com/spec/v1\n",
+    ] {
+        let sandbox = two_keys();
+        sandbox.write("data/dev.eyaml", content);
+        sandbox.run(&["verify"]).exits(2).says("Git LFS hides");
+        sandbox
+            .refuses("eyaml rotate $TO $DEV")
+            .says("Git LFS hides");
+    }
+}
+
+#[test]
+fn a_rotation_names_the_changes_that_git_would_overlook() {
+    for flag in ["assume-unchanged", "skip-worktree"] {
+        let sandbox = two_keys();
+        let rotate = format!("git update-index --{flag} data/dev.eyaml; eyaml rotate $TO $DEV");
+        sandbox
+            .shell(&rotate)
+            .ok()
+            .says("overlook changes in data/dev.eyaml");
+        let mend = format!("git update-index --no-{flag} data/dev.eyaml; git status --short");
+        sandbox.shell(&mend).ok().prints("data/dev.eyaml");
+    }
+}

@@ -248,3 +248,11 @@ fn a_file_that_the_key_map_gives_another_key_does_not_stop_a_rotation() {
         eyaml rotate $TO $DEV; cmp bolt.yaml ../before";
     sandbox.shell(script).ok();
 }
+
+#[test]
+fn a_copy_of_the_public_key_is_replaced_whatever_its_name() {
+    let script =
+        "cp keys/dev/*.pem pubkey; (echo Our key:; cat pubkey) >README; cp README ../before
+        eyaml rotate $TO $DEV; cmp pubkey ../new/public_key.pkcs7.pem; cmp README ../before";
+    two_keys().shell(script).ok();
+}
