@@ -15,15 +15,10 @@ fn as_number(value: &Value) -> Option<Value> {
 pub(super) fn apply(symbol: &str, left: &Value, right: &Value) -> Option<Value> {
     let (left, right) = (as_number(left)?, as_number(right)?);
     if let (&Kind::Integer(a), &Kind::Integer(b)) = (left.kind(), right.kind()) {
-        // Ruby rounds a quotient down.
-        let remainder = || {
-            a.checked_rem(b).map(|rest| {
-                if rest != 0 && (rest < 0) != (b < 0) {
-                    rest + b
-                } else {
-                    rest
-                }
-            })
+        // Ruby rounds a quotient down, so a remainder has the sign of the divisor.
+        let remainder = || match a.checked_rem(b)? {
+            rest if rest != 0 && (rest < 0) != (b < 0) => Some(rest + b),
+            rest => Some(rest),
         };
         let shift = || 2_i64.checked_pow(u32::try_from(b).ok()?);
         let result = match symbol {
@@ -33,7 +28,8 @@ pub(super) fn apply(symbol: &str, left: &Value, right: &Value) -> Option<Value> 
             "/" => a.checked_sub(remainder()?)?.checked_div(b),
             "%" => remainder(),
             "<<" => a.checked_mul(shift()?),
-            _ => a.checked_div_euclid(shift()?),
+            ">>" => a.checked_div_euclid(shift()?),
+            _ => None,
         };
         return result.map(Value::from);
     }

@@ -224,15 +224,8 @@ fn join_variables(cx: &mut Compiler, ways: &[IndexMap<String, Binding>], span: S
         }
         let value = join(cx, values, span);
         let place = latest.place.clone().or_else(|| Some(cx.place(span)));
-        cx.scopes.bind(
-            scope,
-            name,
-            Binding {
-                value,
-                is_sure,
-                place,
-            },
-        );
+        cx.scopes
+            .bind(scope, name, Binding::new(value, is_sure, place));
     }
 }
 

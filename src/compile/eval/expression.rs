@@ -234,15 +234,8 @@ fn bind(cx: &mut Compiler, name: &str, mut value: Value, span: Span) {
     }
     let is_sure = cx.scopes.own(scope, name).is_none() || cx.guards.is_sure();
     let place = (!value.is_known()).then(|| cx.place(span));
-    cx.scopes.bind(
-        scope,
-        name,
-        Binding {
-            value,
-            is_sure,
-            place,
-        },
-    );
+    cx.scopes
+        .bind(scope, name, Binding::new(value, is_sure, place));
 }
 
 /// A value that some facts chose, with a say for them.

@@ -39,13 +39,19 @@ pub(super) struct Binding {
     pub(super) place: Option<Place>,
 }
 
-impl From<Value> for Binding {
-    fn from(value: Value) -> Self {
+impl Binding {
+    pub(super) fn new(value: Value, is_sure: bool, place: Option<Place>) -> Self {
         Self {
             value,
-            is_sure: true,
-            place: None,
+            is_sure,
+            place,
         }
+    }
+}
+
+impl From<Value> for Binding {
+    fn from(value: Value) -> Self {
+        Self::new(value, true, None)
     }
 }
 

@@ -30,16 +30,20 @@ pub(super) enum Token {
     /// The tokens of each part of a string.
     String(Vec<Vec<Token>>),
     Literal(String),
+    /// `%w[a b]`.
+    Words(Vec<String>),
     Symbol(String),
     Regex(String),
     Punctuation(&'static str),
 }
 
-/// Each comes before its own prefixes. What changes a value in place, such as `<<`, is left out.
-const PUNCTUATION: [&str; 30] = [
-    "||=", "==", "!=", "=~", "!~", "<=", ">=", "&&", "||", "::", "&.", "+=", "&:", "(", ")", "[",
-    "]", "{", "}", ",", ".", "|", "!", "=", "<", ">", "+", "-", "?", ":",
+/// Each comes before its own prefixes.
+const PUNCTUATION: [&str; 31] = [
+    "||=", "==", "!=", "=~", "!~", "=>", "<=", ">=", "&&", "||", "::", "&.", "+=", "&:", "(", ")",
+    "[", "]", "{", "}", ",", ".", "|", "!", "=", "<", ">", "+", "-", "?", ":",
 ];
+/// With no space after them, these may start a heredoc, a literal or a splat.
+const SPACED: [&str; 3] = ["<<", "%", "*"];
 
 pub(super) fn stretches(mut rest: &str) -> Vec<Stretch<'_>> {
     let (mut stretches, mut text) = (Vec::new(), String::new());
@@ -115,7 +119,11 @@ fn read(mut code: &str, tokens: &mut Vec<Token>, depth: usize) -> Option<()> {
             '0'..='9' => word_characters(code)
                 .and_then(|(digits, rest)| Some((Token::Integer(digits.parse().ok()?), rest)))?,
             _ if let Some((name, rest)) = word(code) => (Token::Word(name.into()), rest),
-            _ if code.starts_with("<<") => return None,
+            '%' if let Some((words, rest)) = word_list(after) => (words, rest),
+            _ if let Some(mark) = SPACED.iter().find(|it| code.starts_with(**it)) => {
+                let rest = code.strip_prefix(mark)?.strip_prefix(' ')?;
+                (Token::Punctuation(mark), rest)
+            }
             _ => PUNCTUATION
                 .iter()
                 .find_map(|it| Some((Token::Punctuation(it), code.strip_prefix(it)?)))?,
@@ -138,6 +146,14 @@ fn word(code: &str) -> Option<(&str, &str)> {
         .filter(|(name, _)| name.starts_with(|c: char| !c.is_ascii_digit()))?;
     let has_mark = rest.starts_with(['?', '!']) && !rest.starts_with("!=");
     code.split_at_checked(name.len() + usize::from(has_mark))
+}
+
+fn word_list(code: &str) -> Option<(Token, &str)> {
+    let mut brackets = [("w[", ']'), ("w(", ')'), ("w{", '}')].into_iter();
+    let (inside, rest) =
+        brackets.find_map(|(open, close)| code.strip_prefix(open)?.split_once(close))?;
+    let words = Token::Words(inside.split_whitespace().map(String::from).collect());
+    (!inside.contains(['\\', '[', '(', '{'])).then_some((words, rest))
 }
 
 fn regex(code: &str) -> Option<(Token, &str)> {

@@ -7,6 +7,7 @@ mod ast;
 mod lexer;
 mod mentions;
 mod parser;
+mod sharing;
 
 pub(super) use ast::{Block, Ruby, Send};
 pub(super) use mentions::Mentions;

@@ -3,27 +3,32 @@
 //! `@hosts.each do |host| ... end` is the method `each`, sent to `@hosts` with a block. Operators
 //! are methods too, and `unless` and `case` become `if`.
 
+use indexmap::IndexSet;
+
 use super::ast::{Block, Ruby, Send};
 use super::lexer::Token;
+use super::sharing;
 use crate::base::limits;
 use crate::compile::builtin::is_listed;
 use crate::compile::pattern::Pattern;
 use crate::compile::value::{Kind, Value};
 
 /// From the loosest to the tightest.
-const OPERATORS: [&[&str]; 6] = [
+const OPERATORS: [&[&str]; 8] = [
     &["and", "or"],
     &["||"],
     &["&&"],
     &["==", "!=", "=~", "!~"],
     &["<", "<=", ">", ">="],
+    &["<<"],
     &["+", "-"],
+    &["*", "%"],
 ];
 
 const KEYWORDS: &str = "and begin break case def do else elsif end for if in next not or raise \
     rescue return then unless until when while yield";
 
-/// These change their receiver, which values here can't do.
+/// These change their receiver, which is followed only for `<<` and `push` on a local variable.
 const MUTATORS: &str = "append clear concat delete delete_at delete_if each_with_object insert \
     keep_if pop prepend push replace shift store tap unshift update";
 
@@ -31,13 +36,18 @@ pub(super) fn parse(tokens: Vec<Token>) -> Option<Vec<Ruby>> {
     let mut parser = Parser {
         tokens: &tokens,
         depth: 0,
+        appended: IndexSet::new(),
     };
-    parser.statements().filter(|_| parser.tokens.is_empty())
+    let body = parser.statements().filter(|_| parser.tokens.is_empty())?;
+    let appended = Vec::from_iter(parser.appended.iter().map(String::as_str));
+    sharing::is_unshared(&body, &appended).then_some(body)
 }
 
 struct Parser<'t> {
     tokens: &'t [Token],
     depth: usize,
+    /// The variables that are changed in place.
+    appended: IndexSet<String>,
 }
 
 fn send(receiver: Ruby, method: &str, arguments: Vec<Ruby>) -> Ruby {
@@ -118,6 +128,14 @@ impl<'t> Parser<'t> {
                 self.skip_line_ends();
                 return Some(Ruby::Render(self.statement()?.into()));
             }
+            // It only loads a library.
+            Token::Word(word)
+                if word == "require"
+                    && let [_, Token::Literal(_), rest @ ..] = self.tokens =>
+            {
+                self.tokens = rest;
+                return Some(Ruby::Literal(true.into()));
+            }
             _ => {}
         }
         let statement = self.operation(0)?;
@@ -159,10 +177,19 @@ impl<'t> Parser<'t> {
                 "or" | "||" | "and" | "&&" => {
                     Ruby::Connective(matches!(operator, "or" | "||"), [left, right].into())
                 }
+                "<<" => self.append(left, right)?,
                 _ => send(left, operator, vec![right]),
             };
         }
         Some(left)
+    }
+
+    fn append(&mut self, receiver: Ruby, value: Ruby) -> Option<Ruby> {
+        let Ruby::Local(name) = receiver else {
+            return None;
+        };
+        self.appended.insert(name.clone());
+        Some(Ruby::Append(name, value.into()))
     }
 
     fn expression(&mut self) -> Option<Ruby> {
@@ -213,6 +240,10 @@ impl<'t> Parser<'t> {
         let Token::Word(method) = self.advance()? else {
             return None;
         };
+        if method == "push" && self.eat("(") {
+            let [value] = self.list(")")?.try_into().ok()?;
+            return self.append(receiver, value);
+        }
         if method.ends_with('!') || is_listed(MUTATORS, method) {
             return None;
         }
@@ -288,6 +319,26 @@ impl<'t> Parser<'t> {
         }
     }
 
+    /// Starts after the opening brace. Keys that are written `name:` are not known.
+    fn hash(&mut self) -> Option<Ruby> {
+        let (mut items, depth) = (Vec::new(), self.depth);
+        loop {
+            self.skip_line_ends();
+            if self.eat("}") {
+                return Some(Ruby::Hash(items));
+            }
+            items.push(self.expression()?);
+            self.expect("=>")?;
+            self.skip_line_ends();
+            items.push(self.expression()?);
+            self.depth = depth;
+            self.skip_line_ends();
+            if !self.eat(",") {
+                return self.expect("}").map(|()| Ruby::Hash(items));
+            }
+        }
+    }
+
     fn primary(&mut self) -> Option<Ruby> {
         if matches!(self.peek(), "if" | "unless") {
             return self.if_else();
@@ -303,12 +354,18 @@ impl<'t> Parser<'t> {
                     let mut parser = Parser {
                         tokens,
                         depth: self.depth,
+                        appended: IndexSet::new(),
                     };
-                    parser.statement().filter(|_| parser.tokens.is_empty())
+                    let part = parser.statement()?;
+                    (parser.tokens.is_empty() && parser.appended.is_empty()).then_some(part)
                 };
                 Ruby::Interpolated(parts.iter().map(part).collect::<Option<_>>()?)
             }
             Token::Punctuation("[") => Ruby::Array(self.list("]")?),
+            Token::Punctuation("{") => self.hash()?,
+            Token::Words(words) => {
+                Ruby::Literal(Value::array(words.iter().map(|it| it.as_str().into())))
+            }
             Token::Punctuation("(") => {
                 let inner = self.statement()?;
                 self.expect(")").map(|()| inner)?
@@ -325,6 +382,14 @@ impl<'t> Parser<'t> {
             "case" => self.case()?,
             "next" => Ruby::Next,
             "Array" | "defined?" if self.eat("(") => send(self.list(")")?.pop()?, word, Vec::new()),
+            "sprintf" | "format" if self.eat("(") => {
+                let mut arguments = self.list(")")?.into_iter();
+                send(
+                    arguments.next()?,
+                    "%",
+                    vec![Ruby::Array(arguments.collect())],
+                )
+            }
             _ if is_listed(KEYWORDS, word) || self.peek() == "(" => return None,
             _ if word.starts_with(|c: char| c.is_ascii_uppercase()) => {
                 while self.eat("::") {

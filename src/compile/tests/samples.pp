@@ -107,6 +107,18 @@ class s::templates {
   s::show { 'h': value => inline_template('<%= @fqdn.split(".")[1] %> <%= @facts["os"]["name"].downcase %> <%= "#{@off}!" %>') }
 }
 
+class s::template_idioms {
+  $pw = lookup('pw')
+  $other = lookup('other')
+  $users = lookup('users')
+  s::show { 'a': value => inline_template('<% all = ["x"]; all << @pw; all.push("y") if @other %><%= all * " " %>') }
+  s::show { 'b': value => inline_template('<% out = ""; %w[ann bob].each { |name| out << @users[name]["password"] } %><%= out %>') }
+  s::show { 'c': value => inline_template('<% require "json" %><%= { "a" => @pw, "b" => @other }.values_at("b").join %>') }
+  s::show { 'd': value => inline_template('<%= "pw=%s" % @pw %>'), extra => inline_template('<%= sprintf("%s-%03d", "a", 7) %>') }
+  s::show { 'e': value => inline_template('<%= @users.values.find { |user| user["uid"] == 2 }["password"] %>') }
+  s::show { 'f': value => inline_template('<%= [["b", @pw], ["a", @other]].sort_by { |pair| pair[0] }.first[1] %>') }
+}
+
 class s::vague_branches {
   if fqdn_rand(2) == 0 { $a = lookup('pw')  include s::inner } else { $a = lookup('other') }
   s::show { 'a': value => $a }
@@ -120,14 +132,17 @@ class s::vague_return {
 }
 class s::vague_names {
   $p = ['p'][fqdn_rand(1)]
-  $unknown = inline_template('<%= %w[p].first %>')
+  $unknown = inline_template('<%= %q(p) %>')
   s::show { 'a': value => lookup("${p}w"), extra => lookup("${unknown}w") }
   include "s::em${unknown}ty"
   create_resources('user', lookup('users').filter |$name, $user| { $name =~ Regexp("^a|${unknown}") })
 }
 class s::vague_ruby {
   $pw = lookup('pw')
-  s::show { 'a': value => inline_template('<% all = [] ; all << @pw %><%= all.first %>') }
+  s::show { 'a': value => inline_template('<% all = [] ; same = all ; all << @pw %><%= same.first %>') }
+  s::show { 'c': value => inline_template('<% all = [] ; [all].each { |same| all << @pw %><%= same.first %><% } %>') }
+  s::show { 'd': value => inline_template('<% all = [[]] ; inner = all[0] ; inner << @pw %><%= all.join %>') }
+  s::show { 'e': value => inline_template('<% all = [] ; [1].each { all << @pw } if rand(1) == 0 %><%= all.join %>') }
   s::show { 'b': value => inline_template('<%= scope.lookupvar("p" + "w") %>') }
 }
 

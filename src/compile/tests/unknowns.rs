@@ -227,6 +227,7 @@ fn no_secret_is_lost_or_invented_on_the_way_to_a_resource() {
         ("inline_epp('<%= $pw %>', loadyaml('/x'))", possible),
         ("unqualified()", sure),
         ("m::outer()", possible),
+        ("delete_at([lookup('spare'), $pw], 0)", sure),
         ("pick($pw, lookup('spare'))", sure),
         ("if $pw =~ String[1] { $pw }", sure),
         ("[$pw, undef, ''] - [undef, '']", sure),

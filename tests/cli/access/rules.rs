@@ -130,3 +130,18 @@ fn redacted_secret() {
         ],
     );
 }
+
+#[test]
+fn settings_that_inifile_declares_are_as_open_as_their_file() {
+    let setting = |mode| {
+        format!(
+            "file {{ '/etc/a': mode => '{mode}' }}
+            inifile::create_ini_settings({{ db => {{ pw => $p }} }}, {{ path => '/etc/a' }})"
+        )
+    };
+    check(
+        "secret-in-open-file",
+        &[&setting("0644")],
+        &[&setting("0600")],
+    );
+}

@@ -283,6 +283,11 @@ fn on_arrays(cx: &Compiler, call: Call) -> Option<Value> {
         ("delete_undef_values", []) => {
             Value::array(items()?.into_iter().filter(|it| !it.is_undef()))
         }
+        ("delete_at", [position]) if let &Kind::Integer(position) = position.kind() => {
+            let position = usize::try_from(position).ok()?;
+            let kept = items()?.into_iter().enumerate();
+            Value::array(kept.filter(|(at, _)| *at != position).map(|(_, it)| it))
+        }
         ("reverse", []) => Value::array(items()?.into_iter().rev()),
         ("reverse_each", []) => Value::array(turns()?.into_iter().rev()),
         ("step", [step]) => Value::array(turns()?.into_iter().step_by(size(step)?)),

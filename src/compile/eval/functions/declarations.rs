@@ -42,6 +42,16 @@ pub(super) fn call(cx: &mut Compiler, call: Call) -> Option<Flow> {
                 declare::declare(cx, &kind, title, all, presence, span)
             })
         }
+        ("create_ini_settings" | "inifile::create_ini_settings", [sections, defaults]) => {
+            let (kind, settings) = (
+                "ini_setting".into(),
+                ini_settings(cx, sections, defaults, call)?,
+            );
+            let defaults = declare::from_hash(cx, defaults, span);
+            for_each_entry(cx, call, &settings, &defaults, &mut |cx, title, all| {
+                declare::declare(cx, &kind, title, all, Presence::Received, span)
+            })
+        }
         ("ensure_resource", [kind, titles, given @ ..]) => {
             ensure(cx, kind, titles, &attributes(cx, given), call)
         }
@@ -129,6 +139,32 @@ fn for_each_entry(
         declare(cx, &title, &attributes)
     })?;
     Ok(Value::default())
+}
+
+/// The resources that inifile makes of `{ section => { setting => value } }`. None if their shape
+/// is unknown.
+fn ini_settings(cx: &Compiler, sections: &Value, defaults: &Value, call: Call) -> Option<Value> {
+    let path = access::element(defaults, &"path".into());
+    path.as_text()?;
+    let mut resources = Vec::new();
+    for (section, settings) in access::pairs(sections)? {
+        for (setting, value) in access::pairs(&settings)? {
+            let parts = [&path, &" [".into(), &section, &"] ".into(), &setting];
+            let title = text::concatenated(parts, &|| cx.place(call.span));
+            let given = match value.kind() {
+                Kind::Hash(_) => access::pairs(&value)?,
+                _ if value.is_open() => return None,
+                _ => vec![("value".into(), value)],
+            };
+            let named = [
+                ("ensure".into(), "present".into()),
+                ("section".into(), section.clone()),
+                ("setting".into(), setting),
+            ];
+            resources.push((title, Value::hash(named.into_iter().chain(given))));
+        }
+    }
+    Some(Value::hash(resources))
 }
 
 /// Declares those that are not declared yet. One that is has the same attributes, or Puppet fails.

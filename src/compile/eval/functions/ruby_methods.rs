@@ -22,7 +22,7 @@ const KEEPING: &str = "+ chomp dump escape generate inspect join ljust lstrip pr
     rjust rstrip shellescape strip to_json to_yaml";
 const SERIALISING: &str = "dump generate pretty_generate to_json to_yaml";
 const DERIVING: &str = "base64digest crypt downcase encode64 encode_www_form_component hexdigest \
-    strict_encode64 upcase url_encode";
+    pack strict_encode64 upcase url_encode";
 
 pub(super) fn call(
     cx: &mut Compiler,
@@ -80,6 +80,19 @@ pub(super) fn call(
         ("uniq", Kind::Array(_), []) => function("unique", &inputs),
         ("compact", _, []) => function("delete_undef_values", &inputs),
         ("join", Kind::Array(_), _) => function("join", &inputs),
+        ("*", Kind::Array(_), [separator]) if separator.as_text().is_some() => {
+            function("join", &inputs)
+        }
+        ("%", Kind::String(_), [values]) if !values.is_open() => {
+            let values = match values.kind() {
+                Kind::Array(_) => access::elements(values),
+                _ => Some(vec![values.clone()]),
+            };
+            values.and_then(|it| function("sprintf", &[vec![receiver.clone()], it].concat()))
+        }
+        ("values_at", Kind::Hash(_), keys) => Some(Value::array(
+            keys.iter().map(|key| access::element(receiver, key)),
+        )),
         ("split", Kind::String(_), [separator]) => match separator.kind() {
             Kind::String(literal) if &**literal != " " => {
                 function("split", &[receiver.clone(), regex::escape(literal).into()])
@@ -135,9 +148,23 @@ pub(super) fn call(
             }
             (true, _) => Value::unknown(Shape::Present, Origin::of(&shown)),
             (_, true) => Value::unknown_text(Origin::of(&shown).derived()),
+            _ if matches!(method, "length" | "size" | "count") => {
+                Value::unknown(Shape::Number, Origin::of(&inputs).derived().doubted())
+            }
             _ => Value::unknown(Shape::Any, Origin::of(&inputs).doubted()),
         }
     })
+}
+
+/// What an array or a string is after `<<`.
+pub(super) fn appended(cx: &Compiler, whole: &Value, added: &Value, span: Span) -> Value {
+    match whole.kind() {
+        Kind::Array(_) => operators::combine("<<", whole, added),
+        Kind::String(_) | Kind::Partial(_) if added.as_text().is_some() => {
+            text::concatenated([whole, added], &|| cx.place(span))
+        }
+        _ => Value::unknown(Shape::Present, Origin::of([whole, added])),
+    }
 }
 
 /// The answer of a method that gives true or false. None for any other method.

@@ -56,12 +56,14 @@ impl Template<'_> {
         cx.deeper(|cx| match ruby {
             Ruby::Literal(value) => Ok(value.clone()),
             Ruby::Instance(name) => Ok(expression::variable(cx, name)),
-            Ruby::Local(name) => {
-                let unknown = || Value::unknown(Shape::Any, Origin::default());
-                Ok(self.locals.get(name).cloned().unwrap_or_else(unknown))
-            }
+            Ruby::Local(name) => Ok(self.local(name)),
             Ruby::Name(_) => Ok(Value::unknown(Shape::Present, Origin::default())),
             Ruby::Array(items) => self.list(cx, items).map(Value::array),
+            Ruby::Hash(items) => {
+                let items = self.list(cx, items)?;
+                let pairs = items.as_chunks().0.iter().cloned();
+                Ok(Value::hash(pairs.map(|[key, value]| (key, value))))
+            }
             Ruby::Interpolated(parts) => {
                 let parts = Vec::from_iter(
                     self.list(cx, parts)?
@@ -79,14 +81,14 @@ impl Template<'_> {
             }
             Ruby::Assign(name, value) => {
                 let value = self.evaluate(cx, value)?;
-                let is_guarded = cx.guards.len() > self.guards;
-                let earlier =
-                    is_guarded.then(|| self.locals.get(name).cloned().unwrap_or_default());
-                self.locals.insert(
-                    name.clone(),
-                    logic::one_of(earlier.into_iter().chain([value.clone()])),
-                );
-                Ok(value)
+                Ok(self.assign(cx, name, value))
+            }
+            Ruby::Append(name, added) => {
+                let added = self.evaluate(cx, added)?;
+                cx.spend_on(&self.local(name))?;
+                let options = self.local(name).alternatives().into_iter();
+                let grown = options.map(|it| ruby_methods::appended(cx, &it, &added, span));
+                Ok(self.assign(cx, name, logic::one_of(grown)))
             }
             Ruby::If(test, then, otherwise) => {
                 let test = self.evaluate(cx, test)?;
@@ -114,6 +116,20 @@ impl Template<'_> {
             Ruby::Next => Err(Exit::Jump(Jump::Next, Value::default())),
             Ruby::Send(send) => self.send(cx, send),
         })
+    }
+
+    fn local(&self, name: &str) -> Value {
+        let unknown = || Value::unknown(Shape::Any, Origin::default());
+        self.locals.get(name).cloned().unwrap_or_else(unknown)
+    }
+
+    /// Under a condition that is unknown, the variable may also keep its earlier value.
+    fn assign(&mut self, cx: &Compiler, name: &str, value: Value) -> Value {
+        let is_guarded = cx.guards.len() > self.guards;
+        let earlier = is_guarded.then(|| self.locals.get(name).cloned().unwrap_or_default());
+        let options = earlier.into_iter().chain([value.clone()]);
+        self.locals.insert(name.into(), logic::one_of(options));
+        value
     }
 
     fn branch(
@@ -192,6 +208,8 @@ impl Template<'_> {
                 | "collect"
                 | "select"
                 | "reject"
+                | "find"
+                | "detect"
                 | "sort_by"
         );
         let whole = match is_collection && is_plain {
@@ -243,6 +261,17 @@ impl Template<'_> {
                     _ => Value::array(kept.map(|(turn, _)| turn.whole())),
                 };
                 kept.with_facts(&Origin::of(answers).facts, Say::Chose)
+            }
+            "find" | "detect" if is_exact && answers.clone().all(|it| it.truth().is_some()) => {
+                let found = results.iter().find(|(_, it)| it.truth() == Some(true));
+                let found = found.map(|(turn, _)| turn.whole()).unwrap_or_default();
+                found.with_facts(&Origin::of(answers).facts, Say::Chose)
+            }
+            "sort_by" if is_exact && answers.clone().all(|it| it.as_str().is_some()) => {
+                let mut sorted = Vec::from_iter(&results);
+                sorted.sort_by(|(_, a), (_, b)| a.as_str().cmp(&b.as_str()));
+                Value::array(sorted.into_iter().map(|(turn, _)| turn.whole()))
+                    .with_facts(&Origin::of(answers).facts, Say::Chose)
             }
             "sort_by" if is_exact => ruby_methods::in_some_order(receiver),
             _ if method.starts_with("each") => receiver.clone(),
