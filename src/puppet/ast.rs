@@ -6,7 +6,7 @@ use crate::base::source::Span;
 pub(crate) struct Expr {
     pub(crate) kind: ExprKind,
     pub(crate) span: Span,
-    /// The longest way down to a leaf. Bounding it keeps every walk of the tree on the stack.
+    /// The longest way down to a leaf. The parser bounds it, so no walk can overflow the stack.
     pub(super) height: usize,
 }
 
@@ -29,6 +29,7 @@ pub(crate) enum ExprKind {
     Variable(String),
     Array(Vec<Expr>),
     Hash(Vec<(Expr, Expr)>),
+    /// `$hash['key']`, `Array[String]` or `File['/a']`.
     Access(Box<Expr>, Vec<Expr>),
     Unary(UnaryOp, Box<Expr>),
     Binary(BinaryOp, Box<Expr>, Box<Expr>),
@@ -40,7 +41,7 @@ pub(crate) enum ExprKind {
     Case(Box<Expr>, Vec<Branch>),
     /// A selector. Unlike a `case`, it fails when nothing matches.
     Selector(Box<Expr>, Vec<Branch>),
-    /// Resources of one type, each with its title.
+    /// `file { '/a': mode => '0600'; '/b': }`: the type, then each title with its attributes.
     Resource(Box<Expr>, Vec<(Expr, Vec<Attribute>)>),
     /// Attributes set on other resources: defaults, an override or a collector's block.
     Amend(Box<Expr>, Vec<Attribute>),
@@ -49,6 +50,7 @@ pub(crate) enum ExprKind {
     /// A node block: its names, and its body.
     Node(Branch),
     Definition(Box<Definition>),
+    /// `type Name = Type`.
     TypeAlias(Box<Expr>, Box<Expr>),
 }
 
@@ -61,7 +63,7 @@ pub(crate) enum UnaryOp {
     Virtual,
     /// `@@` before a resource, or a collector written `<<| |>>`.
     Exported,
-    /// A template's text, or its `<%= %>`.
+    /// An EPP template's text, or its `<%= %>`.
     Render,
 }
 
@@ -136,10 +138,12 @@ pub(crate) enum DefinitionKind {
     Function,
 }
 
+/// A class, a defined type or a function.
 #[derive(Debug)]
 pub(crate) struct Definition {
     pub(crate) kind: DefinitionKind,
     pub(crate) name: String,
+    /// The class that it inherits.
     pub(crate) parent: Option<String>,
     pub(crate) parameters: Vec<Parameter>,
     pub(crate) return_type: Option<Expr>,

@@ -1,4 +1,6 @@
 //! A reader for the Puppet language. It builds a tree with byte spans and evaluates nothing.
+//!
+//! `$a = lookup('k')` is an [`ExprKind::Assign`] of an [`ExprKind::Call`] to the variable `a`.
 
 mod ast;
 mod epp;
@@ -60,17 +62,20 @@ pub(crate) fn parse(text: &[u8]) -> Result<Vec<Expr>> {
     if text.starts_with(BOM) {
         return Err(Problem::ByteOrderMark.at(Span::default()));
     }
-    if text.len() > limits::MANIFEST_BYTES {
-        return Err(Problem::TooLarge.at(Span::default()));
-    }
+    check_size(text)?;
     let tokens = lexer::Lexer::new(text).tokens()?;
     parser::Parser::new(tokens, 0).program()
 }
 
 /// An EPP template, in which each stretch of text and each `<%= %>` is a [`UnaryOp::Render`].
 pub(crate) fn parse_epp(text: &[u8]) -> Result<Epp> {
+    check_size(text)?;
+    parser::Parser::new(epp::tokens(text)?, 0).epp()
+}
+
+fn check_size(text: &[u8]) -> Result<()> {
     if text.len() > limits::MANIFEST_BYTES {
         return Err(Problem::TooLarge.at(Span::default()));
     }
-    parser::Parser::new(epp::tokens(text)?, 0).epp()
+    Ok(())
 }

@@ -11,7 +11,7 @@ use super::*;
 
 const SAMPLES: &str = include_str!("samples.pp");
 
-/// A tree as nested text, without what only one of the two parsers keeps.
+/// A tree as nested text, such as `(= $a (+ 1 2))`, with only what both parsers keep.
 fn shape(label: &str, children: Vec<String>) -> String {
     format!("({label} {})", children.join(" "))
 }
@@ -145,8 +145,8 @@ fn puppet_trees(files: &[PathBuf]) -> Vec<(PathBuf, Value)> {
     // The trees are printed end to end, and a file that is refused prints none.
     let separator = home.path().join("separator.pp");
     std::fs::write(&separator, "'next file'").unwrap();
-    let output = Command::new("puppet")
-        .args(["parser", "dump", "--format", "json"])
+    let output = Command::new(Path::new(env!("CARGO_MANIFEST_DIR")).join("scripts/with-puppet"))
+        .args(["puppet", "parser", "dump", "--format", "json"])
         .args(["--confdir", "--vardir"].map(|flag| format!("{flag}={}", home.path().display())))
         .args(files.iter().flat_map(|file| [file, &separator]))
         .output()

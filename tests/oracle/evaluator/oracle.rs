@@ -96,20 +96,28 @@ pub(crate) fn puppet(sandbox: &Sandbox, jobs: &[Job]) -> Vec<Vec<(Answer, String
         .collect()
 }
 
-/// Asserts that we give Puppet's answer to every lookup, and returns those answers.
+/// Asserts that we give Puppet's answer to every lookup, and returns our answers.
+///
+/// Where the versions differ, we answer as 7 does and warn that 8 fails. So 8 must fail on just
+/// those lookups.
 pub(crate) fn assert_agreement(sandbox: &Sandbox, jobs: &[Job]) -> Vec<Answer> {
     let (mut answers, mut differences) = (Vec::new(), Vec::new());
+    let is_8 = sandbox.puppet_version() == 8;
     for (job, expected) in jobs.iter().zip(puppet(sandbox, jobs)) {
         assert_eq!(job.lookups.len(), expected.len());
         for (lookup, (theirs, message)) in job.lookups.iter().zip(expected) {
             let (ours, stderr) = job.ask(sandbox, lookup);
-            if ours != theirs {
+            let foretold = match is_8 && stderr.contains("Puppet 8 fails") {
+                true => &Answer::Error,
+                false => &ours,
+            };
+            if *foretold != theirs {
                 let (name, (key, merge)) = (&job.name, lookup);
                 differences.push(format!(
                     "{name}: {key}, merge {merge}\n  Puppet: {theirs:?} {message}\n  eyaml:  {ours:?} {stderr}"
                 ));
             }
-            answers.push(theirs);
+            answers.push(ours);
         }
     }
     let first = &differences[..differences.len().min(12)];
