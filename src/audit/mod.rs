@@ -5,7 +5,7 @@
 //! old, and `report` renders them. No private key is ever loaded.
 
 mod baseline;
-mod clear_text;
+pub(crate) mod clear_text;
 mod finding;
 mod ignore;
 mod keys;

@@ -6,6 +6,7 @@ use super::review::Configs;
 use super::{App, Outcome};
 use crate::access::grants::{Answer, Grants, Nodes, Question};
 use crate::access::inventory::Inventory;
+use crate::audit::clear_text::Redactor;
 use crate::base::console::Console;
 use crate::compile::Code;
 use crate::hiera::Fence;
@@ -86,7 +87,9 @@ pub(super) fn run(args: Args, app: &App) -> anyhow::Result<Outcome> {
         }
     };
     drop(inventory);
-    let grants = Grants::of(&project, &code, &nodes, console);
+    let mut grants = Grants::of(&project, &code, &nodes, console);
+    let redactor = Redactor::of(&project);
+    grants.redact(|name| redactor.resource(name));
     let before = base.map(|(project, code)| Grants::of(project, &code, &nodes, console));
     let answer = Answer::new(question, grants, args.base.zip(before))?;
 

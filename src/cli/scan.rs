@@ -36,7 +36,9 @@ pub(super) fn run(args: Args, app: &App) -> anyhow::Result<Outcome> {
         keys: &app.keys,
         console: &*app.ui,
     };
-    let report = scan.run();
+    let mut report = scan.run();
+    let redactor = std::cell::LazyCell::new(|| crate::audit::clear_text::Redactor::of(&project));
+    report.redact(|name| redactor.resource(name));
     app.ui.report(&report.problems);
     match args.format {
         Format::Text => app.ui.output(report.text())?,

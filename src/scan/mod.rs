@@ -8,6 +8,7 @@ mod search;
 mod secrets;
 mod stream;
 mod targets;
+mod titles;
 
 use std::fs::File;
 use std::io::{self, Read};
@@ -92,6 +93,9 @@ impl Scan<'_> {
             report.files += usize::from(problem.is_none());
             report.hits.extend(hits);
             targets.unread.extend(problem);
+        }
+        if report.has_unread_data || opened.iter().any(Result::is_err) {
+            report.has_withheld = titles::withhold(&mut report.hits, self.project);
         }
         report.unread_paths = targets.unread.len();
         report.has_left_out_git = targets.has_left_out_git;

@@ -47,6 +47,7 @@ pub(crate) struct Report {
     pub(super) unread_paths: usize,
     pub(super) has_unread_data: bool,
     pub(super) has_left_out_git: bool,
+    pub(super) has_withheld: bool,
     /// Why there may be more hits.
     pub(crate) problems: Diagnostics,
 }
@@ -90,6 +91,13 @@ impl Skipped {
 impl Report {
     pub(crate) fn has_hits(&self) -> bool {
         !self.hits.is_empty()
+    }
+
+    /// Changes the name of each resource, whose title may hold a password that is in clear.
+    pub(crate) fn redact(&mut self, redacted: impl Fn(&str) -> String) {
+        for name in self.hits.iter_mut().filter_map(|hit| hit.resource.as_mut()) {
+            *name = redacted(name);
+        }
     }
 
     pub(crate) fn json(&self) -> serde_json::Value {
@@ -140,6 +148,9 @@ impl Report {
         }
         if self.has_unread_data {
             line += "; some of the repository's data could not be read";
+        }
+        if self.has_withheld {
+            line += "; titles that could hold an unopened secret are withheld";
         }
         if self.has_left_out_git {
             line += "; .git was left out";

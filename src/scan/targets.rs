@@ -88,8 +88,7 @@ pub(super) fn empty(path: &Path) -> Diagnostic {
 }
 
 pub(super) fn unreadable(path: &Path, cause: &std::io::Error) -> Diagnostic {
-    let cause = cause.to_string();
-    let cause = cause.split(" (os error").next().unwrap_or_default();
+    let cause = fs::describe(cause);
     Diagnostic::new(format!("it was not searched in full: {cause}")).at(Location::file(path))
 }
 

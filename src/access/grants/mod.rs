@@ -13,7 +13,7 @@ mod limits;
 mod node;
 mod report;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use rayon::prelude::*;
 
@@ -154,6 +154,16 @@ impl Grants {
         let failures = Vec::from_iter(failures);
         real.flows.extend(failures);
         real
+    }
+
+    /// Changes the name of each resource, whose title may hold a password that is in clear.
+    pub(crate) fn redact(&mut self, redacted: impl Fn(&str) -> String) {
+        let grants = self.nodes.iter_mut().flat_map(|node| &mut node.grants);
+        let mut known = HashMap::new();
+        for used in grants.flat_map(|grant| &mut grant.uses) {
+            let name = known.entry(std::mem::take(&mut used.resource));
+            used.resource = name.or_insert_with_key(|name| redacted(name)).clone();
+        }
     }
 
     pub(crate) fn origin(&self) -> Origin {

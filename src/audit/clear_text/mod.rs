@@ -11,7 +11,7 @@ mod text;
 
 use std::fmt;
 
-pub(super) use self::redactor::Redactor;
+pub(crate) use self::redactor::Redactor;
 use crate::base::secret::Plaintext;
 use crate::base::source::Span;
 use crate::hiera::{File, LOOKUP_OPTIONS};

@@ -240,3 +240,44 @@ fn an_installed_module_with_data_of_its_own_leaves_no_gap() {
     let answer = access(&sandbox, &flags).json();
     assert_eq!(answer["nodes"][0]["gaps"], serde_json::json!([]));
 }
+
+#[test]
+fn no_report_shows_a_password_that_a_title_has_in_clear() {
+    let sandbox = three_nodes();
+    let class = r#"class role::db ($password, $admin_password = 'vT7qLw2xA') {
+        exec { [
+            "login ${admin_password}",
+            'mysql -uroot -pvT7qLw2xB',
+            'curl -u app:vT7qLw2xC https://h',
+            'load --password=vT7qLw2xD',
+            'load --password  "a vT7qLw2xE"',
+            'fetch https://app:vT7qLw2xF@h/',
+            'mkdir -pv /srv',
+        ]: unless => "check ${password}" }
+        role::inner { "inner ${admin_password}": secret => $password }
+        if $trusted['certname'] == 'db2' { exec { "login ${admin_password}": } }
+    }"#;
+    sandbox.write("site/role/manifests/db.pp", class);
+    let inner = "define role::inner ($secret) {\n file { \"/${title}\": content => $secret } }";
+    sandbox.write("site/role/manifests/inner.pp", inner);
+    export(&sandbox, ["db1", "db2"]);
+    for format in ["text", "json", "csv"] {
+        access(
+            &sandbox,
+            &["--node", "db1", "--node", "db2", "--format", format],
+        )
+        .prints("Exec[mysql -uroot -p…]")
+        .prints("Exec[mkdir -pv /srv]")
+        .hides("vT7qLw2x");
+    }
+    for format in ["text", "json", "sarif", "html"] {
+        let audit = [
+            "audit",
+            "--inventory",
+            "../puppetdb.json",
+            "--format",
+            format,
+        ];
+        sandbox.run(&audit).prints("Exec[").hides("vT7qLw2x");
+    }
+}

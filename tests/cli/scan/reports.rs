@@ -108,3 +108,35 @@ fn an_empty_folder_or_pipe_is_no_pass() {
     }
     sandbox.shell(": > ../empty/log; eyaml scan ../empty").ok();
 }
+
+#[test]
+fn a_title_shows_no_secret_that_is_unopened_or_in_clear() {
+    let sandbox = repo(&["hunter2"]);
+    sandbox.write(
+        "manifests/site.pp",
+        "$password = 'vT7qLw2x'\nfile { '/etc/app': }\n",
+    );
+    let scan = |login: &str| {
+        let titled = [("Exec", login), ("File", "/etc/app"), ("Class", "App")];
+        let resources = titled.map(
+            |(kind, title)| json!({"type": kind, "title": title, "parameters": {"a": "hunter2"}}),
+        );
+        sandbox.write("../catalog", json!({"resources": resources}).to_string());
+        hits(&sandbox, "../catalog", &["resource"])
+    };
+    assert_eq!(
+        scan("login vT7qLw2x"),
+        ["Exec[login …]", "File[/etc/app]", "Class[App]"]
+    );
+
+    let foreign = token_for("pkcs8", "sesame!");
+    sandbox.write("data/other.eyaml", format!("other: {foreign}\n"));
+    assert_eq!(
+        scan("login sesame!"),
+        ["Exec[[withheld]]", "File[/etc/app]", "Class[App]"]
+    );
+    sandbox
+        .run(&["scan", "../catalog"])
+        .prints("are withheld")
+        .hides("sesame!");
+}

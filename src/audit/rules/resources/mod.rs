@@ -18,10 +18,7 @@ use crate::compile::{Certainty, Form, Place, Step};
 fn causes<'c>(cx: &'c Context, fires: impl Fn(&Flow) -> bool) -> Vec<&'c Flow> {
     let mut by_cause = BTreeMap::new();
     for flow in cx.grants.flows.iter().filter(|flow| fires(flow)) {
-        let declaration = match &flow.carried.form {
-            Form::Redacted(place) if place.is_own => Some(place),
-            _ => flow.chain.own_place(),
-        };
+        let declaration = own_redaction(flow).or(flow.chain.own_place());
         let known = by_cause
             .entry((&flow.carried.secret, declaration))
             .or_insert(flow);
@@ -30,6 +27,14 @@ fn causes<'c>(cx: &'c Context, fires: impl Fn(&Flow) -> bool) -> Vec<&'c Flow> {
         }
     }
     by_cause.into_values().collect()
+}
+
+/// Where the repository's own code or data turns the Sensitive value into text.
+fn own_redaction(flow: &Flow) -> Option<&Place> {
+    match &flow.carried.form {
+        Form::Redacted(place) if place.is_own => Some(place),
+        _ => None,
+    }
 }
 
 fn doubt(flow: &Flow) -> (bool, bool) {
@@ -41,7 +46,7 @@ fn doubt(flow: &Flow) -> (bool, bool) {
 }
 
 /// `goes` completes "the secret X ...", as in "is in the command line of Exec[backup]".
-fn finding(flow: &Flow, goes: &str) -> Finding {
+fn finding(cx: &Context, flow: &Flow, goes: &str) -> Finding {
     let secret = &flow.carried.secret;
     let key = secret.key().map(ToString::to_string).unwrap_or_default();
     let is_derived = flow.carried.form == Form::Derived;
@@ -49,13 +54,14 @@ fn finding(flow: &Flow, goes: &str) -> Finding {
         true => format!("something computed from `{key}` {goes}"),
         false => format!("`{key}` {goes}"),
     };
-    let main = match &flow.carried.form {
-        Form::Redacted(place) if place.is_own => Some(place),
-        _ => flow.own_place(),
-    };
     // A classifier may put an installed module's class on a node, with no code of ours between.
-    let mut finding = match main {
-        Some(place) => with_trail(Finding::new(&place.file, place.span, message), flow, place),
+    let mut finding = match own_redaction(flow).or(flow.own_place()) {
+        Some(place) => with_trail(
+            cx,
+            Finding::new(&place.file, place.span, message),
+            flow,
+            place,
+        ),
         None => Finding::new(&secret.file, secret.span(), message),
     };
     if !flow.place.is_own {
@@ -70,14 +76,17 @@ fn finding(flow: &Flow, goes: &str) -> Finding {
     finding.secret(secret).key(sink_name(flow))
 }
 
-fn with_trail(finding: Finding, flow: &Flow, end: &Place) -> Finding {
+fn with_trail(cx: &Context, finding: Finding, flow: &Flow, end: &Place) -> Finding {
     let secret = &flow.carried.secret;
     let mut finding = finding.step(&secret.file, secret.span(), "it is encrypted here");
     let mut shown = vec![end];
     for step in flow.carried.trail.iter() {
         let (place, text) = match step {
             Step::Lookup { key, at } => (at.place(), format!("`{key}` is looked up")),
-            Step::Parameter { owner, name, at } => (at, format!("it is `${name}` of {owner}")),
+            Step::Parameter { owner, name, at } => (
+                at,
+                format!("it is `${name}` of {}", cx.redactor.resource(owner)),
+            ),
         };
         if place.is_own && !shown.contains(&place) {
             finding = finding.step(&place.file, place.span, text);
@@ -117,7 +126,7 @@ fn received(flow: &Flow) -> Option<(&str, &str)> {
 /// `Exec[backup]`, or `notice()`.
 fn sink(cx: &Context, flow: &Flow) -> String {
     match &flow.sink {
-        Sink::Resource { name, .. } => cx.redactor.redact(name),
+        Sink::Resource { name, .. } => cx.redactor.resource(name),
         Sink::Log { function } => format!("{function}()"),
     }
 }

@@ -30,6 +30,7 @@ fn report(cx: &Context, flow: &Flow) -> Finding {
         _ => "use `.unwrap` here and wrap the result in `Sensitive()`, or render it with EPP",
     };
     finding(
+        cx,
         flow,
         &format!("reaches {} as \"{REDACTED}\"", sink(cx, flow)),
     )

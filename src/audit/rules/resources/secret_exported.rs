@@ -27,6 +27,7 @@ fn report(cx: &Context, flow: &Flow) -> Finding {
         false => "PuppetDB stores it in clear, for any node that collects it",
     };
     finding(
+        cx,
         flow,
         &format!("is in the exported resource {}", sink(cx, flow)),
     )

@@ -20,6 +20,7 @@ fn is_command(flow: &Flow) -> bool {
 
 fn report(cx: &Context, flow: &Flow) -> Finding {
     let finding = finding(
+        cx,
         flow,
         &format!("is in the command line of {}", sink(cx, flow)),
     )

@@ -38,7 +38,7 @@ fn is_message(flow: &Flow) -> bool {
 }
 
 fn in_title(cx: &Context, flow: &Flow) -> Finding {
-    let finding = finding(flow, &format!("is in the title of {}", sink(cx, flow)))
+    let finding = finding(cx, flow, &format!("is in the title of {}", sink(cx, flow)))
         .label("titles reach logs, reports and PuppetDB, and are never redacted");
     match received(flow) {
         Some(("Exec", _)) => finding
@@ -56,7 +56,11 @@ fn in_message(cx: &Context, flow: &Flow) -> Finding {
         Sink::Log { .. } => "the server's log gets it on every compilation",
         Sink::Resource { .. } => "the node's log and its report get it on every run",
     };
-    finding(flow, &format!("is in the message of {}", sink(cx, flow)))
-        .label(reach)
-        .help("name the key in the message and leave its value out, or keep the value Sensitive")
+    finding(
+        cx,
+        flow,
+        &format!("is in the message of {}", sink(cx, flow)),
+    )
+    .label(reach)
+    .help("name the key in the message and leave its value out, or keep the value Sensitive")
 }

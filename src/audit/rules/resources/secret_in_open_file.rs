@@ -33,5 +33,5 @@ fn report(cx: &Context, flow: &Flow) -> Option<Finding> {
     };
     let path = cx.redactor.redact(path);
     let goes = format!("is in {path}, which every user of the node can read");
-    Some(finding(flow, &goes).label(label).help(help))
+    Some(finding(cx, flow, &goes).label(label).help(help))
 }
