@@ -25,6 +25,7 @@ pub(crate) use self::classifier::Classification;
 use self::record::{Part, Record};
 use crate::base::console::{Console, count};
 use crate::base::diagnostic::Diagnostic;
+use crate::base::nearest::nearest;
 use crate::base::source::Source;
 use crate::base::value::Map;
 use crate::compile::{Node, Others};
@@ -106,11 +107,7 @@ impl Inventory {
             return Ok(entry);
         }
         let error = Diagnostic::new(format!("the inventory has no node {certname}"));
-        let distance = |name: &&String| {
-            let is_short_name = name.split('.').next() == Some(certname);
-            (!is_short_name, strsim::levenshtein(name, certname))
-        };
-        Err(match self.nodes.keys().min_by_key(distance) {
+        Err(match nearest(certname, self.nodes.keys(), usize::MAX) {
             Some(nearest) => error.help(format!("the nearest certname is {nearest}")),
             None => error,
         })

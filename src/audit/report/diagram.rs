@@ -1,4 +1,7 @@
 //! Lays out a picture with boxes on the left, files of secrets on the right, and wires between.
+//!
+//! The level `roles/%{facts.role}.eyaml` is a [`Source`], `data/roles/db.eyaml` is a [`Store`], and
+//! a red [`Wire`] joins them if a node can lie its way from the one to the other.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
@@ -10,13 +13,13 @@ use crate::base::console::count;
 
 /// The height of a row in pixels, which the style sheet shares.
 pub(super) const ROW: usize = 52;
-/// There is room for this many stores, or for some more than there are sources.
+/// There is room for this many stores, or for `SPARE_STORES` more than there are sources.
 const MOST_STORES: usize = 14;
 const SPARE_STORES: usize = 8;
 /// Past this many, those with the fewest secrets are left out.
 const MOST_ROLES: usize = 20;
-/// With `../`, every level leads to every file. More such wires than this hide the others.
-const MOST_DETOURS: usize = 30;
+/// With `../`, every level leads to every file. Past this many such wires, each store keeps one.
+const MOST_TRAVERSALS: usize = 30;
 
 pub(super) struct Diagram {
     pub(super) sources: Vec<Source>,
@@ -48,12 +51,15 @@ pub(super) struct Store {
     ways: BTreeMap<usize, Way>,
 }
 
-/// Ordered so that the most telling way between a source and a store is the greatest.
+/// How a source gets to a store. Of several ways, the last in this order is drawn.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Way {
+    /// Through code that could not be evaluated.
     Possible,
     Honest,
-    Climbing,
+    /// With `../` in a fact.
+    Traversal,
+    /// With any other false fact.
     Lying,
 }
 
@@ -74,18 +80,15 @@ impl Diagram {
         let rows = rows.flat_map(|(row, level)| level.indexes.iter().map(move |&it| (it, row)));
         let row_of = HashMap::<_, _>::from_iter(rows);
         let mut links = Vec::new();
-        for data in report
-            .repo
-            .read_files()
-            .filter(|it| it.secrets().next().is_some())
-        {
+        let files = report.repo.read_files();
+        for data in files.filter(|it| it.secrets().next().is_some()) {
             let readers = report.repo.readers(data).filter(|level| level.decrypts());
             let rows = readers.filter_map(|level| row_of.get(&level.index));
             links.extend(rows.map(|&row| (row, data.file.name(), Way::Honest)));
         }
         for exposure in &report.analysis.exposures {
             let way = if exposure.via == Via::Traversal {
-                Way::Climbing
+                Way::Traversal
             } else {
                 Way::Lying
             };
@@ -139,9 +142,9 @@ impl Diagram {
         stores.sort_by_key(|store| std::cmp::Reverse((store.exposed, store.secrets)));
         let others = stores.len().saturating_sub(most);
         stores.truncate(most);
-        // Near the sources that own them, so that few wires cross.
+        // Each store goes near the middle of its own sources, so that few wires cross.
         stores.sort_by_cached_key(|store| {
-            let own = store.ways.iter().filter(|(_, way)| **way != Way::Climbing);
+            let own = store.ways.iter().filter(|(_, way)| **way != Way::Traversal);
             let own = Vec::from_iter(own.map(|(&source, _)| source * ROW));
             let middle = own.iter().sum::<usize>().checked_div(own.len());
             (middle.unwrap_or(usize::MAX), store.name.clone())
@@ -149,14 +152,14 @@ impl Diagram {
         let height = ROW * sources.len().max(stores.len()).max(1);
         let step = height / stores.len().max(1);
         let all_ways = stores.iter().flat_map(|store| store.ways.values());
-        let is_tangled = all_ways.filter(|way| **way == Way::Climbing).count() > MOST_DETOURS;
+        let is_tangled = all_ways.filter(|way| **way == Way::Traversal).count() > MOST_TRAVERSALS;
         let mut left_out = Vec::from_iter((others > 0).then(|| count(others, "more folder")));
         left_out.extend(is_tangled.then(|| "all but one `../` way to each".into()));
         let mut wires = Vec::new();
         for (row, store) in stores.iter_mut().enumerate() {
             store.top = row * step + (step - ROW) / 2;
             if is_tangled {
-                store.keep_nearest_detour();
+                store.keep_nearest_traversal();
             }
             wires.extend(
                 store
@@ -177,13 +180,13 @@ impl Diagram {
 }
 
 impl Store {
-    fn keep_nearest_detour(&mut self) {
-        let detours = self.ways.iter().filter(|(_, way)| **way == Way::Climbing);
-        let nearest = detours
+    fn keep_nearest_traversal(&mut self) {
+        let traversals = self.ways.iter().filter(|(_, way)| **way == Way::Traversal);
+        let nearest = traversals
             .map(|(&source, _)| source)
             .min_by_key(|it| (it * ROW).abs_diff(self.top));
         self.ways
-            .retain(|&source, way| *way != Way::Climbing || Some(source) == nearest);
+            .retain(|&source, way| *way != Way::Traversal || Some(source) == nearest);
     }
 }
 
@@ -215,68 +218,60 @@ impl Source {
     }
 }
 
-/// The fullest folders are drawn as one box each, until there are no more than `most`.
 fn stores(report: &Report, links: &[Link], most: usize) -> Vec<Store> {
-    fn folder(file: &str) -> &str {
-        file.rsplit_once('/').map_or(".", |(folder, _)| folder)
-    }
-    let mut sizes = BTreeMap::<&str, usize>::new();
-    for data in report
-        .repo
-        .data()
-        .iter()
-        .filter(|it| it.secrets().next().is_some())
-    {
-        *sizes.entry(folder(data.file.name())).or_default() += 1;
-    }
-    let mut boxes: usize = sizes.values().sum();
-    let mut sizes = Vec::from_iter(sizes);
-    let mut merged = HashSet::new();
-    sizes.sort_by_key(|(_, files)| *files);
-    while boxes > most
-        && let Some((name, files @ 2..)) = sizes.pop()
-    {
-        merged.insert(name);
-        boxes -= files - 1;
-    }
+    let merged = merged_folders(report, most);
     let name_of = |file: &str| match merged.contains(folder(file)) {
         true => format!("{}/*", folder(file)),
         false => file.to_owned(),
     };
     let mut stores = BTreeMap::<String, Store>::new();
-    for secrets in report.repo.secrets().chunk_by(|a, b| a.file == b.file) {
-        if let Some(first) = secrets.first() {
-            stores
-                .entry(name_of(first.file.name()))
-                .or_default()
-                .secrets += secrets.len();
-        }
+    for secret in report.repo.secrets() {
+        let store = stores.entry(name_of(secret.file.name())).or_default();
+        store.secrets += 1;
     }
-    for ways in report
+    let exposed = report
         .analysis
         .exposures
-        .chunk_by(|a, b| a.secret == b.secret)
-    {
-        if let Some(first) = ways.first() {
-            stores
-                .entry(name_of(first.secret.file.name()))
-                .or_default()
-                .exposed += 1;
-        }
+        .chunk_by(|a, b| a.secret == b.secret);
+    for exposure in exposed.filter_map(<[_]>::first) {
+        let store = stores
+            .entry(name_of(exposure.secret.file.name()))
+            .or_default();
+        store.exposed += 1;
     }
     for &(source, file, way) in links {
-        let known = stores
-            .entry(name_of(file))
-            .or_default()
-            .ways
-            .entry(source)
-            .or_insert(way);
+        let store = stores.entry(name_of(file)).or_default();
+        let known = store.ways.entry(source).or_insert(way);
         *known = way.max(*known);
     }
     let named = stores
         .into_iter()
         .map(|(name, store)| Store { name, ..store });
     named.collect()
+}
+
+/// The fullest folders are drawn as one box each, until there are no more than `most` boxes.
+fn merged_folders<'r>(report: &Report<'r>, most: usize) -> HashSet<&'r str> {
+    let mut sizes = BTreeMap::<&str, usize>::new();
+    let files = report.repo.data().iter();
+    for data in files.filter(|it| it.secrets().next().is_some()) {
+        *sizes.entry(folder(data.file.name())).or_default() += 1;
+    }
+    let mut boxes: usize = sizes.values().sum();
+    let mut sizes = Vec::from_iter(sizes);
+    sizes.sort_by_key(|(_, files)| *files);
+    let mut merged = HashSet::new();
+    while boxes > most
+        && let Some((name, files @ 2..)) = sizes.pop()
+    {
+        merged.insert(name);
+        boxes -= files - 1;
+    }
+    merged
+}
+
+fn folder(file: &str) -> &str {
+    file.rsplit_once('/').map_or(".", |(folder, _)| folder)
 }
 
 fn wire((way, from, to): (Way, usize, usize)) -> Wire {
@@ -286,7 +281,7 @@ fn wire((way, from, to): (Way, usize, usize)) -> Wire {
         class: match way {
             Way::Possible => "possible",
             Way::Honest => "honest",
-            Way::Climbing => "climbing",
+            Way::Traversal => "climbing",
             Way::Lying => "lying",
         },
     }

@@ -8,6 +8,7 @@ use super::excerpt::{Excerpt, Quoter};
 use super::exposures::key_of;
 use crate::audit::finding::Label;
 use crate::audit::{Finding, Project, Raised, Severity};
+use crate::base::printable::first_few;
 use crate::base::source::{Position, Span};
 use crate::hiera::SecretRef;
 
@@ -181,21 +182,11 @@ pub(super) fn digest(identity: &str) -> String {
 impl FindingRow {
     /// Names the other places with the same cause.
     pub(super) fn others(&self) -> Option<String> {
-        listed(self.also.iter().map(|site| match site.label.is_empty() {
-            true => site.file.as_str(),
-            false => site.label.as_str(),
-        }))
-    }
-}
-
-/// `a, b, c and 4 more`
-pub(super) fn listed<'n>(mut names: impl Iterator<Item = &'n str>) -> Option<String> {
-    const LISTED: usize = 5;
-    let first = Vec::from_iter(names.by_ref().take(LISTED)).join(", ");
-    match names.count() {
-        0 if first.is_empty() => None,
-        0 => Some(first),
-        more => Some(format!("{first} and {more} more")),
+        let names = self.also.iter().map(|site| match site.label.is_empty() {
+            true => site.file.clone(),
+            false => site.label.clone(),
+        });
+        (!self.also.is_empty()).then(|| first_few(names))
     }
 }
 

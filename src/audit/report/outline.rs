@@ -4,8 +4,9 @@ use std::collections::HashMap;
 
 use indexmap::IndexMap;
 
-use super::findings::{FindingRow, listed};
+use super::findings::FindingRow;
 use crate::audit::Severity;
+use crate::base::printable::first_few;
 
 /// How much of a finding is shown at first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -87,7 +88,7 @@ impl Entry<'_> {
         let names = self
             .row
             .others()
-            .or_else(|| listed(names.iter().map(String::as_str)))?;
+            .or_else(|| (!names.is_empty()).then(|| first_few(names.into_iter())))?;
         Some(format!("also {names}"))
     }
 }

@@ -1,5 +1,6 @@
 //! Names a set of nodes in a few words: `every node`, `pp_role=web`, or `pp_role=db but db2`.
 
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::access::grants::{NodeGrants, Origin};
@@ -7,12 +8,14 @@ use crate::access::grants::{NodeGrants, Origin};
 /// Indexes into the list of nodes.
 pub(super) type Nodes = BTreeSet<usize>;
 
+/// Up to this many nodes are listed by certname.
 const MOST_NAMED: usize = 3;
 
 /// The sets of nodes that have a name of their own.
 pub(super) struct Audiences<'g> {
     nodes: &'g [NodeGrants],
-    /// Every node, then the nodes with each value of an extension, largest first.
+    /// Every node, then the nodes with each value of an extension. Larger sets come first, and
+    /// `pp_role` before other extensions with as many nodes.
     named: Vec<(String, Nodes)>,
 }
 
@@ -32,10 +35,8 @@ impl<'g> Audiences<'g> {
         named.extend(by_value);
         named.retain(|(_, members): &(_, Nodes)| members.len() > 1);
         named.sort_by_key(|(name, members)| {
-            (
-                usize::MAX - members.len(),
-                !name.starts_with("pp_role") && name.contains('='),
-            )
+            let is_other_extension = name.contains('=') && !name.starts_with("pp_role");
+            (Reverse(members.len()), is_other_extension)
         });
         Self { nodes, named }
     }
@@ -52,34 +53,34 @@ impl<'g> Audiences<'g> {
         }
     }
 
-    /// One named set, or the nodes that two have in common.
+    /// One named set, or what two have in common: `pp_role=web with pp_zone=a`.
     fn exactly(&self, wanted: &Nodes) -> Option<String> {
         if wanted.len() < 2 {
             return None;
         }
-        let around = Vec::from_iter(self.around(wanted));
-        if let Some((name, _)) = around.iter().find(|(_, set)| set.len() == wanted.len()) {
+        let supersets = Vec::from_iter(self.supersets(wanted));
+        if let Some((name, _)) = supersets.iter().find(|(_, set)| set.len() == wanted.len()) {
             return Some(name.clone());
         }
         if wanted.len() <= MOST_NAMED {
             return None;
         }
-        for (at, (first, one)) in around.iter().enumerate() {
+        for (at, (first, one)) in supersets.iter().enumerate() {
             let fits =
                 |(_, other): &&&(String, Nodes)| one.intersection(other).count() == wanted.len();
-            if let Some((second, _)) = around.iter().skip(at + 1).find(fits) {
+            if let Some((second, _)) = supersets.iter().skip(at + 1).find(fits) {
                 return Some(format!("{first} with {second}"));
             }
         }
         None
     }
 
-    /// A named set round them, less a few nodes or less another named set.
+    /// A named set, less a few nodes or another named set: `pp_role=db but db2`.
     fn nearly(&self, wanted: &Nodes) -> Option<String> {
         if wanted.len() <= MOST_NAMED {
             return None;
         }
-        let candidates = self.around(wanted).filter_map(|(name, set)| {
+        let candidates = self.supersets(wanted).filter_map(|(name, set)| {
             let others: Nodes = set.difference(wanted).copied().collect();
             let few = others.len() <= MOST_NAMED || others.len() * 4 < wanted.len();
             let but = self
@@ -90,7 +91,7 @@ impl<'g> Audiences<'g> {
         candidates.min_by_key(String::len)
     }
 
-    /// Whole named sets, and a few nodes besides.
+    /// Whole named sets, and any other nodes: `pp_role=db, pp_role=web, mail1`.
     fn as_union(&self, wanted: &Nodes) -> Option<String> {
         let (mut names, mut rest) = (Vec::new(), wanted.clone());
         for (name, set) in &self.named {
@@ -108,13 +109,18 @@ impl<'g> Audiences<'g> {
         Some(names.join(", "))
     }
 
-    fn around<'a>(&'a self, wanted: &'a Nodes) -> impl Iterator<Item = &'a (String, Nodes)> {
+    fn supersets<'a>(&'a self, wanted: &'a Nodes) -> impl Iterator<Item = &'a (String, Nodes)> {
         self.named.iter().filter(|(_, set)| wanted.is_subset(set))
     }
 
     fn listed(&self, wanted: &Nodes) -> String {
         let names = wanted.iter().filter_map(|&index| self.nodes.get(index));
-        let shown = Vec::from_iter(names.take(MOST_NAMED).map(|node| &*node.certname)).join(", ");
+        let shown = names.take(MOST_NAMED).map(|node| match &*node.certname {
+            // The implied node that stands for all others.
+            "default" => "node default",
+            certname => certname,
+        });
+        let shown = Vec::from_iter(shown).join(", ");
         match wanted.len().saturating_sub(MOST_NAMED) {
             0 => shown,
             more => format!("{shown} and {more} more"),

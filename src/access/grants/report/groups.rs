@@ -1,7 +1,7 @@
 //! Groups secrets by the nodes that get them, so that each secret is listed once.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use super::audience::{Audiences, Nodes};
 use crate::access::grants::changes::{Change, Direction};
@@ -84,10 +84,8 @@ fn group<'s>(grants: &Grants, pairs: impl Iterator<Item = (usize, &'s SecretRef)
     // A thousand files such as nodes/web1.eyaml make one line, for nodes/CERTNAME.eyaml.
     let mut by_name = BTreeMap::<(String, String), Nodes>::new();
     for (secret, nodes) in by_secret {
-        let file = match only(&nodes) {
-            Some(index) => per_node_name(secret.file.name(), certname(index)),
-            None => None,
-        };
+        let file =
+            only(&nodes).and_then(|index| per_node_name(secret.file.name(), certname(index)));
         let file = file.unwrap_or_else(|| secret.file.name().into());
         by_name
             .entry((file, key_of(secret)))
@@ -97,6 +95,7 @@ fn group<'s>(grants: &Grants, pairs: impl Iterator<Item = (usize, &'s SecretRef)
 
     let mut by_audience = BTreeMap::<Nodes, KeysByFile>::new();
     for ((mut file, key), nodes) in by_name {
+        // A key that only one such file has keeps that file's real name.
         if let Some(index) = only(&nodes) {
             file = file.replace(CERTNAME, certname(index));
         }
@@ -117,11 +116,12 @@ fn group<'s>(grants: &Grants, pairs: impl Iterator<Item = (usize, &'s SecretRef)
     named.collect()
 }
 
-fn only(nodes: &BTreeSet<usize>) -> Option<usize> {
+fn only(nodes: &Nodes) -> Option<usize> {
     nodes.first().copied().filter(|_| nodes.len() == 1)
 }
 
-/// None unless a folder of the path, or the file without its extension, is the certname.
+/// `nodes/CERTNAME.eyaml` for `nodes/web1.eyaml`. None unless the file or a folder above it is
+/// named after the node.
 fn per_node_name(file: &str, certname: &str) -> Option<String> {
     if file.contains(CERTNAME) {
         return None;

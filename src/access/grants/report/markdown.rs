@@ -51,7 +51,7 @@ pub(super) fn render(answer: &Answer) -> String {
     if !gaps.is_empty() {
         page += "\n<details><summary>What could not be evaluated</summary>\n\n";
         for (gap, nodes) in gaps.iter().take(MOST_GAPS) {
-            let (place, reason) = (code(&gap.place()), escaped(&gap.reason));
+            let (place, reason) = (code(&gap.place()), prose(&gap.reason));
             let _ = writeln!(page, "- {place}: {reason}, for {}", code(nodes));
         }
         if gaps.len() > MOST_GAPS {
@@ -60,6 +60,13 @@ pub(super) fn render(answer: &Answer) -> String {
         page += "\n</details>\n";
     }
     page
+}
+
+/// A sentence in which backticks mark names.
+fn prose(text: &str) -> String {
+    let styles = [escaped, code].into_iter().cycle();
+    let pieces = text.split('`').zip(styles);
+    pieces.map(|(piece, style)| style(piece)).collect()
 }
 
 fn table(page: &mut String, heading: &str, groups: &[Group]) {

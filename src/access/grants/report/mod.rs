@@ -13,6 +13,7 @@ use super::changes::{self, Change, Direction};
 use super::{Grant, Grants, How, Origin, key_of};
 use crate::base::console::count;
 use crate::base::diagnostic::Diagnostic;
+use crate::base::nearest::nearest;
 use crate::hiera::SecretRef;
 
 /// With neither a key nor a node, it asks for everything.
@@ -200,8 +201,7 @@ fn narrow_to_key(sides: &mut [&mut Grants], key: &str) -> Result<(), Diagnostic>
     }
     if wanted.is_empty() {
         let error = Diagnostic::new(format!("no secret has the key {key}"));
-        let distance = |known: &&String| (!known.contains(key), strsim::levenshtein(known, key));
-        return Err(match all_keys.iter().min_by_key(distance) {
+        return Err(match nearest(key, &all_keys, usize::MAX) {
             Some(nearest) => error.help(format!("the nearest is {nearest}")),
             None => error,
         });

@@ -45,6 +45,6 @@ fn saved_markers(data: &DataFile) -> Option<Finding> {
         finding = finding.severity(Severity::Warning);
     }
     Some(finding.help(
-        "encrypt the markers with `eyaml encrypt -e FILE`; if they were ever committed, change the secrets",
+        "open the file with `eyaml edit FILE`, which encrypts the markers; if they were ever committed, change the secrets",
     ))
 }

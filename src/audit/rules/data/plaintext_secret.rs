@@ -117,7 +117,7 @@ fn help(file: &File, setting: Setting) -> String {
             &format!("encrypt it with `eyaml seal {}`", file.name())
         }
         Setting::Data { .. } => {
-            "move it to a file that an eyaml level reads, and encrypt it there with `eyaml seal`"
+            "move it with `eyaml mv` to a file that an eyaml level reads, and run `eyaml seal`"
         }
         Setting::Config => "have the backend read it from a file on the server",
         Setting::Code => "store it with `eyaml set`, and take it as a class parameter",
