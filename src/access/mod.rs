@@ -24,8 +24,9 @@ mod search;
 mod verdict;
 pub(crate) mod weakness;
 
-use std::collections::HashSet;
 use std::sync::Arc;
+
+use indexmap::IndexMap;
 
 pub(crate) use blast_radius::BlastRadius;
 pub(crate) use data::root_key;
@@ -131,20 +132,21 @@ impl<'r> Analysis<'r> {
         }
     }
 
-    /// The weaknesses that leave something undecided, with only the first of each level.
+    /// The weaknesses that leave something undecided. The first of a level speaks for the others.
     pub(crate) fn open_questions(&self) -> Vec<(&Weakness, Undecided)> {
-        let mut seen = HashSet::new();
-        let open = self.weaknesses.iter().filter_map(|weakness| {
-            let level = weakness
-                .level()
-                .and_then(|it| self.data.hiera.levels.get(it.level));
-            Some((
-                weakness,
-                weakness.undecided(level.map_or("", |it| &it.name))?,
-            ))
-        });
-        let identity = |it: &Undecided| it.level.ok_or((it.file.clone(), it.span));
-        open.filter(|(_, it)| seen.insert(identity(it))).collect()
+        let mut open = IndexMap::<_, (_, Undecided)>::new();
+        for weakness in &self.weaknesses {
+            let level = (weakness.level()).and_then(|it| self.data.hiera.levels.get(it.level));
+            let Some(question) = weakness.undecided(level.map_or("", |it| &it.name)) else {
+                continue;
+            };
+            let identity = question.level.ok_or((question.file.clone(), question.span));
+            match open.get_mut(&identity) {
+                Some((_, first)) => first.secrets.extend(question.secrets),
+                None => drop(open.insert(identity, (weakness, question))),
+            }
+        }
+        open.into_values().collect()
     }
 
     /// The shell command that replays an exposure.

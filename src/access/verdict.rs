@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::bound::Influence;
 use crate::base::source::Span;
 use crate::compile::Place;
-use crate::hiera::{File, Variable};
+use crate::hiera::{File, SecretRef, Variable};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -31,6 +31,8 @@ pub(crate) struct Undecided {
     pub(crate) reason: String,
     /// How to settle it.
     pub(crate) help: String,
+    /// The secrets in range that were proved nowhere.
+    pub(crate) secrets: Vec<SecretRef>,
 }
 
 /// How far an exposed secret gets.

@@ -291,6 +291,7 @@ impl Weakness {
             span,
             reason: claim + &why,
             help: help + "; if it is safe, ignore this finding with the reason",
+            secrets: self.unproved.clone(),
         })
     }
 }

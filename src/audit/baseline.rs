@@ -6,6 +6,7 @@
 
 use std::collections::{HashMap, HashSet};
 
+use super::ignore::Ignores;
 use super::keys::History;
 use super::{Options, Project, Raised, Severity};
 use crate::access::{Exposure, Status, Undecided};
@@ -26,6 +27,10 @@ pub(super) struct Baseline {
     /// For each secret, the ways in which it was given away.
     exposures: HashMap<SecretId, Vec<OldExposure>>,
     undecided: HashSet<UndecidedId>,
+    /// The secrets that were exposed or undecided.
+    at_risk: HashSet<SecretId>,
+    /// The rule and the reason of each ignore.
+    ignores: HashSet<(String, String)>,
 }
 
 /// A file, and a key in it.
@@ -66,7 +71,9 @@ impl Baseline {
         let old = today.at_commit(&clone, &commit)?;
         let history = has_past_keys.then(|| History::search(&old));
         let past_keys = history.unwrap_or_default().keys;
-        let grants = options.grants(&old);
+        let analysis = options.analyse(&old);
+        let grants = options.grants(&old, &analysis);
+        let (raised, ignores) = super::raise(&old, &analysis, &grants, options, &past_keys);
         let mut baseline = Self {
             unread: grants.unread_at(revision),
             revision: revision.into(),
@@ -76,9 +83,10 @@ impl Baseline {
             findings: HashMap::new(),
             exposures: HashMap::new(),
             undecided: HashSet::new(),
+            at_risk: HashSet::new(),
+            ignores: ignores.wordings(),
         };
-        let analysis = options.analyse(&old);
-        for raised in super::raise(&old, &analysis, &grants, options, &past_keys) {
+        for raised in raised {
             let (id, concerns) = (baseline.id(&raised), raised.finding.concerns.iter());
             let finding = OldFinding {
                 severity: raised.severity(),
@@ -103,13 +111,49 @@ impl Baseline {
                 .undecided
                 .insert(baseline.undecided_id(&old, undecided));
         }
+        let undecided = analysis.undecided.iter().flat_map(|it| &it.secrets);
+        let undecided = undecided.map(|it| baseline.secret_id(it));
+        baseline.at_risk = undecided
+            .chain(baseline.exposures.keys().cloned())
+            .collect();
         baseline.old_files = moved_files(&old, today);
         baseline.old_levels = renamed_levels(&old, today);
         Ok(baseline)
     }
 
+    /// Says which findings are new. One that leaves something newly undecided loses its old
+    /// ignores, since whoever wrote them had not seen it.
+    pub(super) fn mark(&self, all: &mut [Raised], ignores: &Ignores) {
+        self.pair_off(all);
+        for raised in all {
+            let finding = &raised.finding;
+            if self.has_new_risk(&finding.undecided) {
+                raised.is_new = Some(true);
+            }
+            let is_undecided = finding.unsettles || !finding.undecided.is_empty();
+            if is_undecided
+                && raised.is_new == Some(true)
+                && raised.ignored.is_some()
+                && !ignores.cover_anew(raised, &self.ignores)
+            {
+                raised.ignored = None;
+                raised.finding.notes.push(format!(
+                    "its ignore dates from {}, and does not cover what has become undecided \
+                     since; if that is safe too, say so in the ignore's reason",
+                    self.revision
+                ));
+            }
+        }
+    }
+
+    fn has_new_risk(&self, secrets: &[SecretRef]) -> bool {
+        secrets
+            .iter()
+            .any(|it| !self.at_risk.contains(&self.secret_id(it)))
+    }
+
     /// Each old finding answers for one of today's, if that is no worse.
-    pub(super) fn mark(&self, all: &mut [Raised]) {
+    fn pair_off(&self, all: &mut [Raised]) {
         let mut unclaimed = HashMap::<_, Vec<_>>::from_iter(
             (self.findings.iter()).map(|(id, old)| (id, Vec::from_iter(old))),
         );
@@ -130,8 +174,8 @@ impl Baseline {
         }
     }
 
-    /// One is new too if it was only in reach and is now delivered, or if it no longer takes a certain
-    /// certificate.
+    /// An exposure is also new if it was only in reach and is now delivered, or if it needed a
+    /// certain certificate and now works for any node.
     pub(super) fn is_new_exposure(&self, today: &Project, exposure: &Exposure) -> bool {
         let level = today.hiera.levels.get(exposure.level);
         let level = level.map(|it| self.level_name(&it.name));
@@ -150,6 +194,7 @@ impl Baseline {
         !self
             .undecided
             .contains(&self.undecided_id(today, undecided))
+            || self.has_new_risk(&undecided.secrets)
     }
 
     fn undecided_id(&self, repo: &Project, undecided: &Undecided) -> UndecidedId {

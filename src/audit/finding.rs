@@ -40,6 +40,8 @@ pub(crate) struct Finding {
     pub(super) exposes: Vec<SecretRef>,
     /// The secrets that it sums up. With `--base`, one more makes the finding new.
     pub(super) concerns: Vec<SecretRef>,
+    /// The secrets in range of its cause that were neither proved nor ruled out.
+    pub(super) undecided: Vec<SecretRef>,
     /// While it stands, the verdict can't be `safe`.
     pub(super) unsettles: bool,
     pub(super) cause: Option<SharedCause>,
@@ -80,6 +82,7 @@ impl Finding {
             secret: None,
             exposes: Vec::new(),
             concerns: Vec::new(),
+            undecided: Vec::new(),
             unsettles: false,
             cause: None,
         }
@@ -125,6 +128,11 @@ impl Finding {
 
     pub(super) fn concerns(mut self, secrets: impl IntoIterator<Item = SecretRef>) -> Self {
         self.concerns.extend(secrets);
+        self
+    }
+
+    pub(super) fn undecided(mut self, secrets: impl IntoIterator<Item = SecretRef>) -> Self {
+        self.undecided.extend(secrets);
         self
     }
 

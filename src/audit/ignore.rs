@@ -1,6 +1,6 @@
 //! Ignores: entries of the settings files, and `# eyaml: ignore[RULE] REASON` comments.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use rayon::prelude::*;
@@ -73,6 +73,17 @@ impl Ignores {
         !self.covering(rule, finding).is_empty()
     }
 
+    /// The rule and the reason of each ignore, by which it is known in another revision.
+    pub(super) fn wordings(&self) -> HashSet<(String, String)> {
+        self.all.iter().map(Ignore::wording).collect()
+    }
+
+    /// Whether a finding is covered by an ignore that has none of some [`Self::wordings`].
+    pub(super) fn cover_anew(&self, raised: &Raised, old: &HashSet<(String, String)>) -> bool {
+        let covering = self.covering(raised.rule.id, &raised.finding);
+        covering.iter().any(|(_, it)| !old.contains(&it.wording()))
+    }
+
     /// The ignores that cover a finding, each with its index.
     fn covering(&self, rule: &str, finding: &Finding) -> Vec<(usize, &Ignore)> {
         if self.all.is_empty() {
@@ -133,6 +144,10 @@ impl Ignore {
                 entry: entry.clone(),
             },
         }
+    }
+
+    fn wording(&self) -> (String, String) {
+        (self.rule.clone(), self.reason.clone())
     }
 
     fn covers(&self, rule: &str, finding: &Finding) -> bool {

@@ -27,6 +27,7 @@ pub(crate) use rules::{RULES, Rule};
 
 use self::baseline::Baseline;
 use self::finding::Finding;
+use self::ignore::Ignores;
 use self::keys::{History, PastKey};
 use self::raised::Raised;
 use self::rules::Context;
@@ -35,7 +36,7 @@ use crate::access::inventory::Inventory;
 use crate::access::{Analysis, Proofs};
 use crate::base::console::Console;
 use crate::base::diagnostic::Diagnostic;
-use crate::compile::Code;
+
 use crate::hiera::File;
 use crate::project::{DataFile, Project};
 use crate::yaml::KeyPath;
@@ -58,11 +59,10 @@ impl Options<'_> {
         Analysis::of(repo, self.proofs).with_replay_flags(self.replay_flags.clone())
     }
 
-    fn grants(&self, repo: &Project) -> Grants {
+    fn grants(&self, repo: &Project, analysis: &Analysis) -> Grants {
         // These fill on first use, which must not be inside a parallel loop.
         let _ = (repo.data(), repo.gaps());
-        let code = Code::new(&repo.hiera);
-        Grants::for_audit(repo, &code, self.inventory.as_ref(), self.console)
+        Grants::for_audit(repo, &analysis.code, self.inventory.as_ref(), self.console)
     }
 
     /// The extensions of a node's certificate: the inventory's, and then those that are `given`.
@@ -93,13 +93,13 @@ pub(crate) fn run<'r>(
     options: &Options,
 ) -> Result<Report<'r>, Diagnostic> {
     let History { keys, unsearched } = History::search(repo);
-    let grants = options.grants(repo);
-    let mut raised = raise(repo, analysis, &grants, options, &keys);
+    let grants = options.grants(repo, analysis);
+    let (mut raised, ignores) = raise(repo, analysis, &grants, options, &keys);
     let baseline = options.base.as_ref();
     let baseline = baseline.map(|revision| Baseline::at(revision, repo, options, !keys.is_empty()));
     let baseline = baseline.transpose()?;
     if let Some(baseline) = &baseline {
-        baseline.mark(&mut raised);
+        baseline.mark(&mut raised, &ignores);
     }
     let raised = raised::in_order(raised);
     Ok(Report::new(
@@ -118,7 +118,7 @@ fn raise(
     grants: &Grants,
     options: &Options,
     past_keys: &[PastKey],
-) -> Vec<Raised> {
+) -> (Vec<Raised>, Ignores) {
     let (in_clear, redactor) = rules::data::plaintext_secret::find(repo);
     let context = Context {
         in_clear,
@@ -128,7 +128,7 @@ fn raise(
         analysis,
         keys: keys::KeyFiles::find(repo),
         past_keys,
-        ignores: ignore::Ignores::find(repo),
+        ignores: Ignores::find(repo),
     };
     let raise = |rule: &'static Rule| {
         let findings = (rule.check)(&context).into_iter();
@@ -138,7 +138,7 @@ fn raise(
     if options.honour_ignores {
         context.ignores.apply(&mut raised);
     }
-    raised
+    (raised, context.ignores)
 }
 
 /// Whether a file belongs to a test or an example. `manifests/test/` is a class's folder.
@@ -154,7 +154,7 @@ fn is_fixture(name: &str) -> bool {
 
 /// The values that `plaintext-secret` reports in files that a level reads, but for ignored ones.
 pub(crate) fn values_in_clear(repo: &Project) -> Vec<(Arc<File>, KeyPath)> {
-    let ignores = ignore::Ignores::find(repo);
+    let ignores = Ignores::find(repo);
     let found = rules::data::plaintext_secret::in_data(repo).into_iter();
     let live = found.filter(|(finding, _)| {
         let data = repo.data_file(&finding.primary.file);

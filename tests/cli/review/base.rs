@@ -80,6 +80,42 @@ fn a_new_exposure_shows_in_every_format_though_its_findings_are_ignored() {
 }
 
 #[test]
+fn an_old_ignore_does_not_accept_a_newly_undecided_secret() {
+    const ZONE_FILE: &str = "data/zones/pci.eyaml";
+    let sandbox = clean_with(&[
+        (
+            "manifests/zone.pp",
+            "$zone = inventory::zone($trusted['certname'])\n",
+        ),
+        (ZONE_FILE, "pci::key: @ENC\n"),
+    ]);
+    let level = "  - {name: Zones, lookup_key: eyaml_lookup_key, options: *keys, path: 'zones/%{zone}.eyaml'}";
+    append(&sandbox, "hiera.yaml", level);
+    let ignore = |reason: &str| {
+        let ignores = format!("ignore: [{{rule: undecided-level, reason: {reason}}}]");
+        sandbox.write(".eyaml/repo.yaml", ignores);
+    };
+    ignore("read in May");
+    commit(&sandbox);
+    let review = || sandbox.run(&["audit", "--base", "HEAD"]);
+    review().ok().prints("Undecided");
+
+    append(&sandbox, ZONE_FILE, "pci::added: @ENC");
+    review()
+        .exits(1)
+        .prints("error[undecided-level]")
+        .prints("its ignore dates from HEAD");
+    assert_eq!(
+        report(&sandbox, &["--base", "HEAD"])["undecided"][0]["new"],
+        true
+    );
+    sandbox.run(&["audit"]).ok();
+
+    ignore("read again in June");
+    review().ok();
+}
+
+#[test]
 fn a_second_way_to_an_exposed_secret_is_new() {
     let sandbox = committed(exposed());
     let level = "  - {name: Too, lookup_key: eyaml_lookup_key, options: *keys, path: 'roles/%{facts.x}.eyaml'}";

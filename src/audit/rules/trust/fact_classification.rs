@@ -22,6 +22,7 @@ pub(in crate::audit) fn check(cx: &Context) -> Vec<Finding> {
         };
         let finding = Finding::new(&weakness.file, weakness.span, message)
             .label(format!("this depends on {}", weakness.cause))
+            .undecided(weakness.unproved.iter().cloned())
             .help(help);
         with_proof(cx, finding, &exposures)
     };

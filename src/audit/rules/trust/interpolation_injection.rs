@@ -27,6 +27,7 @@ fn finding(cx: &Context, weakness: &Weakness) -> Option<Finding> {
         .label(format!(
             "{cause} is expanded again here, so it can be `%{{lookup('...')}}`"
         ))
+        .undecided(weakness.unproved.iter().cloned())
         .key(&value.key);
     if !others.is_empty() {
         let files = listed(others.iter().map(|it| it.file.name()));

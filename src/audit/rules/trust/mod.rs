@@ -25,7 +25,7 @@ use crate::access::{Exposure, Trust};
 use crate::audit::Finding;
 use crate::base::console::count;
 use crate::base::source::Span;
-use crate::hiera::{Level, Location, Variable, Version};
+use crate::hiera::{Level, Location, SecretRef, Variable, Version};
 
 /// How many names a note lists before it only counts.
 const LISTED: usize = 5;
@@ -69,6 +69,11 @@ fn steered<'c>(
         let steered = weakness.level().filter(|it| it.level == level.index)?;
         Some((weakness, steered, level.locations.get(steered.location)?))
     })
+}
+
+/// The secrets in a level's range that were proved nowhere.
+fn unproved_in<'c>(cx: &'c Context, level: &'c Level) -> impl Iterator<Item = SecretRef> {
+    steered(cx, level).flat_map(|(it, ..)| it.unproved.iter().cloned())
 }
 
 /// Some of a level's exposures, and the first location that has one.
@@ -141,7 +146,7 @@ fn at_weakness(
     weakness: &Weakness,
     message: String,
 ) -> Finding {
-    let finding = at_location(cx, level, location, message);
+    let finding = at_location(cx, level, location, message).undecided(unproved_in(cx, level));
     if weakness.file == level.config.file {
         return finding.help(key_it_on_the_certificate(cx, level));
     }

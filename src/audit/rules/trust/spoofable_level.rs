@@ -2,7 +2,7 @@
 
 use super::{
     at_location, at_weakness, count, exposures_of, for_each_level, key_it_on_the_certificate, liar,
-    listed, steered, with_proof,
+    listed, steered, unproved_in, with_proof,
 };
 use crate::access::Via;
 use crate::audit::clear_text::{self, Kind};
@@ -47,7 +47,8 @@ fn by_environment(cx: &Context, level: &Level) -> Option<Finding> {
     let files = listed(weakness.unproved.iter().map(|it| it.file.name()));
     let finding = at_location(cx, level, location, message)
         .note(format!("it holds secrets in {files}"))
-        .concerns(weakness.unproved.iter().cloned());
+        .concerns(weakness.unproved.iter().cloned())
+        .undecided(unproved_in(cx, level));
     Some(finding.help(weakness.undecided(&level.name)?.help))
 }
 

@@ -19,6 +19,7 @@ pub(in crate::audit) fn check(cx: &Context) -> Vec<Finding> {
         let finding = Finding::new(&weakness.file, weakness.span, message)
             .label(format!("{} can be `<%= ... %>`", weakness.cause))
             .concerns(weakness.unproved.iter().cloned())
+            .undecided(weakness.unproved.iter().cloned())
             .help("put the template in single quotes, and name the variable inside `<%= %>`");
         with_proof(cx, finding, &Vec::from_iter(&weakness.exposures))
     };

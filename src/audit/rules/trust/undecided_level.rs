@@ -53,5 +53,9 @@ fn finding(cx: &Context, weakness: &Weakness, undecided: Undecided) -> Option<Fi
     let finding = finding
         .note(format!("in range: {files}"))
         .help(undecided.help);
-    Some(finding.concerns(weakness.unproved.iter().cloned()))
+    Some(
+        finding
+            .concerns(weakness.unproved.iter().cloned())
+            .undecided(undecided.secrets),
+    )
 }
