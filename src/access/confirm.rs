@@ -7,9 +7,9 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use super::data::root_key;
-use super::node::Node;
+use super::node::{Node, as_keys};
 use super::{Status, bound};
-use crate::base::key_path::Segment;
+
 use crate::base::value::Value;
 use crate::compile::{
     self, Carried, Catalog, Certainty, Code, Failure, Form, Options, Place, Step,
@@ -36,7 +36,7 @@ pub(super) struct Obtained {
     pub(super) key: Arc<str>,
 }
 
-/// All that a node may have, to hold a liar's gains against.
+/// All that an honest node may have. A lie gains only what is not in here.
 #[derive(Default)]
 pub(super) struct Holdings {
     pub(super) delivered: HashSet<SecretRef>,
@@ -46,7 +46,7 @@ pub(super) struct Holdings {
 
 pub(super) struct Compiler<'c> {
     pub(super) code: &'c Code<'c>,
-    /// What a classifier says of each node.
+    /// What a classifier says. Every node that is compiled starts from this.
     classified: compile::Node,
     /// The checks that a lie may trip, though no fact is seen to reach them.
     unknown_checks: &'c [Place],
@@ -88,7 +88,17 @@ impl<'c> Compiler<'c> {
         self.code.compile_with(&node, options)
     }
 
-    /// `probes` are top-level keys to look up from node scope. `usual` has the facts that are no lie.
+    /// No lookup has the empty key, so the scope is that of the node block once all code has run.
+    fn catalog_with_scope(&self, node: &Node) -> Catalog {
+        let options = Options {
+            scope_of: Some(String::new()),
+            ..Options::default()
+        };
+        self.catalog(node, &options)
+    }
+
+    /// `probes` are top-level keys to look up from node scope. A fact counts as a lie where it
+    /// differs from that of `usual`.
     pub(super) fn confirm(&self, node: &Node, probes: &[&str], usual: &Node) -> Outcome {
         let options = Options {
             probes: probes.iter().map(|&key| written_key(key)).collect(),
@@ -104,7 +114,7 @@ impl<'c> Compiler<'c> {
             return Outcome::Undecided(manifest.place.clone());
         }
         let is_a_lie = |fact: &compile::FactUse| {
-            let keys = Vec::from_iter(fact.fact.segments().iter().map(Segment::to_value));
+            let keys = as_keys(fact.fact.segments());
             let sent = node.fact(&keys);
             keys.is_empty() || *sent != Value::Null && sent != usual.fact(&keys)
         };
@@ -131,11 +141,7 @@ impl<'c> Compiler<'c> {
 
     /// What a node has or may have, whether or not it compiles.
     pub(super) fn holdings(&self, node: &Node) -> Holdings {
-        let options = Options {
-            scope_of: Some(String::new()),
-            ..Options::default()
-        };
-        let (catalog, hiera) = (self.catalog(node, &options), self.code.hiera);
+        let (catalog, hiera) = (self.catalog_with_scope(node), self.code.hiera);
         let mut holdings = Holdings::default();
         let uses = catalog.uses().filter(|it| !it.carried.is_redacted());
         holdings.delivered.extend(uses.map(|it| it.carried.secret));
@@ -163,15 +169,12 @@ impl<'c> Compiler<'c> {
 
     /// The node as Hiera sees it once its code has run.
     pub(super) fn scope(&self, node: &Node) -> Scope {
-        let options = Options {
-            scope_of: Some(String::new()),
-            ..Options::default()
-        };
-        let scope = self.catalog(node, &options).scope;
+        let scope = self.catalog_with_scope(node).scope;
         scope.map_or_else(|| Scope::new(node.name()), |it| it.known)
     }
 }
 
+/// Only a secret that is surely there, and in clear, counts.
 fn obtained(carried: Carried, status: Status, probe: Option<&str>) -> Option<Obtained> {
     if carried.certainty != Certainty::Sure || carried.form != Form::Clear {
         return None;

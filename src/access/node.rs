@@ -5,6 +5,7 @@
 
 use std::collections::BTreeMap;
 
+use crate::base::key_path::Segment;
 use crate::base::value::{Map, Value};
 use crate::hiera::Scope;
 
@@ -156,6 +157,11 @@ impl Node {
             _ => Map::new(),
         }
     }
+}
+
+/// The segments of `facts.os.family` and the like, as the keys that [`element`] takes.
+pub(super) fn as_keys(segments: &[Segment]) -> Vec<Value> {
+    segments.iter().map(Segment::to_value).collect()
 }
 
 /// The part of a value under a key, or undef.

@@ -6,10 +6,10 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
+use super::Analysis;
 use super::advice::{trusted_equivalent, uses, variables};
 use super::data::Interpolation;
 use super::weakness::Kind as WeaknessKind;
-use super::{Analysis, Verdict};
 use crate::base::console::count;
 use crate::base::source::{Source, Span};
 use crate::hiera::{File, Level, LocationKind, Placement, Variable, Version};
@@ -87,9 +87,9 @@ impl Patch {
 fn outcome(before: &Analysis, after: &Analysis) -> String {
     let exposed =
         |it: &Analysis| HashSet::<_>::from_iter(it.exposures.iter().map(|it| &it.secret)).len();
-    let rest = match (after.verdict(), after.undecided.len()) {
-        (Verdict::Safe, _) | (_, 0) => String::new(),
-        (_, open) => format!(", with {} still undecided", count(open, "question")),
+    let rest = match after.undecided.len() {
+        0 => String::new(),
+        open => format!(", with {} still undecided", count(open, "question")),
     };
     let (before, after) = (count(exposed(before), "secret"), exposed(after));
     format!("Exposed before this diff: {before}. After it: {after}{rest}.")
@@ -140,7 +140,8 @@ impl Draft {
             .extend(edits);
     }
 
-    /// Mends one variable in data, if every certificate holds the same thing.
+    /// Mends the uses of one variable in data, if it is a name that every certificate holds, as
+    /// `fqdn` is. An extension may be missing, and would silently change the value.
     fn mend_values(&mut self, values: &[Interpolation]) {
         let mut left = BTreeSet::new();
         for value in values {
@@ -241,6 +242,7 @@ fn as_plain_yaml(level: &Level) -> Option<Edits> {
     Some(edits)
 }
 
+/// The entries of a level's own hash, if that is in block style.
 fn own_pairs<'d>(document: &'d Document, level: &Level) -> Option<&'d [Entry]> {
     let mut maps = document.nodes().filter_map(|(_, node)| match &node.kind {
         Kind::Map { pairs, flow: false } if pairs.len() > 1 => Some(pairs.as_slice()),

@@ -15,6 +15,7 @@ pub(super) fn reach(planner: &Planner, at: Point, node: &Node) -> Vec<Node> {
     reach_within(planner, at, node, &[])
 }
 
+/// `inside` has the bodies that are being reached already, since calls may form a circle.
 fn reach_within(planner: &Planner, at: Point, node: &Node, inside: &[BodyId]) -> Vec<Node> {
     let (outline, graph) = (planner.outline, planner.repo.scopes.graph);
     let body = outline.root(at.body);
@@ -93,17 +94,14 @@ pub(super) fn avoid(planner: &Planner, at: Point, node: &Node) -> Vec<Node> {
     few(each.filter(|it| it != node))
 }
 
+/// Makes a test come out as `holds` says.
 pub(super) fn test(planner: &Planner, op: &Op, holds: bool, node: &Node) -> Vec<Node> {
     let truth = |id, holds, node: &Node| planner.wish(id, &Want::Holds(holds).into(), node);
     let like = |values: Vec<Value>| match holds {
         true => values.into_iter().map(Want::Is).collect(),
         false => vec![Want::Unlike(values)],
     };
-    let wish_one = |id, wants: Vec<Want>| {
-        few(wants
-            .into_iter()
-            .flat_map(|it| planner.wish(id, &it.into(), node)))
-    };
+    let wish_one = |id, wants| planner.wish_one_of(id, wants, node);
     match *op {
         Op::Not(inner) => truth(inner, !holds, node),
         Op::And(a, b) | Op::Or(a, b) if holds == matches!(op, Op::And(..)) => {

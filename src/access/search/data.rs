@@ -8,17 +8,19 @@ use super::planner::{Planner, few, then};
 use super::route::Route;
 use crate::access::data::{FileId, expressions};
 use crate::access::limits;
-use crate::access::node::{Node, element};
+use crate::access::node::{Node, as_keys, element};
 use crate::access::outline::{Lookup, Point, TermId};
-use crate::base::key_path::{KeyPath, Segment};
+use crate::base::key_path::KeyPath;
 use crate::base::value::Value;
 use crate::hiera::{Expression, Part, Template, Variable};
 
 /// The top-level part of a dotted key, and the other parts.
 fn parts(key: &str) -> Option<(String, Vec<Value>)> {
     let path: KeyPath = key.parse().ok()?;
-    let keys = path.segments().iter().skip(1).map(Segment::to_value);
-    Some((path.root_key()?.to_owned(), keys.collect()))
+    Some((
+        path.root_key()?.to_owned(),
+        as_keys(path.segments().get(1..)?),
+    ))
 }
 
 /// The values that the data files have for a lookup's key.
@@ -37,6 +39,7 @@ pub(super) fn written(planner: &Planner, lookup: &Lookup) -> Vec<Value> {
         .collect()
 }
 
+/// Makes a call of `lookup` give a value that meets a goal.
 pub(super) fn lookup(
     planner: &Planner,
     id: TermId,
@@ -87,6 +90,7 @@ fn answer(planner: &Planner, key: &str, at: Point, goal: &Goal, node: &Node) -> 
     planner.step(|| few(data.setters(&root).iter().flat_map(from_file)))
 }
 
+/// Makes a value of data meet a goal once its `%{...}` are filled in.
 fn expanded(planner: &Planner, value: &Value, at: Point, goal: &Goal, node: &Node) -> Vec<Node> {
     let is_a_secret = matches!(goal.want, Want::Carries(..));
     let inner = goal.keys.iter().fold(value, element);
@@ -102,20 +106,7 @@ fn expanded(planner: &Planner, value: &Value, at: Point, goal: &Goal, node: &Nod
         && !inside.is_empty()
         && !matches!(goal.want, Want::Has(_))
     {
-        let literal = |part: &Part| match part {
-            Part::Literal(text) => Some(text.clone()),
-            Part::Variable(_) => None,
-        };
-        let literals = Vec::from_iter(template.parts.iter().map(literal));
-        return planner.spell(
-            &literals,
-            &goal,
-            node,
-            |position, goal, node| match template.parts.get(position) {
-                Some(Part::Variable(it)) => variable(planner, it, at, goal, node),
-                _ => Vec::new(),
-            },
-        );
+        return spell(planner, &template, at, &goal, node);
     }
     few(inside.iter().flat_map(|expression| match expression {
         Expression::Alias(key) | Expression::Lookup(key) => answer(planner, key, at, &goal, node),
@@ -124,6 +115,27 @@ fn expanded(planner: &Planner, value: &Value, at: Point, goal: &Goal, node: &Nod
     }))
 }
 
+/// Makes text such as `keys/%{facts.site}.pem` meet a goal, by the values of its variables.
+pub(super) fn spell(
+    planner: &Planner,
+    template: &Template,
+    at: Point,
+    goal: &Goal,
+    node: &Node,
+) -> Vec<Node> {
+    let literal = |part: &Part| match part {
+        Part::Literal(text) => Some(text.clone()),
+        Part::Variable(_) => None,
+    };
+    let literals = Vec::from_iter(template.parts.iter().map(literal));
+    let fill = |position: usize, goal: &Goal, node: &Node| match template.parts.get(position) {
+        Some(Part::Variable(it)) => variable(planner, it, at, goal, node),
+        _ => Vec::new(),
+    };
+    planner.spell(&literals, goal, node, fill)
+}
+
+/// Makes a variable of hiera.yaml or of data meet a goal, for a lookup at a point.
 pub(super) fn variable(
     planner: &Planner,
     it: &Variable,
@@ -131,7 +143,7 @@ pub(super) fn variable(
     goal: &Goal,
     node: &Node,
 ) -> Vec<Node> {
-    let keys = Vec::from_iter(it.keys.iter().map(Segment::to_value));
+    let keys = as_keys(&it.keys);
     planner.step(|| planner.variable(&it.name, it.top_scope, at, &goal.under(&keys), node))
 }
 
@@ -152,9 +164,7 @@ pub(super) fn open(
         .levels
         .iter()
         .filter(|it| it.config.layer.answers(key));
-    let locations = levels.flat_map(|level| level.locations.iter().map(move |it| (level, it)));
-    let routes =
-        Vec::from_iter(locations.flat_map(|(level, it)| Route::all(planner.repo, level, it, node)));
+    let routes = Vec::from_iter(Route::of_levels(planner.repo, levels, node));
     let names = &data.files[file].names;
     let direct = routes
         .iter()

@@ -11,6 +11,8 @@ use crate::access::outline::{Op, TermId, keeps_its_arguments};
 use crate::base::value::Value;
 use crate::compile::{Pattern, canonical};
 
+/// For a function whose result depends on its inputs alone. An arm that returns has the only
+/// guesses worth trying; after the others, passing an input through is tried too.
 pub(super) fn pure(
     planner: &Planner,
     name: &str,
@@ -24,11 +26,7 @@ pub(super) fn pure(
         Op::Regex(pattern) => Some(pattern.clone()),
         _ => known(id)?.as_str().map(Pattern::new),
     };
-    let wish_one = |id: &TermId, wants: Vec<Want>| {
-        few(wants
-            .into_iter()
-            .flat_map(|it| planner.wish(*id, &it.into(), node)))
-    };
+    let wish_one = |id: &TermId, wants| planner.wish_one_of(*id, wants, node);
     let inner = goal.split().map(|(key, inner)| (key, inner.examples()));
     let holds = match goal.want {
         Want::Holds(holds) => Some(holds),
@@ -206,6 +204,7 @@ fn beyond(bound: i128, is_above: bool) -> Vec<Want> {
     vec![Want::Is(Value::Integer(bound.saturating_add(step)))]
 }
 
+/// For `$1` and the like, which come from the latest of some matches.
 pub(super) fn capture(
     planner: &Planner,
     tests: &[TermId],

@@ -22,7 +22,7 @@ pub(super) enum Want {
     Part(Pattern, Value, String),
     /// Text with this anywhere in it.
     Has(String),
-    /// The secret under this key of Hiera, which the other keys lead to.
+    /// A value with the secret of this Hiera key in it. The list has the keys that look that one up.
     Carries(String, Vec<String>),
 }
 
@@ -45,7 +45,7 @@ impl Goal {
         Want::Is(text.into()).into()
     }
 
-    /// The same of the part of a value under some keys.
+    /// The goal for `$x`, if this one is for `$x['a']['b']` and the keys are `a` and `b`.
     pub(super) fn under(&self, keys: &[Value]) -> Self {
         Self {
             keys: [keys, &self.keys].concat(),
@@ -60,7 +60,8 @@ impl Goal {
         Some((first, Self { keys, want }))
     }
 
-    /// A test may well come out right with no help, so one that can't be steered is still tried.
+    /// Whether it only asks how a test comes out. That may be right by luck, so a node is still
+    /// worth compiling if no way to steer the test is found.
     pub(super) fn is_a_test(&self) -> bool {
         match self.want {
             Want::Holds(_) | Want::Unlike(_) | Want::NotEmpty | Want::Matches(..) => true,

@@ -9,7 +9,7 @@ use super::planner::{Planner, few};
 use crate::access::data::FileId;
 use crate::access::node::Node;
 use crate::access::outline::Point;
-use crate::hiera::{Level, LevelOption, Part, SecretRef, Template};
+use crate::hiera::{Level, LevelOption, SecretRef, Template, Variable};
 use crate::token::Tag;
 
 const PKCS7_OPTIONS: &[&str] = &[
@@ -47,6 +47,7 @@ pub(super) fn fitting(
         }))
 }
 
+/// Nodes for which the level's own key path is that of another level.
 fn picking(
     planner: &Planner,
     own: &LevelOption,
@@ -57,30 +58,22 @@ fn picking(
     let Some((written, wanted)) = own.value.as_str().zip(theirs.value.as_str()) else {
         return Vec::new();
     };
-    let is_the_servers = |it: &crate::hiera::Variable| {
+    let is_the_servers = |it: &Variable| {
         ["environment", "server_facts"].contains(&&*it.name) || it.name.starts_with("settings::")
     };
     if names(written) == names(wanted) && own.variables.iter().all(is_the_servers) {
         return vec![node.clone()];
     }
-    let Ok(template) = Template::parse(written) else {
-        return Vec::new();
-    };
-    let literal = |part: &Part| match part {
-        Part::Literal(text) => Some(text.clone()),
-        Part::Variable(_) => None,
-    };
-    let literals = Vec::from_iter(template.parts.iter().map(literal));
-    let fill = |position: usize, goal: &Goal, node: &Node| match template.parts.get(position) {
-        Some(Part::Variable(it)) if theirs.variables.is_empty() => {
-            data::variable(planner, it, at, goal, node)
+    match Template::parse(written) {
+        Ok(template) if theirs.variables.is_empty() => {
+            data::spell(planner, &template, at, &Goal::text(wanted), node)
         }
         _ => Vec::new(),
-    };
-    planner.spell(&literals, &Goal::text(wanted), node, fill)
+    }
 }
 
-/// The names in a path, with `.` and `..` worked out.
+/// The names in a path, with `.` and `..` worked out. A relative path starts at the server's
+/// working directory, which is not known, so it keeps any `..` that leads out of there.
 fn names(path: &str) -> Vec<&str> {
     let mut names = vec![if path.starts_with('/') { "/" } else { "." }];
     for name in path.split('/').filter(|it| !["", "."].contains(it)) {

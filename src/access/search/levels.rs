@@ -13,10 +13,10 @@ use super::{Found, conditions, each, keys, uncovered};
 use crate::access::bound::{Steered, variables_of};
 use crate::access::confirm::{Holdings, Obtained};
 use crate::access::data::{FileId, root_key};
-use crate::access::node::Node;
+use crate::access::node::{Node, as_keys};
 use crate::access::outline::TermId;
 use crate::access::{Proofs, Status, Via, limits};
-use crate::base::key_path::Segment;
+
 use crate::base::value::Value;
 use crate::hiera::{Level, Location, LocationKind, SecretRef, Variable};
 
@@ -92,6 +92,8 @@ impl<'a> Attempt<'a> {
         })
     }
 
+    /// Tries each file in range that has a secret which this level has not `proved` yet: by honest
+    /// values if `is_direct`, and else by climbing.
     fn on_all(&self, is_direct: bool, proved: &HashSet<SecretRef>, known: &Known) -> Found {
         let (data, steered) = (self.trials.repo.data, self.steered);
         let is_given = self.trials.starts().iter().all(|it| it.is_settled);
@@ -194,7 +196,9 @@ impl<'a> Attempt<'a> {
         }
     }
 
-    /// `others` gives nodes with the proof's certificate that steer the location elsewhere.
+    /// Compiles a node, and keeps the wanted secrets that its lie gains. It gains nothing if the
+    /// honest node has them too, and so do the `others`: nodes with the same certificate that
+    /// steer the location elsewhere.
     fn try_node(
         &self,
         node: Node,
@@ -210,6 +214,7 @@ impl<'a> Attempt<'a> {
         let mut keys = Vec::from_iter(wanted.iter().filter_map(|it| root_key(it)));
         keys.dedup();
         let node = uncovered(trials, &keys, self.level.index, &node);
+        // A probe sees node scope, so it can't stand for a lookup that has variables of its own.
         let probes = if self.steered.lookup.is_none() {
             &keys[..]
         } else {
@@ -254,15 +259,11 @@ impl<'a> Attempt<'a> {
                 (node, obtained) = (asking, more);
             }
         }
-        let count = |all: &[Obtained]| {
-            (
-                all.iter().filter(|it| is_wanted(it)).count(),
-                all.iter()
-                    .filter(|it| is_wanted(it) && it.status == Status::Delivered)
-                    .count(),
-            )
+        let works = |again: &[Obtained]| {
+            let again = Vec::from_iter(again.iter().filter(|it| is_wanted(it)).cloned());
+            (again.len(), delivered(&again)) == (obtained.len(), delivered(&obtained))
         };
-        let node = trials.named(node, probes, |again| count(again) == count(&obtained));
+        let node = trials.named(node, probes, works);
         let via = via(&node);
         found.keep(obtained, node, via, wanted);
     }
@@ -307,6 +308,7 @@ impl<'a> Attempt<'a> {
             .ok()
     }
 
+    /// Which kind of lie a proof is.
     fn via(&self, file: FileId, opening: &Opening, proof: &Node) -> Via {
         let (repo, level) = (self.trials.repo, self.level);
         let is_elsewhere = || {
@@ -316,11 +318,10 @@ impl<'a> Attempt<'a> {
         // The fact that the proof sends is the very one that the level names.
         let is_sent = |variable: &Variable| {
             let mut traced = repo.levels[level.index].variables.iter();
-            let name = Some(Value::from(&*variable.name)).filter(|_| variable.name != "facts");
-            let keys = Vec::from_iter(
-                name.into_iter()
-                    .chain(variable.keys.iter().map(Segment::to_value)),
-            );
+            let mut keys = as_keys(&variable.keys);
+            if variable.name != "facts" {
+                keys.insert(0, variable.name.as_str().into());
+            }
             traced.any(|it| it.name == variable.written && !it.influence.is_open())
                 || *proof.fact(&keys) != Value::Null
         };

@@ -26,7 +26,7 @@ use rayon::prelude::*;
 pub(super) use trials::Obstacle;
 
 use self::goal::Goal;
-use self::planner::{Planner, then};
+use self::planner::Planner;
 use self::route::Route;
 use self::trials::Trials;
 use super::bound::{Bound, Way, variables_of};
@@ -75,7 +75,7 @@ impl Found {
         self.obstacle = self.obstacle.take().or(other.obstacle);
     }
 
-    /// Keeps the first of these for each wanted secret, and takes those out of `wanted`.
+    /// Makes one exposure of each wanted secret that was obtained, and takes it out of `wanted`.
     fn keep(
         &mut self,
         obtained: Vec<Obtained>,
@@ -124,10 +124,8 @@ pub(super) fn run(repo: &Repository, given: Option<&Node>) -> Results {
 fn each<T: Sync>(items: &[T], attempt: impl Fn(&T) -> Found + Sync + Send) -> Found {
     let mut all = Found::default();
     let (mut rest, mut size) = (items, limits::FRUITLESS_FILES);
-    while let Some((batch, after)) = rest
-        .split_at_checked(size.min(rest.len()))
-        .filter(|_| !rest.is_empty())
-    {
+    while !rest.is_empty() {
+        let (batch, after) = rest.split_at(size.min(rest.len()));
         let before = all.exposures.len();
         let found: Vec<_> = batch.par_iter().with_min_len(8).map(&attempt).collect();
         found.into_iter().for_each(|it| all.add(it));
@@ -139,7 +137,8 @@ fn each<T: Sync>(items: &[T], attempt: impl Fn(&T) -> Found + Sync + Send) -> Fo
     all
 }
 
-/// Gives another value to each fact with which an honest node opens a file that hides a key.
+/// Keeps earlier files from answering first. If `os/Debian.yaml` also sets one of the keys, in a
+/// level up to `before`, the node is given an OS that has no file.
 fn uncovered(trials: &Trials, keys: &[&str], before: usize, node: &Node) -> Node {
     let (repo, mut uncovered) = (trials.repo, node.clone());
     let honest = trials.honest(node);
@@ -173,16 +172,14 @@ fn uncovered(trials: &Trials, keys: &[&str], before: usize, node: &Node) -> Node
     uncovered
 }
 
-/// Nodes that open a file with honest values, where the level that does so passes a test.
+/// Nodes that open a file with honest values: through any level, or only a `decrypting` one.
 fn readers(planner: &Planner, file: FileId, decrypting: bool, node: &Node) -> Vec<Node> {
     let repo = planner.repo;
     let levels = repo
         .data
         .readers(file)
         .filter(|it| it.decrypts() || !decrypting);
-    let locations = levels.flat_map(|level| level.locations.iter().map(move |it| (level, it)));
-    let routes = locations.flat_map(|(level, it)| Route::all(repo, level, it, node));
-    planner::few(routes.flat_map(|route| {
+    planner::few(Route::of_levels(repo, levels, node).flat_map(|route| {
         let openings = route
             .direct(&repo.data.files[file].names)
             .into_iter()
@@ -201,10 +198,10 @@ pub(super) fn reader(
     let trials = Trials::new(repo, given);
     let start = given.cloned().unwrap_or_default();
     let planner = Planner::new(repo);
-    let nodes = then(vec![start], |it| {
-        file.map_or(vec![it.clone()], |file| readers(&planner, file, false, it))
-    });
-    let node = nodes.into_iter().next()?;
+    let node = match file {
+        Some(file) => readers(&planner, file, false, &start).into_iter().next()?,
+        None => start,
+    };
     let mended = trials.mended(node.clone(), &[]).map(|(node, _)| node);
     Some(mended.unwrap_or(node))
 }

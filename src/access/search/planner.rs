@@ -9,7 +9,7 @@ use super::goal::{Goal, Want};
 use super::{Repository, conditions, data, functions};
 use crate::access::bound::RESERVED;
 use crate::access::limits;
-use crate::access::node::{ANY_ELEMENT, Node, element};
+use crate::access::node::{ANY_ELEMENT, Node, OTHER, element};
 use crate::access::outline::{BodyId, Op, Outline, Point, TermId};
 use crate::access::path_pattern::{PathPattern, Piece, characters};
 use crate::base::value::Value;
@@ -66,6 +66,14 @@ impl<'p> Planner<'p> {
         self.step(|| self.propose(id, goal, node))
     }
 
+    /// The same for any one of several wants.
+    pub(super) fn wish_one_of(&self, id: TermId, wants: Vec<Want>, node: &Node) -> Vec<Node> {
+        few(wants
+            .into_iter()
+            .flat_map(|it| self.wish(id, &it.into(), node)))
+    }
+
+    /// The same for any one of several terms.
     pub(super) fn wish_any(&self, terms: &[TermId], goal: &Goal, node: &Node) -> Vec<Node> {
         few(terms.iter().flat_map(|&it| self.wish(it, goal, node)))
     }
@@ -81,7 +89,10 @@ impl<'p> Planner<'p> {
                     .iter()
                     .flat_map(|&it| self.arm(it, term.at, goal, node)));
             }
-            Op::Index(base, key) => return self.index(*base, *key, goal, node),
+            Op::Index(base, key) if let Some(key) = self.outline.known(*key) => {
+                return self.wish(*base, &goal.under(std::slice::from_ref(key)), node);
+            }
+            Op::Index(base, key) => self.index(*base, *key, goal, node),
             Op::Element(collection) => self.wish(*collection, &goal.under(&[ANY_ELEMENT]), node),
             Op::Join(parts) => self.join(parts, goal, node),
             Op::Array(items) => match goal.split() {
@@ -129,7 +140,8 @@ impl<'p> Planner<'p> {
         }
     }
 
-    /// One alternative, with the conditions that it has besides those of the point that wants it.
+    /// Makes one arm of a conditional be taken, and its value meet a goal. The conditions round
+    /// `from` are met already.
     fn arm(&self, arm: TermId, from: Point, goal: &Goal, node: &Node) -> Vec<Node> {
         let known = self.outline.known(self.repo.scopes.behind(arm));
         if known.is_some_and(|value| !goal.is_met_by(value)) {
@@ -139,6 +151,7 @@ impl<'p> Planner<'p> {
         then(entered, |it| self.wish(arm, goal, it))
     }
 
+    /// For `$name` as it is read at a point: tries a fact, each assignment, and each caller.
     pub(super) fn variable(
         &self,
         name: &str,
@@ -171,6 +184,7 @@ impl<'p> Planner<'p> {
         few(unassigned.into_iter().chain(assigned).chain(passed))
     }
 
+    /// For a variable that no code assigns, which is then a fact or part of the certificate.
     fn unassigned(&self, name: &str, goal: &Goal, node: &Node) -> Vec<Node> {
         let keys = match name {
             "facts" => goal.keys.clone(),
@@ -198,6 +212,7 @@ impl<'p> Planner<'p> {
         *self.repo.ordinary.fact(keys) != Value::Null
     }
 
+    /// For a parameter: wishes for what one of the callers passes, by name or by position.
     fn argument(
         &self,
         body: BodyId,
@@ -228,10 +243,8 @@ impl<'p> Planner<'p> {
         }))
     }
 
+    /// For `$table[$key]` with a computed key: picks an entry that would do, and wishes for its key.
     fn index(&self, base: TermId, key: TermId, goal: &Goal, node: &Node) -> Vec<Node> {
-        if let Some(key) = self.outline.known(key) {
-            return self.wish(base, &goal.under(std::slice::from_ref(key)), node);
-        }
         let mut keys = Vec::new();
         for table in self.constants(base, node) {
             if let Value::Map(map) = table {
@@ -250,18 +263,15 @@ impl<'p> Planner<'p> {
             );
         }
         keys.extend(self.constants(key, node));
-        let found = few(keys.into_iter().flat_map(|picked| {
+        few(keys.into_iter().flat_map(|picked| {
             let nodes = self.wish(base, &goal.under(std::slice::from_ref(&picked)), node);
             then(nodes, |it| {
                 self.wish(key, &Want::Is(picked.clone()).into(), it)
             })
-        }));
-        match found.is_empty() && goal.is_a_test() {
-            true => vec![node.clone()],
-            false => found,
-        }
+        }))
     }
 
+    /// For a string with interpolations.
     fn join(&self, parts: &[TermId], goal: &Goal, node: &Node) -> Vec<Node> {
         if let Want::Has(_) | Want::Carries(..) = goal.want {
             return self.wish_any(parts, goal, node);
@@ -344,13 +354,14 @@ impl<'p> Planner<'p> {
     }
 }
 
+/// Changes the name or an extension, so that `$trusted` meets a goal.
 fn certificate(goal: &Goal, node: &Node) -> Vec<Node> {
     let now = node.trusted(&goal.keys);
     if goal.want.is_met_by(&now) {
         return vec![node.clone()];
     }
     let values = match goal.want {
-        Want::Holds(true) | Want::NotEmpty => vec![crate::access::node::OTHER.into()],
+        Want::Holds(true) | Want::NotEmpty => vec![OTHER.into()],
         Want::Has(_) => Vec::new(),
         _ => goal.want.values(&Value::Null),
     };

@@ -97,6 +97,7 @@ fn attempt(
     found
 }
 
+/// Steers the code to a place that asks for each secret in range.
 pub(super) fn request(trials: &Trials, request: &Request) -> Found {
     let data = trials.repo.data;
     each(&targets(&request.in_range), |target| {
@@ -127,7 +128,8 @@ pub(super) fn request(trials: &Trials, request: &Request) -> Found {
     })
 }
 
-/// A class that is not here asks for the keys under its name, so its catalog is a probe's.
+/// A class that is not here is taken to ask for the keys under its name. A probe of the key then
+/// counts, if only the liar declares the class.
 fn of_absent_class(trials: &Trials, target: &Target, sinks: &[TermId]) -> Found {
     let (repo, mut found) = (trials.repo, Found::default());
     let outline = repo.scopes.outline;
@@ -159,12 +161,11 @@ fn of_absent_class(trials: &Trials, target: &Target, sinks: &[TermId]) -> Found 
     found
 }
 
+/// Puts a call of `lookup` in a fact that becomes part of a template's source.
 pub(super) fn template(trials: &Trials, injection: &TemplateInjection) -> Found {
     let outline = trials.repo.scopes.outline;
-    let (source, is_epp) = (
-        injection.source,
-        matches!(&outline[injection.source].op, Op::Pure(name, _) if name == "inline_epp"),
-    );
+    let source = injection.source;
+    let is_epp = matches!(&outline[source].op, Op::Pure(name, _) if name == "inline_epp");
     each(&targets(&injection.in_range), |target| {
         let key = written_key(target.key);
         let payload = match is_epp {
@@ -180,7 +181,8 @@ pub(super) fn template(trials: &Trials, injection: &TemplateInjection) -> Found 
     })
 }
 
-/// The first injection that works gets every secret. One secret is enough to prove each other one.
+/// Tries each variable in data. The first that works is tried on every secret; a later one needs
+/// only a couple of those again, to show that it works too.
 pub(super) fn injections(trials: &Trials, steered: &[Found]) -> Vec<Found> {
     let repo = trials.repo;
     let exposures = || steered.iter().flat_map(|it| &it.exposures);
@@ -220,6 +222,7 @@ pub(super) fn injections(trials: &Trials, steered: &[Found]) -> Vec<Found> {
     repo.bound.injections.iter().map(search).collect()
 }
 
+/// Sends `%{lookup(...)}` of the target's key, in a fact that some data value interpolates.
 fn inject(trials: &Trials, injection: &Injection, target: &Target) -> Found {
     let (repo, mut found) = (trials.repo, Found::default());
     let mut values = Vec::from_iter(&injection.values);
@@ -247,11 +250,9 @@ fn inject(trials: &Trials, injection: &Injection, target: &Target) -> Found {
             Via::Data,
             |planner, node| {
                 let reached = conditions::reach(planner, at, node);
-                let opened = then(reached, |it| {
-                    match few(readers(planner, *file, false, it)) {
-                        none if none.is_empty() => data::open(planner, *file, &value.key, at, it),
-                        honest => honest,
-                    }
+                let opened = then(reached, |it| match readers(planner, *file, false, it) {
+                    none if none.is_empty() => data::open(planner, *file, &value.key, at, it),
+                    honest => honest,
                 });
                 let loaded = then(opened, |it| {
                     data::variable(planner, &value.variable, at, &goal, it)
@@ -281,12 +282,7 @@ fn is_asked_elsewhere(trials: &Trials, value: &Interpolation) -> bool {
     };
     !value.is_a_class_variable()
         && (!outline.has_classes()
-            || repo
-                .compiler
-                .code
-                .missing_modules()
-                .into_iter()
-                .any(|it| it == module)
+            || repo.compiler.code.missing_modules().any(|it| it == module)
             || calls.any(is_declared))
 }
 

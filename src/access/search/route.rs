@@ -8,10 +8,10 @@ use std::sync::OnceLock;
 use super::goal::{Goal, Want};
 use super::planner::{Planner, few, then};
 use super::{Repository, data};
-use crate::access::node::{ANY_ELEMENT, Node};
+use crate::access::node::{ANY_ELEMENT, Node, as_keys};
 use crate::access::outline::Point;
 use crate::access::path_pattern::{Exit, Filling, PathPattern, Piece, characters, glob_pieces};
-use crate::base::key_path::Segment;
+
 use crate::hiera::{Level, Location, LocationKind, Part, Placement, Variable, escape_glob};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -25,11 +25,13 @@ pub(super) enum Manner {
     Braces,
 }
 
+/// One way into a file: a text for each of the location's variables.
 pub(super) struct Opening {
     filling: Filling,
     pub(super) manner: Manner,
 }
 
+/// A location as a pattern, with a hole for each variable.
 pub(super) struct Route<'r> {
     repo: &'r Repository<'r>,
     location: &'r Location,
@@ -42,6 +44,18 @@ pub(super) struct Route<'r> {
 }
 
 impl<'r> Route<'r> {
+    /// The routes of every location of some levels.
+    pub(super) fn of_levels(
+        repo: &'r Repository<'r>,
+        levels: impl Iterator<Item = &'r Level>,
+        node: &Node,
+    ) -> impl Iterator<Item = Self> {
+        levels.flat_map(move |level| {
+            let locations = level.locations.iter();
+            locations.flat_map(move |it| Self::all(repo, level, it, node))
+        })
+    }
+
     /// The route for a node's own certificate, and then the one for whichever certificate fits.
     pub(super) fn all(
         repo: &'r Repository<'r>,
@@ -84,12 +98,12 @@ impl<'r> Route<'r> {
                     }
                     (Part::Literal(text), _) => pieces.extend(characters(text)),
                     (Part::Variable(it), Some(node)) if is_trusted(location, it) => {
-                        let keys = Vec::from_iter(it.keys.iter().map(Segment::to_value));
-                        pieces.extend(characters(&node.trusted(&keys).interpolated_text()));
+                        let value = node.trusted(&as_keys(&it.keys));
+                        pieces.extend(characters(&value.interpolated_text()));
                     }
                     (Part::Variable(it), _) => {
                         let is_free = repo.bound.free_variables.contains(&it.written);
-                        // Right before a certname, only `prod-` and the like make another's name.
+                        // In `%{fact}%{certname}`, a fact such as `prod-` makes another node's name.
                         if let (Some(Piece::Free(_)), Some(last), false) =
                             (pieces.last(), holes.last_mut(), is_free)
                         {
@@ -132,11 +146,13 @@ impl<'r> Route<'r> {
         }
     }
 
+    /// The ways to a file, by any of its names, with values that an honest node could have.
     pub(super) fn direct(&self, names: &[String]) -> Vec<Opening> {
         let fillings = names.iter().flat_map(|name| self.pattern.direct(name));
         fillings.filter_map(|it| self.opening(it)).collect()
     }
 
+    /// The ways that need `/`, `..` or a glob's braces.
     pub(super) fn indirect<'s>(
         &'s self,
         names: &'s [String],
@@ -161,6 +177,7 @@ impl<'r> Route<'r> {
         names.iter().flat_map(of_name)
     }
 
+    /// None if a variable that is written twice would need two values.
     fn opening(&self, mut filling: Filling) -> Option<Opening> {
         let written = || self.holes.iter().map(|it| &it.0.written).zip(&filling);
         if written().any(|(a, one)| written().any(|(b, other)| a == b && one != other)) {
@@ -178,6 +195,7 @@ impl<'r> Route<'r> {
         Some(Opening { filling, manner })
     }
 
+    /// In the glob `%{a}/fixed/%{b}`, the values `{../x,` and `}` make `/fixed/` an unused alternative.
     fn braces<'f>(
         &self,
         folders: impl Iterator<Item = &'f str> + Clone,
@@ -230,9 +248,8 @@ impl<'r> Route<'r> {
                 LocationKind::Mapped { source, item, .. }
                     if *item == variable.name && !variable.top_scope =>
                 {
-                    let keys = variable.keys.iter().map(Segment::to_value);
-                    let keys = Vec::from_iter([ANY_ELEMENT].into_iter().chain(keys));
-                    data::variable(planner, source, at, &goal.under(&keys), it)
+                    let goal = goal.under(&as_keys(&variable.keys)).under(&[ANY_ELEMENT]);
+                    data::variable(planner, source, at, &goal, it)
                 }
                 _ => data::variable(planner, variable, at, &goal, it),
             });

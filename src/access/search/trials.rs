@@ -12,9 +12,9 @@ use super::route::Route;
 use super::{Repository, conditions};
 use crate::access::confirm::{Holdings, Obtained, Outcome};
 use crate::access::limits;
-use crate::access::node::{Node, OTHER};
+use crate::access::node::{Node, OTHER, as_keys};
 use crate::access::outline::{BodyId, Op};
-use crate::base::key_path::Segment;
+
 use crate::base::value::Value;
 use crate::compile::{Cause, Failure, Place};
 
@@ -25,7 +25,7 @@ type Certificate = (Option<String>, BTreeMap<String, String>);
 
 pub(super) struct Trials<'t> {
     pub(super) repo: &'t Repository<'t>,
-    /// The one node that lies, if it is not any.
+    /// The node of `--node`. With none, the search may choose the certificate too.
     given: Option<&'t Node>,
     starts: OnceLock<Vec<Node>>,
     honest: Mutex<HashMap<Certificate, Arc<Vec<Holdings>>>>,
@@ -62,39 +62,21 @@ impl<'t> Trials<'t> {
         node.sending(real.map_or_else(|| node.ordinary_facts(), |it| it.facts.clone()))
     }
 
-    /// The nodes that lies are added to, the least particular first. They compile if any does.
+    /// The nodes that lies are added to: one that could be any node, then a few that compile only
+    /// with a certain name or extension.
     pub(super) fn starts(&self) -> &[Node] {
         self.starts.get_or_init(|| {
             let blank = self
                 .given
                 .map_or_else(Node::default, |it| it.sending(Default::default()));
-            let (planner, data) = (Planner::new(self.repo), self.repo.data);
+            let planner = Planner::new(self.repo);
             let blocks = planner.outline.node_blocks.iter().take(8);
             let mut others = Vec::from_iter(
                 blocks.flat_map(|&it| conditions::enter_block(&planner, it, &blank)),
             );
             let first = self.mended(blank.clone(), &[]);
-            // A node may need a role, or a file of its own, to get a catalog at all.
-            for (id, file) in data
-                .files
-                .iter()
-                .enumerate()
-                .filter(|_| first.is_err())
-                .take(64)
-            {
-                for level in data.readers(id).take(1) {
-                    let routes = level
-                        .locations
-                        .iter()
-                        .flat_map(|it| Route::all(self.repo, level, it, &blank));
-                    let follow = |route: Route| {
-                        let opening = route.direct(&file.names).into_iter().next()?;
-                        route
-                            .follow(&planner, &opening, BodyId::CLASSIFIER.end(), &blank)
-                            .pop()
-                    };
-                    others.extend(routes.filter_map(follow).filter(|it| it.facts.is_empty()));
-                }
+            if first.is_err() {
+                others.extend(self.certified(&planner, &blank));
             }
             others.retain(|it| *it != blank);
             let others = others
@@ -103,12 +85,29 @@ impl<'t> Trials<'t> {
                 .filter_map(|it| self.mended(it, &[]).ok());
             let mut starts =
                 Vec::from_iter(first.ok().into_iter().chain(others.take(3)).map(|it| it.0));
-            // Or it may be the lie itself that gives a class the value that it needs.
+            // A blank node that fails may yet compile once its lie opens a file with what it lacks.
             if !starts.iter().any(Node::is_any_node) && !starts.contains(&blank) {
                 starts.insert(0, blank);
             }
             starts
         })
+    }
+
+    /// Nodes whose certificate alone opens some data file. A node may need a role, or a file of its
+    /// own, to get a catalog at all.
+    fn certified(&self, planner: &Planner, blank: &Node) -> Vec<Node> {
+        let (data, mut nodes) = (self.repo.data, Vec::new());
+        for (id, file) in data.files.iter().enumerate().take(64) {
+            let follow = |route: Route| {
+                let opening = route.direct(&file.names).into_iter().next()?;
+                route
+                    .follow(planner, &opening, BodyId::CLASSIFIER.end(), blank)
+                    .pop()
+            };
+            let routes = Route::of_levels(self.repo, data.readers(id).take(1), blank);
+            nodes.extend(routes.filter_map(follow).filter(|it| it.facts.is_empty()));
+        }
+        nodes
     }
 
     /// Compiles a node, with whatever further facts it needs for that.
@@ -146,7 +145,7 @@ impl<'t> Trials<'t> {
     fn filled(&self, node: &Node, failure: &Failure) -> Option<Node> {
         let (usual, mut filled) = (self.usual(node), node.clone());
         for used in failure.facts.iter() {
-            let keys = Vec::from_iter(used.fact.segments().iter().map(Segment::to_value));
+            let keys = as_keys(used.fact.segments());
             if *filled.fact(&keys) == Value::Null && *usual.fact(&keys) != Value::Null {
                 filled = filled.with_fact(&keys, usual.fact(&keys).clone())?;
             }
@@ -181,7 +180,7 @@ impl<'t> Trials<'t> {
             found.extend(blocks.flat_map(|&it| conditions::enter_block(&planner, it, node)));
         }
         for used in failure.facts.iter() {
-            let keys = Vec::from_iter(used.fact.segments().iter().map(Segment::to_value));
+            let keys = as_keys(used.fact.segments());
             let values = match node.fact(&keys) {
                 Value::Null => vec![OTHER.into()],
                 Value::String(text) if failure.cause != Cause::Fail && &**text == OTHER => {
@@ -234,7 +233,8 @@ impl<'t> Trials<'t> {
             .clone()
     }
 
-    /// Gives a proof's node its name, unless the proof works under another name too.
+    /// A proof with no certname claims to work for any node. If it does not work under a second
+    /// name, this pins it to the one that it was compiled with.
     pub(super) fn named(
         &self,
         node: Node,

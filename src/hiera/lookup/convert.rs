@@ -1,4 +1,6 @@
 //! `convert_to`: Puppet's `new` function, for the types that data is converted to in practice.
+//!
+//! `convert_to: Integer` makes `"0x1F"` 31, and `convert_to: [Array, true]` wraps a value in a list.
 
 use super::error::Cause;
 use super::stand_in;
@@ -13,6 +15,7 @@ pub(super) fn split(written: &Value) -> (&str, &[Value]) {
     (name.as_str().unwrap_or_default().trim(), arguments)
 }
 
+/// Fails if `convert_to` names no type, whatever the value.
 pub(super) fn check_type(written: &Value) -> Result<(), Cause> {
     match split(written).0 {
         name if name.starts_with(char::is_uppercase) => Ok(()),
@@ -86,6 +89,7 @@ fn sensitive(value: Value, name: &str) -> Option<Value> {
     fits.then_some(Value::Sensitive(inner))
 }
 
+/// Puppet splits text into characters, and counts up to a number.
 fn array(value: Value) -> Option<Value> {
     const MOST_COUNTED: i128 = 65_536;
     Some(Value::List(match value {
@@ -99,6 +103,7 @@ fn array(value: Value) -> Option<Value> {
     }))
 }
 
+/// From `[[k, v], ...]` or from `[k, v, ...]`.
 fn hash(value: Value) -> Option<Value> {
     let items = match value {
         Value::Map(_) => return Some(value),
@@ -131,6 +136,10 @@ fn integer(value: &Value, radix: Option<u32>) -> Option<Value> {
                 (_, None) if digits.starts_with('0') => (digits, 8),
                 (_, radix) => (digits, radix.unwrap_or(10)),
             };
+            // Rust would take a second sign here.
+            if digits.starts_with('+') {
+                return None;
+            }
             let size = i128::from(u64::from_str_radix(digits, radix).ok()?);
             if text.starts_with('-') { -size } else { size }
         }

@@ -1,16 +1,21 @@
 //! The record of a lookup: each level and path tried, and what came of it.
+//!
+//! ```text
+//! Level "Roles" (eyaml)
+//!   data/roles/db.eyaml: found
+//! ```
 
 /// Holds names and paths, and never a value.
 #[derive(Debug, Default)]
-pub(crate) struct Explanation {
-    pub(crate) lines: Vec<String>,
+pub(super) struct Explanation {
+    pub(super) lines: Vec<String>,
     depth: usize,
     /// The files that have answered, for each lookup that is under way.
     answers: Vec<Vec<String>>,
 }
 
 impl Explanation {
-    /// Starts a line, under which the following ones are indented until [`Self::close`].
+    /// Starts a line and returns its number. Later lines are indented under it until [`Self::close`].
     pub(super) fn open(&mut self, text: &str) -> usize {
         self.lines.push("  ".repeat(self.depth) + text);
         self.depth += 1;

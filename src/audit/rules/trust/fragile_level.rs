@@ -1,4 +1,4 @@
-//! A decrypting level is the node's to steer, and reaches no secret only as things stand.
+//! A node can steer a decrypting level. No secret is in reach today, but a new file may change that.
 
 use super::{at_location, for_each_level, key_it_on_the_certificate, spoofable_level, steered};
 use crate::audit::Finding;
@@ -44,7 +44,7 @@ fn by_the_node(cx: &Context, level: &Level) -> Option<Finding> {
     )
 }
 
-/// Wherever such a path is steered, it ends in a file of the node's own.
+/// `%{facts.site}/%{trusted.certname}.eyaml` ends in the node's own file, whatever the fact is.
 fn is_named_after_the_node(location: &Location) -> bool {
     match location.template.parts.as_slice() {
         [

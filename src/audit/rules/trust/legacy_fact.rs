@@ -1,12 +1,12 @@
 //! A level or a value uses a fact that Puppet 8's agents no longer send.
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 
 use super::{count, listed, span_of};
 use crate::access::advice::variables;
 use crate::audit::Finding;
 use crate::audit::rules::Context;
-use crate::hiera::Variable;
+use crate::hiera::{File, Variable};
 use crate::yaml::Segment;
 
 /// Each legacy fact, and the structured one that holds the same.
@@ -41,7 +41,7 @@ const LEGACY: &str = "architecture=os.architecture augeasversion=augeas.version 
     uptime_days=system_uptime.days uptime_hours=system_uptime.hours \
     uptime_seconds=system_uptime.seconds uuid=dmi.product.uuid xendomains=xen.domains";
 
-/// Those that end in the name of a network interface.
+/// The legacy facts that end in the name of a network interface, as `mtu_eth0` does.
 const OF_AN_INTERFACE: [(&str, &str); 6] = [
     ("ipaddress_", "ip"),
     ("ipaddress6_", "ip6"),
@@ -53,69 +53,45 @@ const OF_AN_INTERFACE: [(&str, &str); 6] = [
 
 /// One finding for each fact in the hierarchy, and one for each fact in the data.
 pub(in crate::audit) fn check(cx: &Context) -> Vec<Finding> {
-    let mut groups = IndexMap::<_, (Finding, Vec<String>)>::new();
-    let is_own = |name: &str| {
-        let mut installed = cx
-            .repo
-            .hiera
-            .modules
-            .iter()
-            .filter(|it| !cx.analysis.code.is_own(it));
-        !installed.any(|it| name.starts_with(&format!("{}/", it.folder)))
-    };
-    for level in cx
-        .repo
-        .hiera
-        .levels
+    let hiera = &cx.repo.hiera;
+    let installed = hiera
+        .modules
         .iter()
-        .filter(|it| is_own(it.config.file.name()))
-    {
+        .filter(|it| !cx.analysis.code.is_own(it));
+    let installed = Vec::from_iter(installed.map(|it| format!("{}/", it.folder)));
+    let is_own = |file: &File| !installed.iter().any(|it| file.name().starts_with(it));
+
+    // By the fact, and whether it is in a level: the finding at its first use, and every place.
+    let mut groups = IndexMap::<_, (Finding, IndexSet<String>)>::new();
+    let mut add = |finding: Finding, name: String, structured: &str| {
+        let place = finding.primary.file.place(finding.primary.span.start);
+        let group = groups.entry((name.clone(), finding.level.is_some()));
+        let first = || (with_advice(finding.key(name), structured), IndexSet::new());
+        group.or_insert_with(first).1.insert(place);
+    };
+    for level in hiera.levels.iter().filter(|it| is_own(&it.config.file)) {
         for (location, variable) in variables(level) {
             if let Some((name, structured)) = legacy(cx, variable) {
                 let span = span_of(level, location, variable);
-                let finding = || {
-                    describe(
-                        Finding::at_level(level, span, message(variable)),
-                        &structured,
-                    )
-                    .key(&name)
-                };
-                let (_, places) = groups
-                    .entry((true, name.clone()))
-                    .or_insert_with(|| (finding(), Vec::new()));
-                places.push(level.config.file.place(span.start));
+                add(
+                    Finding::at_level(level, span, message(variable)),
+                    name,
+                    &structured,
+                );
             }
         }
     }
-    for value in cx
-        .analysis
-        .interpolations()
-        .filter(|it| is_own(it.file.name()))
-    {
+    for value in cx.analysis.interpolations().filter(|it| is_own(&it.file)) {
         if let Some((name, structured)) = legacy(cx, &value.variable) {
-            let finding = || {
-                describe(
-                    Finding::new(&value.file, value.span(), message(&value.variable)),
-                    &structured,
-                )
-                .key(&name)
-            };
-            let (_, places) = groups
-                .entry((false, name.clone()))
-                .or_insert_with(|| (finding(), Vec::new()));
-            places.push(value.file.place(value.span().start));
+            let finding = Finding::new(&value.file, value.span(), message(&value.variable));
+            add(finding, name, &structured);
         }
     }
-    let with_others = |(finding, places): (Finding, Vec<String>)| {
-        let mut places = indexmap::IndexSet::<String>::from_iter(places);
-        places.shift_remove_index(0);
-        match places.len() {
-            0 => finding,
-            more => finding.note(format!(
-                "also at {}: {}",
-                count(more, "more place"),
-                listed(places)
-            )),
+    let with_others = |(finding, places): (Finding, IndexSet<String>)| match places.len() - 1 {
+        0 => finding,
+        more => {
+            let others = listed(places.into_iter().skip(1));
+            finding.note(format!("also at {}: {others}", count(more, "more place")))
         }
     };
     groups.into_values().map(with_others).collect()
@@ -128,8 +104,8 @@ fn message(variable: &Variable) -> String {
     )
 }
 
-/// The names that a certificate holds are better taken from there.
-fn describe(finding: Finding, structured: &str) -> Finding {
+/// Advises the structured fact, but first the certificate where that holds the same name.
+fn with_advice(finding: Finding, structured: &str) -> Finding {
     let better = match structured.strip_prefix("networking.") {
         Some("fqdn") => "`%{trusted.certname}` if that is the same, or ".into(),
         Some(name @ ("hostname" | "domain")) => {

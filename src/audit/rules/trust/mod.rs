@@ -24,31 +24,28 @@ use crate::access::weakness::{SteeredLevel, Weakness};
 use crate::access::{Exposure, Trust};
 use crate::audit::Finding;
 use crate::base::console::count;
+use crate::base::printable::first_few;
 use crate::base::source::Span;
 use crate::hiera::{Level, Location, SecretRef, Variable, Version};
 
-/// How many names a note lists before it only counts.
-const LISTED: usize = 5;
+/// How many of a location's variables a finding points at.
+const MOST_VARIABLES: usize = 5;
 
-/// `a, b, c and 4 more`
+/// `a, b, c and 4 more`, with each name once.
 fn listed(names: impl IntoIterator<Item = impl Into<String>>) -> String {
-    let names: IndexSet<String> = names.into_iter().map(Into::into).collect();
-    let shown: Vec<_> = names.iter().take(LISTED).map(String::as_str).collect();
-    match names.len() - shown.len() {
-        0 => shown.join(", "),
-        more => format!("{} and {more} more", shown.join(", ")),
-    }
+    first_few(IndexSet::<String>::from_iter(names.into_iter().map(Into::into)).into_iter())
 }
 
-/// At most one finding for each line of a hierarchy. In version 3, each backend has a level for it.
+/// At most one finding for each line of a hierarchy. In version 3 a line is one level for each
+/// backend, and the one that decrypts is asked first.
 fn for_each_level(cx: &Context, mut find: impl FnMut(&Level) -> Option<Finding>) -> Vec<Finding> {
+    if cx.repo.settings().masterless {
+        return Vec::new();
+    }
     let mut levels = Vec::from_iter(&cx.repo.hiera.levels);
     levels.sort_by_key(|level| !level.decrypts());
     let (mut findings, mut seen) = (Vec::new(), HashSet::new());
-    for level in levels
-        .into_iter()
-        .filter(|_| !cx.repo.settings().masterless)
-    {
+    for level in levels {
         let line = (&level.config.file, level.name_span);
         if !seen.contains(&line)
             && let Some(finding) = find(level)
@@ -104,7 +101,7 @@ fn steering_variables<'l>(
         let traced = cx.analysis.levels[level.index].of(variable);
         traced.is_some_and(|it| it.trust > Trust::Trusted)
     };
-    let steering = own.chain(shared).filter(steers).take(LISTED);
+    let steering = own.chain(shared).filter(steers).take(MOST_VARIABLES);
     steering
         .map(|(within, it)| (it, span_of(level, within, it)))
         .collect()
@@ -138,7 +135,8 @@ fn at_location(cx: &Context, level: &Level, location: &Location, message: String
     finding
 }
 
-/// A finding about a level's exposures. The third argument of `hiera()` is a level written in code.
+/// A finding about a level's exposures, with the fix. If the weakness is not in hiera.yaml, it is
+/// the third argument of a `hiera()` call, which adds a level.
 fn at_weakness(
     cx: &Context,
     level: &Level,
@@ -155,7 +153,7 @@ fn at_weakness(
     finding.help("drop the third argument of `hiera()`, or build it from `$trusted`")
 }
 
-/// How to take a level out of the node's hands.
+/// The fix for a steered level, such as "use `%{trusted.certname}` in place of `%{::fqdn}`".
 fn key_it_on_the_certificate(cx: &Context, level: &Level) -> String {
     let locations = level.locations.iter();
     let variables = locations.flat_map(|it| steering_variables(cx, level, it));
@@ -192,13 +190,9 @@ fn with_proof(cx: &Context, finding: Finding, exposures: &[&Exposure]) -> Findin
         let key = it.secret.key().map(ToString::to_string).unwrap_or_default();
         format!("{key} in {}", it.secret.file.name())
     };
-    let names = listed(exposures.iter().take(LISTED).map(name));
-    let rest = match exposures.len().saturating_sub(LISTED) {
-        0 => String::new(),
-        more => format!(" and {more} more"),
-    };
+    let names = first_few(exposures.iter().map(name));
     finding
-        .note(format!("exposed: {names}{rest}"))
+        .note(format!("exposed: {names}"))
         .replay(cx.analysis.replay(first))
         .exposes(exposures.iter().map(|it| it.secret.clone()))
 }

@@ -9,7 +9,7 @@ use crate::compile::{Code, Sought, canonical};
 use crate::hiera::{File, KeyOptions, OptionTable, Session};
 use crate::puppet::{Expr, ExprKind};
 
-/// How many of the files that set a key are checked, and how many aliases are followed.
+/// The most files that are checked for a key, aliases that are followed, and members of a `Variant`.
 const TRIES: usize = 8;
 
 /// The types that hold no `Sensitive` value.

@@ -52,7 +52,7 @@ fn by_environment(cx: &Context, level: &Level) -> Option<Finding> {
     Some(finding.help(weakness.undecided(&level.name)?.help))
 }
 
-/// No level need decrypt a password that is in clear, so any node can pick its file.
+/// A password in clear is given away by any steered level that names its file, decrypting or not.
 fn in_clear(cx: &Context, level: &Level) -> Option<Finding> {
     let is_real =
         |it: &clear_text::ClearValue| !it.guess.is_placeholder && it.guess.kind != Kind::SlowHash;
@@ -81,7 +81,7 @@ fn in_clear(cx: &Context, level: &Level) -> Option<Finding> {
     Some(finding.help(format!("{first}; encrypting them is not enough")))
 }
 
-/// The level's secrets can't be counted, but whoever steers it gets them.
+/// A steered level over Vault, or over a datadir on the server, whose secrets we can't list.
 fn kept_elsewhere(cx: &Context, level: &Level) -> Option<Finding> {
     let is_elsewhere = match &level.backend {
         Backend::Other(name) => SECRET_STORES

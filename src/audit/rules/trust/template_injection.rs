@@ -6,14 +6,6 @@ use crate::audit::Finding;
 use crate::audit::rules::Context;
 
 pub(in crate::audit) fn check(cx: &Context) -> Vec<Finding> {
-    let is_one = |it: &&Weakness| {
-        matches!(
-            it.kind,
-            Kind::Template {
-                is_from_a_fact: true
-            }
-        )
-    };
     let finding = |weakness: &Weakness| {
         let message = "a fact is part of a template's code, which the server runs";
         let finding = Finding::new(&weakness.file, weakness.span, message)
@@ -24,5 +16,9 @@ pub(in crate::audit) fn check(cx: &Context) -> Vec<Finding> {
         with_proof(cx, finding, &Vec::from_iter(&weakness.exposures))
     };
     let weaknesses = cx.analysis.weaknesses.iter();
-    weaknesses.filter(is_one).map(finding).collect()
+    weaknesses.filter(|it| is_one(it)).map(finding).collect()
+}
+
+pub(super) fn is_one(weakness: &Weakness) -> bool {
+    matches!(weakness.kind, Kind::Template { is_from_a_fact } if is_from_a_fact)
 }

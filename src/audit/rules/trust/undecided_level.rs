@@ -1,6 +1,6 @@
 //! Secrets are in range of a lie, and there is neither a proof nor a refutation.
 
-use super::{listed, steered};
+use super::{listed, steered, template_injection};
 use crate::access::Undecided;
 use crate::access::weakness::{Kind, Weakness};
 use crate::audit::Finding;
@@ -20,15 +20,7 @@ fn finding(cx: &Context, weakness: &Weakness, undecided: Undecided) -> Option<Fi
             !weakness.influence.is_open()
                 || steered(cx, level).any(|(it, ..)| !it.exposures.is_empty())
         }
-        None => {
-            !weakness.exposures.is_empty()
-                || matches!(
-                    weakness.kind,
-                    Kind::Template {
-                        is_from_a_fact: true
-                    }
-                )
-        }
+        None => !weakness.exposures.is_empty() || template_injection::is_one(weakness),
     };
     if is_reported {
         return None;

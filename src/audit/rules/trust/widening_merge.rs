@@ -20,7 +20,7 @@ pub(in crate::audit) fn check(cx: &Context) -> Vec<Finding> {
 }
 
 fn finding(cx: &Context, level: &Level, session: &mut Session) -> Option<Finding> {
-    // Each key, with the options that merge it. None for one that is not merged.
+    // For each key: None if it is not merged, and else any `lookup_options` that ask for it.
     let mut keys = IndexMap::<&str, Option<Option<KeyOptions>>>::new();
     let mut first_location = None;
     for (_, steered, location) in steered(cx, level).filter(|(it, ..)| it.influence.fact.is_some())
