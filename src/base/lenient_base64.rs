@@ -27,6 +27,23 @@ pub(crate) fn is_digit(byte: u8) -> bool {
     DIGITS[usize::from(byte)]
 }
 
+/// It has no branch and no table, so the compiler tests the whole block at once.
+#[inline]
+pub(crate) fn are_digits(block: &[u8; 16]) -> bool {
+    let is_digit = |byte: u8| {
+        ((byte | 0x20).wrapping_sub(b'a') < 26) | (byte.wrapping_sub(b'/') < 11) | (byte == b'+')
+    };
+    block.iter().fold(true, |all, &byte| all & is_digit(byte))
+}
+
+/// How many digits a text starts with.
+pub(crate) fn digits_at_start(text: &[u8]) -> usize {
+    let blocks = text.as_chunks().0.iter();
+    let whole = 16 * blocks.take_while(|block| are_digits(block)).count();
+    let rest = text.iter().skip(whole);
+    whole + rest.take_while(|&&byte| is_digit(byte)).count()
+}
+
 /// As [`decode`], and faster where the text is nothing but base64.
 pub(crate) fn decode_slice(text: &[u8]) -> Vec<u8> {
     ENGINE

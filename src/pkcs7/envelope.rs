@@ -172,17 +172,31 @@ fn recipient(info: AnyRef<'_>) -> Result<Recipient, OpenError> {
     })
 }
 
-fn children(parent: AnyRef<'_>) -> Result<Vec<AnyRef<'_>>, OpenError> {
-    let mut reader = SliceReader::new(parent.value()).or(Err(NOT_AN_ENVELOPE))?;
+/// The fields of a DER sequence or set. None if they are damaged.
+pub(crate) fn der_children(parent: AnyRef<'_>) -> Option<Vec<AnyRef<'_>>> {
+    let mut reader = SliceReader::new(parent.value()).ok()?;
     let mut children = Vec::new();
     while !reader.is_finished() {
-        children.push(reader.decode().or(Err(NOT_AN_ENVELOPE))?);
+        children.push(reader.decode().ok()?);
     }
-    Ok(children)
+    Some(children)
 }
 
+fn children(parent: AnyRef<'_>) -> Result<Vec<AnyRef<'_>>, OpenError> {
+    der_children(parent).ok_or(NOT_AN_ENVELOPE)
+}
+
+/// The children, if there are just so many. It allocates nothing, as the audit parses every token.
 fn fields<const N: usize>(parent: AnyRef<'_>) -> Result<[AnyRef<'_>; N], OpenError> {
-    children(parent)?.try_into().or(Err(NOT_AN_ENVELOPE))
+    let mut reader = SliceReader::new(parent.value()).or(Err(NOT_AN_ENVELOPE))?;
+    let mut fields = [AnyRef::NULL; N];
+    for field in &mut fields {
+        *field = reader.decode().or(Err(NOT_AN_ENVELOPE))?;
+    }
+    reader
+        .is_finished()
+        .then_some(fields)
+        .ok_or(NOT_AN_ENVELOPE)
 }
 
 fn oid(field: AnyRef<'_>) -> Result<Oid, OpenError> {
@@ -191,7 +205,10 @@ fn oid(field: AnyRef<'_>) -> Result<Oid, OpenError> {
 
 /// The name of an algorithm, which comes before its parameters.
 fn first_oid(algorithm: AnyRef<'_>) -> Result<Oid, OpenError> {
-    oid(*children(algorithm)?.first().ok_or(NOT_AN_ENVELOPE)?)
+    match fields(algorithm) {
+        Ok([name, _]) => oid(name),
+        Err(_) => oid(*children(algorithm)?.first().ok_or(NOT_AN_ENVELOPE)?),
+    }
 }
 
 fn is_field_zero(field: AnyRef<'_>, constructed: bool) -> bool {

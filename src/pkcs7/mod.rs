@@ -11,7 +11,7 @@ mod tests;
 use rayon::prelude::*;
 
 pub(crate) use create::Recipe;
-pub(crate) use envelope::Envelope;
+pub(crate) use envelope::{Envelope, der_children};
 pub(crate) use error::{CryptoError, KeyError, OpenError};
 pub(crate) use private_key::PrivateKey;
 pub(crate) use public_key::PublicKey;

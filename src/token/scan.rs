@@ -2,7 +2,7 @@
 
 use super::unit::{self, Unit};
 use super::{Tag, Token};
-use crate::base::lenient_base64::is_digit;
+use crate::base::lenient_base64::{digits_at_start, is_digit};
 use crate::base::limits;
 use crate::base::source::Span;
 
@@ -131,10 +131,7 @@ impl Cursor<'_> {
         let body = self.at;
         let (mut has_digits, mut starts_line) = (false, false);
         loop {
-            let run = self.text[self.at..]
-                .iter()
-                .take_while(|&&b| is_digit(b))
-                .count();
+            let run = digits_at_start(&self.text[self.at..]);
             self.at += run;
             has_digits |= run > 0;
             starts_line &= run == 0;

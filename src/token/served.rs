@@ -1,21 +1,27 @@
 //! Which tokens Puppet decrypts in a parsed string. It is stricter than our scanner.
 
 use super::{Ciphertext, Token};
-use crate::base::lenient_base64::is_digit;
+use crate::base::lenient_base64::{digits_at_start, is_digit};
 use crate::base::secret::Plaintext;
 use crate::base::source::Span;
 
 /// The tokens that Puppet replaces, or None if it leaves the string alone.
 pub(crate) fn served(text: &str) -> Option<Vec<Token>> {
-    let one_line = |line: &str| {
-        line.split_once("ENC[")
-            .is_some_and(|(_, rest)| rest.contains(']'))
+    let bytes = text.as_bytes();
+    let starts = || {
+        let brackets = memchr::memchr_iter(b'[', bytes);
+        brackets.filter_map(|at| Some(bytes.get(..at)?.strip_suffix(b"ENC")?.len()))
     };
-    if !text.split('\n').any(one_line) {
-        return None;
-    }
-    let starts = text.match_indices("ENC[").map(|(start, _)| start);
-    Some(starts.filter_map(|start| token_at(text, start)).collect())
+    // Some token must close on the line that it opens on.
+    let mut line_end = 0;
+    let mut first_of_lines = starts().filter_map(|start| {
+        let rest = bytes.get(start..).filter(|_| start >= line_end)?;
+        let stop = memchr::memchr2(b']', b'\n', rest).unwrap_or(rest.len());
+        line_end = start + stop;
+        rest.get(stop)
+    });
+    first_of_lines.find(|&&stop| stop == b']')?;
+    Some(starts().filter_map(|start| token_at(text, start)).collect())
 }
 
 /// The token that is all of a string, apart from white space.
@@ -39,7 +45,10 @@ fn token_at(text: &str, start: usize) -> Option<Token> {
         Default::default()
     };
     let body = body.max(inside);
-    let end = run_end(text, body, |byte| is_digit(byte) || b" =\n".contains(&byte));
+    let digits = digits_at_start(text.as_bytes().get(body..)?);
+    let end = run_end(text, body + digits, |byte| {
+        is_digit(byte) || b" =\n".contains(&byte)
+    });
     let span = Span::new(start, end + 1);
     (end > body && text[end..].starts_with(']')).then_some(Token { span, body, method })
 }

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::collections::HashMap;
 
+use super::abridged::Cuts;
 use super::events::{Event, EventKind, Parser};
 use super::{Document, Entry, Error, Kind, Node, NodeId, Problem, Segment, Syntax, json};
 use crate::base::limits;
@@ -110,8 +111,15 @@ fn check_lines(bytes: &[u8]) -> Result<(), Error> {
 /// `shift` is where `bytes` start in their file.
 fn build(bytes: &[u8], shift: usize) -> Result<Document, Error> {
     check_lines(bytes)?;
-    let mut parser = Parser::new(bytes);
-    let mut builder = Builder::default();
+    if let Some(document) = build_abridged(bytes, shift) {
+        return Ok(document);
+    }
+    build_whole(bytes, shift)
+}
+
+fn build_whole(bytes: &[u8], shift: usize) -> Result<Document, Error> {
+    let (mut parser, mut builder) = (Parser::new(bytes), Builder::default());
+    let place = |at: usize| at.min(bytes.len()) + shift;
     loop {
         let mut event = parser.next().map_err(|error| {
             let problem = match (error.problem, bytes.get(error.offset)) {
@@ -120,22 +128,31 @@ fn build(bytes: &[u8], shift: usize) -> Result<Document, Error> {
                 }
                 (problem, _) => problem,
             };
-            Error::new(error.offset.min(bytes.len()) + shift, problem)
+            Error::new(place(error.offset), problem)
         })?;
-        let place = |at: usize| at.min(bytes.len()) + shift;
         event.span = Span::new(place(event.span.start), place(event.span.end));
         let start = event.span.start;
         if matches!(event.kind, EventKind::End) {
-            return Ok(Document {
-                nodes: builder.nodes,
-                end: start,
-                syntax: Syntax::Yaml,
-                nonstandard: None,
-            });
+            return Ok(builder.into_yaml(start));
         }
         builder
             .add(event)
             .map_err(|problem| Error::new(start, problem))?;
+    }
+}
+
+/// What [`build_whole`] gives, but sooner. None where that has to be asked.
+fn build_abridged(bytes: &[u8], shift: usize) -> Option<Document> {
+    let (text, mut cuts) = Cuts::make(bytes)?;
+    let (mut parser, mut builder) = (Parser::new(&text), Builder::default());
+    let place = |at: usize| at.min(bytes.len()) + shift;
+    loop {
+        let mut event = cuts.restore(parser.next().ok()?)?;
+        event.span = Span::new(place(event.span.start), place(event.span.end));
+        if matches!(event.kind, EventKind::End) {
+            return Some(builder.into_yaml(event.span.start));
+        }
+        builder.add(event).ok()?;
     }
 }
 
@@ -177,6 +194,15 @@ struct Builder {
 }
 
 impl Builder {
+    fn into_yaml(self, end: usize) -> Document {
+        Document {
+            nodes: self.nodes,
+            end,
+            syntax: Syntax::Yaml,
+            nonstandard: None,
+        }
+    }
+
     fn add(&mut self, event: Event) -> Result<(), Problem> {
         let mut weight = Weight {
             nodes: 1,
@@ -318,6 +344,30 @@ mod tests {
         let long_key = format!("? {}\n: [{}]", "k".repeat(1 << 20), "1,".repeat(1000));
         assert_eq!(problem(&long_key), Problem::LongKeyPaths);
         assert_eq!(problem("a: &a [*a]"), Problem::RecursiveAlias);
+    }
+
+    #[test]
+    fn abridging_changes_no_document() {
+        let run = "MIIBeQYJKoZIhvcNAQcDoIIBajCC+/".repeat(2);
+        let (token, long_key) = (format!("ENC[PKCS7,{run}==]"), run.repeat(18));
+        #[rustfmt::skip]
+let pieces = [
+    &run, &run, &token, &token, &long_key, "\n", "\n", "\n  ", "\r\n", "\r", "\na: ", "\nb: ",
+    "\nc: >\n  ", "\nd: |\n  ", "\n- ", "\n? ", "\n: ", ": ", "\"", "'", "[", "]", "{", "}", ",",
+    " ", "\t", " #", "^", "\\x5E", "\\", "\\U", "\\x", "&", "*", "!", "!!binary ", "&a ", "%",
+    "\n---\n", "\n...\n", "é", "\u{85}", "\u{7}",
+];
+        let (mut random, mut abridged) = (fastrand::Rng::with_seed(1), 0);
+        for _ in 0..30_000 {
+            let count = random.usize(1..9);
+            let text = String::from_iter((0..count).map(|_| pieces[random.usize(..pieces.len())]));
+            if let Some(document) = build_abridged(text.as_bytes(), 3) {
+                let whole = build_whole(text.as_bytes(), 3).map(|it| format!("{it:?}"));
+                assert_eq!(Ok(format!("{document:?}")), whole, "{text:?}");
+                abridged += 1;
+            }
+        }
+        assert!(abridged > 1000, "{abridged}");
     }
 
     #[test]

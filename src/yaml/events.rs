@@ -124,7 +124,10 @@ unsafe fn copy_event(event: &ffi::yaml_event_t) -> Event {
             ffi::YAML_SCALAR_EVENT => {
                 let scalar = event.data.scalar;
                 let bytes = std::slice::from_raw_parts(scalar.value, scalar.length as usize);
-                let text = String::from_utf8_lossy(bytes).into_owned();
+                let text = match str::from_utf8(bytes) {
+                    Ok(text) => text.to_owned(),
+                    Err(_) => String::from_utf8_lossy(bytes).into_owned(),
+                };
                 let kind = EventKind::Scalar(text, style(scalar.style));
                 (scalar.anchor, scalar.tag, kind)
             }

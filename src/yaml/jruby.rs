@@ -6,6 +6,8 @@ use crate::base::source::{Source, Span};
 
 const MOST_CHARACTERS: usize = 3 * 1024 * 1024;
 
+const BLOCK_HEADER: &[u8] = b"|>+-123456789";
+
 const TAB: &str = "a tab outside a value; use spaces";
 
 /// The first thing in a YAML file that SnakeYAML would refuse.
@@ -24,6 +26,10 @@ pub(crate) fn jruby_objection(source: &Source, document: &Document) -> Option<Er
             at.0,
             "a document of more than 3 Mi characters; split the file",
         );
+    }
+    // Each objection below is to one of these, and most files have none.
+    if memchr::memchr3(b'\t', b'\\', b'?', text).is_none() && !has_comment_after_header(text) {
+        return None;
     }
     let (mut read, mut flow_end, mut follows_plain) = (0, 0, false);
     for (id, node) in document.nodes() {
@@ -47,6 +53,12 @@ pub(crate) fn jruby_objection(source: &Source, document: &Document) -> Option<Er
         (read, follows_plain) = (span.end, style == Style::Plain);
     }
     between_values(text, Span::new(read, document.end()), follows_plain)
+}
+
+/// Whether a `#` follows what may be the header of a block, as in `|#` or `>-#`.
+fn has_comment_after_header(text: &[u8]) -> bool {
+    let mut before = memchr::memchr_iter(b'#', text).filter_map(|at| text.get(at.checked_sub(1)?));
+    before.any(|byte| BLOCK_HEADER.contains(byte))
 }
 
 fn refused(offset: usize, what: &'static str) -> Option<Error> {
@@ -99,7 +111,7 @@ fn in_scalar(source: &Source, span: Span, style: Style, is_in_flow: bool) -> Opt
             }
         }
         Style::Literal | Style::Folded => {
-            let (at, after) = bytes.find(|(_, byte)| !b"|>+-123456789".contains(byte))?;
+            let (at, after) = bytes.find(|(_, byte)| !BLOCK_HEADER.contains(byte))?;
             if *after == b'#' {
                 return refused(
                     at,

@@ -1,5 +1,6 @@
 //! YAML as Puppet reads it, with a byte span on every node.
 
+mod abridged;
 mod build;
 mod emit;
 mod events;

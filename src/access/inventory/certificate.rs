@@ -1,13 +1,14 @@
 //! A node's signed certificate: its certname, and the extensions that `$trusted` holds.
 
+use der::Decode;
 use der::asn1::{AnyRef, ObjectIdentifier};
-use der::{Decode, Reader, SliceReader};
 use openssl::nid::Nid;
 use openssl::x509::X509;
 
 use super::record::{Part, Record};
 use crate::base::value::{Map, Value};
 use crate::compile::builtin::EXTENSIONS;
+use crate::pkcs7::der_children as children;
 
 /// Puppet's registered (1), private (2) and authorisation (3) extensions are under this.
 const PUPPET_ARC: &str = "1.3.6.1.4.1.34380.1.";
@@ -68,15 +69,6 @@ fn extensions(der: &[u8]) -> Option<Vec<Extension<'_>>> {
         });
     }
     Some(extensions)
-}
-
-fn children(parent: AnyRef<'_>) -> Option<Vec<AnyRef<'_>>> {
-    let mut reader = SliceReader::new(parent.value()).ok()?;
-    let mut children = Vec::new();
-    while !reader.is_finished() {
-        children.push(AnyRef::decode(&mut reader).ok()?);
-    }
-    Some(children)
 }
 
 /// The basic constraints start with `cA: TRUE`.
