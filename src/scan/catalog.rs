@@ -212,18 +212,16 @@ impl<'a> Json<'a> {
     /// Starts after an opening bracket. Most of a catalog passes through here, so it leaps from
     /// bracket to bracket, and counts the quotes between to know whether it is in a string.
     fn skip_to_close(&mut self, open: u8, close: u8) {
-        let (mut depth, mut quotes) = (1usize, 0u8);
+        let (mut depth, mut is_in_string) = (1usize, false);
         while depth > 0 {
             let rest = self.text.get(self.at..).unwrap_or_default();
-            let stop = memchr::memchr3(open, close, b'\\', rest).unwrap_or(rest.len());
+            let stop = memchr::memchr2(open, close, rest).unwrap_or(rest.len());
             let (passed, rest) = rest.split_at(stop);
-            let is_quote = passed.iter().map(|&byte| u8::from(byte == b'"'));
-            quotes = is_quote.fold(quotes, u8::wrapping_add);
+            is_in_string ^= has_odd_quotes(passed);
             self.at += stop + 1;
             match rest.first() {
                 None => return,
-                Some(b'\\') => self.at += 1,
-                Some(_) if quotes % 2 == 1 => {}
+                Some(_) if is_in_string => {}
                 Some(&bracket) if bracket == open => depth += 1,
                 Some(_) => depth -= 1,
             }
@@ -247,8 +245,62 @@ impl<'a> Json<'a> {
     }
 }
 
+/// Whether an odd number of quotes are not escaped.
+fn has_odd_quotes(text: &[u8]) -> bool {
+    const LANES: usize = 16;
+    // With no branch, the compiler takes many bytes at once. Only `\\` needs them one by one.
+    let (mut quotes, mut has_pairs) = ([0u8; LANES], [0u8; LANES]);
+    let mut add = |bytes: &[u8; LANES + 1]| {
+        for lane in 0..LANES {
+            let (is_escaped, byte) = (bytes[lane] == b'\\', bytes[lane + 1]);
+            quotes[lane] ^= u8::from((byte == b'"') & !is_escaped);
+            has_pairs[lane] |= u8::from((byte == b'\\') & is_escaped);
+        }
+    };
+    let mut rest = text;
+    while let Some(bytes) = rest.first_chunk() {
+        add(bytes);
+        rest = &rest[LANES..];
+    }
+    let mut last = [0; _];
+    last[..rest.len()].copy_from_slice(rest);
+    add(&last);
+    if has_pairs == [0; LANES] {
+        let count = u128::from_le_bytes(quotes).count_ones() + u32::from(text.starts_with(b"\""));
+        return count % 2 == 1;
+    }
+    let (mut bytes, mut is_odd) = (text.iter(), false);
+    while let Some(byte) = bytes.next() {
+        match byte {
+            b'\\' => _ = bytes.next(),
+            _ => is_odd ^= *byte == b'"',
+        }
+    }
+    is_odd
+}
+
 /// A string that is not UTF-8 is not shown: a secret in it could not be masked afterwards.
 fn decode(token: &[u8]) -> Option<String> {
     let is_string = token.starts_with(b"\"");
     is_string.then(|| serde_json::from_slice(token).unwrap_or_else(|_| "?".into()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn brackets_and_escapes_in_strings_hide_no_resource() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let pieces = ["{", "}", "\"", "\\", "\n", "plain text"];
+        for _ in 0..500 {
+            let noise =
+                String::from_iter((0..random.usize(..12)).map(|_| pieces[random.usize(..6)]));
+            let file = |title, content: &str| serde_json::json!({"type": "File", "title": title, "parameters": {"content": content}});
+            let text = serde_json::json!({"resources": [file("a", &noise), file("b", "secret")]})
+                .to_string();
+            let found = attributes(text.as_bytes(), &[text.find("secret").unwrap()]);
+            assert_eq!(found[0].as_ref().unwrap().resource, "File[b]", "{text}");
+        }
+    }
 }

@@ -10,6 +10,9 @@ use super::search::Search;
 
 const CHUNK_BYTES: usize = 96 * 1024;
 
+/// A file of up to this size is one chunk, so that a catalog with a hit need not be read again.
+const WHOLE_BYTES: u64 = 2 << 20;
+
 #[derive(Clone, Copy)]
 pub(super) struct Occurrence {
     pub(super) secret: usize,
@@ -126,7 +129,11 @@ impl<R: Read> Iterator for Chunks<R> {
 
     fn next(&mut self) -> Option<Chunk> {
         let mut chunk = self.next.take()?;
-        let own = CHUNK_BYTES.max(4 * self.overlap);
+        let whole = self
+            .size
+            .filter(|&size| size <= WHOLE_BYTES)
+            .unwrap_or_default();
+        let own = CHUNK_BYTES.max(4 * self.overlap).max(whole as usize);
         let wanted = own + self.overlap - chunk.bytes.len();
         // A buffer that grows takes many reads, and one that is too large takes long to wipe.
         let left = self.size.map(|size| size.saturating_sub(chunk.offset));

@@ -36,11 +36,21 @@ enum Meaning {
     Character(char),
 }
 
-pub(super) fn escapes(text: &[u8], kinds: Kinds) -> impl Iterator<Item = Escape> {
-    let mut at = 0;
+/// `\n`, `\r` and `\t`.
+pub(super) fn is_blank_escape(pair: [u8; 2]) -> bool {
+    matches!(pair, [b'\\', b'n' | b'r' | b't'])
+}
+
+/// The escapes that start in part of a text.
+pub(super) fn escapes(
+    text: &[u8],
+    part: Range<usize>,
+    kinds: Kinds,
+) -> impl Iterator<Item = Escape> {
+    let mut at = part.start;
     std::iter::from_fn(move || {
         loop {
-            let start = at + memchr::memchr2(b'\\', b'%', text.get(at..)?)?;
+            let start = at + memchr::memchr2(b'\\', b'%', text.get(at..part.end)?)?;
             let (found, rest) = match text.get(start..)? {
                 [b'%', rest @ ..] => (kinds.percent.then(|| percent(rest)).flatten(), rest),
                 run => {
@@ -72,7 +82,7 @@ pub(super) fn escapes(text: &[u8], kinds: Kinds) -> impl Iterator<Item = Escape>
 
 pub(super) fn decode(text: &[u8], kinds: Kinds) -> Vec<u8> {
     let (mut decoded, mut copied) = (Vec::with_capacity(text.len()), 0);
-    for escape in escapes(text, kinds) {
+    for escape in escapes(text, 0..text.len(), kinds) {
         decoded.extend(text.get(copied..escape.range.start).unwrap_or_default());
         decoded.extend(escape.decoded());
         copied = escape.range.end;

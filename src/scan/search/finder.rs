@@ -10,10 +10,19 @@ use std::collections::HashMap;
 /// The length of the shortest string that can be sought.
 pub(super) const SHORTEST: usize = 4;
 
+const LONGEST_STRIDE: usize = 16;
+const SIEVE_BITS: u32 = 17;
+
+/// How many places are sifted together, and the text that they may span.
+const AT_ONCE: usize = 32;
+type Window = [u8; AT_ONCE * LONGEST_STRIDE];
+
 pub(super) struct Finder {
     /// The length of a piece, and the distance between two places that are looked at.
     width: usize,
     stride: usize,
+    /// Whether some piece has a hash. It is quicker to ask than the filter, and errs more often.
+    sieve: Box<[bool; 1 << SIEVE_BITS]>,
     filter: Filter,
     /// The strings that hold a piece, each with the piece's offset.
     pieces: HashMap<u64, Vec<(usize, usize)>>,
@@ -25,7 +34,7 @@ impl Finder {
         let lengths = strings.iter().map(|string| string.len());
         let shortest = lengths.min().unwrap_or_default().max(SHORTEST);
         let width = shortest.div_ceil(2).clamp(SHORTEST, size_of::<u64>());
-        let stride = (shortest - width + 1).min(16);
+        let stride = (shortest - width + 1).min(LONGEST_STRIDE);
         let mut pieces = HashMap::<u64, Vec<_>>::new();
         for (number, string) in strings.iter().enumerate() {
             for first in 0..stride {
@@ -48,9 +57,14 @@ impl Finder {
                 }
             }
         }
+        let mut sieve = Box::new([false; _]);
+        for &piece in pieces.keys() {
+            sieve[sieve_index(piece)] = true;
+        }
         Self {
             width,
             stride,
+            sieve,
             filter: Filter::of(pieces.keys().copied()),
             pieces,
         }
@@ -60,6 +74,9 @@ impl Finder {
     pub(super) fn candidates(&self, text: &[u8], mut check: impl FnMut(usize, usize)) {
         let mask = u64::MAX >> (8 * (size_of::<u64>() - self.width));
         let mut look_up = |piece: u64, at: usize| {
+            if !self.filter.may_hold(piece) {
+                return;
+            }
             for &(number, offset) in self.pieces.get(&piece).into_iter().flatten() {
                 if let Some(start) = at.checked_sub(offset) {
                     check(number, start);
@@ -67,18 +84,38 @@ impl Finder {
             }
         };
         let mut at = 0;
-        while let Some(&bytes) = text.get(at..).and_then(<[u8]>::first_chunk) {
-            let piece = u64::from_le_bytes(bytes) & mask;
-            if self.filter.may_hold(piece) {
-                look_up(piece, at);
+        while let Some(window) = text.get(at..).and_then(<[u8]>::first_chunk) {
+            let mut passed = self.sift(window, mask);
+            while passed != 0 {
+                let offset = passed.trailing_zeros() as usize * self.stride;
+                look_up(piece_at(window, offset, mask), at + offset);
+                passed &= passed - 1;
             }
-            at += self.stride;
+            at += AT_ONCE * self.stride;
         }
         while let Some(piece) = text.get(at..at + self.width) {
             look_up(word(piece), at);
             at += self.stride;
         }
     }
+
+    /// A bit for each place of a window that passes the sieve. It has no branch.
+    fn sift(&self, window: &Window, mask: u64) -> u32 {
+        let stride = self.stride.min(LONGEST_STRIDE);
+        (0..AT_ONCE).rev().fold(0, |passed, step| {
+            let piece = piece_at(window, step * stride, mask);
+            passed * 2 + u32::from(self.sieve[sieve_index(piece)])
+        })
+    }
+}
+
+fn piece_at(window: &Window, at: usize, mask: u64) -> u64 {
+    let bytes = window.get(at..).and_then(<[u8]>::first_chunk);
+    bytes.map_or(0, |&bytes| u64::from_le_bytes(bytes) & mask)
+}
+
+fn sieve_index(piece: u64) -> usize {
+    (piece.wrapping_mul(0xD6E8_FEB8_6659_FD93) >> (u64::BITS - SIEVE_BITS)) as usize
 }
 
 /// Up to eight bytes, in little-endian order.

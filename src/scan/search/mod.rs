@@ -11,6 +11,7 @@ mod escape;
 mod finder;
 mod pattern;
 mod skeleton;
+mod squeeze;
 
 use std::cell::RefCell;
 use std::ops::Range;
@@ -20,7 +21,8 @@ use memchr::memmem;
 use self::escape::Kinds;
 use self::finder::Finder;
 use self::pattern::Pattern;
-use self::skeleton::{Skeleton, Skeletons, is_kept};
+use self::skeleton::{Skeleton, Skeletons};
+use self::squeeze::is_kept;
 use super::limits;
 use crate::base::secret::Plaintext;
 
@@ -78,8 +80,8 @@ impl Search {
         let mut matches = Vec::new();
         SKELETONS.with_borrow_mut(|skeletons| {
             skeletons.fill(text);
-            self.find_in(&skeletons.literal, text, false, &mut matches);
-            self.find_in(&skeletons.decoded, text, true, &mut matches);
+            self.find_in(&skeletons.literal, text, &mut matches);
+            self.find_in(&skeletons.decoded, text, &mut matches);
         });
         // Several patterns may see one occurrence.
         matches.sort_unstable_by_key(|it| (it.secret, it.range.start));
@@ -112,7 +114,7 @@ impl Search {
         masked + &*String::from_utf8_lossy(text.get(copied..).unwrap_or_default())
     }
 
-    fn find_in(&self, skeleton: &Skeleton, text: &[u8], is_decoded: bool, all: &mut Vec<Match>) {
+    fn find_in(&self, skeleton: &Skeleton, text: &[u8], all: &mut Vec<Match>) {
         let bytes = &skeleton.bytes;
         let check = |pattern: &Pattern, start: usize| {
             let end = start + pattern.skeleton.expose().len();
@@ -122,7 +124,7 @@ impl Search {
             let range = skeleton.origin(text, start..end)?;
             let found = text.get(range.clone())?;
             let sides = [start.checked_sub(1), Some(end)].map(|at| bytes.get(at?).copied());
-            let is_confirmed = if is_decoded && !pattern.is_base64() {
+            let is_confirmed = if skeleton.is_decoded && !pattern.is_base64() {
                 pattern.confirms(&escape::decode(found, Kinds::ALL), sides)
             } else {
                 pattern.confirms(found, sides)

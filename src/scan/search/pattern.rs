@@ -5,7 +5,7 @@ use base64::prelude::{BASE64_STANDARD_NO_PAD, BASE64_URL_SAFE_NO_PAD};
 use memchr::memmem;
 
 use super::escape::{Kinds, decode};
-use super::skeleton::is_kept;
+use super::squeeze::is_kept;
 use crate::base::secret::Plaintext;
 use crate::hiera::interpolations;
 

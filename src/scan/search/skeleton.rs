@@ -5,29 +5,12 @@
 
 use std::ops::Range;
 
-use super::escape::{Kinds, escapes};
-
-/// Small enough for a `u8` to index, which spares the inner loop its bounds check.
-const BLOCK: usize = 255;
-
-/// 1 for each byte that a skeleton keeps.
-const KEPT: [u8; 256] = {
-    let (mut table, mut byte) = ([1; 256], 0);
-    while byte < table.len() {
-        if let 0 | b' ' | b'\t' | b'\n' | b'\r' | b'"' | b'\'' | b'\\' = byte as u8 {
-            table[byte] = 0;
-        }
-        byte += 1;
-    }
-    table
-};
-
-pub(super) fn is_kept(byte: u8) -> bool {
-    KEPT[usize::from(byte)] == 1
-}
+use super::escape::{Kinds, escapes, is_blank_escape};
+use super::squeeze::{BLOCK, Squeezer, is_kept};
 
 #[derive(Default)]
 pub(super) struct Skeleton {
+    pub(super) is_decoded: bool,
     pub(super) bytes: Vec<u8>,
     marks: Vec<Mark>,
 }
@@ -45,28 +28,48 @@ struct Mark {
 #[derive(Default)]
 pub(super) struct Skeletons {
     pub(super) literal: Skeleton,
-    /// Empty if the text has no escape.
+    /// Empty if the text has no `\` or `%`.
     pub(super) decoded: Skeleton,
 }
 
 impl Skeletons {
     /// Reuses the memory of the last text, which spares a third of the time.
     pub(super) fn fill(&mut self, text: &[u8]) {
+        self.literal.clear(false);
+        self.decoded.clear(true);
+        let may_have_escapes = memchr::memchr2(b'\\', b'%', text).is_some();
+        let (mut squeezer, mut done) = (Squeezer::new(), 0);
+        while let Some(rest) = text.get(done..).filter(|rest| !rest.is_empty()) {
+            let block = first_block(rest);
+            let squeezed = squeezer.squeeze(block);
+            match squeezed.decoded {
+                Some(decoded) => {
+                    self.literal.push(squeezed.literal, done, 0);
+                    if may_have_escapes {
+                        self.decoded.push(decoded, done, 0);
+                    }
+                    done += block.len();
+                }
+                None => done = self.decode(text, done..done + block.len(), &mut squeezer),
+            }
+        }
+    }
+
+    /// Adds a block one escape at a time. Returns its end, which the last escape may have passed.
+    fn decode(&mut self, text: &[u8], block: Range<usize>, squeezer: &mut Squeezer) -> usize {
         let Self { literal, decoded } = self;
-        literal.clear();
-        decoded.clear();
-        let (mut done, mut scratch) = (0, [0; BLOCK + 1]);
+        let mut done = block.start;
         let mut push = |range: Range<usize>, skeletons: &mut [&mut Skeleton]| {
             let mut in_text = range.start;
             for block in text.get(range).unwrap_or_default().chunks(BLOCK) {
-                let kept = squeeze(block, &mut scratch);
+                let kept = squeezer.squeeze(block).literal;
                 for skeleton in &mut *skeletons {
                     skeleton.push(kept, in_text, 0);
                 }
                 in_text += block.len();
             }
         };
-        for escape in escapes(text, Kinds::ALL) {
+        for escape in escapes(text, block.clone(), Kinds::ALL) {
             push(done..escape.range.start, &mut [literal, decoded]);
             push(escape.range.clone(), &mut [literal]);
             if escape.decoded().iter().all(|&byte| is_kept(byte)) {
@@ -74,31 +77,16 @@ impl Skeletons {
             }
             done = escape.range.end;
         }
-        match done {
-            0 => push(0..text.len(), &mut [literal]),
-            _ => push(done..text.len(), &mut [literal, decoded]),
-        }
+        push(done..block.end, &mut [literal, decoded]);
+        done.max(block.end)
     }
 }
 
-/// The kept bytes of a block. The loop has no branch, as quotes and spaces come unpredictably.
-fn squeeze<'a>(block: &[u8], scratch: &'a mut [u8; BLOCK + 1]) -> &'a [u8] {
-    let mut length = 0u8;
-    let mut step = |byte: u8, kept: u8| {
-        scratch[usize::from(length)] = byte;
-        length = length.wrapping_add(kept);
-    };
-    let (words, rest) = block.as_chunks::<8>();
-    for &word in words {
-        let kept = word.map(|byte| KEPT[usize::from(byte)]);
-        for (byte, kept) in word.into_iter().zip(kept) {
-            step(byte, kept);
-        }
-    }
-    for &byte in rest {
-        step(byte, KEPT[usize::from(byte)]);
-    }
-    &scratch[..usize::from(length)]
+/// Backslashes at its end are left to the next block, which has the rest of their escape.
+fn first_block(text: &[u8]) -> &[u8] {
+    let block = text.get(..BLOCK).unwrap_or(text);
+    let last = block.iter().rposition(|&byte| byte != b'\\');
+    last.and_then(|last| block.get(..=last)).unwrap_or(block)
 }
 
 impl Skeleton {
@@ -115,12 +103,17 @@ impl Skeleton {
             return Some(mark.in_text..mark.in_text + mark.escape);
         }
         let bytes = (mark.in_text..).zip(text.get(mark.in_text..)?);
-        let mut kept = bytes.filter(|&(_, &byte)| is_kept(byte));
+        let is_blank = |at: usize| {
+            let pair = text.get(..=at).and_then(<[u8]>::last_chunk);
+            self.is_decoded && pair.is_some_and(|&pair| is_blank_escape(pair))
+        };
+        let mut kept = bytes.filter(|&(at, &byte)| is_kept(byte) && !is_blank(at));
         let (start, _) = kept.nth(at - mark.in_skeleton)?;
         Some(start..start + 1)
     }
 
-    fn clear(&mut self) {
+    fn clear(&mut self, is_decoded: bool) {
+        self.is_decoded = is_decoded;
         self.bytes.clear();
         self.marks.clear();
     }
@@ -132,5 +125,35 @@ impl Skeleton {
             escape,
         });
         self.bytes.extend_from_slice(kept);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::escape::decode;
+    use super::*;
+
+    #[test]
+    fn the_borders_of_blocks_change_nothing() {
+        let (word, run) = ("a".repeat(60), "\\".repeat(BLOCK / 2 + 1));
+        #[rustfmt::skip]
+        let pieces = [
+            &word, &word, &word, &run, "\\", "\\n", "\\t", "n", "\\\"", " ", "\n", "%", "%41", "%25",
+            "4", "\\x", "\\u00e9", "\\e",
+        ];
+        let (mut random, mut skeletons) = (fastrand::Rng::with_seed(1), Skeletons::default());
+        for _ in 0..3000 {
+            let text = String::from_iter((0..40).map(|_| pieces[random.usize(..pieces.len())]));
+            let text = text.as_bytes();
+            let kept = |text: &[u8]| Vec::from_iter(text.iter().copied().filter(|&it| is_kept(it)));
+            skeletons.fill(text);
+            assert_eq!(skeletons.literal.bytes, kept(text));
+            let decoded = &skeletons.decoded;
+            assert_eq!(decoded.bytes, kept(&decode(text, Kinds::ALL)));
+
+            let at = random.usize(..decoded.bytes.len());
+            let origin = &text[decoded.origin_of_byte(text, at).unwrap()];
+            assert!(decode(origin, Kinds::ALL).contains(&decoded.bytes[at]));
+        }
     }
 }
