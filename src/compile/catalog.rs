@@ -151,7 +151,7 @@ pub(crate) struct Log {
 pub(crate) struct Lookup {
     /// It may be partly unknown, and has the facts that it was made from.
     pub(crate) key: Value,
-    /// Every variable of the hierarchy, as it is here.
+    /// Each variable of the hierarchy that code can change, as it is here.
     pub(crate) variables: Arc<[(Variable, Value)]>,
     pub(crate) found: Option<Value>,
     pub(crate) certainty: Certainty,

@@ -61,7 +61,7 @@ pub(crate) struct Hiera {
     /// Each layer's config, and its stretch of `levels`.
     layers: HashMap<Layer, (Arc<Config>, Range<usize>)>,
     options: lookup::OptionCache,
-    globs: lookup::GlobCache,
+    places: lookup::PlaceCache,
     patterns: OnceLock<Vec<Vec<Wildcard>>>,
 }
 
@@ -161,7 +161,7 @@ impl Hiera {
             levels: Vec::new(),
             layers: HashMap::new(),
             options: Default::default(),
-            globs: Default::default(),
+            places: Default::default(),
             patterns: OnceLock::new(),
         };
         if let Some(main) = main {

@@ -167,9 +167,8 @@ fn finish(mut cx: Compiler, is_complete: bool) -> Catalog {
     }
     let at = Chain::new(cx.frame.file.clone(), None);
     for key in &cx.options.probes {
-        let answer = lookup::ask(&mut cx, &key.as_str().into(), None, &at);
-        cx.catalog.lookups.pop();
-        cx.catalog.probes.push(answer.value);
+        let value = lookup::probe(&mut cx, key, &at);
+        cx.catalog.probes.push(value);
     }
     cx.into_catalog()
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::error::{Cause, LookupError, Warning};
 use super::interpolate::Context;
-use super::places::{Place, Places};
+use super::places::{First, Place, Places};
 use super::{Guess, Session, Tolerance};
 use crate::base::diagnostic::Diagnostic;
 use crate::base::value::Value;
@@ -48,16 +48,68 @@ impl<'s> Session<'s> {
     }
 
     pub(super) fn places(&mut self, level: &'s Level) -> Result<Arc<Places>, LookupError> {
-        if let Some(places) = self.memory.places.get(&level.index) {
-            return Ok(places.clone());
+        Ok(self.remembered_places(level)?.clone())
+    }
+
+    /// Whether a level has no file for this node, and no explanation needs to say so.
+    pub(super) fn passes_over(&mut self, level: &'s Level) -> Result<bool, LookupError> {
+        Ok(self.explanation.is_none() && self.remembered_places(level)?.are_missing())
+    }
+
+    fn remembered_places(&mut self, level: &'s Level) -> Result<&Arc<Places>, LookupError> {
+        let count = self.hiera.levels.len().max(level.index + 1);
+        self.memory.places.resize(count, None);
+        let places = match self.memory.places[level.index].take() {
+            Some(places) => places,
+            None => self.shared_places(level)?,
+        };
+        Ok(self.memory.places[level.index].insert(places))
+    }
+
+    /// Takes the [`First`] places if the level's variables are the same. Only a compilation may,
+    /// since other sessions warn of what they read.
+    fn shared_places(&mut self, level: &'s Level) -> Result<Arc<Places>, LookupError> {
+        let is_mapped = |it: &Location| matches!(it.kind, LocationKind::Mapped { .. });
+        let may_share = self.trail.is_some()
+            && self.memory.extra_level.is_none()
+            && !level.locations.iter().any(is_mapped);
+        let Some(first) = self.hiera.first_places(level).filter(|_| may_share) else {
+            return self.resolve(level);
+        };
+        let scope = self.scope;
+        let in_paths = level
+            .locations
+            .iter()
+            .flat_map(|it| it.template.variables());
+        let variables = level.datadir.template.variables().chain(in_paths);
+        // Any other value is interpolated in turn, and so may depend on further variables.
+        let is_plain =
+            |it: &Value| *it == Value::Null || it.as_str().is_some_and(|it| !it.contains('%'));
+        let mut values = variables.map(|it| {
+            let value = scope.read(it, level.config.version, false);
+            value.ok().flatten().filter(is_plain)
+        });
+        if let Some(first) = first.get() {
+            let mut known = first.values.iter();
+            return match known.all(|it| values.next().flatten().as_ref() == Some(it)) {
+                true => Ok(first.places.clone()),
+                false => self.resolve(level),
+            };
         }
+        let places = self.resolve(level)?;
+        if let Some(values) = values.collect() {
+            let places = places.clone();
+            first.get_or_init(|| First { values, places });
+        }
+        Ok(places)
+    }
+
+    fn resolve(&mut self, level: &'s Level) -> Result<Arc<Places>, LookupError> {
         let at_level =
             |error: LookupError| error.at(|| level.config.file.location(level.name_span.start));
         let paths = self.locate(level).map_err(at_level)?;
-        let places = Places::resolve(&self.hiera.checkout, &self.hiera.globs, level, paths);
-        let places = places.map_err(|error| at_level(error.into()))?;
-        self.memory.places.insert(level.index, places.clone());
-        Ok(places)
+        let places = Places::resolve(&self.hiera.checkout, &self.hiera.places, level, paths);
+        places.map_err(|error| at_level(error.into()))
     }
 
     /// Whether files that lack a key can be passed over: no error or explanation needs them.

@@ -25,7 +25,7 @@ use explain::Explanation;
 pub(crate) use merge::Merge;
 pub(super) use options::OptionCache;
 pub(crate) use options::{KeyOptions, LOOKUP_OPTIONS, OptionTable};
-pub(super) use places::GlobCache;
+pub(super) use places::PlaceCache;
 
 pub(crate) use trail::{Guess, Memory, Trail};
 

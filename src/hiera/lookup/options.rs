@@ -3,13 +3,12 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use fancy_regex::Regex;
 use indexmap::IndexMap;
 
 use super::error::{Cause, LookupError, location_of_key};
 use super::{Merge, Session, Tolerance, convert};
 use crate::base::diagnostic::Location;
-use crate::base::ruby_regex;
+use crate::base::ruby_regex::KeyPattern;
 use crate::base::source::Span;
 use crate::base::value::{Map, Value};
 use crate::hiera::{File, Hiera, Layer, Level};
@@ -31,7 +30,7 @@ pub(crate) struct KeyOptions {
 pub(crate) struct OptionTable {
     /// By key or pattern. An entry that is null hides those of later levels.
     entries: IndexMap<String, Option<KeyOptions>>,
-    patterns: Vec<(String, Arc<Regex>)>,
+    patterns: Vec<(String, Arc<KeyPattern>)>,
     /// It holds `%{`, so each node has its own version of it.
     pub(crate) varies: bool,
     /// The key has nothing under it.
@@ -42,7 +41,7 @@ pub(crate) struct OptionTable {
 #[derive(Debug, Default)]
 pub(in crate::hiera) struct OptionCache {
     tables: Mutex<HashMap<Arc<File>, Arc<OptionTable>>>,
-    patterns: Mutex<HashMap<String, Option<Arc<Regex>>>>,
+    patterns: Mutex<HashMap<String, Option<Arc<KeyPattern>>>>,
 }
 
 impl KeyOptions {
@@ -123,11 +122,7 @@ impl OptionTable {
         entry(key).or_else(|| {
             // Merging hashes puts the keys of later levels first.
             let mut patterns = tables.iter().rev().flat_map(|table| &table.patterns);
-            entry(
-                &patterns
-                    .find(|(_, regex)| regex.is_match(key).unwrap_or(false))?
-                    .0,
-            )
+            entry(&patterns.find(|(_, regex)| regex.is_match(key))?.0)
         })
     }
 
@@ -159,9 +154,9 @@ impl OptionTable {
 }
 
 impl OptionCache {
-    fn pattern(&self, pattern: &str) -> Option<Arc<Regex>> {
+    fn pattern(&self, pattern: &str) -> Option<Arc<KeyPattern>> {
         let mut patterns = self.patterns.lock().unwrap_or_else(PoisonError::into_inner);
-        let compile = || ruby_regex::compile(pattern).map(Arc::new);
+        let compile = || KeyPattern::new(pattern).map(Arc::new);
         patterns
             .entry(pattern.into())
             .or_insert_with(compile)
@@ -210,6 +205,9 @@ impl<'s> Session<'s> {
         }
         let mut tables = Vec::new();
         for level in self.levels(layer, is_default)? {
+            if self.passes_over(level)? {
+                continue;
+            }
             for place in self
                 .places(level)?
                 .asked_for(LOOKUP_OPTIONS, self.may_skip(level))

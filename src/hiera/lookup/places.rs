@@ -6,8 +6,9 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use indexmap::IndexSet;
 
 use super::stand_in::{self, Piece};
+use crate::base::value::Value;
 use crate::hiera::checkout::TooManyPatterns;
-use crate::hiera::{Checkout, File, Level, Resolved, escape_glob};
+use crate::hiera::{Checkout, File, Hiera, Level, Resolved, escape_glob};
 
 /// From this many files on, a glob's matches are kept and indexed. The audit opens a session
 /// for each proof, and would otherwise walk every match each time.
@@ -28,15 +29,35 @@ pub(super) struct Places {
     by_key: OnceLock<HashMap<String, Vec<usize>>>,
 }
 
-/// The matches of large globs, by their patterns.
+/// What all sessions share.
 #[derive(Default)]
-pub(in crate::hiera) struct GlobCache(Mutex<HashMap<Vec<String>, Arc<Places>>>);
+pub(in crate::hiera) struct PlaceCache {
+    /// The matches of large globs, by their patterns.
+    globs: Mutex<HashMap<Vec<String>, Arc<Places>>>,
+    /// One for each level.
+    firsts: OnceLock<Vec<OnceLock<First>>>,
+}
+
+/// A level's places for the first node that was compiled. The audit's nodes differ from that one in
+/// a fact or two, so for them it holds in nearly every level.
+pub(super) struct First {
+    /// Those of the level's variables, in the order in which they are written.
+    pub(super) values: Vec<Value>,
+    pub(super) places: Arc<Places>,
+}
+
+impl Hiera {
+    pub(super) fn first_places(&self, level: &Level) -> Option<&OnceLock<First>> {
+        let empty = || self.levels.iter().map(|_| OnceLock::new()).collect();
+        self.places.firsts.get_or_init(empty).get(level.index)
+    }
+}
 
 impl Places {
     /// A level's locations are all of one kind.
     pub(super) fn resolve(
         checkout: &Checkout,
-        cache: &GlobCache,
+        cache: &PlaceCache,
         level: &Level,
         paths: Vec<String>,
     ) -> Result<Arc<Self>, TooManyPatterns> {
@@ -51,7 +72,7 @@ impl Places {
             };
             return Ok(Self::new(paths.into_iter().map(place).collect()));
         }
-        let known = || cache.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let known = || cache.globs.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(places) = known().get(&paths) {
             return Ok(places.clone());
         }
@@ -74,7 +95,7 @@ impl Places {
     /// Takes each unknown part of a path for any name, or for none.
     fn guess(
         checkout: &Checkout,
-        cache: &GlobCache,
+        cache: &PlaceCache,
         level: &Level,
         paths: Vec<String>,
     ) -> Result<Arc<Self>, TooManyPatterns> {
@@ -110,6 +131,13 @@ impl Places {
         Arc::new(Self { all, by_key })
     }
 
+    /// Whether none of the paths exists.
+    pub(super) fn are_missing(&self) -> bool {
+        self.all
+            .iter()
+            .all(|it| matches!(it.resolved, Resolved::Missing))
+    }
+
     /// The places to ask for a key. With `may_skip`, most of those that lack it are left out.
     pub(super) fn asked_for(&self, key: &str, may_skip: bool) -> Vec<&Place> {
         if !may_skip || self.all.len() < MANY {
@@ -138,8 +166,8 @@ impl Places {
     }
 }
 
-impl std::fmt::Debug for GlobCache {
+impl std::fmt::Debug for PlaceCache {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str("GlobCache")
+        f.write_str("PlaceCache")
     }
 }

@@ -71,6 +71,10 @@ impl Session<'_> {
                 Ok(Value::Map(map))
             });
         }
+        if let Some(stand_in) = self.stand_in_for(reading, document.follow(id)) {
+            self.budget.spend(1, stand_in.len())?;
+            return Ok(stand_in.into());
+        }
         let value = match document.value(id) {
             Value::Symbol(_) => return Err(Cause::NotData("a `:symbol`").into()),
             Value::String(text) if reading.level.decrypts() && text.contains("ENC[") => {
@@ -83,6 +87,24 @@ impl Session<'_> {
             trail.note_scalar(reading.file, || document.node(id).span);
         }
         value
+    }
+
+    /// The answer for a value that is one token and nothing else, in a session with no key. That is
+    /// most of what the audit reads, and it needs no decoding.
+    fn stand_in_for(&mut self, reading: Reading, id: NodeId) -> Option<String> {
+        let (node, level) = (reading.document.node(id), reading.level);
+        let is_redacting = self.trail.as_ref().is_some_and(|it| it.is_redacting);
+        if self.decrypt.is_some() || !level.decrypts() || node.tag.is_some() || is_redacting {
+            return None;
+        }
+        let text = reading.document.text(id)?;
+        let secret = reading.file.secrets_in(node.span).next()?;
+        let token = token::sole_token(text)?;
+        let is_whole =
+            token.span.start == 0 && matches!(text.get(token.span.end..), Some("" | "\n"));
+        let is_only = reading.file.secrets_in(node.span).nth(1).is_none();
+        let level = level.index;
+        (is_whole && is_only).then(|| self.memory.stand_ins.issue(Delivered { secret, level }))
     }
 
     fn decrypted(

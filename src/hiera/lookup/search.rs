@@ -131,9 +131,16 @@ impl<'s> Session<'s> {
     }
 
     fn in_level(&mut self, level: &'s Level, key: &str, merge: &Merge) -> Answer {
+        if let Some(trail) = &mut self.trail {
+            trail.note_level(level);
+        }
+        if self.passes_over(level)? {
+            self.budget.spend(1, 0)?;
+            return Ok(None);
+        }
         let places = self.places(level)?;
         if let Some(trail) = &mut self.trail {
-            trail.note_level(self.hiera, level, &places, key);
+            trail.note_guesses(self.hiera, level, &places, key);
         }
         let places = places.asked_for(key, self.may_skip(level));
         let heading = || format!("Level \"{}\" ({})", level.name, level.backend);

@@ -18,7 +18,7 @@ use crate::hiera::{File, Hiera, Layer, Level, Resolved};
 #[derive(Default)]
 pub(crate) struct Memory {
     /// By the level's index.
-    pub(super) places: HashMap<usize, Arc<Places>>,
+    pub(super) places: Vec<Option<Arc<Places>>>,
     /// By layer, and whether they are those of its `default_hierarchy`.
     pub(super) tables: HashMap<(Layer, bool), Vec<Arc<OptionTable>>>,
     pub(crate) stand_ins: StandIns,
@@ -85,10 +85,19 @@ impl Trail {
         self.assumed.contains(guess)
     }
 
-    pub(super) fn note_level(&mut self, hiera: &Hiera, level: &Level, places: &Places, key: &str) {
+    pub(super) fn note_level(&mut self, level: &Level) {
         if !self.levels.contains(&level.index) {
             self.levels.push(level.index);
         }
+    }
+
+    pub(super) fn note_guesses(
+        &mut self,
+        hiera: &Hiera,
+        level: &Level,
+        places: &Places,
+        key: &str,
+    ) {
         for guess in places
             .all
             .iter()

@@ -34,7 +34,7 @@ const EXTRA_LEVEL: &str = "hiera(override)";
 #[derive(Default)]
 pub(super) struct Lookups {
     memory: Memory,
-    /// The hierarchy's variables at the latest lookup.
+    /// The hierarchy's variables that code can change, as they were at the latest lookup.
     variables: Arc<[(Variable, Value)]>,
     /// By the level's index: the facts with a say in its paths, while the variables stay the same.
     facts_of_levels: HashMap<usize, Facts>,
@@ -55,6 +55,8 @@ pub(super) struct Answer {
     pub(super) may_be_absent: bool,
     /// The facts with a say in which files were asked.
     pub(super) facts: Facts,
+    /// The indices of the levels that were asked.
+    levels: Vec<usize>,
 }
 
 /// Looks up a key and records it. With no `merge`, `lookup_options` decides.
@@ -68,6 +70,9 @@ pub(super) fn ask(cx: &mut Compiler, key: &Value, merge: Option<&Merge>, at: &Ch
         Some(key) => for_key(cx, key, merge, at),
         None => for_unknown_key(cx, key, merge, at),
     };
+    for level in std::mem::take(&mut answer.levels) {
+        answer.facts.add(&facts_of_level(cx, level), Say::Chose);
+    }
     answer.facts.add(&key.facts(), Say::Chose);
     let mut variables = cx.lookups.variables.clone();
     if let Some(level) = &cx.lookups.extra_level
@@ -100,28 +105,33 @@ pub(super) fn ask(cx: &mut Compiler, key: &Value, merge: Option<&Merge>, at: &Ch
     answer
 }
 
+/// Looks up a key that no code asked for. It is not recorded, nor are the facts that chose its file.
+pub(super) fn probe(cx: &mut Compiler, key: &str, at: &Chain) -> Option<Value> {
+    refresh_variables(cx);
+    let value = for_key(cx, key, None, at).value;
+    let _ = cx.spend(16 + value.as_ref().map_or(0, |it| it.summary().weight / 16));
+    value
+}
+
 /// Forgets which files the levels name, if their variables are not what they were.
 fn refresh_variables(cx: &mut Compiler) {
     let view = View::new(&cx.scopes, &cx.guards, cx.frame.scope);
     let read = |variable: &Variable| view.value(variable).unwrap_or_default();
-    let is_fixed = |variable: &Variable| {
-        matches!(variable.name.as_str(), "facts" | "trusted" | "server_facts")
-    };
     let is_same = |(variable, old): &(Variable, Value)| {
-        is_fixed(variable)
-            || !variable.name.starts_with("calling_") && {
-                let new = read(variable);
-                new == *old && new.origin.facts.iter().eq(old.origin.facts.iter())
-            }
+        !variable.name.starts_with("calling_") && {
+            let new = read(variable);
+            new == *old && new.origin.facts.iter().eq(old.origin.facts.iter())
+        }
     };
-    let (wanted, lookups) = (cx.code.hierarchy_variables(), &mut cx.lookups);
+    let (all, lookups) = (cx.code.hierarchy_variables().iter(), &mut cx.lookups);
+    let wanted = all.filter(|it| !matches!(&*it.name, "facts" | "trusted" | "server_facts"));
     let extra_level = lookups.extra_level.as_ref().map(text::written);
     if extra_level != lookups.memory.extra_level {
         lookups.memory.extra_level = extra_level;
         lookups.memory.forget_paths();
     }
-    if lookups.variables.len() != wanted.len() || !lookups.variables.iter().all(is_same) {
-        lookups.variables = wanted.iter().map(|it| (it.clone(), read(it))).collect();
+    if lookups.variables.len() != wanted.clone().count() || !lookups.variables.iter().all(is_same) {
+        lookups.variables = wanted.map(|it| (it.clone(), read(it))).collect();
         lookups.facts_of_levels.clear();
         lookups.memory.forget_paths();
     }
@@ -171,10 +181,7 @@ fn for_key(cx: &mut Compiler, key: &str, merge: Option<&Merge>, at: &Chain) -> A
             )),
         }
 
-        trail
-            .levels
-            .iter()
-            .for_each(|&level| answer.facts.add(&facts_of_level(cx, level), Say::Chose));
+        answer.levels.extend(&trail.levels);
         if tried == 1 {
             first_guesses.clone_from(&trail.guesses);
         }
@@ -267,7 +274,7 @@ fn failed(cx: &mut Compiler, error: &LookupError, at: &Chain, is_only_way: bool)
         ..error.clone().into()
     };
     let reason = format!("Hiera fails: {why}");
-    let facts = Origin::of(cx.lookups.variables.iter().map(|(_, value)| value)).facts;
+    let facts = Origin::of(&values_of(cx, cx.code.hierarchy_variables())).facts;
     if error.is_ours() {
         cx.gap(at.place().clone(), Extent::Catalog, reason);
         return Value::unknown(
@@ -285,25 +292,23 @@ fn failed(cx: &mut Compiler, error: &LookupError, at: &Chain, is_only_way: bool)
     Value::unknown(Shape::Any, Origin::default())
 }
 
+fn values_of<'v>(cx: &Compiler, variables: impl IntoIterator<Item = &'v Variable>) -> Vec<Value> {
+    let view = View::new(&cx.scopes, &cx.guards, cx.frame.scope);
+    Vec::from_iter(
+        variables
+            .into_iter()
+            .map(|it| view.value(it).unwrap_or_default()),
+    )
+}
+
 fn facts_of_level(cx: &mut Compiler, index: usize) -> Facts {
     if let Some(facts) = cx.lookups.facts_of_levels.get(&index) {
         return facts.clone();
     }
-    let (code, variables, mut facts) = (cx.code, cx.lookups.variables.clone(), Facts::default());
-    for variable in code
-        .hiera
-        .levels
-        .get(index)
-        .map(variables_of)
-        .unwrap_or_default()
-    {
-        if let Some((_, value)) = code
-            .hierarchy_variables()
-            .get_index_of(variable)
-            .and_then(|at| variables.get(at))
-        {
-            facts.add(&value.facts(), Say::Chose);
-        }
+    let variables = cx.code.hiera.levels.get(index).map(variables_of);
+    let mut facts = Facts::default();
+    for value in values_of(cx, variables.unwrap_or_default()) {
+        facts.add(&value.facts(), Say::Chose);
     }
     cx.lookups.facts_of_levels.insert(index, facts.clone());
     facts

@@ -62,6 +62,22 @@ impl<'v> View<'v> {
         Ok(value)
     }
 
+    /// Whether a variable is `facts.NAME` for a fact that the node surely does not send. That is
+    /// so for nearly every level in the audit's proofs.
+    fn is_an_absent_fact(&self, variable: &Variable) -> bool {
+        let is_local = !variable.top_scope && self.scopes.home(self.scope) != self.scope;
+        match (
+            &*variable.name,
+            variable.keys.first(),
+            self.scopes.facts().kind(),
+        ) {
+            ("facts", Some(Segment::Key(name)), Kind::Hash(facts)) if !is_local => {
+                facts.keys_are_known() && facts.field(name).is_none()
+            }
+            _ => false,
+        }
+    }
+
     /// What version 3 alone defines.
     fn of_caller(&self, variable: &Variable) -> Option<Value> {
         let home = self.scopes.home(self.scope);
@@ -95,6 +111,9 @@ impl Variables for View<'_> {
         version: Version,
         is_in_data: bool,
     ) -> Result<Option<base::Value>, NotDiggable> {
+        if !is_in_data && self.is_an_absent_fact(variable) {
+            return Ok(Some(base::Value::Null));
+        }
         let value = match self.of_caller(variable).filter(|_| version == Version::V3) {
             Some(value) => value,
             None => self.value(variable)?,
