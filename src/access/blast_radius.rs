@@ -3,7 +3,7 @@
 //! `db1` has `nodes/db1.eyaml` and `common.eyaml` by its certificate. By lying about its role, it
 //! also gets `roles/web.eyaml`.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use indexmap::IndexSet;
 
@@ -28,13 +28,15 @@ pub(crate) struct BlastRadius {
 }
 
 impl BlastRadius {
-    /// `known` is what an inventory says of the node.
+    /// `known` is what an inventory says of the node. The `given` extensions count before its own.
     pub(crate) fn of(
         analysis: &Analysis,
         certname: &str,
-        extensions: BTreeMap<String, String>,
+        given: Vec<(String, String)>,
         known: Option<&compile::Node>,
     ) -> Self {
+        let mut extensions = known.map(|it| it.extension_texts()).unwrap_or_default();
+        extensions.extend(given);
         let node = Node {
             certname: Some(certname.into()),
             extensions,

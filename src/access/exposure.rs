@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use super::Status;
 use super::node::Node;
+use crate::base::printable::shell_quoted;
 use crate::hiera::SecretRef;
 
 /// How a node's facts get it a secret.
@@ -45,31 +46,22 @@ pub(crate) struct Exposure {
 impl Exposure {
     /// The shell command that replays it, with further words for `lookup`.
     pub(super) fn command(&self, flags: &[String]) -> String {
-        let (key, node) = (quoted(&self.key), quoted(self.proof.name()));
+        let (key, node) = (shell_quoted(&self.key), shell_quoted(self.proof.name()));
         let facts = self.proof.facts_json().to_string();
         let mut command = format!("eyaml lookup {key} --node {node}");
         for (name, value) in &self.proof.extensions {
-            command += &format!(" --extension {}", quoted(&format!("{name}={value}")));
+            command += &format!(" --extension {}", shell_quoted(&format!("{name}={value}")));
         }
         for word in flags {
-            command += &format!(" {}", quoted(word));
+            command += &format!(" {}", shell_quoted(word));
         }
         // Some shells' `echo` would act on the backslashes of JSON.
         let print = match facts.contains('\\') {
             true => "printf %s",
             false => "echo",
         };
-        format!("{print} {} | {command} --facts -", quoted(&facts))
+        format!("{print} {} | {command} --facts -", shell_quoted(&facts))
     }
-}
-
-/// One word for a POSIX shell.
-fn quoted(word: &str) -> String {
-    let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"_-.:=/".contains(&byte);
-    if !word.is_empty() && word.bytes().all(is_plain) {
-        return word.to_owned();
-    }
-    format!("'{}'", word.replace('\'', r"'\''"))
 }
 
 impl fmt::Display for Via {

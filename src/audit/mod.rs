@@ -15,7 +15,6 @@ mod raised;
 mod report;
 mod rules;
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use rayon::prelude::*;
@@ -63,26 +62,6 @@ impl Options<'_> {
         // These fill on first use, which must not be inside a parallel loop.
         let _ = (repo.data(), repo.gaps());
         Grants::for_audit(repo, &analysis.code, self.inventory.as_ref(), self.console)
-    }
-
-    /// The extensions of a node's certificate: the inventory's, and then those that are `given`.
-    pub(crate) fn extensions_of(
-        &self,
-        certname: &str,
-        given: Vec<(String, String)>,
-    ) -> Result<BTreeMap<String, String>, Diagnostic> {
-        let entry = self
-            .inventory
-            .as_ref()
-            .map(|it| it.node(certname))
-            .transpose()?;
-        let known = entry
-            .and_then(|it| it.extensions.as_ref())
-            .into_iter()
-            .flatten();
-        let known =
-            known.filter_map(|(name, value)| Some((name.as_str()?.into(), value.as_str()?.into())));
-        Ok(known.chain(given).collect())
     }
 }
 

@@ -31,10 +31,15 @@ pub(crate) fn first_few(names: impl ExactSizeIterator<Item = String>) -> String 
 
 /// A word as a shell needs it, for a command in a message.
 pub(crate) fn shell_word(word: impl std::fmt::Display) -> String {
-    let word = printable(&word.to_string());
-    let is_safe = |c: char| c.is_ascii_alphanumeric() || "_-./:@+,".contains(c);
-    if !word.is_empty() && word.chars().all(is_safe) {
-        word
+    shell_quoted(&printable(&word.to_string()))
+}
+
+/// The same with no character escaped, for a command that must run exactly.
+pub(crate) fn shell_quoted(word: &str) -> String {
+    // zsh expands a leading `=`.
+    let is_safe = |c: char| c.is_ascii_alphanumeric() || "_-./:@+,=".contains(c);
+    if !word.is_empty() && !word.starts_with('=') && word.chars().all(is_safe) {
+        word.into()
     } else {
         format!("'{}'", word.replace('\'', r"'\''"))
     }

@@ -96,13 +96,12 @@ pub(super) fn run(args: Args, app: &App) -> anyhow::Result<Outcome> {
     let analysis = options.analyse(&repo);
     let mut report = audit::run(&repo, &analysis, &options)?;
     if let Some(certname) = &args.node {
-        let extensions = options.extensions_of(certname, args.extension)?;
         let known = options.inventory.as_ref().map(|it| it.node(certname));
         let known = known.transpose()?.map(|entry| entry.node());
         report.add_node(BlastRadius::of(
             &analysis,
             certname,
-            extensions,
+            args.extension,
             known.as_ref(),
         ));
     }

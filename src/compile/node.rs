@@ -3,6 +3,8 @@
 //! `Node::new("web1.example.com")` is a node in `production` that sends no facts, has no
 //! certificate extensions, and gets nothing from a classifier.
 
+use std::collections::BTreeMap;
+
 use crate::base::value::Map;
 
 #[derive(Clone, Debug, Default)]
@@ -40,6 +42,13 @@ impl Node {
             environment: "production".into(),
             ..Self::default()
         }
+    }
+
+    pub(crate) fn extension_texts(&self) -> BTreeMap<String, String> {
+        let pairs = self.extensions.iter().filter_map(|(name, value)| {
+            Some((name.as_str()?.to_owned(), value.scalar_text()?.to_string()))
+        });
+        pairs.collect()
     }
 }
 

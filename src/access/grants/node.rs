@@ -4,7 +4,6 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
 use crate::access::inventory::Entry;
-use crate::base::value::Map;
 use crate::compile::{
     self, Catalog, Cause, Certainty, Collector, Export, Extent, Failure, Node, Place,
 };
@@ -129,7 +128,7 @@ impl NodeGrants {
         });
         Self {
             certname: subject.name.clone(),
-            extensions: as_text(&subject.node.extensions),
+            extensions: subject.node.extension_texts(),
             gaps: gaps.into_iter().collect(),
             grants: grants.collect(),
         }
@@ -178,13 +177,6 @@ impl NodeGrants {
 /// not text, more likely comes from a Ruby function that we model imperfectly.
 fn is_credible(failure: &Failure) -> bool {
     failure.place.is_own || failure.cause != Cause::Other
-}
-
-fn as_text(extensions: &Map) -> BTreeMap<String, String> {
-    let pairs = extensions.iter().filter_map(|(name, value)| {
-        Some((name.as_str()?.to_owned(), value.scalar_text()?.to_string()))
-    });
-    pairs.collect()
 }
 
 impl How {
