@@ -53,7 +53,7 @@ fn by_identity(grants: &Grants) -> BTreeMap<Identity<'_>, &Grant> {
     for node in &grants.nodes {
         for grant in &node.grants {
             let secret = &grant.secret;
-            let identity = (&*node.certname, secret.file.name(), super::key_of(secret));
+            let identity = (&*node.certname, secret.file.name(), secret.key_text());
             let known = all.entry(identity).or_insert(grant);
             if grant.how < known.how {
                 *known = grant;

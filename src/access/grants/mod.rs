@@ -255,8 +255,3 @@ fn unfetched_manifests(project: &Project) -> Vec<Diagnostic> {
     let manifests = files.filter(|file| file.name().ends_with(".pp"));
     Vec::from_iter(manifests.filter_map(|file| Some(Diagnostic::new(file.unreadable()?))))
 }
-
-/// Empty for a token in a file that is not YAML.
-fn key_of(secret: &SecretRef) -> String {
-    secret.key().map(ToString::to_string).unwrap_or_default()
-}

@@ -57,11 +57,6 @@ pub(super) fn by_secret<'r>(sorted: &[Exposed<'r>]) -> impl Iterator<Item = Expo
     })
 }
 
-/// Empty in a file that is not valid YAML.
-pub(super) fn key_of(secret: &SecretRef) -> String {
-    secret.key().map(ToString::to_string).unwrap_or_default()
-}
-
 pub(super) fn place_of(secret: &SecretRef) -> String {
     format!("{}:{}", secret.file.name(), secret.line())
 }

@@ -5,7 +5,6 @@ use std::collections::HashMap;
 use serde::Serialize;
 
 use super::excerpt::{Excerpt, Quoter};
-use super::exposures::key_of;
 use crate::audit::finding::Label;
 use crate::audit::{Finding, Project, Raised, Severity};
 use crate::base::printable::first_few;
@@ -118,7 +117,7 @@ pub(super) fn rows(repo: &Project, raised: &[Raised]) -> Vec<FindingRow> {
             key: finding.key.clone(),
             secret: finding.secret.as_ref().map(|secret| SecretName {
                 file: secret.file.name().into(),
-                key: key_of(secret),
+                key: secret.key_text(),
             }),
             related: finding
                 .related
@@ -165,7 +164,7 @@ fn fingerprint(raised: &Raised, repeats: &mut HashMap<String, usize>) -> String 
         .join("\0"),
     };
     if let Some(secret) = &raised.finding.secret {
-        identity += &format!("\0{}\0{}", secret.file.name(), key_of(secret));
+        identity += &format!("\0{}\0{}", secret.file.name(), secret.key_text());
     }
     let repeat = repeats.entry(identity.clone()).or_default();
     *repeat += 1;

@@ -6,7 +6,7 @@ use askama::Template;
 use super::Report;
 use super::commit::CheckedOut;
 use super::diagram::{Diagram, ROW};
-use super::exposures::{self, ExposedSecret, key_of, place_of};
+use super::exposures::{self, ExposedSecret, place_of};
 use super::findings::FindingRow;
 use super::levels::{self, LevelRow};
 use super::outline::{self, Entry, FileOutline, Tier};

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use rayon::prelude::*;
 use serde::{Serialize, Serializer};
 
-use super::exposures::{Exposed, key_of};
+use super::exposures::Exposed;
 use super::findings::FindingRow;
 use super::levels::LevelRow;
 use super::verdict::UndecidedRow;
@@ -128,7 +128,7 @@ impl Report<'_> {
         ExposureRow {
             file: secret.file.name(),
             line: secret.line(),
-            key: key_of(secret),
+            key: secret.key_text(),
             level: self.level_name(exposure.level),
             via: exposure.via,
             status: exposure.status,

@@ -7,7 +7,7 @@ use std::path::{Component, Path};
 
 use serde_json::{Value, json};
 
-use super::exposures::{self, key_of};
+use super::exposures::{self};
 use super::findings::{FindingRow, Notes, Site, digest};
 use super::{Report, json};
 use crate::access::{Exposure, Via};
@@ -89,7 +89,7 @@ impl Report<'_> {
             _ => "spoofable-level",
         };
         let (secret, level) = (&exposure.secret, self.level_name(exposure.level));
-        let (file, key) = (secret.file.name(), key_of(secret));
+        let (file, key) = (secret.file.name(), secret.key_text());
         let lines = [
             format!("a node can now obtain `{key}` by lying, through level \"{level}\""),
             format!("replay: {}", self.analysis.replay(exposure)),

@@ -204,6 +204,11 @@ impl SecretRef {
         self.secret().place.key()
     }
 
+    /// Empty for a token that has no key, as in a file that is not YAML.
+    pub(crate) fn key_text(&self) -> String {
+        self.key().map(ToString::to_string).unwrap_or_default()
+    }
+
     /// The top-level keys whose values hold it. There are several only through YAML aliases.
     pub(crate) fn root_keys(&self) -> impl Iterator<Item = &str> {
         self.file.data().keys_holding(&self.secret().place)

@@ -1,7 +1,6 @@
 //! The answer as CSV: a row for each grant, or with `--base`, for each change.
 
 use super::Answer;
-use crate::access::grants::key_of;
 use crate::base::printable::printable;
 
 pub(super) fn render(answer: &Answer) -> csv::Result<Vec<u8>> {
@@ -10,7 +9,7 @@ pub(super) fn render(answer: &Answer) -> csv::Result<Vec<u8>> {
     if let Some(comparison) = &answer.comparison {
         row(&["node", "file", "key", "change", "how"])?;
         for change in &comparison.changes {
-            let (file, key) = (change.secret.file.name(), key_of(&change.secret));
+            let (file, key) = (change.secret.file.name(), change.secret.key_text());
             row(&[
                 &change.node,
                 file,
@@ -24,7 +23,7 @@ pub(super) fn render(answer: &Answer) -> csv::Result<Vec<u8>> {
         for node in &answer.grants.nodes {
             for grant in &node.grants {
                 let secret = &grant.secret;
-                let (line, key) = (secret.line().to_string(), key_of(secret));
+                let (line, key) = (secret.line().to_string(), secret.key_text());
                 let uses = Vec::from_iter(grant.uses.iter().map(ToString::to_string)).join("; ");
                 row(&[
                     &node.certname,

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use super::audience::{Audiences, Nodes};
 use crate::access::grants::changes::{Change, Direction};
-use crate::access::grants::{Gap, Grants, How, key_of};
+use crate::access::grants::{Gap, Grants, How};
 use crate::hiera::SecretRef;
 
 /// Stands for the certname in the name of a per-node file.
@@ -51,7 +51,7 @@ pub(super) fn by_file(secrets: &[SecretRef]) -> KeysByFile {
     let mut files = KeysByFile::new();
     for secret in secrets {
         let keys = files.entry(secret.file.name().into()).or_default();
-        keys.push(key_of(secret));
+        keys.push(secret.key_text());
     }
     files
 }
@@ -88,7 +88,7 @@ fn group<'s>(grants: &Grants, pairs: impl Iterator<Item = (usize, &'s SecretRef)
             only(&nodes).and_then(|index| per_node_name(secret.file.name(), certname(index)));
         let file = file.unwrap_or_else(|| secret.file.name().into());
         by_name
-            .entry((file, key_of(secret)))
+            .entry((file, secret.key_text()))
             .or_default()
             .extend(nodes);
     }

@@ -10,7 +10,7 @@ mod text;
 use std::collections::BTreeSet;
 
 use super::changes::{self, Change, Direction};
-use super::{Grant, Grants, How, Origin, key_of};
+use super::{Grant, Grants, How, Origin};
 use crate::base::console::count;
 use crate::base::diagnostic::Diagnostic;
 use crate::base::nearest::nearest;
@@ -177,7 +177,7 @@ impl Answer {
 /// as one does through an alias.
 fn narrow_to_key(sides: &mut [&mut Grants], key: &str) -> Result<(), Diagnostic> {
     let is_named = |secret: &SecretRef| {
-        let own = key_of(secret);
+        let own = secret.key_text();
         own.strip_prefix(key)
             .is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
     };
@@ -194,7 +194,7 @@ fn narrow_to_key(sides: &mut [&mut Grants], key: &str) -> Result<(), Diagnostic>
     for side in sides.iter() {
         let grants = side.nodes.iter().flat_map(|node| &node.grants);
         let secrets = BTreeSet::from_iter(grants.clone().map(|it| &it.secret).chain(&side.unused));
-        all_keys.extend(secrets.iter().map(|secret| key_of(secret)));
+        all_keys.extend(secrets.iter().map(|secret| secret.key_text()));
         let named = secrets.into_iter().filter(|secret| is_named(secret));
         let matching = named.chain(grants.filter(is_passed).map(|it| &it.secret));
         wanted.extend(matching.map(identity));
@@ -218,5 +218,5 @@ fn narrow_to_key(sides: &mut [&mut Grants], key: &str) -> Result<(), Diagnostic>
 }
 
 fn identity(secret: &SecretRef) -> (String, String) {
-    (secret.file.name().to_owned(), key_of(secret))
+    (secret.file.name().to_owned(), secret.key_text())
 }

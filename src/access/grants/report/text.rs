@@ -8,7 +8,7 @@ use super::Answer;
 use super::audience::{Audiences, Nodes};
 use super::groups::{self, Group, KeysByFile};
 use crate::access::grants::changes::{Change, Direction};
-use crate::access::grants::{Grants, How, NodeGrants, Use, key_of};
+use crate::access::grants::{Grants, How, NodeGrants, Use};
 use crate::base::console::count;
 use crate::base::page::{BOLD, DIM, PLAIN, Page, RED, YELLOW};
 use crate::base::printable::printable;
@@ -193,6 +193,6 @@ fn place(secret: &SecretRef) -> String {
         "{}:{} ({})",
         secret.file.name(),
         secret.line(),
-        key_of(secret)
+        secret.key_text()
     )
 }

@@ -4,7 +4,7 @@ mod findings;
 mod levels;
 
 use super::Report;
-use super::exposures::{self, key_of, place_of};
+use super::exposures::{self, place_of};
 use crate::access::{BlastRadius, Exposure, Verdict};
 use crate::base::console::count;
 use crate::base::page::{BOLD, Cell, DIM, GREEN, PLAIN, Page, RED, YELLOW};
@@ -145,7 +145,7 @@ fn secret_cells(exposure: &Exposure) -> [Cell; 2] {
     let secret = &exposure.secret;
     [
         (format!("  {}", place_of(secret)), PLAIN),
-        (key_of(secret), PLAIN),
+        (secret.key_text(), PLAIN),
     ]
 }
 
@@ -173,7 +173,12 @@ fn blast_radius(page: &mut Page, node: &BlastRadius) {
         PLAIN,
     );
     let secrets = node.by_certificate.iter().map(|it| &it.secret);
-    let rows = secrets.map(|it| [(format!("  {}", place_of(it)), PLAIN), (key_of(it), PLAIN)]);
+    let rows = secrets.map(|it| {
+        [
+            (format!("  {}", place_of(it)), PLAIN),
+            (it.key_text(), PLAIN),
+        ]
+    });
     page.text.extend(whole.table(&Vec::from_iter(rows)));
 
     page.paragraph("", &format!("Lying adds {}", count(taken, "secret")), PLAIN);

@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 
 use crate::audit::rules::Context;
 use crate::audit::{Finding, Severity};
+use crate::base::nearest::nearest;
 use crate::gpg;
-use crate::hiera::{Level, LevelOption, SecretRef, Version};
+use crate::hiera::{Level, SecretRef, Version};
 use crate::token::Tag;
 
 const KEY_FOLDER: &str = "/etc/puppetlabs/puppet/eyaml";
@@ -90,8 +91,9 @@ fn missing(level: &Level, method: &Tag) -> Option<Finding> {
             "give the server's paths in {place}:{}",
             String::from_iter(lines)
         ));
-    let is_near = |it: &&LevelOption| (1..=3).contains(&strsim::osa_distance(&it.name, name));
-    if let Some(near) = level.options.iter().find(is_near) {
+    let others = level.options.iter().map(|it| &it.name);
+    let near = nearest(name, others.filter(|it| *it != name), 3);
+    if let Some(near) = level.options.iter().find(|it| Some(&it.name) == near) {
         finding = finding.related(
             &level.config.file,
             near.span,

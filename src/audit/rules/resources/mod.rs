@@ -48,7 +48,7 @@ fn doubt(flow: &Flow) -> (bool, bool) {
 /// `goes` completes "the secret X ...", as in "is in the command line of Exec[backup]".
 fn finding(cx: &Context, flow: &Flow, goes: &str) -> Finding {
     let secret = &flow.carried.secret;
-    let key = secret.key().map(ToString::to_string).unwrap_or_default();
+    let key = secret.key_text();
     let is_derived = flow.carried.form == Form::Derived;
     let message = match is_derived {
         true => format!("something computed from `{key}` {goes}"),
