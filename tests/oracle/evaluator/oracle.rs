@@ -6,6 +6,9 @@ use serde_json::{Value, json};
 
 use crate::support::{Run, Sandbox, project};
 
+/// Parts of the warnings that `lookup` gives for what only Puppet 8 refuses.
+const FAILS_IN_8: [&str; 2] = ["Puppet 8 fails", "which Puppet drops or refuses"];
+
 /// A repository at `NAME/production` in a sandbox, with its global config at `NAME/hiera.yaml`.
 pub(crate) struct Job {
     pub(crate) name: String,
@@ -107,7 +110,7 @@ pub(crate) fn assert_agreement(sandbox: &Sandbox, jobs: &[Job]) -> Vec<Answer> {
         assert_eq!(job.lookups.len(), expected.len());
         for (lookup, (theirs, message)) in job.lookups.iter().zip(expected) {
             let (ours, stderr) = job.ask(sandbox, lookup);
-            let foretold = match is_8 && stderr.contains("Puppet 8 fails") {
+            let foretold = match is_8 && FAILS_IN_8.iter().any(|it| stderr.contains(it)) {
                 true => &Answer::Error,
                 false => &ours,
             };
