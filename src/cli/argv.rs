@@ -14,20 +14,35 @@ use crate::plugin::Installed;
 const TAKE_SECRETS: [&str; 2] = ["encrypt", "set"];
 
 pub(super) fn definition() -> clap::Command {
-    let root = Command::augment_subcommands(clap::Command::new("eyaml"))
+    let root = without_common_options().mut_subcommands(with_common_options);
+    let page = overview::page(&root);
+    root.override_help(page)
+}
+
+/// Enough to parse these arguments. Finishing every command takes a tenth of `encrypt`'s time, so
+/// if the first word is a command, only that one is finished.
+fn definition_for(arguments: &[OsString]) -> clap::Command {
+    match arguments.get(1).and_then(|word| word.to_str()) {
+        Some(name) if Command::has_subcommand(name) => {
+            without_common_options().mut_subcommand(name, with_common_options)
+        }
+        _ => definition(),
+    }
+}
+
+fn without_common_options() -> clap::Command {
+    Command::augment_subcommands(clap::Command::new("eyaml"))
         .about(env!("CARGO_PKG_DESCRIPTION"))
         .long_about(None)
         .version(env!("CARGO_PKG_VERSION"))
         .subcommand_required(true)
         .arg_required_else_help(true)
         .max_term_width(100)
-        .mut_subcommands(|command| with_common_options(plugins::with_switch(command)));
-    let page = overview::page(&root);
-    root.override_help(page)
 }
 
 /// Adds the options that every command accepts, and hides those that don't bear on this one.
 fn with_common_options(command: clap::Command) -> clap::Command {
+    let command = plugins::with_switch(command);
     let (about, long_about) = (
         command.get_about().cloned(),
         command.get_long_about().cloned(),
@@ -71,7 +86,7 @@ pub(super) struct Parsed {
 }
 
 pub(super) fn parse(mut arguments: Vec<OsString>) -> Result<Parsed, clap::Error> {
-    let mut root = definition();
+    let mut root = definition_for(&arguments);
     let name = move_command_first(&root, &mut arguments).unwrap_or_default();
     let takes_secrets = TAKE_SECRETS.contains(&name.as_str());
     if takes_secrets && let Some(slip) = string_slip(&arguments) {
