@@ -2,6 +2,7 @@
 
 pub(crate) mod bytes;
 pub(crate) mod fs;
+mod hidden_line;
 pub(crate) mod platform;
 pub(crate) mod process;
 pub(crate) mod scratch;

@@ -8,14 +8,14 @@ use std::time::Duration;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::termios::{self, LocalModes, OptionalActions, SpecialCodeIndex};
 
-use super::signals;
+use super::{hidden_line, signals};
 use crate::base::limits;
 use crate::base::secret::Plaintext;
 
 const TERMINAL: &str = "/dev/tty";
 
 /// The lines of a paste come closer together than this, even over a slow link.
-const PASTE_GAP: Duration = Duration::from_millis(150);
+pub(super) const PASTE_GAP: Duration = Duration::from_millis(150);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Echo {
@@ -51,7 +51,7 @@ pub(crate) fn read_hidden(question: &str, echo: Echo) -> io::Result<Option<Plain
     termios::tcsetattr(&terminal, OptionalActions::Now, &hidden)?;
     // The question comes only now, so that a fast typist's answer stays hidden.
     show(question);
-    let answer = edit_line(&terminal, echo);
+    let answer = hidden_line::read(&terminal, echo);
     let is_paste = discard_rest(&terminal);
     termios::tcsetattr(&terminal, OptionalActions::Now, &usual)?;
     show("\n");
@@ -63,60 +63,6 @@ pub(crate) fn read_hidden(question: &str, echo: Echo) -> io::Result<Option<Plain
         ));
     }
     answer
-}
-
-/// Reads keys up to Enter. The rpassword crate would drop a tab without a word, and turn echo on
-/// again before the rest of a paste is read.
-fn edit_line(terminal: &File, echo: Echo) -> io::Result<Option<Plaintext>> {
-    const CONTROL_D: u8 = 0x04;
-    const BACKSPACE: u8 = 0x08;
-    const CONTROL_U: u8 = 0x15;
-    const CONTROL_W: u8 = 0x17;
-    const ESCAPE: u8 = 0x1B;
-    const DELETE: u8 = 0x7F;
-    let next_key = || next_byte(terminal)?.ok_or(io::Error::other("the prompt was interrupted"));
-    let starts_character = |byte: &u8| !matches!(byte, 0x80..0xC0);
-    let show_for_each = |bytes: &[u8], text: &str| {
-        if echo == Echo::Stars {
-            show(&text.repeat(bytes.iter().filter(|it| starts_character(it)).count()));
-        }
-    };
-    let mut line = Plaintext::default();
-    loop {
-        let typed = line.expose();
-        let length = match next_key()? {
-            b'\r' | b'\n' => break,
-            CONTROL_D if typed.is_empty() => return Ok(None),
-            CONTROL_D => continue,
-            BACKSPACE | DELETE => typed.iter().rposition(starts_character),
-            CONTROL_U => None,
-            CONTROL_W => memchr::memrchr(b' ', typed.trim_ascii_end()).map(|space| space + 1),
-            // An arrow key, or a mark round a paste: `[` or `O`, then all up to a final byte.
-            ESCAPE if is_ready(terminal, PASTE_GAP)? => {
-                if matches!(next_key()?, b'[' | b'O') {
-                    while !matches!(next_key()?, b'@'..=b'~') {}
-                } else {
-                    append(&mut line, ESCAPE)?;
-                }
-                continue;
-            }
-            byte => {
-                append(&mut line, byte)?;
-                show_for_each(&[byte], "*");
-                continue;
-            }
-        };
-        let length = length.unwrap_or(0);
-        show_for_each(typed.get(length..).unwrap_or_default(), "\x08 \x08");
-        line.truncate(length);
-    }
-    match str::from_utf8(line.expose()) {
-        Err(_) => Err(io::Error::other("the answer is not UTF-8 text")),
-        Ok(text) if text.contains(|it: char| it.is_control() && it != '\t') => {
-            Err(io::Error::other("the answer holds a control character"))
-        }
-        Ok(_) => Ok(Some(line)),
-    }
 }
 
 /// Reads what follows a line at once, and says whether it was more than white space.
@@ -141,24 +87,25 @@ pub(crate) fn read_line() -> io::Result<Option<Plaintext>> {
             line.truncate(text.strip_suffix(b"\r").unwrap_or(text).len());
             break;
         }
-        append(line, byte)?;
+        check_length(line.expose().len())?;
+        line.push(&[byte]);
     }
     Ok(answer)
 }
 
-fn append(line: &mut Plaintext, byte: u8) -> io::Result<()> {
-    if line.expose().len() as u64 >= limits::KEY_FILE_BYTES {
+/// Fails if an answer of this many bytes has no room for another.
+pub(super) fn check_length(bytes: usize) -> io::Result<()> {
+    if bytes as u64 >= limits::KEY_FILE_BYTES {
         return Err(io::Error::other(
             "the answer is longer than the limit of 1 MiB",
         ));
     }
-    line.push(&[byte]);
     Ok(())
 }
 
 /// None at the end of the input, or if a signal comes first. A plain read would sit through one
 /// that is held back.
-fn next_byte(mut input: &File) -> io::Result<Option<u8>> {
+pub(super) fn next_byte(mut input: &File) -> io::Result<Option<u8>> {
     while !signals::is_pending() {
         if is_ready(input, Duration::from_millis(100))? {
             let mut byte = [0];
@@ -170,7 +117,7 @@ fn next_byte(mut input: &File) -> io::Result<Option<u8>> {
 }
 
 #[cfg(not(target_os = "macos"))]
-fn is_ready(input: &File, patience: Duration) -> io::Result<bool> {
+pub(super) fn is_ready(input: &File, patience: Duration) -> io::Result<bool> {
     let patience = Timespec::try_from(patience).map_err(io::Error::other)?;
     match poll(&mut [PollFd::new(input, PollFlags::IN)], Some(&patience)) {
         Err(rustix::io::Errno::INTR) => Ok(false),
@@ -180,7 +127,7 @@ fn is_ready(input: &File, patience: Duration) -> io::Result<bool> {
 
 /// macOS can't poll `/dev/tty`, but says how many bytes are waiting there.
 #[cfg(target_os = "macos")]
-fn is_ready(input: &File, patience: Duration) -> io::Result<bool> {
+pub(super) fn is_ready(input: &File, patience: Duration) -> io::Result<bool> {
     let timeout = Timespec::try_from(patience).map_err(io::Error::other)?;
     let mut polled = [PollFd::new(input, PollFlags::IN)];
     let count = match poll(&mut polled, Some(&timeout)) {

@@ -227,7 +227,14 @@ fn the_prompt_stores_what_was_typed_or_nothing() {
         session.exp_string("Enter password for a: ").unwrap();
         session
     };
-    for (typed, cause) in [("one\x1atwo", "control"), ("one\ntwo", "several lines")] {
+    for (typed, cause) in [
+        ("one\x1atwo", "control"),
+        ("one\x01two", "control"),
+        ("one\x1btwo", "control"),
+        ("one\u{85}two", "control"),
+        ("one\u{fdd0}two", "control"),
+        ("one\ntwo", "several lines"),
+    ] {
         let mut session = start();
         session.send_line(typed).unwrap();
         session.exp_string(cause).unwrap();
@@ -235,11 +242,23 @@ fn the_prompt_stores_what_was_typed_or_nothing() {
     assert!(!sandbox.path("f.eyaml").exists());
 
     let mut session = start();
-    session.send_line("no\x15p\x1b[Dwx\x7f").unwrap();
+    session.send_line("no\x15p\x1b[Dwx\x7f\x01\x7f").unwrap();
     session.exp_string("again: ").unwrap();
     session.send_line("pw").unwrap();
     session.exp_string("Added a").unwrap();
     assert_eq!(sandbox.run(&["get", "f.eyaml", "a"]).ok().stdout(), "pw");
+}
+
+#[test]
+fn half_a_character_at_a_prompt_does_not_swallow_enter() {
+    use std::io::Write;
+
+    let sandbox = Sandbox::with_keys();
+    let mut session = Sandbox::on_terminal(sandbox.eyaml(&["set", "f.eyaml", "a"]));
+    session.exp_string("Enter password for a: ").unwrap();
+    let mut keyboard = session.process().get_file_handle().unwrap();
+    keyboard.write_all(b"caf\xe9\n").unwrap();
+    session.exp_string("not UTF-8").unwrap();
 }
 
 #[test]
