@@ -77,7 +77,7 @@ pub(super) fn run(mut args: Args, app: &App) -> anyhow::Result<Outcome> {
     if let Some(advice) = report.missing_keys() {
         app.ui.note(&advice.to_string());
     }
-    for warning in report.warnings(args.check) {
+    for warning in report.warnings(&request, args.check) {
         app.ui.warn_of(&warning);
     }
     if !args.check {

@@ -22,6 +22,7 @@ use self::report::{Change, Note, Verdict};
 use self::selected::Selected;
 use super::{BATCH_BYTES, History, sighting};
 use crate::base::diagnostic::{Diagnostic, Location};
+use crate::base::printable::shell_word;
 use crate::base::source::Source;
 use crate::git::{self, Entry, FileKind, Files, Objects, Pathspecs, Snapshot};
 
@@ -31,6 +32,16 @@ pub(crate) struct Request<'a> {
     pub(crate) cached: bool,
     /// None means every file.
     pub(crate) paths: Option<&'a Pathspecs>,
+}
+
+impl Request<'_> {
+    /// The command with which git compares the same two sides.
+    pub(crate) fn git_command(&self) -> String {
+        let mut words = vec!["git diff".to_owned()];
+        words.extend(self.cached.then(|| "--cached".to_owned()));
+        words.extend(self.revisions.iter().map(shell_word));
+        words.join(" ")
+    }
 }
 
 /// A file's old and new content. One may be absent.

@@ -172,7 +172,7 @@ impl Report {
     }
 
     /// What the list of changes leaves out.
-    pub(crate) fn warnings(&self, is_check: bool) -> Vec<Diagnostic> {
+    pub(crate) fn warnings(&self, request: &super::Request, is_check: bool) -> Vec<Diagnostic> {
         let mut warnings = [&self.conflicts[..], &self.failures].concat();
         if !self.untracked.is_empty() {
             warnings.push(untracked(&self.untracked));
@@ -182,7 +182,8 @@ impl Report {
                 "the check covers Hiera data and secrets, and these files changed too: {}",
                 names(&self.other_files)
             );
-            warnings.push(Diagnostic::new(message).help("review them with `git diff`"));
+            let help = format!("review them with `{}`", request.git_command());
+            warnings.push(Diagnostic::new(message).help(help));
         }
         warnings
     }

@@ -13,6 +13,10 @@ use crate::recrypt::readers::named;
 use crate::sys::fs;
 use crate::yaml::{self, Document, Kind, NodeId, Style};
 
+/// Without both keys, `recrypt` would keep the data under the one that hiera.yaml names.
+const MOVE_DATA: &str = "move that data with `eyaml recrypt DIR --pkcs7-private-key OLD_KEY \
+                         --pkcs7-public-key NEW_CERTIFICATE`";
+
 #[derive(Default)]
 pub(super) struct Switch {
     /// For each config file, the new text of the key paths in it.
@@ -111,7 +115,7 @@ impl Switch {
         match slot.standing {
             Standing::DataElsewhere if is_dragged && is_excluded => self.caveat(format!(
                 "{name} keeps its data outside this repository, in {data}, and shares the key paths \
-                 that change: run `eyaml recrypt` on that data, and deploy the two together"
+                 that change: {MOVE_DATA}, and deploy the two together"
             )),
             Standing::DataElsewhere if is_dragged => {
                 let error = format!(
@@ -125,8 +129,8 @@ impl Switch {
                 return Err(at(level, error).help(format!("{own_options}, or move it too with --level")));
             }
             Standing::DataElsewhere if had_the_key => self.caveat(format!(
-                "{name} keeps its data outside this repository, in {data}, and stays on its key: run \
-                 `eyaml recrypt` on that data, and switch its key paths as you deploy it"
+                "{name} keeps its data outside this repository, in {data}, and stays on its key: \
+                 {MOVE_DATA}, and switch its key paths as you deploy it"
             )),
             Standing::Fetched if had_the_key => self.caveat(format!(
                 "{name} is in {}, which git ignores, and stays on its key: rotate that module in \

@@ -470,3 +470,23 @@ fn what_was_not_compared_is_said() {
         .says(FILE)
         .says("limit of 256");
 }
+
+#[test]
+fn the_advised_git_diff_shows_the_files_that_the_check_leaves_out() {
+    let repo = repo();
+    repo.commit_files(&[(FILE, "a: 1\n"), ("README", "first\n")]);
+    repo.commit_files(&[("README", "committed\n")]);
+    repo.write("README", "staged\n");
+    repo.git(&["add", "README"]);
+    repo.write("README", "saved\n");
+    for (sides, shown) in [
+        ("HEAD~ HEAD", "+committed"),
+        ("--cached", "+staged"),
+        ("", "+saved"),
+    ] {
+        let output = repo.shell(&format!("eyaml diff --check {sides}"));
+        let (_, help) = output.stderr.split_once("review them with `").unwrap();
+        let (command, _) = help.split_once('`').unwrap();
+        repo.shell(command).ok().prints(shown);
+    }
+}

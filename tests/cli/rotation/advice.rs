@@ -234,3 +234,21 @@ fn a_stale_config_does_not_choose_the_key_of_a_value_that_is_encrypted_afresh() 
         .ok()
         .prints("2 opened");
 }
+
+#[test]
+fn data_on_the_servers_is_moved_to_the_new_key() {
+    let sandbox = two_keys();
+    let level = "  - {name: Vault, lookup_key: eyaml_lookup_key, datadir: /absent, path: v.eyaml, \
+                 options: {pkcs7_private_key: /srv/vault/k}}\n";
+    sandbox.write("hiera.yaml", sandbox.read("hiera.yaml") + level);
+    sandbox
+        .shell("mkdir ../vault; cp data/dev.eyaml ../vault")
+        .ok();
+    let output = sandbox.shell("eyaml rotate $TO $DEV").ok();
+    let command = (output.stderr.split('`').nth(1).unwrap())
+        .replace("DIR", "../vault")
+        .replace("OLD_KEY", &format!("../dev/{PRIVATE}"))
+        .replace("NEW_CERTIFICATE", &format!("../new/{PUBLIC}"));
+    sandbox.shell(&command).ok();
+    sandbox.shell("eyaml get ../vault/dev.eyaml a $NEW").ok();
+}
