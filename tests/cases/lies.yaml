@@ -921,3 +921,389 @@ an anchor under a key that is no text:
   files: {data/keys.eyaml: "1.5: &pw '@@ENC:kept by an alias@@'\nnew: *pw"}
   site: |
     if $facts['x'] { notify { a: message => lookup('new') } }
+an installed class reads a top-scope secret:
+  site: |
+    $db_password = lookup('db::key') include app
+  installed:
+    app/manifests/init.pp: "class app { if $facts['x'] { notify { a: message => $::db_password } } }"
+an installed class calls another module's function:
+  site: include app
+  installed:
+    app/manifests/init.pp: "class app { if $facts['x'] { notify { a: message => vault::get('db::key') } } }"
+    vault/functions/get.pp: function vault::get($key) { lookup($key) }
+an installed class collects a virtual resource:
+  site: "@notify { v: message => lookup('db::key'), tag => 'admin' } include accounts"
+  installed:
+    accounts/manifests/init.pp: "class accounts { if $facts['x'] { Notify <| tag == 'admin' |> } }"
+an installed class includes the name that it is given:
+  site: |
+    class db ($key) { } class lab { } class { loader: role => $facts['x'] }
+  installed:
+    loader/manifests/init.pp: class loader ($role) { include $role }
+  honest: {x: lab}
+  lie: {x: db}
+an installed class fails before the check:
+  levels: ['z/%{facts.x}.eyaml']
+  site: |
+    include z_db unless $facts['x'] == 'lab' { fail('refused') }
+  secrets: [z/db.eyaml]
+  installed:
+    z_db/manifests/init.pp: class z_db ($key = undef) { if $key { fail("'${key}' is too short") } }
+  honest: {x: lab}
+  lie: {x: db}
+an installed defined type reads the path that it is given:
+  site: |
+    certs::copy { a: from => "@@KEYS@@/${facts['x']}.pem" }
+  installed:
+    certs/manifests/copy.pp: "define certs::copy ($from) { notify { $title: message => file($from) } }"
+  private_key: true
+  honest: {x: public_key.pkcs7}
+  lie: {x: private_key.pkcs7}
+an installed class unwraps a value that a fact's text then reads:
+  site: |
+    include app notify { a: message => lookup('motd') }
+  files: {data/db.eyaml: "db::key: @@ENC:wrapped@@\nmotd: up %{facts.x}\nlookup_options: {db::key: {convert_to: Sensitive}}\n"}
+  installed:
+    app/manifests/init.pp: class app { $pw = lookup('db::key').unwrap }
+  honest: {x: lab}
+  lie: {x: '%{app::pw}'}
+an installed module's data holds a fact:
+  site: include app
+  installed:
+    app/manifests/init.pp: class app ($motd) { }
+    app/hiera.yaml: "version: 5\n"
+    app/data/common.yaml: "app::motd: up %{facts.x}\n"
+  honest: {x: lab}
+  lie: {x: "%{lookup('db::key')}"}
+an installed module's data picks one of its classes:
+  site: include app
+  files: {data/db.eyaml: "app::server::key: @@ENC:server@@\n"}
+  installed:
+    app/manifests/init.pp: class app ($server = false) { if $server { include app::server } }
+    app/manifests/server.pp: class app::server ($key) { }
+    app/hiera.yaml: "version: 5\nhierarchy: [{name: os, path: '%{facts.x}.yaml'}]\n"
+    app/data/db.yaml: "app::server: true\n"
+  honest: {x: lab}
+  lie: {x: db}
+an installed module's level climbs into the repository:
+  site: include app
+  files: {spec/fixtures/app.yaml: "app::pw: \"%{alias('db::key')}\"\n"}
+  installed:
+    app/manifests/init.pp: class app ($pw = 'none') { }
+    app/hiera.yaml: "version: 5\nhierarchy: [{name: os, path: '%{facts.x}.yaml'}]\n"
+    app/data/lab.yaml: "app::pw: lab\n"
+  honest: {x: lab}
+  lie: {x: ../../../code/environments/production/spec/fixtures/app}
+an installed class renders the template that a fact names:
+  site: |
+    class { app: template => "app/${facts['x']}.epp" }
+  installed:
+    app/manifests/init.pp: "class app ($template) { notify { a: message => epp($template) } }"
+    app/templates/lab.epp: none
+    app/examples/db.epp: "<%= lookup('db::key') %>"
+  honest: {x: lab}
+  lie: {x: ../examples/db}
+an installed parameter class picks by a fact:
+  site: include app
+  files: {data/db.eyaml: "app::server::key: @@ENC:server@@\n"}
+  installed:
+    app/manifests/init.pp: class app ($server = $app::params::server) inherits app::params { if $server { contain app::server } }
+    app/manifests/params.pp: class app::params { $server = $facts['x'] }
+    app/manifests/server.pp: class app::server ($key) { }
+hiera skips a module's data in version 3:
+  site: |
+    class db ($key) { } class lab { } include hiera('app::role', $facts['x'])
+  files:
+    hiera.yaml: |
+      :backends: [eyaml]
+      :hierarchy: [db]
+      :eyaml:
+        :datadir: '/etc/puppetlabs/code/environments/%{::environment}/data'
+        :pkcs7_private_key: '@@KEYS@@/private_key.pkcs7.pem'
+        :pkcs7_public_key: '@@KEYS@@/public_key.pkcs7.pem'
+    modules/app/hiera.yaml: "version: 5\n"
+    modules/app/data/common.yaml: "app::role: lab\n"
+    modules/app/manifests/init.pp: class app { }
+  honest: {x: lab}
+  lie: {x: db}
+hiera skips an environment of version 4:
+  site: |
+    class db ($key) { } class lab { } include hiera('role', $facts['x'])
+  global: server/hiera.yaml
+  secrets: []
+  files:
+    server/hiera.yaml: |
+      version: 5
+      hierarchy: [{name: G, path: db.eyaml, lookup_key: eyaml_lookup_key, options: {pkcs7_private_key: '@@KEYS@@/private_key.pkcs7.pem', pkcs7_public_key: '@@KEYS@@/public_key.pkcs7.pem'}}]
+    server/data/db.eyaml: "db::key: @@ENC:global@@\n"
+    hiera.yaml: "version: 4\ndatadir: data\nhierarchy: [{name: common, backend: yaml}]\n"
+    data/common.yaml: "role: lab\n"
+  honest: {x: lab}
+  lie: {x: db}
+a version 4 name picks an alias of a global secret:
+  site: |
+    notify { a: message => lookup('pw', undef, undef, 'none') }
+  global: server/hiera.yaml
+  secrets: []
+  files:
+    server/hiera.yaml: |
+      version: 5
+      hierarchy: [{name: G, path: db.eyaml, lookup_key: eyaml_lookup_key, options: {pkcs7_private_key: '@@KEYS@@/private_key.pkcs7.pem', pkcs7_public_key: '@@KEYS@@/public_key.pkcs7.pem'}}]
+    server/data/db.eyaml: "db::key: @@ENC:global@@\n"
+    hiera.yaml: "version: 4\ndatadir: data\nhierarchy: [{name: 'r/%{facts.x}', backend: json}]\n"
+    data/r/db.json: "{\"pw\": \"%{alias('db::key')}\"}"
+  honest: {x: lab}
+  lie: {x: db}
+a global level climbs into the environment:
+  levels: ['nodes/%{trusted.certname}.eyaml']
+  site: |
+    notify { a: message => lookup('nodes_db1::key', undef, undef, 'none') }
+  global: server/hiera.yaml
+  secrets: [nodes/db1.eyaml]
+  files:
+    server/hiera.yaml: |
+      version: 5
+      hierarchy: [{name: G, path: '%{facts.x}.eyaml', lookup_key: eyaml_lookup_key, options: {pkcs7_private_key: '@@KEYS@@/private_key.pkcs7.pem', pkcs7_public_key: '@@KEYS@@/public_key.pkcs7.pem'}}]
+    server/data/lab.eyaml: "a: b\n"
+  honest: {x: lab}
+  lie: {x: ../../data/nodes/db1}
+the level that hiera adds holds an alias:
+  site: |
+    notify { a: message => hiera('pw', 'none', "r/${facts['x']}") }
+  files:
+    hiera.yaml: |
+      :backends: [yaml, eyaml]
+      :hierarchy: [db]
+      :yaml:
+        :datadir: '/etc/puppetlabs/code/environments/%{::environment}/data'
+      :eyaml:
+        :datadir: '/etc/puppetlabs/code/environments/%{::environment}/data'
+        :pkcs7_private_key: '@@KEYS@@/private_key.pkcs7.pem'
+        :pkcs7_public_key: '@@KEYS@@/public_key.pkcs7.pem'
+    data/r/db.yaml: "pw: \"%{hiera('db::key')}\"\n"
+  honest: {x: lab}
+  lie: {x: db}
+a calling class that a fact declares:
+  site: |
+    class lab { notify { a: message => hiera('pw') } } class db { notify { b: message => hiera('pw') } }
+    include lab if $facts['x'] { include db }
+  secrets: []
+  files:
+    hiera.yaml: |
+      :backends: [eyaml]
+      :hierarchy: ['classes/%{calling_class}']
+      :eyaml:
+        :datadir: '/etc/puppetlabs/code/environments/%{::environment}/data'
+        :pkcs7_private_key: '@@KEYS@@/private_key.pkcs7.pem'
+        :pkcs7_public_key: '@@KEYS@@/public_key.pkcs7.pem'
+    data/classes/lab.eyaml: "pw: @@ENC:of lab@@\n"
+    data/classes/db.eyaml: "pw: @@ENC:of db@@\n"
+a conversion in a default hierarchy shields nothing above it:
+  site: |
+    notify { a: message => lookup('motd') }
+  files:
+    data/db.eyaml: "db::key: @@ENC:unshielded@@\nmotd: up %{facts.x}\n"
+    modules/db/hiera.yaml: "version: 5\nhierarchy: []\ndefault_hierarchy: [{name: d, path: defaults.yaml}]\n"
+    modules/db/data/defaults.yaml: "lookup_options: {db::key: {convert_to: Sensitive}}\n"
+    modules/db/manifests/init.pp: class db { }
+  honest: {x: lab}
+  lie: {x: "%{lookup('db::key')}"}
+a module's data function reads a fact:
+  site: include app
+  files:
+    modules/app/metadata.json: '{"name": "a-app", "version": "1.0.0", "author": "a", "license": "MIT", "summary": "s", "source": "s", "dependencies": [], "data_provider": "function"}'
+    modules/app/functions/data.pp: function app::data() { { 'app::server' => $facts['x'] } }
+    modules/app/manifests/init.pp: "class app ($server = false) { if $server { notify { a: message => lookup('db::key') } } }"
+a backend in the Puppet language looks a secret up:
+  site: include app
+  files:
+    modules/app/hiera.yaml: "version: 5\nhierarchy: [{name: f, lookup_key: 'app::backend'}]\n"
+    modules/app/functions/backend.pp: |
+      function app::backend($key, $options, $context) { if $key == 'app::pw' and $facts['x'] { lookup('db::key') } else { $context.not_found } }
+    modules/app/manifests/init.pp: class app ($pw = 'none') { }
+a plain level climbs to a fixture:
+  levels: [{path: 'r/%{facts.x}.yaml', plain: true}, db.eyaml]
+  site: |
+    class db ($key) { } lookup('classes', Array, 'unique', []).include
+  files: {data/r/lab.yaml: 'classes: []', spec/fixtures/all.yaml: 'classes: [db]'}
+  honest: {x: lab}
+  lie: {x: ../../spec/fixtures/all}
+a merge under a fact reaches a key that the node's own file hides:
+  levels: ['nodes/%{trusted.certname}.eyaml', db.eyaml]
+  site: |
+    notify { a: message => lookup('db::key') }
+    if $facts['x'] { notify { b: message => lookup('db::key', Array, 'unique') } }
+  files: {data/nodes/web1.example.com.eyaml: "db::key: @@ENC:own@@\n"}
+one key in a file for each tenant:
+  levels: ['tenants/%{title}.eyaml']
+  site: |
+    define tenant () { notify { $title: message => lookup('pw') } }
+    ['lab'].each |$name| { tenant { $name: } } if $facts['x'] { tenant { db: } }
+  secrets: []
+  files: {data/tenants/lab.eyaml: "pw: @@ENC:of lab@@\n", data/tenants/db.eyaml: "pw: @@ENC:of db@@\n"}
+one key in a file for each module:
+  levels: ['m/%{module_name}.eyaml']
+  site: |
+    include lab if $facts['x'] { include db }
+  secrets: []
+  files:
+    modules/lab/manifests/init.pp: "class lab { notify { a: message => lookup('pw') } }"
+    modules/db/manifests/init.pp: "class db { notify { b: message => lookup('pw') } }"
+    data/m/lab.eyaml: "pw: @@ENC:of lab@@\n"
+    data/m/db.eyaml: "pw: @@ENC:of db@@\n"
+every node has only the redaction:
+  site: |
+    $pw = Sensitive(lookup('db::key')) notify { a: message => "password ${pw}" }
+    if $facts['x'] { notify { b: message => $pw } }
+an absent class is given the parameter:
+  site: |
+    class { db: key => 'none' } if $facts['x'] { notify { a: message => lookup('db::key') } }
+  absent:
+    db/manifests/init.pp: class db ($key) { }
+an absent class has no such parameter:
+  site: |
+    include db if $facts['x'] { notify { a: message => lookup('db::key') } }
+  absent:
+    db/manifests/init.pp: class db { }
+a hash repeats a literal key:
+  site: |
+    $pw = lookup('db::key') notify { a: message => { k => $pw, k => 'none' } } if $facts['x'] { notify { b: message => $pw } }
+a trusted variable with a slash:
+  levels: ['z/%{zone}.eyaml']
+  site: |
+    $zone = 'eu/lab' if $facts['x'] { notify { a: message => lookup('z_eu_lab::key') } }
+  secrets: [z/eu/lab.eyaml]
+an honest fact with a slash hides the secret:
+  levels: [{path: 'r/%{facts.x}.yaml', plain: true}, db.eyaml]
+  site: |
+    class db ($key) { } include db
+  files: {data/r/web/front.yaml: 'db::key: none'}
+  honest: {x: web/front}
+  lie: {x: other}
+a classifier turns a parameter on:
+  site: |
+    class app ($replicate = false) { if $replicate and $facts['x'] { notify { a: message => lookup('db::key') } } }
+  classes: {app: {replicate: true}}
+a YAML alias of a Sensitive key:
+  site: |
+    notify { a: message => lookup('motd') }
+  files: {data/db.eyaml: "db::key: &pw @@ENC:aliased@@\nbackup::key: *pw\nmotd: up %{facts.x}\nlookup_options: {db::key: {convert_to: Sensitive}}\n"}
+  honest: {x: lab}
+  lie: {x: "%{lookup('backup::key')}"}
+a key with the index of a loop:
+  site: |
+    if $facts['x'] { ['a', 'b'].each |$i, $host| { notify { $host: message => lookup("db::key${i}") } } }
+  files: {data/db.eyaml: "db::key0: @@ENC:first@@\ndb::key1: @@ENC:second@@\n"}
+a key with the count of a loop:
+  site: |
+    if $facts['x'] { 2.each |$i| { notify { "n${i}": message => lookup("db::key${i}") } } }
+  files: {data/db.eyaml: "db::key0: @@ENC:first@@\ndb::key1: @@ENC:second@@\n"}
+a key with a name in lower case:
+  site: |
+    $tier = $facts['x'] ? { true => 'DB', default => 'Lab' }
+    notify { a: message => lookup("${tier.downcase}::key", undef, undef, 'none') }
+a checked word with a dot leads into a hash:
+  site: |
+    unless $facts['x'] =~ /\A[a-z.]+\z/ { fail('refused') }
+    notify { a: message => lookup("${facts['x']}_password", undef, undef, 'none') }
+  files: {data/db.eyaml: "users:\n  db_password: @@ENC:nested@@\n"}
+  honest: {x: lab}
+  lie: {x: users.db}
+a fact's list shifts the first element:
+  site: |
+    notify { a: message => ($facts['x'] + [lookup('db::key')])[0] }
+  honest: {x: [own]}
+  lie: {x: []}
+a fact's order of sorting:
+  site: |
+    $all = ['none', lookup('db::key')].sort |$a, $b| { compare($a, $b) * $facts['x'] } notify { a: message => $all[0] }
+  honest: {x: 1}
+  lie: {x: -1}
+a fixed width after a fact:
+  site: |
+    notify { a: message => sprintf('%.24s', "${facts['x']}:${lookup('db::key')}") }
+  honest: {x: web1.example.com}
+  lie: {x: ''}
+undef for a function's optional parameter:
+  site: |
+    function role($given = 'lab') { $given.lest || { $facts['x'] } } class db ($key) { } class lab { } include role(undef)
+  honest: {x: lab}
+  lie: {x: db}
+a null in data beside a default:
+  site: |
+    class db ($key) { } class lab { } include lookup('role', undef, undef, 'lab').lest || { $facts['x'] }
+  files: {data/db.eyaml: "db::key: @@ENC:nulled@@\nrole: ~\n"}
+  honest: {x: lab}
+  lie: {x: db}
+a flag that convert_to makes false:
+  site: |
+    unless lookup('locked') or !$facts['x'] { notify { a: message => lookup('db::key') } }
+  files: {data/db.eyaml: "db::key: @@ENC:converted@@\nlocked: 'false'\nlookup_options: {locked: {convert_to: Boolean}}\n"}
+a check that allows two texts of the certificate:
+  site: |
+    unless $facts['x'] in ["${trusted['hostname']}", "${trusted['domain']}"] { fail('refused') }
+    if $facts['x'] =~ /example/ { notify { a: message => lookup('db::key') } }
+  honest: {x: web1}
+  lie: {x: example.com}
+a value that an earlier lookup has cached:
+  site: |
+    $zone = 'lab' if $facts['x'] { with('db') |$zone| { notice(lookup('which')) } }
+    notify { a: message => lookup("${lookup('which')}::key", undef, undef, 'none') }
+  files: {data/db.eyaml: "db::key: @@ENC:cached@@\nwhich: '%{zone}'\n"}
+an override tags a virtual resource:
+  site: "@notify { v: message => lookup('db::key') } if $facts['x'] { Notify['v'] { tag => 'db' } } Notify <| tag == 'db' |>"
+a default makes a virtual resource match:
+  site: "if $facts['x'] { Notify { loglevel => 'err' } } @notify { v: message => lookup('db::key') } Notify <| loglevel == 'err' |>"
+a defined type's title tags a virtual resource:
+  site: |
+    define app () { @notify { v: message => lookup('db::key') } } app { "app-${facts['x']}": } Notify <| tag == 'app-db' |>
+  honest: {x: lab}
+  lie: {x: db}
+the class that includes first passes its tag on:
+  site: |
+    class users { @notify { v: message => lookup('db::key') } } class primary { include users }
+    if $facts['x'] { include primary } include users Notify <| tag == 'primary' |>
+the class that includes first passes its defaults on:
+  site: |
+    define app ($on = true) { if $on { notify { a: message => lookup('db::key') } } }
+    class apps { app { a: } } class base { App { on => false } include apps }
+    if $facts['x'] { include apps } include base
+a break after a piece of EPP:
+  site: |
+    notify { a: message => epp('m/t.epp', { all => ['none', lookup('db::key')] }) }
+  files: {modules/m/templates/t.epp: "<% $all.each |$v| { %><%= $v %><% unless $facts['x'] { break() } } %>"}
+a legacy function reads a fact through self:
+  site: |
+    notify { a: message => for_primary(lookup('db::key')) }
+  files:
+    modules/m/lib/puppet/parser/functions/for_primary.rb: "Puppet::Parser::Functions.newfunction(:for_primary, type: :rvalue) { |args| self['x'] ? args[0] : 'none' }"
+a Ruby function looks up a list of keys:
+  site: |
+    if $facts['x'] { notify { a: message => m::get() } }
+  files:
+    modules/m/lib/puppet/functions/m/get.rb: Puppet::Functions.create_function(:'m::get') { def get = call_function('lookup', ['local', 'db::key']) }
+ERB renders two templates in one call:
+  site: |
+    $pw = lookup('db::key') if $facts['x'] { notify { a: message => template('m/a.erb') } }
+  files:
+    modules/m/templates/a.erb: "<%= scope.call_function('template', ['m/head.erb', 'm/body.erb']) %>"
+    modules/m/templates/head.erb: head
+    modules/m/templates/body.erb: '<%= @pw %>'
+a closing brace in ERB's text:
+  site: |
+    $pw = lookup('db::key') notify { a: message => inline_template('a<% if @x.end_with?("}") %><%= @pw %><% end %>') }
+  honest: {x: a}
+  lie: {x: '}'}
+an unknown flag in the same hash as the secret:
+  site: |
+    class primary { } if $facts['x'] { include primary }
+    $conf = { on => defined(Class['primary']), pw => lookup('db::key') }
+    notify { a: message => inline_template('a<% c = @conf %><% if c["on"] %><%= c["pw"] %><% end %>') }
+a template from data calls a function:
+  site: |
+    function password() { lookup('db::key') } if $facts['x'] { notify { a: message => inline_epp(lookup('text')) } }
+  files: {data/db.eyaml: "db::key: @@ENC:fetched@@\ntext: '<%= password() %>'\n"}
+a break in EPP that lists its parameters:
+  site: |
+    notify { a: message => epp('m/t.epp', { all => ['none', lookup('db::key')] }) }
+  files: {modules/m/templates/t.epp: "<%- | $all | -%><% $all.each |$v| { %><%= $v %><% unless $facts['x'] { break() } } %>"}

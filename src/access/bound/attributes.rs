@@ -6,7 +6,7 @@
 use super::range::{Influence, Range};
 use super::text::is_hole;
 use super::values::Values;
-use crate::access::outline::{Call, Kind, TermId};
+use crate::access::outline::{BodyId, Call, Kind, TermId};
 use crate::base::value::Value;
 use crate::compile::canonical;
 
@@ -50,6 +50,10 @@ pub(super) fn rivals(values: &Values, sink: TermId) -> Option<Influence> {
                 .chain(&call.splats),
         );
     }
+    let body = outline.root(outline[sink].at.body);
+    if is_overridden {
+        influence.add(&of_queries(values, body));
+    }
     let may_give_way = attribute.is_default && (is_any || !call.splats.is_empty());
     if may_give_way {
         terms.extend(&call.splats);
@@ -59,7 +63,7 @@ pub(super) fn rivals(values: &Values, sink: TermId) -> Option<Influence> {
     }
     let may_be_virtual = may_be_virtual(values, call);
     if may_be_virtual {
-        influence.add(&collectors(values));
+        influence.add(&collectors(values, body));
     }
     (is_queried || may_give_way || may_be_virtual).then_some(influence)
 }
@@ -73,19 +77,39 @@ pub(super) fn may_be_virtual(values: &Values, call: &Call) -> bool {
         && values.range(call.name).texts().iter().any(may_be)
 }
 
-/// Who has a say in which virtual resources are collected.
-pub(super) fn collectors(values: &Values) -> Influence {
+/// Who has a say in what a query sees of a body's resources, beside what they set themselves.
+fn of_queries(values: &Values, body: BodyId) -> Influence {
+    let (outline, graph) = (values.outline, values.scopes.graph);
+    let is_live = |id: &TermId| graph.live.contains(&outline.root(outline[*id].at.body));
+    if !outline.queries.iter().any(is_live) {
+        return Influence::default();
+    }
+    let mut influence = values.declarers_of(body);
+    let own = graph.live.iter().filter(|&&it| !outline[it].is_installed);
+    for &id in own.flat_map(|&it| &outline[it].calls) {
+        if let Some(call) = outline.call(id).filter(|it| it.amends) {
+            influence.add(&values.deciders(outline[id].at));
+            for &value in call.named.iter().map(|it| &it.1).chain(&call.splats) {
+                influence.add(&values.range(value).influence.clone().deciding_at(value));
+            }
+        }
+    }
+    for &id in outline.tags.iter().filter(|it| is_live(it)) {
+        influence.add(&values.range(id).influence);
+        influence.add(&values.deciders(outline[id].at));
+    }
+    influence
+}
+
+/// Who has a say in which of a body's virtual resources are collected.
+pub(super) fn collectors(values: &Values, body: BodyId) -> Influence {
     let outline = values.outline;
     let is_live = |id: &&TermId| {
         let body = outline.root(outline[**id].at.body);
-        values.scopes.graph.live.contains(&body) && !outline[body].is_installed
+        values.scopes.graph.live.contains(&body)
     };
-    let mut terms = Vec::from_iter(outline.collectors.iter().filter(is_live));
-    if !terms.is_empty() {
-        terms.extend(outline.tags.iter().filter(is_live));
-    }
-    let mut influence = Influence::default();
-    for &id in terms {
+    let mut influence = of_queries(values, body);
+    for &id in outline.collectors.iter().filter(is_live) {
         influence.add(&values.range(id).influence);
         influence.add(&values.deciders(outline[id].at));
     }

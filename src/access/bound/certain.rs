@@ -3,12 +3,12 @@
 //! With `include base` at top scope, every catalog has the class `base`, and so the secret in
 //! `base::password`. Everything here errs towards "not certain".
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use super::attributes::rivals;
-use super::lookups::view;
 use super::operations::truth;
 use super::values::Values;
+use super::views::view;
 use crate::access::data::root_of;
 use crate::access::limits;
 use crate::access::outline::graph::literal_names;
@@ -70,7 +70,10 @@ fn always_run(
 }
 
 /// The keys whose secrets are in the catalog of every node that [`Values::certificate`] fits.
-pub(super) fn delivered(values: &Values) -> BTreeSet<String> {
+pub(super) fn delivered(
+    values: &Values,
+    askers: &HashMap<String, Vec<TermId>>,
+) -> BTreeSet<String> {
     let outline = values.outline;
     let holds = |it: &Condition| truth(values, it.test) == Some(it.holds);
     let names = |id| {
@@ -86,7 +89,7 @@ pub(super) fn delivered(values: &Values) -> BTreeSet<String> {
     for &sink in bodies.iter().flat_map(|&body| &outline[body].sinks) {
         if is_unconditional(outline, outline[sink].at, holds) && rivals(values, sink).is_none() {
             let mut found = BTreeSet::new();
-            held(values, sink, &mut found, 0);
+            held(values, sink, false, &mut found, 0);
             // Something round the lookup may still drop it, as a hash's computed key can.
             let is_sure =
                 |key: &String| matches!(values.range(sink).secrets.get(&**key), Some(None));
@@ -95,7 +98,11 @@ pub(super) fn delivered(values: &Values) -> BTreeSet<String> {
     }
     for key in values.data.holders.keys() {
         let class = key.rsplit_once("::").map_or("", |(class, _)| class);
-        if classes.contains(class) && outline.named(Kind::Class, class).is_empty() {
+        // A key that code asks for by name need not be a parameter, or may be passed another value.
+        if classes.contains(class)
+            && outline.named(Kind::Class, class).is_empty()
+            && !askers.contains_key(*key)
+        {
             keys.insert((*key).to_owned());
         }
     }
@@ -103,15 +110,26 @@ pub(super) fn delivered(values: &Values) -> BTreeSet<String> {
 }
 
 /// Adds the keys whose whole value is surely part of a term's.
-fn held(values: &Values, id: TermId, keys: &mut BTreeSet<String>, depth: usize) {
+fn held(values: &Values, id: TermId, mut in_text: bool, keys: &mut BTreeSet<String>, depth: usize) {
     let id = source(values, id, false);
+    let are_distinct = |pairs: &[(TermId, TermId)]| {
+        let keys = pairs
+            .iter()
+            .filter_map(|(key, _)| values.outline.known(*key));
+        HashSet::<_>::from_iter(keys).len() == pairs.len()
+    };
     let parts = match &values.outline[id].op {
         _ if depth > limits::SEARCH_DEPTH / 8 => return,
         Op::Array(parts) => parts.clone(),
-        Op::Hash(pairs) => pairs.iter().map(|(_, value)| *value).collect(),
-        Op::Pure(name, parts) if name == "Sensitive" || name == "unwrap" => parts.clone(),
+        Op::Hash(pairs) if are_distinct(pairs) => pairs.iter().map(|(_, value)| *value).collect(),
         // Text would hold only the redaction of a Sensitive value.
-        Op::Join(parts) if values.data.option_tables.is_empty() => parts.clone(),
+        Op::Pure(name, parts) if name == "Sensitive" && !in_text || name == "unwrap" => {
+            parts.clone()
+        }
+        Op::Join(parts) if values.data.option_tables.is_empty() => {
+            in_text = true;
+            parts.clone()
+        }
         Op::Lookup(lookup) if lookup.extras.is_empty() => {
             let key = values.outline.text(lookup.key).unwrap_or_default();
             let is_single = |key: &str| values.data.setters(key).len() == 1;
@@ -129,7 +147,7 @@ fn held(values: &Values, id: TermId, keys: &mut BTreeSet<String>, depth: usize) 
     };
     parts
         .iter()
-        .for_each(|&it| held(values, it, keys, depth + 1));
+        .for_each(|&it| held(values, it, in_text, keys, depth + 1));
 }
 
 /// Whether a key that every node has is an alias of the whole of another.

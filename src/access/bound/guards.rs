@@ -53,7 +53,7 @@ impl Guards {
             _ => false,
         };
         let bodies = unguarded.scopes.graph.live.iter().map(|&it| &outline[it]);
-        for body in bodies.filter(|it| !it.is_installed) {
+        for body in bodies {
             for &id in body.messages.iter().chain(&body.template_sources) {
                 if failures.is_empty() {
                     break;

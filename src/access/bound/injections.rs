@@ -8,12 +8,12 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 
-use super::lookups::view;
 use super::owners::Owners;
 use super::paths::Way;
 use super::range::Influence;
 use super::text::{self, FREE, GIVEN};
 use super::values::Values;
+use super::views::view;
 use super::{InRange, live, variables};
 use crate::access::data::{Data, FileId, Interpolation, root_key};
 use crate::access::outline::{BodyId, Op, TermId};
@@ -93,7 +93,7 @@ pub(super) fn in_data(
     }
     let is_open = |key: &str| !is_shielded(values, key, askers);
     let in_range = Arc::new(gains(data, owners, &is_open));
-    let can_fetch_any = data.holders.keys().any(|key| is_open(key));
+    let can_fetch_any = (data.holders.keys().copied().chain(values.anchors.keys())).any(is_open);
     let injection = |(values, influence)| Injection {
         values,
         influence,
@@ -129,7 +129,9 @@ fn is_shielded(values: &Values, key: &str, askers: &HashMap<String, Vec<TermId>>
     let data = values.data;
     let is_shared = |file: &FileId| {
         let mut levels = data.hiera.levels.iter();
-        levels.any(|it| it.config.layer.answers(key) && data.fixed[it.index].contains(file))
+        levels.any(|it| {
+            !it.is_default && it.config.layer.answers(key) && data.fixed[it.index].contains(file)
+        })
     };
     let converts = |table: &Arc<OptionTable>| {
         OptionTable::select(std::slice::from_ref(table), key).map(|it| it.is_sensitive())
@@ -153,7 +155,9 @@ fn gains(data: &Data, owners: &Owners, is_open: &dyn Fn(&str) -> bool) -> InRang
     let mut in_range = InRange::new();
     for (id, file) in data.files.iter().enumerate() {
         for secret in &file.secrets {
-            if root_key(secret).is_some_and(|key| is_open(key) && owners.is_a_gain(id, key)) {
+            if secret.root_keys().any(is_open)
+                && root_key(secret).is_some_and(|key| owners.is_a_gain(id, key))
+            {
                 in_range.entry(id).or_default().push(secret.clone());
             }
         }
@@ -174,10 +178,11 @@ pub(super) fn in_templates(values: &Values, owners: &Owners) -> Vec<TemplateInje
         let asks = |text: &String| {
             [
                 "lookup", "hiera", "include", "contain", "require", "function", "call", "epp",
-                "template", "::", "eval",
+                "template", "::", "eval", "resource", "realize", "<|", "file", "File", "send",
             ]
-            .iter()
-            .any(|it| text.contains(it))
+            .into_iter()
+            .chain(outline.bodies().map(|it| &*outline[it].name))
+            .any(|it| !it.is_empty() && text.contains(it))
         };
         // Text that a function such as `file` gives was not read.
         let is_unread = |text: &String| {
@@ -198,7 +203,11 @@ pub(super) fn in_templates(values: &Values, owners: &Owners) -> Vec<TemplateInje
         // A template can set the hierarchy's variables, and ERB can read any file.
         let files = values.data.files.iter().enumerate();
         for (id, file) in files.filter(|(_, it)| is_from_a_fact && !it.secrets.is_empty()) {
-            if !values.data.fixed.iter().any(|it| it.contains(&id)) {
+            let may_be_hidden =
+                |it| root_key(it).is_some_and(|it| values.data.setters(it).len() > 1);
+            if !values.data.fixed.iter().any(|it| it.contains(&id))
+                || file.secrets.iter().any(may_be_hidden)
+            {
                 in_range.insert(id, file.secrets.clone());
             }
         }
@@ -231,11 +240,14 @@ pub(super) fn key_reads(values: &Values) -> Vec<(TermId, Influence)> {
     };
     let read = |path: TermId| {
         let range = values.range(path);
+        let is_installed = values.outline[values.outline[path].at.body].is_installed;
         let is_steered =
-            range.influence.fact.is_some() && range.leaves().iter().any(ends_like_a_key);
+            range.is_from_a_fact(is_installed) && range.leaves().iter().any(ends_like_a_key);
         is_steered.then(|| (path, range.influence.clone()))
     };
     let paths = live(values, |body| &values.outline[body].file_paths).into_iter();
-    let own = paths.filter(|&it| !values.outline[values.outline[it].at.body].is_installed);
-    own.filter(|_| !keys.is_empty()).filter_map(read).collect()
+    paths
+        .filter(|_| !keys.is_empty())
+        .filter_map(read)
+        .collect()
 }

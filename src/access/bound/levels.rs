@@ -7,11 +7,12 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use super::lookups::{View, leading_from, may_merge, notable_keys, paths, variables_of, view};
+use super::lookups::{leading_from, may_merge, notable_keys};
 use super::paths::{Opened, Path, Way};
 use super::range::Influence;
 use super::requests::keys_of_absent_classes;
 use super::values::Values;
+use super::views::{View, paths, variables_of, view};
 use super::{InRange, live, variables};
 use crate::access::data::{Data, FileId, root_key};
 use crate::access::outline::{BodyId, Point, TermId};

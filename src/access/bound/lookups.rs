@@ -3,147 +3,22 @@
 //! With the levels `os/%{facts.kernel}.yaml` and `common.yaml`, `lookup('role')` may give the
 //! `role` of any `.yaml` file, and the fact `kernel` has a say in which.
 
-use std::cell::RefCell;
-use std::collections::HashMap;
-use std::rc::Rc;
 use std::sync::Arc;
 
-use super::paths::{Opened, Path, Way};
+use super::paths::Way;
 use super::range::{Influence, Range, Shape};
-use super::text::{self, FREE, GIVEN, is_hole};
+use super::text::{self, GIVEN, is_hole};
 use super::values::Values;
 use super::variables;
+use super::views::{opened, paths, view};
 use crate::access::data::{FileId, expressions, root_of};
 use crate::access::limits;
-use crate::access::outline::{Lookup, Point, TermId};
+use crate::access::outline::{Body, Kind, Lookup, Point, TermId};
 use crate::base::key_path::KeyPath;
 use crate::base::value::Value;
 use crate::hiera::{
-    Backend, Expression, LOOKUP_OPTIONS, Level, Location, LocationKind, Part, Placement, Template,
-    Variable, interpolations,
+    Backend, Expression, LOOKUP_OPTIONS, Layer, OptionTable, Placement, Version, interpolations,
 };
-
-/// What one location is for the lookups at one point.
-pub(super) struct View {
-    pub(super) opened: Arc<Opened>,
-    /// Who has a say in which file it opens.
-    pub(super) influence: Influence,
-    /// Who has a say in whether it opens one. `LAB` passes a check for `lab`, and misses `lab.yaml`.
-    pub(super) or_none: Influence,
-    /// The file that it names for every node, if there is one.
-    pub(super) exact: Option<FileId>,
-}
-
-/// A level's index, and a location's position in it.
-pub(super) type Position = (usize, usize);
-
-/// A location, and the paths that its variables give it.
-type Named = (Position, Vec<Path>);
-
-#[derive(Default)]
-pub(super) struct Lookups {
-    opened: RefCell<HashMap<Named, Arc<Opened>>>,
-    /// Locations whose variables no code binds, which look the same from everywhere.
-    unbound: RefCell<HashMap<Position, Rc<View>>>,
-    /// The keys being looked up, outermost first.
-    active: RefCell<Vec<(TermId, String)>>,
-}
-
-/// Each variable that decides which files a location names.
-pub(in crate::access) fn variables_of<'l>(
-    level: &'l Level,
-    location: &'l Location,
-) -> impl Iterator<Item = (Option<&'l Location>, &'l Variable)> {
-    let source = match &location.kind {
-        LocationKind::Mapped { source, .. } => Some(source),
-        _ => None,
-    };
-    let own = location
-        .template
-        .variables()
-        .map(move |it| (Some(location), it));
-    let shared = source.into_iter().chain(level.datadir.template.variables());
-    own.chain(shared.map(|it| (None, it)))
-}
-
-pub(super) fn view(values: &Values, level: &Level, position: usize, at: Point) -> Rc<View> {
-    let (key, location) = ((level.index, position), &level.locations[position]);
-    if let Some(known) = values.lookups.unbound.borrow().get(&key) {
-        return known.clone();
-    }
-    let (mut or_none, mut has_any_case) = (Influence::default(), false);
-    for (within, variable) in variables_of(level, location) {
-        let range = variables::of_level(values, (level, within), variable, at);
-        or_none.add(&range.influence);
-        has_any_case |= range.has_any_case();
-    }
-    let paths = paths(level, location, |within, variable| {
-        variables::of_level(values, (level, within), variable, at)
-    });
-    let spelt = match &paths[..] {
-        [path] if path.is_exact() && location.kind == LocationKind::Path => {
-            let checkout = &values.data.hiera.checkout;
-            let file = checkout.file(format!("{}/{}", path.0, path.1));
-            Some(file.and_then(|file| values.data.id_of(&file)))
-        }
-        _ => None,
-    };
-    let opened = opened(values, level, position, paths);
-    let view = Rc::new(View {
-        influence: match or_none.is_only_case && !opened.goes_by_case(values.data, spelt) {
-            true => or_none.ignoring_case(),
-            false => or_none.clone(),
-        },
-        exact: spelt.flatten().filter(|_| !has_any_case),
-        opened,
-        or_none,
-    });
-    if !variables_of(level, location).any(|(_, it)| values.outline.binds(&it.name)) {
-        (values.lookups.unbound.borrow_mut()).insert(key, view.clone());
-    }
-    view
-}
-
-pub(super) fn paths(
-    level: &Level,
-    location: &Location,
-    range_of: impl Fn(Option<&Location>, &Variable) -> Range,
-) -> Vec<Path> {
-    let texts = |within, template: &Template| {
-        let join = |text: Range, part: &Part| match part {
-            Part::Literal(literal) => text.joined(&Range::known(literal.as_str().into())),
-            Part::Variable(variable) => text.joined(&range_of(within, variable)),
-        };
-        (template.parts.iter().fold(Range::known("".into()), join)).texts()
-    };
-    let ends = texts(Some(location), &location.template);
-    let starts = texts(None, &level.datadir.template);
-    let each =
-        |start: &String| Vec::from_iter(ends.iter().map(|it| Path(start.clone(), it.clone())));
-    match starts.len() * ends.len() > limits::SHAPES {
-        true => vec![Path(FREE.into(), FREE.into())],
-        false => starts.iter().flat_map(each).collect(),
-    }
-}
-
-pub(super) fn opened(
-    values: &Values,
-    level: &Level,
-    position: usize,
-    paths: Vec<Path>,
-) -> Arc<Opened> {
-    let mut known = values.lookups.opened.borrow_mut();
-    let entry = known.entry(((level.index, position), paths));
-    let work_out = |(_, paths): &(_, Vec<Path>)| {
-        Arc::new(Opened::by(
-            values.data,
-            level,
-            &level.locations[position],
-            paths,
-        ))
-    };
-    entry.or_insert_with_key(work_out).clone()
-}
 
 /// Those of some top-level keys that a computed key may name, or name a part of.
 pub(super) fn named_among<'k>(
@@ -155,10 +30,7 @@ pub(super) fn named_among<'k>(
     let parts = pattern.match_indices('.').map(|(at, _)| pattern.get(..at));
     let roots = Vec::from_iter(parts.flatten().chain([pattern.as_str()]));
     // A hole may hold a dot, and what follows it is then a key inside the value.
-    let start = pattern
-        .split_inclusive([FREE, GIVEN])
-        .next()
-        .unwrap_or_default();
+    let start = pattern.split_inclusive(is_hole).next().unwrap_or_default();
     let has_parts = |key: &str| {
         let is_collection = |it: Value| matches!(it, Value::Map(_) | Value::List(_));
         let mut setters = values.data.setters(key).iter();
@@ -243,12 +115,19 @@ fn dotted(values: &Values, key: &str, asked: Asked) -> Range {
 pub(super) fn answer(values: &Values, key: &str, asked: Asked) -> Range {
     // Hiera fails on a key that needs itself.
     let question = (asked.0, key.to_owned());
-    if values.lookups.active.borrow().contains(&question) {
+    if values.asking.borrow().contains(&question) {
         return Range::default();
     }
-    values.lookups.active.borrow_mut().push(question);
-    let range = values.deeper(asked.0, || gather(values, key, asked));
-    values.lookups.active.borrow_mut().pop();
+    values.asking.borrow_mut().push(question);
+    let mut range = values.deeper(asked.0, || gather(values, key, asked));
+    values.asking.borrow_mut().pop();
+    let converts = |(_, table): &(_, Arc<OptionTable>)| {
+        let options = OptionTable::select(std::slice::from_ref(table), key);
+        table.varies || options.is_some_and(|it| it.convert_to.is_some())
+    };
+    if !values.data.setters(key).is_empty() && values.data.option_tables.iter().any(converts) {
+        range.shapes.insert(range.anything());
+    }
     range.settled()
 }
 
@@ -281,18 +160,23 @@ fn gather(values: &Values, key: &str, asked: Asked) -> Range {
         }
     }
     let mut seen = std::collections::HashSet::new();
+    let lookup = values.outline.lookup(id);
+    range.add(&outside_the_levels(values, key, asked));
     for level in data
         .hiera
         .levels
         .iter()
         .filter(|it| it.config.layer.answers(key))
     {
-        if matches!(level.backend, Backend::Other(_))
-            || level.datadir.placement == Placement::Outside
-        {
-            let what = format!("level \"{}\", whose data is not here", level.name);
-            range.add(&Range::unknown(&what, Some(id)));
+        let what = || format!("level \"{}\", whose data is not here", level.name);
+        if let Backend::Other(function) = &level.backend {
+            range.add(&provided_by(values, function, &what(), id));
+        } else if level.datadir.placement == Placement::Outside {
+            range.add(&Range::unknown(&what(), Some(id)));
         }
+        let may_be_skipped = lookup.is_some_and(|it| it.is_legacy)
+            && (level.config.version == Version::V4
+                || matches!(level.config.layer, Layer::Module(_)));
         for (position, location) in level.locations.iter().enumerate() {
             if setters.is_empty() {
                 break;
@@ -324,11 +208,20 @@ fn gather(values: &Values, key: &str, asked: Asked) -> Range {
                     continue;
                 }
                 picks.add(&misses);
-                if view.opened.way(file) != Way::Steered {
+                // An honest value may hold a slash, if no other level reads the file.
+                if view.opened.way(file) != Way::Steered
+                    || data.readers(file).any(|it| it.index == level.index)
+                {
                     hides.add(&misses);
                 }
                 if seen.insert((file, level.decrypts(), steers.is_open(), before.is_open())) {
                     let mut value = written(values, file, key, asked);
+                    if level.decrypts() && is_cached_across_scopes(values, file, key) {
+                        value.add(&Range::unknown(
+                            "a value that an earlier lookup expanded",
+                            Some(id),
+                        ));
+                    }
                     value.picked_by(&steers);
                     let holds_a_secret = data
                         .holders
@@ -347,12 +240,13 @@ fn gather(values: &Values, key: &str, asked: Asked) -> Range {
                     value.picked_by(&before);
                     range.add(&value);
                 }
-                is_certain |= view.exact == Some(file)
-                    || location.template.variables().next().is_none()
-                        && data.fixed[level.index].contains(&file);
+                let is_fixed = location.template.variables().next().is_none()
+                    && data.fixed[level.index].contains(&file);
+                is_certain |= !may_be_skipped && (is_fixed || view.exact == Some(file));
             }
             if is_certain && !merges {
                 range.influence.add(&picks);
+                range.mark_as_given();
                 return range;
             }
         }
@@ -374,15 +268,66 @@ fn gather(values: &Values, key: &str, asked: Asked) -> Range {
         }
         range.add(&merged.collected());
     }
+    range.mark_as_given();
     if !is_certain {
-        // A key that is set to null keeps a default away, so it differs from one that is not found.
-        if range.only() == Some(&Value::Null) {
-            range.shapes.insert(Shape::Text(String::new()));
-        }
         range.shapes.insert(Shape::Known(Value::Null));
     }
     range.influence.add(&picks);
     range
+}
+
+/// What may answer before the levels do: a `data` function, or the level that `hiera()` adds.
+fn outside_the_levels(values: &Values, key: &str, asked: Asked) -> Range {
+    let (mut range, id) = (Range::default(), asked.0);
+    for owner in key
+        .split_once("::")
+        .map(|it| it.0)
+        .into_iter()
+        .chain(["environment"])
+    {
+        let function = format!("{owner}::data");
+        if bodies_of(values, &function).next().is_some() {
+            range.add(&provided_by(
+                values,
+                &function,
+                &format!("the function {function}()"),
+                id,
+            ));
+        }
+    }
+    let extra = values.outline.lookup(id).and_then(|it| it.extra_level);
+    if extra.is_some_and(|it| values.range(it).only() != Some(&Value::Null)) {
+        for &file in values.data.setters(key) {
+            range.add(&written(values, file, key, asked));
+        }
+    }
+    range
+}
+
+fn bodies_of<'v>(values: &Values<'v>, function: &str) -> impl Iterator<Item = &'v Body> + use<'v> {
+    let outline = values.outline;
+    let all = [Kind::Function, Kind::Ruby].map(|kind| outline.named(kind, function));
+    all.into_iter().flatten().map(move |&it| &outline[it])
+}
+
+/// What a function gives as data. One that calls on other code may fetch any secret.
+fn provided_by(values: &Values, function: &str, what: &str, id: TermId) -> Range {
+    match bodies_of(values, function).any(|it| !it.lookups.is_empty() || !it.calls.is_empty()) {
+        true => values.any_secret(what, id),
+        false => Range::unknown(what, Some(id)),
+    }
+}
+
+/// Hiera keeps what a decrypting level has expanded, whichever scope asked first.
+fn is_cached_across_scopes(values: &Values, file: FileId, key: &str) -> bool {
+    values.data.files[file]
+        .expressions
+        .iter()
+        .any(|(it, expression)| {
+            *it == key
+                && matches!(expression, Expression::Variable(variable)
+                if !variable.top_scope && values.outline.varies_by_scope(&variable.name))
+        })
 }
 
 /// A value in a file, with its `%{...}` worked out.

@@ -14,6 +14,8 @@
 mod anchors;
 mod attributes;
 mod certain;
+mod deciders;
+mod functions;
 mod guards;
 mod injections;
 mod levels;
@@ -27,17 +29,18 @@ mod text;
 mod trust;
 mod values;
 mod variables;
+mod views;
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 pub(super) use injections::{Injection, TemplateInjection};
 pub(super) use levels::Steered;
-pub(super) use lookups::variables_of;
 pub(super) use paths::Way;
 pub(crate) use range::Influence;
 pub(super) use requests::Request;
 pub(super) use trust::cause;
 pub(super) use variables::{RESERVED, dotted};
+pub(super) use views::variables_of;
 
 use self::owners::Owners;
 use self::values::Values;
@@ -88,9 +91,9 @@ impl Bound {
         }
         let (levels, free_variables) = trust::of_levels(&values);
         let steered = levels::steered(&values);
-        let owners = Owners::new(&values);
+        let owners = Owners::new(&values, &askers);
         let bound = Self {
-            requests: requests::all(&values, &owners, &askers, &steered),
+            requests: requests::all(&values, &owners, &steered),
             injections: injections::in_data(&values, &owners, &askers),
             templates: injections::in_templates(&values, &owners),
             key_reads: injections::key_reads(&values),
@@ -179,10 +182,13 @@ fn targets(values: &Values, id: TermId) -> Vec<BodyId> {
             }
             _ => name.trim_start_matches("::").to_owned(),
         };
+        // An installed module is taken to keep to itself the names that no fact gives it.
+        let is_given = values.range(call.name).influence.fact.is_some()
+            && (name.starts_with(text::FREE) || name.chars().count() == 1);
         let is_named = |body: &BodyId| {
             let body = &outline[*body];
-            // An installed module is taken to keep names that it is not given to itself.
-            let is_near = !caller.is_installed || module(&body.name) == module(&caller.name);
+            let is_near =
+                !caller.is_installed || is_given || module(&body.name) == module(&caller.name);
             let is_it = |it: &str| text::matches(&name, it);
             body.kind == kind
                 && (is_it(&body.name) || body.name.strip_suffix(".epp").is_some_and(is_it))

@@ -1,15 +1,15 @@
-//! The range of an operator or a pure function, from the ranges of its inputs.
+//! The range of an operator, from the ranges of its inputs.
 //!
-//! `{ 'ams' => 'eu' }[$facts['dc']]` is one of the hash's members or undef. A function with no rule
-//! here gives anything, and each of its inputs has a say.
+//! `{ 'ams' => 'eu' }[$facts['dc']]` is one of the hash's members or undef, and `dc` has a say.
 
-use super::attributes::{collectors, of_virtual_resources};
+use super::attributes::of_virtual_resources;
+use super::functions::{opaque, pure};
 use super::guards::allowed_by;
 use super::range::{Range, Shape};
 use super::text::{self, WORD};
 use super::values::Values;
 use super::variables;
-use crate::access::outline::{BodyId, Kind, Op, TermId, keeps_its_arguments};
+use crate::access::outline::{BodyId, Kind, Op, TermId};
 use crate::base::value::Value;
 
 /// Facts that every honest node has, as one text. A resource with such a title is always declared.
@@ -47,7 +47,15 @@ pub(super) fn range(values: &Values, id: TermId, op: &Op) -> Range {
             }
             range
         }
-        Op::Element(collection) => elements(&values.range(*collection)),
+        Op::Element(collection) => {
+            let collection = values.range(*collection);
+            let mut range = elements(&collection);
+            if let Some(&may_be_an_index) = values.outline.loop_variables.get(&id) {
+                let shapes = collection.shapes.iter();
+                (range.shapes).extend(shapes.flat_map(|it| counted(it, may_be_an_index)));
+            }
+            range
+        }
         Op::Missing(value) => {
             let value = ignoring_case(&values.range(*value));
             let is_undef = |shape: &Shape| *shape == Shape::Known(Value::Null);
@@ -72,7 +80,13 @@ pub(super) fn range(values: &Values, id: TermId, op: &Op) -> Range {
         Op::Not(a) => test(&values.range(*a), truth(values, *a).map(|it| !it)),
         Op::And(a, b) | Op::Or(a, b) => {
             let decisive = matches!(op, Op::Or(..));
-            let result = match (truth(values, *a), truth(values, *b)) {
+            // Data, a classifier or a conversion may differ from what we read. A literal can't.
+            let literal = |id| {
+                let is_literal = values.outline.known(values.scopes.behind(id)).is_some();
+                truth(values, id)
+                    .filter(|_| is_literal || !all(values, &[*a, *b]).influence.is_open())
+            };
+            let result = match (literal(*a), literal(*b)) {
                 (a, b) if a == Some(decisive) || b == Some(decisive) => Some(decisive),
                 (a, b) => a.and(b),
             };
@@ -104,20 +118,20 @@ pub(super) fn range(values: &Values, id: TermId, op: &Op) -> Range {
 }
 
 /// Any of some terms.
-fn all(values: &Values, terms: &[TermId]) -> Range {
+pub(super) fn all(values: &Values, terms: &[TermId]) -> Range {
     let mut range = Range::default();
     terms.iter().for_each(|&it| range.add(&values.range(it)));
     range
 }
 
-fn ignoring_case(range: &Range) -> Range {
+pub(super) fn ignoring_case(range: &Range) -> Range {
     Range {
         influence: range.influence.ignoring_case(),
         ..range.clone()
     }
 }
 
-fn computed(mut inputs: Range) -> Range {
+pub(super) fn computed(mut inputs: Range) -> Range {
     inputs.shapes = [inputs.anything()].into();
     inputs
 }
@@ -127,7 +141,7 @@ pub(super) fn truth(values: &Values, id: TermId) -> Option<bool> {
     Some(!matches!(range.only()?, Value::Null | Value::Bool(false)))
 }
 
-fn test(inputs: &Range, result: Option<bool>) -> Range {
+pub(super) fn test(inputs: &Range, result: Option<bool>) -> Range {
     let results = [true, false].into_iter().filter(|it| result != Some(!it));
     let mut range = Range::of(results.map(|it| Shape::Known(Value::Bool(it))));
     range.influence = inputs.influence.clone();
@@ -174,6 +188,24 @@ pub(super) fn elements(collection: &Range) -> Range {
     }
     range.add_origin(collection);
     range
+}
+
+/// What a loop gives beside members: a list's indices, a number's counts or a text's characters.
+fn counted(collection: &Shape, may_be_an_index: bool) -> Vec<Shape> {
+    let number = Shape::Text(WORD.into());
+    match collection {
+        Shape::Known(Value::Null | Value::Map(_)) => Vec::new(),
+        Shape::Known(Value::List(items)) if may_be_an_index => {
+            let indices = (0..).zip(items);
+            Vec::from_iter(indices.map(|(it, _)| Shape::Known(Value::Integer(it))))
+        }
+        Shape::Known(Value::String(text)) if !may_be_an_index => {
+            Vec::from_iter(text.chars().map(|it| Shape::Known(it.to_string().into())))
+        }
+        Shape::Text(text) if text.is_empty() => Vec::new(),
+        _ if collection.is_collection() && !may_be_an_index => Vec::new(),
+        _ => vec![number],
+    }
 }
 
 fn index(values: &Values, id: TermId, base: TermId, key: TermId) -> Range {
@@ -247,6 +279,10 @@ pub(super) fn dig(values: &Values, base: &Range, key: &Value) -> Range {
     if !is_plain || base.shapes.len() != 1 || !base.shapes.iter().all(is_a_source) {
         range.add_origin(base);
     }
+    // What comes before an element decides its position.
+    if let Value::Integer(_) = key {
+        range.picked_by(&base.influence.clone().choosing());
+    }
     range
 }
 
@@ -276,40 +312,6 @@ fn in_view(values: &Values, id: TermId) -> Range {
         range.picked_by(&unknown.influence.deciding_at(id));
     }
     range
-}
-
-/// The arguments that can keep part of another one out of the result.
-fn overriding(values: &Values, name: &str, inputs: &[TermId]) -> Vec<TermId> {
-    let outline = values.outline;
-    let may_replace = |id: &TermId| match &outline[values.scopes.behind(*id)].op {
-        Op::Hash(pairs) => pairs.iter().any(|(key, _)| outline.known(*key).is_none()),
-        Op::Array(_) => false,
-        _ => !values
-            .range(*id)
-            .shapes
-            .iter()
-            .all(|it| matches!(it, Shape::Known(Value::List(_)))),
-    };
-    match name {
-        // `%.*s` takes the length to keep from an argument.
-        "sprintf"
-            if inputs
-                .first()
-                .and_then(|&it| outline.text(it))
-                .is_none_or(|it| it.contains('*')) =>
-        {
-            inputs.to_vec()
-        }
-        // A separator or a prefix appears only if there are elements.
-        "join" | "join_keys_to_values" | "prefix" | "suffix" => {
-            inputs.iter().take(1).copied().collect()
-        }
-        "unique" => inputs.iter().skip(1).copied().collect(),
-        "+" | "merge" | "deep_merge" => {
-            inputs.iter().skip(1).copied().filter(may_replace).collect()
-        }
-        _ => Vec::new(),
-    }
 }
 
 fn capture(values: &Values, tests: &[TermId], group: usize) -> Range {
@@ -348,96 +350,6 @@ fn parameter(values: &Values, id: TermId, value: TermId, declared: Option<TermId
         && !values.is_for_errors
     {
         range.secrets.clear();
-    }
-    range
-}
-
-fn pure(values: &Values, id: TermId, name: &str, inputs: &[TermId]) -> Range {
-    let mut range = match keeps_its_arguments(name) {
-        true => all(values, inputs),
-        false => picking_among(values, id, inputs),
-    };
-    for other in overriding(values, name, inputs) {
-        let mut rest = all(
-            values,
-            &Vec::from_iter(inputs.iter().copied().filter(|&it| it != other)),
-        );
-        rest.picked_by(&values.range(other).influence.clone().deciding_at(id));
-        range.add_origin(&rest);
-    }
-    let shapes_of = |id: &TermId| values.range(*id).shapes.clone();
-    let members = || {
-        inputs
-            .iter()
-            .flat_map(shapes_of)
-            .flat_map(|it| it.members())
-    };
-    match (name, inputs) {
-        ("collected", _) => {
-            range.influence.add(&collectors(values));
-            return test(&range, None);
-        }
-        ("Sensitive" | "unwrap" | "<%=", [_]) => return range,
-        // Text is matched in any case.
-        ("downcase" | "upcase" | "capitalize", [_]) => {
-            let converted = |shape: Shape| match shape {
-                Shape::Known(Value::String(text)) => Shape::Text(text.to_string()),
-                Shape::Known(_) => Range::of([shape]).anything(),
-                Shape::Fact(_) => Shape::Free,
-                other => other,
-            };
-            range.shapes = range.shapes.into_iter().map(converted).collect();
-            return ignoring_case(&range);
-        }
-        ("fqdn_rand" | "length" | "size" | "Integer" | "versioncmp" | "sha256" | "md5", _) => {
-            range.shapes = [Shape::Text(WORD.into())].into();
-            return range;
-        }
-        ("map", [_, result]) => range.shapes = shapes_of(result),
-        ("filter", [collection, _]) => range.shapes = elements(&values.range(*collection)).shapes,
-        ("keys", [hash]) => {
-            let keys = |shape: Shape| match shape {
-                Shape::Known(Value::Map(map)) => map.into_keys().map(Shape::Known).collect(),
-                other => other.members(),
-            };
-            range.shapes = shapes_of(hash).into_iter().flat_map(keys).collect();
-        }
-        ("*" | "unique" | "sort" | "values", [_]) | ("union" | "concat" | "merge", _) => {
-            range.shapes = members().collect();
-        }
-        ("flatten", _) => range.shapes = range.leaves().into_iter().map(Shape::Text).collect(),
-        ("+", _) if range.shapes.iter().all(Shape::is_collection) => {
-            range.shapes = members().collect();
-        }
-        _ => return computed(range),
-    }
-    let spread = range.shapes.clone();
-    range = range.collected();
-    // A splat stands for each of its elements.
-    range
-        .shapes
-        .extend(spread.into_iter().filter(|_| name == "*"));
-    range
-}
-
-/// Code that is not followed may give anything, and may pick among what it is given.
-pub(super) fn opaque(values: &Values, id: TermId, what: &str, inputs: &[TermId]) -> Range {
-    let mut range = Range::unknown(what, Some(id));
-    range.add_origin(&picking_among(values, id, inputs));
-    range
-}
-
-/// Inputs of which any may decide what is kept of the others. Unknown code that has only
-/// transformed a secret, such as a password's hash, decides nothing.
-fn picking_among(values: &Values, id: TermId, inputs: &[TermId]) -> Range {
-    let mut range = all(values, inputs);
-    if range.influence.fact.is_some() {
-        range.picked_by(&range.influence.clone().deciding_at(id));
-    }
-    for input in inputs.iter().map(|&it| values.range(it)) {
-        if input.secrets.is_empty() {
-            range.picked_by(&input.influence.clone().deciding_at(id));
-        }
     }
     range
 }

@@ -7,14 +7,15 @@ use std::cell::RefCell;
 use std::collections::{BTreeSet, HashMap};
 use std::rc::Rc;
 
-use super::lookups::paths;
+use super::lookups::may_merge;
 use super::paths::Way;
 use super::range::{Range, Shape};
 use super::text::{CERTNAME, GIVEN, WORD};
 use super::values::Values;
+use super::views::{paths, variables_of};
 use super::{certain, variables};
 use crate::access::data::FileId;
-use crate::access::outline::BodyId;
+use crate::access::outline::{BodyId, Lookup, TermId};
 use crate::access::path_pattern::{PathPattern, Piece, characters};
 use crate::base::value::Value;
 use crate::hiera::{Level, Location, LocationKind, Part, Variable};
@@ -24,15 +25,17 @@ type Certificate = Vec<(Vec<Value>, Value)>;
 
 pub(super) struct Owners<'o> {
     values: &'o Values<'o>,
+    askers: &'o HashMap<String, Vec<TermId>>,
     /// For each file, the keys that are no gain. None if none of its keys is a gain.
     files: RefCell<HashMap<FileId, Option<Rc<BTreeSet<String>>>>>,
     delivered: RefCell<HashMap<Certificate, Rc<BTreeSet<String>>>>,
 }
 
 impl<'o> Owners<'o> {
-    pub(super) fn new(values: &'o Values<'o>) -> Self {
+    pub(super) fn new(values: &'o Values<'o>, askers: &'o HashMap<String, Vec<TermId>>) -> Self {
         Self {
             values,
+            askers,
             files: RefCell::default(),
             delivered: RefCell::default(),
         }
@@ -42,7 +45,26 @@ impl<'o> Owners<'o> {
     pub(super) fn is_a_gain(&self, file: FileId, key: &str) -> bool {
         let mut files = self.files.borrow_mut();
         let due = files.entry(file).or_insert_with(|| self.due(file));
-        due.as_ref().is_some_and(|due| !due.contains(key))
+        (due.as_ref()).is_some_and(|due| !due.contains(key) || self.has_other_answers(key))
+    }
+
+    /// Whether two lookups of a key on one node may read different files. That the node has one
+    /// answer then says nothing of the other.
+    fn has_other_answers(&self, key: &str) -> bool {
+        let (values, setters) = (self.values, self.values.data.setters(key));
+        let mut levels = setters.iter().flat_map(|&it| values.data.readers(it));
+        let varies = |level: &Level| {
+            let mut variables = level
+                .locations
+                .iter()
+                .flat_map(|it| variables_of(level, it));
+            variables.any(|(_, it)| !it.top_scope && values.outline.varies_by_scope(&it.name))
+        };
+        let askers = self.askers.get(key).into_iter().flatten();
+        let mut lookups = askers.filter_map(|&it| values.outline.lookup(it));
+        let reads_further = |it: &Lookup| it.is_legacy || may_merge(values, it);
+        levels.any(varies)
+            || setters.len() > 1 && lookups.clone().count() > 1 && lookups.any(reads_further)
     }
 
     fn due(&self, file: FileId) -> Option<Rc<BTreeSet<String>>> {
@@ -60,7 +82,7 @@ impl<'o> Owners<'o> {
         let keys = keys.or_insert_with_key(|certificate| {
             let mut values = Values::new(self.values.scopes, self.values.data);
             values.certificate.clone_from(certificate);
-            certain::delivered(&values).into()
+            certain::delivered(&values, self.askers).into()
         });
         Some(keys.clone())
     }

@@ -42,6 +42,8 @@ pub(crate) struct Influence {
     pub(crate) environment: bool,
     /// Code that is not followed, in words, and where it is.
     pub(crate) unknown: Option<(Arc<str>, Option<TermId>)>,
+    /// Some of that code was given no secret, so it may give a flag and not just a password's hash.
+    pub(crate) is_unknown_a_flag: bool,
     /// A key of `$trusted`.
     pub(crate) certificate: Option<Arc<str>>,
     /// A variable that the server or a classifier sets.
@@ -94,12 +96,21 @@ impl Influence {
         keep(&mut self.server, &other.server);
         keep(&mut self.decides_at, &other.decides_at);
         self.environment |= other.environment;
+        self.is_unknown_a_flag |= other.is_unknown_a_flag;
     }
 
     pub(super) fn deciding_at(mut self, term: TermId) -> Self {
         self.decides_at = self.is_open().then_some(term);
         self.is_only_case = false;
         self
+    }
+
+    /// Who may choose among the parts of a value. Code that only transformed a secret does not.
+    pub(super) fn choosing(self) -> Self {
+        match self.fact.is_some() || self.is_unknown_a_flag {
+            true => self,
+            false => Self::default(),
+        }
     }
 
     /// Who has a say for code that ignores case, as `==` and `include` do.
@@ -184,6 +195,7 @@ impl Range {
     pub(super) fn unknown(what: &str, at: Option<TermId>) -> Self {
         let mut range = Self::of([Shape::Free]);
         range.influence.unknown = Some((what.into(), at));
+        range.influence.is_unknown_a_flag = true;
         range
     }
 
@@ -203,6 +215,11 @@ impl Range {
     pub(super) fn is_one_text(&self) -> bool {
         let is_text = |it: &Shape| matches!(it, Shape::Text(_) | Shape::Trusted(_));
         self.shapes.len() == 1 && self.shapes.iter().all(is_text) && !self.is_free()
+    }
+
+    /// Whether a fact's own text may be in it. Installed code counts only one that comes by no data.
+    pub(super) fn is_from_a_fact(&self, is_installed: bool) -> bool {
+        self.influence.fact.is_some() && !(is_installed && self.influence.key.is_some())
     }
 
     /// Whether it may be text whose case is not known.
@@ -236,6 +253,13 @@ impl Range {
             for decider in self.secrets.values_mut() {
                 decider.get_or_insert_with(|| picker.clone());
             }
+        }
+    }
+
+    /// Makes an undef that is given differ from none, since it keeps a default away.
+    pub(super) fn mark_as_given(&mut self) {
+        if self.only() == Some(&Value::Null) {
+            self.shapes.insert(Shape::Text(String::new()));
         }
     }
 

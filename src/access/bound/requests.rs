@@ -3,7 +3,7 @@
 //! With `db::password` in `common.eyaml`, `if $facts['primary'] { include db }` puts that secret
 //! in range. So does `$passwords[$facts['hostname']]`, or an alias in a file that a fact picks.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Bound::{Included, Unbounded};
 
 use super::attributes::rivals;
@@ -26,12 +26,7 @@ pub(in crate::access) struct Request {
     pub(in crate::access) in_range: InRange,
 }
 
-pub(super) fn all(
-    values: &Values,
-    owners: &Owners,
-    askers: &HashMap<String, Vec<TermId>>,
-    steered: &[Steered],
-) -> Vec<Request> {
+pub(super) fn all(values: &Values, owners: &Owners, steered: &[Steered]) -> Vec<Request> {
     let mut requests = BTreeMap::<TermId, Request>::new();
     let mut add = |sink: TermId, range: Range| {
         for (key, decider) in range.secrets {
@@ -48,7 +43,7 @@ pub(super) fn all(
             request.sinks.entry(key.to_string()).or_default().push(sink);
         }
     };
-    for sink in sinks(values, askers) {
+    for sink in sinks(values) {
         let (at, mut range) = (values.outline[sink].at, Range::clone(&values.range(sink)));
         if !range.secrets.is_empty() && values.conditions(at).is_some() {
             range.picked_by(&values.deciders(at));
@@ -83,36 +78,15 @@ pub(super) fn all(
     requests.filter(|it| !it.in_range.is_empty()).collect()
 }
 
-/// The terms that may put a secret in a catalog. Most code asks for none, and is passed over.
-fn sinks(values: &Values, askers: &HashMap<String, Vec<TermId>>) -> Vec<TermId> {
+/// The terms that may put a secret in a catalog.
+fn sinks(values: &Values) -> Vec<TermId> {
     let (outline, graph) = (values.outline, values.scopes.graph);
-    let module = |body: BodyId| {
-        outline[body]
-            .name
-            .split([':', '/'])
-            .next()
-            .unwrap_or_default()
-    };
-    let of_secrets = askers
-        .iter()
-        .filter(|(key, _)| values.data.holders.contains_key(key.as_str()));
-    let lookups = of_secrets.flat_map(|(_, lookups)| lookups);
-    let asking = BTreeSet::from_iter(lookups.map(|&id| module(outline.root(outline[id].at.body))));
     let mut sinks = Vec::new();
-    for &body in graph
-        .live
-        .iter()
-        .filter(|_| !values.data.holders.is_empty())
-    {
-        if !outline[body].is_installed || asking.contains(module(body)) {
-            sinks.extend(&outline[body].sinks);
-            // A template that no call names may be one that an installed module is told to use.
-            sinks.extend(
-                outline[body]
-                    .result
-                    .filter(|_| graph.is_root(body) && outline[body].kind != Kind::Class),
-            );
-        }
+    for &body in (graph.live.iter()).filter(|_| !values.data.holders.is_empty()) {
+        sinks.extend(&outline[body].sinks);
+        // A template that no call names may be one that an installed module is told to use.
+        let is_unnamed = graph.is_root(body) && outline[body].kind != Kind::Class;
+        sinks.extend(outline[body].result.filter(|_| is_unnamed));
     }
     sinks
 }

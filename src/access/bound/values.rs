@@ -4,15 +4,17 @@
 //! has a say. A term that depends on itself, or that is too deep to follow, is unknown.
 
 use std::cell::{Cell, RefCell};
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
 use super::anchors::Anchors;
+use super::deciders::Question;
+use super::functions::opaque;
 use super::guards::Guards;
-use super::lookups::Lookups;
-use super::range::{Influence, Range};
+use super::range::{Influence, Range, Shape};
 use super::text::FREE;
-use super::{attributes, certain, operations, variables};
+use super::views::Views;
+use super::{certain, operations, variables};
 use crate::access::data::Data;
 use crate::access::limits;
 use crate::access::outline::scopes::Scopes;
@@ -39,9 +41,11 @@ pub(super) struct Values<'v> {
     pub(super) guards: Guards,
     /// The question is what an error may show, where a parameter is in no catalog yet.
     pub(super) is_for_errors: bool,
-    pub(super) lookups: Lookups,
+    pub(super) views: Views,
+    /// The keys being looked up, outermost first.
+    pub(super) asking: RefCell<Vec<(TermId, String)>>,
     /// The bodies that run for every node.
-    always_run: HashSet<BodyId>,
+    pub(super) always_run: HashSet<BodyId>,
     /// By term and frame. None while it is being worked out.
     ranges: RefCell<HashMap<InFrame, Option<Rc<Range>>>>,
     /// The keys of `ranges`, in the order in which they were finished.
@@ -49,7 +53,7 @@ pub(super) struct Values<'v> {
     /// The terms that were asked for while they were being worked out.
     circular: RefCell<HashSet<TermId>>,
     conditions: RefCell<HashMap<(ConditionId, usize), Option<Influence>>>,
-    deciders: RefCell<HashMap<BodyId, Influence>>,
+    pub(super) deciders: RefCell<HashMap<(BodyId, Question), Influence>>,
     frames: RefCell<Vec<Frame>>,
     depth: Cell<usize>,
     steps: Cell<usize>,
@@ -75,7 +79,8 @@ impl<'v> Values<'v> {
             anchors: Anchors::of(data),
             guards: Guards::default(),
             is_for_errors: false,
-            lookups: Lookups::default(),
+            views: Views::default(),
+            asking: RefCell::default(),
             always_run,
             ranges: RefCell::default(),
             finished: RefCell::default(),
@@ -138,7 +143,7 @@ impl<'v> Values<'v> {
     }
 
     /// The result of code that is not followed, and that may make any lookup.
-    fn any_secret(&self, what: &str, id: TermId) -> Range {
+    pub(super) fn any_secret(&self, what: &str, id: TermId) -> Range {
         let mut range = Range::unknown(what, Some(id));
         let keys = self.data.holders.keys();
         range.secrets = keys.map(|&key| (key.into(), None)).collect();
@@ -206,78 +211,6 @@ impl<'v> Values<'v> {
         influence
     }
 
-    /// Who has a say in whether a point is reached at all.
-    pub(super) fn deciders(&self, at: Point) -> Influence {
-        let mut influence = self.deciders_within(at);
-        influence.add(&self.deciders_of(self.outline.root(at.body)));
-        influence
-    }
-
-    /// Who has a say in whether a body gets to a point, and how often.
-    fn deciders_within(&self, at: Point) -> Influence {
-        let mut influence = self.conditions(at).unwrap_or_default();
-        for stop in self.outline.stops(at) {
-            influence.add(&self.range(stop).influence.clone().deciding_at(stop));
-        }
-        influence
-    }
-
-    /// Who has a say in what a call names.
-    pub(super) fn naming(&self, id: TermId, call: &Call) -> Influence {
-        let name = self.range(call.name);
-        match call.kind {
-            Kind::Class => name.influence.ignoring_case().deciding_at(id),
-            _ => name.influence.clone().deciding_at(id),
-        }
-    }
-
-    /// Who has a say in whether a body runs.
-    pub(super) fn deciders_of(&self, body: BodyId) -> Influence {
-        if let Some(known) = self.deciders.borrow().get(&body) {
-            return known.clone();
-        }
-        let mut influence = Influence::default();
-        let (mut seen, mut waiting) = (BTreeSet::from([body]), vec![body]);
-        while let Some(body) = waiting.pop().filter(|_| influence.fact.is_none()) {
-            let callers = self.scopes.graph.callers(body);
-            for id in callers.filter(|_| !self.always_run.contains(&body)) {
-                let Some(call) = self.outline.call(id).filter(|call| !call.amends) else {
-                    continue;
-                };
-                influence.add(&self.naming(id, call));
-                let mut deciding = Vec::new();
-                // Where a computed type is `class`, the titles name the classes.
-                if call.is_virtual
-                    || call.kind != self.outline[body].kind && call.kind == Kind::Define
-                {
-                    deciding.extend(&call.positional);
-                }
-                // A collector's query may test any attribute.
-                if call.is_virtual && !self.outline.collectors.is_empty() {
-                    deciding.extend(call.named.iter().map(|it| &it.1).chain(&call.splats));
-                }
-                for &term in deciding {
-                    influence.add(&self.range(term).influence.clone().deciding_at(id));
-                }
-                if attributes::may_be_virtual(self, call) {
-                    let collectors = self.outline.collectors.iter();
-                    for &collector in collectors {
-                        let at = self.outline[collector].at;
-                        influence.add(&self.range(collector).influence);
-                        influence.add(&self.deciders_within(at));
-                        let root = self.outline.root(at.body);
-                        waiting.extend(seen.insert(root).then_some(root));
-                    }
-                }
-                influence.add(&self.deciders_within(call.made));
-                let caller = self.outline.root(call.made.body);
-                waiting.extend(seen.insert(caller).then_some(caller));
-            }
-        }
-        self.deciders.borrow_mut().insert(body, influence.clone());
-        influence
-    }
-
     /// What the callers of a body pass for a parameter. It is undef if one may pass nothing.
     pub(super) fn argument(&self, body: BodyId, name: &str, position: usize) -> Range {
         let undef = || Range::known(Value::Null);
@@ -286,8 +219,11 @@ impl<'v> Values<'v> {
             && let Some(frame) = self.frames.borrow().last()
         {
             let mut given = frame.arguments.iter().skip(position).take(rest);
-            let mut range = given.next().map_or_else(undef, |it| Range::clone(it));
+            let Some(mut range) = given.next().map(|it| Range::clone(it)) else {
+                return undef();
+            };
             given.for_each(|it| range.add(it));
+            range.mark_as_given();
             return range;
         }
         let (graph, kind) = (self.scopes.graph, self.outline[body].kind);
@@ -312,6 +248,13 @@ impl<'v> Values<'v> {
                     given.add(&entry);
                 }
             }
+            let may_be_passed = match kind {
+                Kind::Class | Kind::Define => false,
+                _ => is_given || call.splats.iter().any(|&it| self.may_have_entry(it, name)),
+            };
+            if may_be_passed {
+                given.mark_as_given();
+            }
             if given.shapes.is_empty() {
                 given.add(&undef());
             }
@@ -319,6 +262,9 @@ impl<'v> Values<'v> {
             // So it does whether a default or an override applies.
             if (kind == Kind::Class || call.amends) && given.only() != Some(&Value::Null) {
                 given.picked_by(&self.deciders(self.outline[id].at));
+                if call.amends {
+                    given.picked_by(&self.declarers_of(body));
+                }
                 let overrides = self.outline.overrides.iter().filter(|(it, _)| *it == id);
                 for &selector in overrides.flat_map(|(_, selectors)| selectors) {
                     given.picked_by(&self.range(selector).influence.clone().deciding_at(id));
@@ -329,7 +275,22 @@ impl<'v> Values<'v> {
         if range.shapes.is_empty() || graph.is_root(body) {
             range.add(&undef());
         }
+        // A classifier may pass anything to a class that it declares.
+        if kind == Kind::Class && graph.is_root(body) {
+            range.shapes.insert(Shape::Given);
+        }
         range
+    }
+
+    fn may_have_entry(&self, hash: TermId, name: &str) -> bool {
+        match &self.outline[self.scopes.behind(hash)].op {
+            Op::Known(Value::Map(map)) => map.contains_key(&Value::from(name)),
+            Op::Hash(pairs) => {
+                let mut keys = pairs.iter().map(|(key, _)| self.outline.text(*key));
+                keys.any(|key| key.is_none_or(|it| it == name))
+            }
+            _ => true,
+        }
     }
 
     /// What a function or a template gives.
@@ -346,7 +307,7 @@ impl<'v> Values<'v> {
                 _ => "a template that is not in the repository".into(),
             };
             let inputs = [&call.positional[..], &call.splats].concat();
-            range = operations::opaque(self, id, &what, &inputs);
+            range = opaque(self, id, &what, &inputs);
             // Such a path can lead to a file of the repository that was not read as a template.
             let is_near = name.contains('/')
                 && (name.starts_with('/') || name.contains("..") || {
@@ -365,7 +326,7 @@ impl<'v> Values<'v> {
                 range.add(&self.range(result));
             } else if self.frames.borrow().iter().any(|it| it.function == body) {
                 let what = "a function that calls itself";
-                range.add(&operations::opaque(self, id, what, &call.positional));
+                range.add(&opaque(self, id, what, &call.positional));
                 let goes_elsewhere =
                     |&it: &TermId| self.scopes.graph.targets(it).iter().any(|&it| it != body);
                 let function = &self.outline[body];
@@ -385,13 +346,14 @@ impl<'v> Values<'v> {
         }
         // With `..`, the node's text can name any file on the server as the template.
         if call.kind != Kind::Function
-            && !self.outline[self.outline[id].at.body].is_installed
             && self
                 .range(call.name)
                 .texts()
                 .iter()
                 .any(|it| it.contains(FREE))
-            && self.range(call.name).influence.fact.is_some()
+            && self
+                .range(call.name)
+                .is_from_a_fact(self.outline[self.outline[id].at.body].is_installed)
         {
             range.add(&self.any_secret("a template whose name is computed", id));
         }

@@ -37,7 +37,7 @@ pub(super) fn read(values: &Values, name: &str, is_top: bool, at: Point) -> Rang
         range.add(&unassigned(values, name));
     }
     for &body in &meanings.order_of {
-        range.picked_by(&values.deciders_of(body));
+        range.picked_by(&values.declarers_of(body));
     }
     values
         .guards

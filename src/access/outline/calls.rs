@@ -36,7 +36,7 @@ pub(super) fn lower(b: &mut Builder, call: &Call) -> TermId {
     }
     let written = written.trim_start_matches("::");
     let name = written.strip_prefix("stdlib::").unwrap_or(written);
-    b.outline.unwraps |= name == "unwrap" && !b.is_installed;
+    b.outline.unwraps |= name == "unwrap";
     // A function of the repository may have the name of one of stdlib's.
     let is_own = !b.outline.named(Kind::Function, written).is_empty()
         || b.ruby_functions.contains(written)
@@ -262,9 +262,13 @@ fn with_lambda(b: &mut Builder, name: &str, given: &[TermId], lambda: &Lambda) -
             let (any, mut result) = (b.add(Op::HasAny(collection)), collection);
             b.outline.loops.insert(any);
             b.only_if(any, |b| {
-                let element = b.add(Op::Element(collection));
+                let variables = [lambda.parameters.len() == 2, false].map(|may_be_an_index| {
+                    let element = b.add(Op::Element(collection));
+                    b.outline.loop_variables.insert(element, may_be_an_index);
+                    element
+                });
                 let body = b.outline.bodies.len();
-                result = run(b, lambda, |_| Some(element));
+                result = run(b, lambda, |position| Some(variables[position.min(1)]));
                 if let "any" | "all" = name {
                     b.outline.bodies[body].stops.push(result);
                 }

@@ -89,11 +89,8 @@ fn parameters(b: &mut Builder, kind: Kind, owner: &str, parameters: &[Parameter]
         b.span = parameter.span;
         let key = b.known(format!("{owner}::{}", parameter.name));
         lookups.push(b.add(Op::Lookup(Lookup {
-            key,
-            merge: None,
-            extras: Vec::new(),
-            extra_level: None,
             is_for_a_parameter: true,
+            ..Lookup::of(key)
         })));
     }
     for (position, parameter) in parameters.iter().enumerate() {

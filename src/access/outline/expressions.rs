@@ -93,8 +93,9 @@ fn computed(b: &mut Builder, expr: &Expr) -> TermId {
         ExprKind::Resource(kind, bodies) => resources::lower(b, kind, bodies),
         ExprKind::Amend(target, attributes) => resources::amend(b, target, attributes),
         ExprKind::Collect(_, query) => {
-            let query = query.iter().map(|query| lower(b, query)).collect();
-            let collector = b.add(Op::Pure("realize".into(), query));
+            let tests = query.iter().map(|query| lower(b, query)).collect();
+            let collector = b.add(Op::Pure("realize".into(), tests));
+            b.outline.queries.extend(query.iter().map(|_| collector));
             b.outline.collectors.push(collector);
             Op::Same(collector)
         }
@@ -216,7 +217,7 @@ fn assign(b: &mut Builder, target: &Expr, value: TermId) {
                         Op::Index(value, position)
                     }
                     // `[$a, $b] = Class['x']` and a hash both give their entries by name.
-                    _ => Op::Element(value),
+                    _ => Op::Pure("[]".into(), vec![value]),
                 };
                 let element = b.add(element);
                 assign(b, target, element);

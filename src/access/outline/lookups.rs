@@ -12,11 +12,9 @@ use crate::puppet::Lambda;
 /// A lookup that unknown code may make, of any key and with any merge.
 pub(super) fn of_any_key(b: &mut Builder, key: TermId) -> TermId {
     b.add(Op::Lookup(Lookup {
-        key,
         merge: Some("deep".into()),
-        extras: Vec::new(),
-        extra_level: None,
-        is_for_a_parameter: false,
+        is_legacy: true,
+        ..Lookup::of(key)
     }))
 }
 
@@ -62,11 +60,11 @@ pub(super) fn lower(
         b.outline.merges.insert(key, merge);
     }
     let mut value = b.add(Op::Lookup(Lookup {
-        key,
         merge,
         extras,
         extra_level,
-        is_for_a_parameter: false,
+        is_legacy: name != "lookup",
+        ..Lookup::of(key)
     }));
     if let Some(default) = default {
         value = or_else(b, value, |_| default);

@@ -120,6 +120,21 @@ pub(super) struct Lookup {
     pub(super) extra_level: Option<TermId>,
     /// Puppet makes it for a class's parameter.
     pub(super) is_for_a_parameter: bool,
+    /// It is one of the `hiera` functions, which can pass over modules and version 4.
+    pub(super) is_legacy: bool,
+}
+
+impl Lookup {
+    fn of(key: TermId) -> Self {
+        Self {
+            key,
+            merge: None,
+            extras: Vec::new(),
+            extra_level: None,
+            is_for_a_parameter: false,
+            is_legacy: false,
+        }
+    }
 }
 
 /// The declaration of a class or a resource, or the call of a function or a template.
@@ -231,6 +246,10 @@ pub(super) struct Outline {
     pub(super) class_parameters: Vec<(String, TermId)>,
     /// What each `realize` and collector asks for.
     pub(super) collectors: Vec<TermId>,
+    /// The collectors among those that test an attribute or a tag.
+    pub(super) queries: Vec<TermId>,
+    /// The `Element` terms that a loop binds, and whether each may be an index.
+    pub(super) loop_variables: HashMap<TermId, bool>,
     /// The `HasAny` terms that start a loop, and not a declaration.
     pub(super) loops: HashSet<TermId>,
     /// Tags that the resources within a class or a defined type inherit.
@@ -246,7 +265,7 @@ pub(super) struct Outline {
     pub(super) node_blocks: Vec<BodyId>,
     /// The keys that some call asks to have merged, with the strategy.
     pub(super) merges: HashMap<String, String>,
-    /// The repository's own code takes a value out of a Sensitive.
+    /// Some code takes a value out of a Sensitive.
     pub(super) unwraps: bool,
 }
 
@@ -379,6 +398,15 @@ impl Outline {
     /// Whether any code binds a variable, or may do so.
     pub(super) fn binds(&self, name: &str) -> bool {
         name.contains("::") || self.binders.contains_key(name) || self.binders.contains_key("*")
+    }
+
+    /// Whether a variable may differ from one lookup to the next on the same node.
+    pub(super) fn varies_by_scope(&self, name: &str) -> bool {
+        let is_local = |body: &BodyId| !matches!(self[*body].kind, Kind::Top | Kind::Node);
+        let mut binders = self.binders.get(name).into_iter().flatten();
+        ["module_name", "caller_module_name", "title", "name"].contains(&name)
+            || name.starts_with("calling_")
+            || binders.any(is_local)
     }
 
     /// Where the main manifest first assigns a variable, or else any other code of the repository.

@@ -22,13 +22,19 @@ static NAMES: LazyLock<Option<Regex>> = LazyLock::new(|| {
         (?: ['"]? \s* [,(] \s* \[? \s* ['"] (?<argument> [\w:./-]+ ) ['"] \s* [,\])] )?
       | \b (?<peek> has_variable | classes | tags | all_tags | Facter ) \b
       | \b (?<wild> \w* scope | lookupvar | instance_variable\w* | binding | \w* eval | send | public_send | __send__ | ERB
-                  | compiler | Lookup | Hiera | call_function | require_relative | PuppetX ) \b
+                  | self | to_hash | catalog | findresource | exist | bound | compiler | Lookup | Hiera | call_function | require_relative | PuppetX ) \b
     "#;
     Regex::new(pattern).ok()
 });
 
 /// The wild words that only read variables. The others may run any code.
-const READING: [&str; 5] = [
+const READING: [&str; 11] = [
+    "self",
+    "to_hash",
+    "catalog",
+    "findresource",
+    "exist",
+    "bound",
     "scope",
     "lookupvar",
     "instance_variable",
@@ -48,7 +54,9 @@ const READS_A_FILE: [&str; 7] = [
 
 pub(super) fn template(b: &mut Builder, text: &str) -> TermId {
     let (mut shown, mut computed, mut has_logic) = (Vec::new(), Vec::new(), false);
-    let mut rest = text;
+    let (mut rest, mut blocks) = (text, Blocks::default());
+    // Either of these can drop text that has been rendered already.
+    let may_drop_text = code_tags(text).any(|it| it.contains("_erbout") || it.contains("return"));
     while let Some((literal, after)) = rest.split_once("<%") {
         if !literal.is_empty() {
             shown.push(b.known(literal));
@@ -68,10 +76,11 @@ pub(super) fn template(b: &mut Builder, text: &str) -> TermId {
         // The search tries these as the values of the facts beside them.
         let literals = code.split(['\'', '"']).skip(1).step_by(2);
         computed.extend(literals.filter(|_| !is_shown).map(|it| b.known(it)));
-        match is_shown && is_outside_blocks(text.get(..text.len() - after.len())) {
+        match is_shown && !may_drop_text && blocks.are_closed() {
             true => shown.extend(named),
             false => computed.extend(named),
         }
+        blocks.pass(code);
     }
     shown.push(b.known(rest));
     if !has_logic {
@@ -82,25 +91,42 @@ pub(super) fn template(b: &mut Builder, text: &str) -> TermId {
     b.add(Op::Pure("epp".into(), shown))
 }
 
-/// Whether the code tags in the text so far have closed each block that they opened.
-fn is_outside_blocks(text: Option<&str>) -> bool {
-    let tags = text.unwrap_or_default().split("<%").skip(1);
-    let tags = tags.filter_map(|tag| Some(tag.split_once("%>")?.0));
-    let mut depth = 0;
-    for code in tags.filter(|tag| !tag.starts_with(['#', '%'])) {
-        let words = Vec::from_iter(code.split(|c: char| !c.is_alphanumeric() && c != '_'));
-        let count = |of: &[&str]| words.iter().filter(|word| of.contains(word)).count();
-        // `x if y` is counted as a block that never ends, which errs on the safe side.
-        let openers = [
+fn code_tags(text: &str) -> impl Iterator<Item = &str> {
+    let tags = text.split("<%").skip(1);
+    tags.filter_map(|tag| Some(tag.split_once("%>")?.0))
+}
+
+/// The blocks that the tags so far may have left open. In doubt, one is never closed.
+#[derive(Default)]
+struct Blocks {
+    keywords: usize,
+    braces: usize,
+    parentheses: usize,
+}
+
+impl Blocks {
+    fn pass(&mut self, code: &str) {
+        const OPENERS: [&str; 9] = [
             "if", "unless", "case", "do", "while", "until", "for", "begin", "def",
         ];
-        depth += count(&openers) + count(&["return"]) + code.matches('{').count();
-        depth = depth.saturating_sub(code.matches('}').count());
-        if code.trim_matches(['-', ' ', '\t', '\n', '\r']) == "end" {
-            depth = depth.saturating_sub(1);
+        let words = code.split(|c: char| !c.is_alphanumeric() && c != '_');
+        self.keywords += words.filter(|word| OPENERS.contains(word)).count();
+        self.keywords = self.keywords.saturating_sub(usize::from(code == "end"));
+        // A bracket may be inside a string, a pattern or a comment.
+        let may_quote = code.contains(['"', '\'', '/', '#', '%', '?']);
+        self.braces += code.matches('{').count();
+        if !may_quote {
+            self.braces = self.braces.saturating_sub(code.matches('}').count());
+        }
+        self.parentheses += code.matches('(').count();
+        if !may_quote || !code.ends_with('(') {
+            self.parentheses = self.parentheses.saturating_sub(code.matches(')').count());
         }
     }
-    depth == 0
+
+    fn are_closed(&self) -> bool {
+        self.keywords + self.braces + self.parentheses == 0
+    }
 }
 
 pub(super) fn function(b: &mut Builder, name: &str, text: &str) -> TermId {
@@ -130,8 +156,18 @@ fn names(b: &mut Builder, code: &str) -> (Vec<TermId>, bool) {
                 })
             }
             (_, Some("getvar"), _) => wild(b),
-            (_, Some(function), argument) => call(b, function, argument, whole.ends_with(',')),
+            (_, Some(function), argument) => {
+                let has_more = whole.ends_with(',');
+                // Only a template's `scope` takes all the arguments as one list.
+                let takes_a_list = whole.starts_with("scope") || whole.contains("function_");
+                let is_a_key = function == "lookup" || function.starts_with("hiera");
+                let is_the_only_name = !has_more
+                    || function == "epp"
+                    || is_a_key && (takes_a_list || !whole.contains('['));
+                call(b, function, argument.filter(|_| is_the_only_name), has_more)
+            }
             _ if group("peek").is_some() => read(b, "facts"),
+            _ if b.is_installed => wild(b),
             _ if only_reads(whole, found.get(0).and_then(|it| code.get(it.end()..))) => wild(b),
             _ => {
                 let inputs = vec![wild(b), call(b, "call", None, false)];
@@ -146,7 +182,7 @@ fn names(b: &mut Builder, code: &str) -> (Vec<TermId>, bool) {
     if READS_A_FILE.iter().any(|it| code.contains(it)) {
         b.root().file_paths.extend(&named);
     }
-    b.outline.unwraps |= code.contains("unwrap") && !b.is_installed;
+    b.outline.unwraps |= code.contains("unwrap");
     (named, is_plain)
 }
 
@@ -164,7 +200,7 @@ fn only_reads(word: &str, rest: Option<&str>) -> bool {
     ];
     let method = rest.and_then(|it| it.trim_start().strip_prefix('.'));
     READING.iter().any(|it| word.contains(it))
-        && (!word.contains("scope")
+        && (!word.contains("scope") && word != "self"
             || method.is_none_or(|name| METHODS.iter().any(|it| name.starts_with(it))))
 }
 
@@ -181,12 +217,10 @@ fn call(b: &mut Builder, function: &str, argument: Option<&str>, has_more: bool)
     let kind = match function {
         _ if function == "lookup" || function.starts_with("hiera") => {
             return b.add(Op::Lookup(Lookup {
-                key: name,
                 merge: (function != "hiera" && (function != "lookup" || has_more))
                     .then(|| "deep".into()),
-                extras: Vec::new(),
-                extra_level: None,
-                is_for_a_parameter: false,
+                is_legacy: function != "lookup",
+                ..Lookup::of(name)
             }));
         }
         "inline_epp" | "inline_template" | "call" => return lookups::of_any_key(b, unknown),

@@ -76,7 +76,11 @@ fn bind_passed(b: &mut Builder, template: &puppet::Epp, passed: Option<TermId>) 
         let name = b.known(parameter.name.as_str());
         let value = b.add(Op::Index(passed, name));
         let value = match &parameter.default {
-            Some(default) => or_else(b, value, |b| expressions::lower(b, default)),
+            // An undef that is passed keeps the default away.
+            Some(default) => {
+                let otherwise = or_else(b, value, |b| expressions::lower(b, default));
+                b.add(Op::Either(vec![otherwise, value]))
+            }
             None => value,
         };
         b.bind(&parameter.name, value);

@@ -1,6 +1,7 @@
 # Compiles catalogs with Puppet's library, which opens no connection and collects no facts.
 # Reads a JSON list of repositories, each with the attempts to make on it. Prints, for each
-# attempt, the catalog's values as text, or the error.
+# attempt, the catalog's values as text, or the error. A repository may name more folders of
+# `modules` and its `global` config, and an attempt the `classes` that a classifier declares.
 require 'fileutils'
 require 'json'
 require 'puppet'
@@ -34,8 +35,8 @@ def compile(loader, environment, attempt)
     node = Puppet::Node.indirection.find(name, environment: environment, facts: facts)
     node.add_server_facts('servername' => 'puppet.example.com')
     node.trusted_data = trusted.to_h
-    node.classes = { 'probe' => attempt.slice('keys', 'merge').compact }
-    resources = Puppet::Parser::Compiler.compile(node).resources
+    node.classes = (attempt['classes'] || {}).merge('probe' => attempt.slice('keys', 'merge').compact)
+    resources = Puppet::Parser::Compiler.compile(node).resources.reject(&:virtual?)
     { 'catalog' => text_of(resources.map { |resource| [resource.title, resource.to_hash.values] }) }
   end
 rescue StandardError => e
@@ -61,13 +62,14 @@ Dir.mktmpdir do |home|
     FileUtils.cp_r(repo['root'], root)
     # Puppet honours version 3 only as the global configuration.
     config = File.read("#{root}/hiera.yaml")
-    is_global = !config.match?(/^version: 5/)
+    is_global = !config.match?(/^version: [45]/)
     File.delete("#{root}/hiera.yaml") if is_global
     File.write("#{code}/hiera.yaml", is_global ? config.gsub('/etc/puppetlabs/code', code) : "version: 5\nhierarchy: []\n")
-    Puppet[:hiera_config] = "#{code}/hiera.yaml"
-    Puppet[:basemodulepath] = "#{home}/modules"
+    Puppet[:hiera_config] = repo['global'] ? "#{root}/#{repo['global']}" : "#{code}/hiera.yaml"
+    modules = [*repo['modules'], "#{home}/modules"]
+    Puppet[:basemodulepath] = modules.join(':')
     Puppet[:environmentpath] = File.dirname(root)
-    loader = Puppet::Environments::Directories.new(File.dirname(root), ["#{home}/modules"])
+    loader = Puppet::Environments::Directories.new(File.dirname(root), modules)
     environment = Puppet.override(environments: loader) { loader.get!('production') }
     repo['attempts'].map { |attempt| compile(loader, environment, attempt) }
   end
