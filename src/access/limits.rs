@@ -6,6 +6,9 @@ pub(super) const DERIVATION_DEPTH: usize = 400;
 /// Terms that the bound may work out, counting each call of a function anew.
 pub(super) const BOUND_STEPS: usize = 3_000_000;
 
+/// Alternatives of one term that cost as much as a further term.
+pub(super) const SHAPES_PER_STEP: usize = 4;
+
 /// Alternatives kept for one value. With more, it counts as any text.
 pub(super) const SHAPES: usize = 1024;
 

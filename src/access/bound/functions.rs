@@ -80,13 +80,14 @@ pub(super) fn pure(values: &Values, id: TermId, name: &str, inputs: &[TermId]) -
             range.shapes = [Shape::Text(WORD.into())].into();
             return range;
         }
+        ("+" | "merge", _) if let Some((keys, mut merged)) = range.entries() => {
+            merged.add_origin(&range);
+            return merged.under(keys);
+        }
         ("map", [_, result]) => range.shapes = shapes_of(result),
         ("filter", [collection, _]) => range.shapes = elements(&values.range(*collection)).shapes,
         ("keys", [hash]) => {
-            let keys = |shape: Shape| match shape {
-                Shape::Known(Value::Map(map)) => map.into_keys().map(Shape::Known).collect(),
-                other => other.members(),
-            };
+            let keys = |it: Shape| it.entries().map_or_else(|| it.members(), |it| it.0);
             range.shapes = shapes_of(hash).into_iter().flat_map(keys).collect();
         }
         ("*" | "unique" | "sort" | "values", [_]) | ("union" | "concat" | "merge", _) => {

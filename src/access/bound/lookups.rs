@@ -252,21 +252,7 @@ fn gather(values: &Values, key: &str, asked: Asked) -> Range {
         }
     }
     if merges && !range.shapes.is_empty() {
-        let members = range.shapes.iter().flat_map(Shape::members).collect();
-        let is_nested = range
-            .shapes
-            .iter()
-            .flat_map(Shape::members)
-            .any(|it| it.is_collection());
-        let mut merged = Range {
-            shapes: members,
-            ..Range::default()
-        };
-        if is_nested && setters.len() > 1 {
-            merged.shapes = merged.leaves().into_iter().map(Shape::Text).collect();
-            merged.shapes.insert(range.anything());
-        }
-        range.add(&merged.collected());
+        range.add(&merged(&range, setters.len() > 1));
     }
     range.mark_as_given();
     if !is_certain {
@@ -274,6 +260,22 @@ fn gather(values: &Values, key: &str, asked: Asked) -> Range {
     }
     range.influence.add(&picks);
     range
+}
+
+/// What any merge of some values may give.
+fn merged(found: &Range, are_several: bool) -> Range {
+    let members = Range::of(found.shapes.iter().flat_map(Shape::members));
+    let deeply = |mut members: Range| {
+        if are_several && members.shapes.iter().any(Shape::is_collection) {
+            members.shapes = members.leaves().into_iter().map(Shape::Text).collect();
+            members.shapes.insert(found.anything());
+        }
+        members
+    };
+    match found.entries() {
+        Some((keys, values)) => deeply(values).under(keys),
+        None => deeply(members).collected(),
+    }
 }
 
 /// What may answer before the levels do: a `data` function, or the level that `hiera()` adds.
@@ -350,9 +352,12 @@ fn expanded(values: &Values, value: Value, asked: Asked) -> Range {
             (items.into_iter()).for_each(|it| range.add(&expanded(values, it, asked)))
         }
         Value::Map(map) => {
-            for part in map.into_iter().flat_map(|(key, value)| [key, value]) {
-                range.add(&expanded(values, part, asked));
+            let mut keys = Range::default();
+            for (key, value) in map {
+                keys.add(&expanded(values, key, asked));
+                range.add(&expanded(values, value, asked));
             }
+            return range.under(keys);
         }
         _ => return expanded_text(values, &value, asked),
     }

@@ -25,6 +25,7 @@ mod owners;
 mod paths;
 mod range;
 mod requests;
+mod shape;
 mod text;
 mod trust;
 mod values;
@@ -136,6 +137,9 @@ fn graph(outline: &Outline, data: &Data) -> (Graph, bool) {
         let values = Values::new(&scopes, data);
         let each = |&id: &TermId| targets(&values, id).into_iter().map(move |to| (id, to));
         let found = Vec::from_iter(graph.computed.iter().flat_map(each));
+        if values.is_exhausted() {
+            break;
+        }
         let added = found
             .into_iter()
             .filter(|(id, to)| graph.add(outline, *id, *to));

@@ -9,7 +9,7 @@ use super::range::{Range, Shape};
 use super::text::{self, WORD};
 use super::values::Values;
 use super::variables;
-use crate::access::outline::{BodyId, Kind, Op, TermId};
+use crate::access::outline::{BodyId, Kind, LoopVariable, Op, TermId};
 use crate::base::value::Value;
 
 /// Facts that every honest node has, as one text. A resource with such a title is always declared.
@@ -34,8 +34,7 @@ pub(super) fn range(values: &Values, id: TermId, op: &Op) -> Range {
             let (keys, mut range) = (all(values, &keys), all(values, &elements));
             // An entry under a computed key can take the place of another.
             range.picked_by(&keys.influence.clone().deciding_at(id));
-            range.add(&keys);
-            range.collected()
+            range.under(keys)
         }
         Op::Index(base, key) => {
             let mut range = index(values, id, *base, *key);
@@ -48,13 +47,9 @@ pub(super) fn range(values: &Values, id: TermId, op: &Op) -> Range {
             range
         }
         Op::Element(collection) => {
+            let role = values.outline.loop_variables.get(&id);
             let collection = values.range(*collection);
-            let mut range = elements(&collection);
-            if let Some(&may_be_an_index) = values.outline.loop_variables.get(&id) {
-                let shapes = collection.shapes.iter();
-                (range.shapes).extend(shapes.flat_map(|it| counted(it, may_be_an_index)));
-            }
-            range
+            role.map_or_else(|| elements(&collection), |&it| iterated(&collection, it))
         }
         Op::Missing(value) => {
             let value = ignoring_case(&values.range(*value));
@@ -183,7 +178,35 @@ pub(super) fn elements(collection: &Range) -> Range {
         range.shapes.extend(shape.members());
         // With one parameter, a lambda gets each key and value of a hash as a pair.
         if let Shape::Many(_) | Shape::Known(Value::Map(_)) = shape {
-            range.shapes.insert(Shape::Many(shape.members().into()));
+            range
+                .shapes
+                .insert(Shape::many(None, shape.members().into_iter().collect()));
+        }
+    }
+    range.add_origin(collection);
+    range
+}
+
+/// What one parameter of a loop's lambda is given.
+fn iterated(collection: &Range, role: LoopVariable) -> Range {
+    let mut range = Range::default();
+    for shape in &collection.shapes {
+        match (shape.entries(), role) {
+            (Some((keys, _)), LoopVariable::Key) => range.shapes.extend(keys),
+            (Some((_, values)), LoopVariable::Value) => range.shapes.extend(values),
+            (Some(_), LoopVariable::Only) => {
+                range
+                    .shapes
+                    .insert(Shape::many(None, shape.members().into_iter().collect()));
+            }
+            (None, _) => {
+                range
+                    .shapes
+                    .extend(elements(&Range::of([shape.clone()])).shapes);
+                range
+                    .shapes
+                    .extend(counted(shape, role == LoopVariable::Key));
+            }
         }
     }
     range.add_origin(collection);
@@ -194,7 +217,7 @@ pub(super) fn elements(collection: &Range) -> Range {
 fn counted(collection: &Shape, may_be_an_index: bool) -> Vec<Shape> {
     let number = Shape::Text(WORD.into());
     match collection {
-        Shape::Known(Value::Null | Value::Map(_)) => Vec::new(),
+        Shape::Known(Value::Null) => Vec::new(),
         Shape::Known(Value::List(items)) if may_be_an_index => {
             let indices = (0..).zip(items);
             Vec::from_iter(indices.map(|(it, _)| Shape::Known(Value::Integer(it))))
@@ -216,7 +239,7 @@ fn index(values: &Values, id: TermId, base: TermId, key: TermId) -> Range {
     let mut range = Range::default();
     range.add_origin(&values.range(base));
     for shape in &values.range(base).shapes {
-        range.shapes.extend(shape.members());
+        range.shapes.extend(shape.values());
         if !shape.is_collection() {
             range.shapes.insert(Range::of([shape.clone()]).anything());
         }
@@ -265,7 +288,7 @@ pub(super) fn dig(values: &Values, base: &Range, key: &Value) -> Range {
             (Shape::Known(Value::Null), _) => Range::known(Value::Null),
             _ if shape.is_collection() => Range::of(
                 shape
-                    .members()
+                    .values()
                     .into_iter()
                     .chain([Shape::Known(Value::Null)]),
             ),

@@ -8,28 +8,11 @@ use std::sync::Arc;
 
 use indexmap::IndexSet;
 
-use super::text::{CERTNAME, FREE, GIVEN, WORD, is_hole};
+pub(super) use super::shape::Shape;
+use super::text::is_hole;
 use crate::access::outline::TermId;
 use crate::access::{Trust, limits};
 use crate::base::value::Value;
-
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(super) enum Shape {
-    Known(Value),
-    /// Text in any case, perhaps with holes. See [`super::text`].
-    Text(String),
-    /// Whatever the node sends under these keys.
-    Fact(Vec<Value>),
-    /// Whatever `$trusted` holds under these keys.
-    Trusted(Vec<Value>),
-    ServerFacts,
-    /// An array or a hash, whose keys and elements are among these.
-    Many(Arc<Vec<Shape>>),
-    /// Anything, since the node or unknown code supplies it.
-    Free,
-    /// Anything that the certificate, the server or the repository supplies.
-    Given,
-}
 
 /// Who has a say. Each field holds one instance of its kind, for messages.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -124,59 +107,6 @@ impl Influence {
             },
             false => self.clone(),
         }
-    }
-}
-
-impl Shape {
-    /// Whether it may hold text of the node's own, or text that leaves a folder.
-    pub(super) fn is_free(&self) -> bool {
-        let mut climbs = false;
-        match self {
-            Self::Fact(_) | Self::Free => return true,
-            Self::Text(text) => climbs = text.contains([FREE, WORD]) || text.contains(".."),
-            Self::Known(value) => value.visit_strings(&mut |text| {
-                climbs |= text.contains("../") || text == ".." || text.ends_with("/..");
-            }),
-            Self::Many(members) => return members.iter().any(Self::is_free),
-            _ => {}
-        }
-        climbs
-    }
-
-    /// What interpolating it gives.
-    pub(super) fn text(&self) -> String {
-        match self {
-            Self::Known(value) => value.interpolated_text().to_string(),
-            Self::Text(text) => text.clone(),
-            Self::Trusted(keys) if *keys == ["certname".into()] => CERTNAME.into(),
-            _ if self.is_free() => FREE.into(),
-            _ => GIVEN.into(),
-        }
-    }
-
-    /// The keys and elements of a collection. Anything else stands for itself.
-    pub(super) fn members(&self) -> Vec<Self> {
-        match self {
-            Self::Known(Value::List(items)) => items.iter().cloned().map(Self::Known).collect(),
-            Self::Known(Value::Map(map)) => {
-                let both = map.keys().chain(map.values());
-                both.cloned().map(Self::Known).collect()
-            }
-            Self::Many(members) => members.to_vec(),
-            Self::Fact(_) => vec![Self::Free],
-            Self::Trusted(keys) if keys.len() == 2 || *keys == ["certname".into()] => {
-                vec![self.clone()]
-            }
-            Self::Trusted(_) | Self::ServerFacts => vec![Self::Given],
-            _ => vec![self.clone()],
-        }
-    }
-
-    pub(super) fn is_collection(&self) -> bool {
-        matches!(
-            self,
-            Self::Many(_) | Self::Known(Value::List(_) | Value::Map(_))
-        )
     }
 }
 
@@ -309,9 +239,28 @@ impl Range {
     /// A collection of values that are among these.
     pub(super) fn collected(mut self) -> Self {
         self = self.bounded();
-        let members = Vec::from_iter(self.shapes.drain(..));
-        self.shapes.insert(Shape::Many(members.into()));
+        self.shapes = [Shape::many(None, self.shapes)].into();
         self
+    }
+
+    /// A hash of values that are among these.
+    pub(super) fn under(mut self, keys: Self) -> Self {
+        let keys = keys.bounded();
+        self = self.bounded();
+        self.add_origin(&keys);
+        self.shapes = [Shape::many(Some(keys.shapes), self.shapes)].into();
+        self
+    }
+
+    /// The keys and the values, if it is surely a hash.
+    pub(super) fn entries(&self) -> Option<(Self, Self)> {
+        let (mut keys, mut values) = (Self::default(), Self::default());
+        for shape in &self.shapes {
+            let entries = shape.entries()?;
+            keys.shapes.extend(entries.0);
+            values.shapes.extend(entries.1);
+        }
+        Some((keys, values))
     }
 
     fn bounded(self) -> Self {

@@ -115,6 +115,8 @@ impl<'v> Values<'v> {
         self.ranges.borrow_mut().insert(key, None);
         let before = self.finished.borrow().len();
         let range = Rc::new(self.deeper(id, || self.work_out(id)).settled());
+        self.steps
+            .set(self.steps.get() + range.shapes.len() / limits::SHAPES_PER_STEP);
         // What was worked out meanwhile lacks this term's secrets, so it is done again.
         if self.circular.borrow_mut().remove(&id) && !range.secrets.is_empty() {
             for key in self.finished.borrow_mut().drain(before..) {

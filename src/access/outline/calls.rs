@@ -7,7 +7,7 @@ use super::builder::Builder;
 use super::definitions::or_else;
 use super::expressions::{self, as_regex, block, lower_all, read};
 use super::resources::{declare, if_collected, titles_of};
-use super::{BodyId, Kind, Op, TermId, functions, lookups, templates};
+use super::{BodyId, Kind, LoopVariable, Op, TermId, functions, lookups, templates};
 use crate::base::key_path::KeyPath;
 use crate::base::value::Value;
 use crate::compile::canonical;
@@ -262,13 +262,22 @@ fn with_lambda(b: &mut Builder, name: &str, given: &[TermId], lambda: &Lambda) -
             let (any, mut result) = (b.add(Op::HasAny(collection)), collection);
             b.outline.loops.insert(any);
             b.only_if(any, |b| {
-                let variables = [lambda.parameters.len() == 2, false].map(|may_be_an_index| {
+                let roles = match &lambda.parameters[..] {
+                    [_] => vec![Some(LoopVariable::Only)],
+                    [_, _] => vec![Some(LoopVariable::Key), Some(LoopVariable::Value)],
+                    _ => vec![None],
+                };
+                let variables = Vec::from_iter(roles.into_iter().map(|role| {
                     let element = b.add(Op::Element(collection));
-                    b.outline.loop_variables.insert(element, may_be_an_index);
+                    b.outline
+                        .loop_variables
+                        .extend(role.map(|it| (element, it)));
                     element
-                });
+                }));
                 let body = b.outline.bodies.len();
-                result = run(b, lambda, |position| Some(variables[position.min(1)]));
+                result = run(b, lambda, |at| {
+                    variables.get(at).or(variables.last()).copied()
+                });
                 if let "any" | "all" = name {
                     b.outline.bodies[body].stops.push(result);
                 }

@@ -154,6 +154,14 @@ pub(super) struct Call {
     pub(super) is_virtual: bool,
 }
 
+/// A parameter of `each` and the like: `|$only|`, or `|$key, $value|`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum LoopVariable {
+    Only,
+    Key,
+    Value,
+}
+
 /// What a sink is to the resource that it belongs to.
 #[derive(Debug)]
 pub(super) struct Attribute {
@@ -248,8 +256,8 @@ pub(super) struct Outline {
     pub(super) collectors: Vec<TermId>,
     /// The collectors among those that test an attribute or a tag.
     pub(super) queries: Vec<TermId>,
-    /// The `Element` terms that a loop binds, and whether each may be an index.
-    pub(super) loop_variables: HashMap<TermId, bool>,
+    /// The `Element` terms that a loop binds.
+    pub(super) loop_variables: HashMap<TermId, LoopVariable>,
     /// The `HasAny` terms that start a loop, and not a declaration.
     pub(super) loops: HashSet<TermId>,
     /// Tags that the resources within a class or a defined type inherit.
