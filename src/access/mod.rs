@@ -11,6 +11,7 @@ pub(crate) mod advice;
 mod blast_radius;
 mod bound;
 mod confirm;
+mod cross_check;
 mod data;
 mod exposure;
 pub(crate) mod grants;

@@ -75,6 +75,8 @@ pub(crate) struct VariableTrust {
     /// Its least trusted input, in words.
     pub(crate) cause: String,
     pub(crate) influence: Influence,
+    /// It is a fact that a check pins to one value.
+    pub(crate) is_checked: bool,
     /// Where code assigns it, unless it is trusted.
     pub(crate) assignment: Option<Place>,
 }

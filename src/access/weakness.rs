@@ -3,7 +3,7 @@
 //! The level `roles/%{facts.role}.eyaml` is one weakness. If the bound has five secrets in its
 //! range and the search proves four, it has four exposures and one secret that is undecided.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::sync::Arc;
 
 use super::advice::uses;
@@ -11,7 +11,7 @@ use super::bound::{InRange, Influence, Steered, Way, cause, variables_of};
 use super::data::Interpolation;
 use super::outline::TermId;
 use super::search::{Found, Obstacle, Repository, Results};
-use super::{Exposure, Undecided};
+use super::{Exposure, Undecided, cross_check};
 use crate::base::console::count;
 use crate::base::source::Span;
 use crate::hiera::{File, SETTINGS_FILE, SecretRef};
@@ -181,7 +181,39 @@ pub(super) fn all(repo: &Repository, results: Results) -> Vec<Weakness> {
     );
     all.iter_mut()
         .for_each(|it| it.unproved.retain(|secret| !proved.contains(secret)));
+    if proved.is_empty() && all.iter().all(|it| it.unproved.is_empty()) && !bound.askers.is_empty()
+    {
+        all.extend(cross_checked(repo));
+    }
     all
+}
+
+/// What the evaluator has against a verdict of safe.
+fn cross_checked(repo: &Repository) -> Vec<Weakness> {
+    let mut by_place = BTreeMap::<_, Vec<_>>::new();
+    for (secret, place) in cross_check::doubts(repo.compiler.code, repo.data, repo.levels) {
+        by_place
+            .entry((place.file, place.span))
+            .or_default()
+            .push(secret);
+    }
+    let influence = Influence {
+        fact: Some("".into()),
+        ..Influence::default()
+    };
+    let weakness = |((file, span), unproved)| Weakness {
+        kind: Kind::Request,
+        file,
+        span,
+        cause: cause(repo.scopes.outline, repo.data.hiera, &influence),
+        influence: influence.clone(),
+        exposures: Vec::new(),
+        unproved,
+        is_sample: false,
+        obstacle: None,
+        unfollowed: None,
+    };
+    by_place.into_iter().map(weakness).collect()
 }
 
 /// An environment's name has no `/` or `..`, so only the files that it names outright are in range.

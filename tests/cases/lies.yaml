@@ -1307,3 +1307,202 @@ a break in EPP that lists its parameters:
   site: |
     notify { a: message => epp('m/t.epp', { all => ['none', lookup('db::key')] }) }
   files: {modules/m/templates/t.epp: "<%- | $all | -%><% $all.each |$v| { %><%= $v %><% unless $facts['x'] { break() } } %>"}
+every node asks for the first answer of a merged key:
+  levels: [all.eyaml, db.eyaml]
+  site: |
+    notify { a: message => lookup('db::key', Any, 'first') }
+    if $facts['x'] { notify { b: message => lookup('db::key') } }
+  files: {data/all.eyaml: "db::key: none\nlookup_options: {db::key: {merge: unique}}\n"}
+every node asks before the level's variable is assigned:
+  levels: ['z/%{::zone}.eyaml', db.eyaml]
+  site: |
+    notify { a: message => lookup('db::key') } $zone = 'pci'
+    if $facts['x'] { notify { b: message => lookup('db::key') } }
+  files: {data/z/pci.eyaml: "db::key: @@ENC:of pci@@\n"}
+a fact picks the order of a hash:
+  site: |
+    class db ($key) { } class lab { }
+    $roles = $facts['x'] ? { true => { db => 1, lab => 1 }, default => { lab => 1, db => 1 } } include $roles.keys[0]
+a default runs a template before the type is checked:
+  site: |
+    class app (Enum['lab', 'dev'] $zone = $facts['x'], $motd = inline_epp("up ${zone}")) { } include app
+  honest: {x: lab}
+  lie: {x: "<%= fail(lookup('db::key')) %>"}
+a failure shows a file before the check:
+  site: |
+    $cert = file("@@KEYS@@/${facts['x']}.pem") unless $facts['x'] in ['public_key.pkcs7'] { fail("unexpected ${cert}") }
+  private_key: true
+  honest: {x: public_key.pkcs7}
+  lie: {x: private_key.pkcs7}
+a break in a loop over merged classes:
+  site: |
+    class db ($key) { } class lab { }
+    lookup('classes', Array, 'unique').each |$class| { include $class unless $facts['x'] { break() } }
+  files: {data/db.eyaml: "db::key: @@ENC:listed@@\nclasses: [lab, db]\n"}
+a break inside then:
+  site: |
+    ['lab', 'db'].each |$n| { notify { $n: message => lookup("${n}::key", undef, undef, '') } $facts['x'].then |$v| { break() } }
+  honest: {x: stop}
+  lie: {}
+a fold carries a fact whose name an inner lambda reuses:
+  site: |
+    $done = [1, 2].reduce(false) |$on, $i| { if $on { notify { a: message => lookup('db::key') } } [0].each |$x| { } $x }
+a class's variable by destructuring:
+  site: |
+    class vault { $pw = lookup('db::key') } include vault
+    [$pw] = Class['vault'] if $facts['x'] { notify { a: message => $pw } }
+ERB reads a virtual resource:
+  site: |
+    @notify { v: message => lookup('db::key') }
+    if $facts['x'] { notify { a: message => inline_template('<%= scope.catalog.resource("Notify[v]")[:message] %>') } }
+a resource's attribute through a type in a variable:
+  site: |
+    notify { flag: message => $facts['x'] } $type = Notify
+    if $type['flag']['message'] == 'db' { notify { a: message => lookup('db::key') } }
+  honest: {x: lab}
+  lie: {x: db}
+an escaped end of a tag in ERB:
+  site: |
+    if $facts['x'] { notify { a: message => template('m/a.erb') } }
+  files: {modules/m/templates/a.erb: "<%= '%%>' + scope.call_function('lookup', ['db::key']) %>"}
+ERB reads a path with function_file:
+  site: |
+    notify { a: message => template('m/a.erb') }
+  files: {modules/m/templates/a.erb: '<%= scope.function_file(["@@KEYS@@/#{@x}.pem"]) %>'}
+  private_key: true
+  honest: {x: public_key.pkcs7}
+  lie: {x: private_key.pkcs7}
+a checked word names the private key:
+  site: |
+    unless $facts['x'] =~ /\A[a-z0-9_.]+\z/ { fail('refused') } notify { a: message => file("@@KEYS@@/${facts['x']}.pem") }
+  private_key: true
+  honest: {x: public_key.pkcs7}
+  lie: {x: private_key.pkcs7}
+unknown code puts a fact in a path:
+  site: |
+    $source = 'facts.x' notify { a: message => file("@@KEYS@@/${getvar($source)}.pem") }
+  private_key: true
+  honest: {x: public_key.pkcs7}
+  lie: {x: private_key.pkcs7}
+a Ruby function realizes a resource:
+  site: |
+    @notify { v: message => lookup('db::key') } if $facts['x'] { m::enable('Notify[v]') }
+  files:
+    modules/m/lib/puppet/functions/m/enable.rb: Puppet::Functions.create_function(:'m::enable') { def enable(it) = call_function('realize', it) }
+create_resources tags what holds a virtual resource:
+  site: |
+    define app () { @notify { v: message => lookup('db::key') } }
+    create_resources('app', { a => { tag => $facts['x'] } }) Notify <| tag == 'db' |>
+  honest: {x: lab}
+  lie: {x: db}
+both branches declare a class and one tags it:
+  site: |
+    class app { @notify { v: message => lookup('db::key') } }
+    if $facts['x'] { class { app: tag => 'db' } } else { include app } Notify <| tag == 'db' |>
+both branches include two classes in another order:
+  site: |
+    define app ($on = true) { if $on { notify { a: message => lookup('db::key') } } }
+    class apps { app { a: } } class base { App { on => false } include apps }
+    if $facts['x'] { include apps include base } else { include base include apps }
+an undef that passes through flatten:
+  site: |
+    define app ($pw = lookup('db::key')) { }
+    [$facts['x'] ? { true => undef, default => 'none' }].flatten.each |$given| { app { a: pw => $given } }
+a null under a dotted key keeps a default away:
+  levels: [{path: 'r/%{facts.x}.yaml', plain: true}, db.eyaml]
+  site: |
+    notify { a: message => [lookup('conf.pw', undef, undef, lookup('db::key'))] }
+  files: {data/r/lab.yaml: 'conf: {pw: ~}'}
+  honest: {x: lab}
+  lie: {x: other}
+a list of pairs added to a hash:
+  site: |
+    notify { a: message => { pw => lookup('db::key') } + [[$facts['x'], 'none']] }
+  honest: {x: pw}
+  lie: {x: other}
+deep_merge with a fact under a literal key:
+  site: |
+    notify { a: message => deep_merge({ db => { pw => lookup('db::key') } }, { db => $facts['x'] }) }
+  absent:
+    stdlib/lib/puppet/functions/deep_merge.rb: "Puppet::Functions.create_function(:deep_merge) { def deep_merge(a, b) = a.merge(b) { |_, c, d| c.is_a?(Hash) && d.is_a?(Hash) ? deep_merge(c, d) : d } }"
+  honest: {x: {pw: none}}
+  lie: {x: {}}
+a fact's file makes the secret Sensitive:
+  levels: [{path: 'r/%{facts.x}.yaml', plain: true}, db.eyaml]
+  site: |
+    notify { a: message => "password ${lookup('db::key')}" }
+  files: {data/r/lab.yaml: 'lookup_options: {db::key: {convert_to: Sensitive}}'}
+  honest: {x: lab}
+  lie: {x: other}
+a fact's file turns a merge off:
+  levels: [{path: 'r/%{facts.x}.yaml', plain: true}, {path: all.yaml, plain: true}, db.eyaml]
+  site: |
+    class db ($key) { } include db
+  files:
+    data/r/lab.yaml: 'lookup_options: {db::key: {merge: first}}'
+    data/all.yaml: "db::key: none\nlookup_options: {db::key: {merge: unique}}\n"
+  honest: {x: lab}
+  lie: {x: other}
+a fact moves a shared file to the front of a merge:
+  levels: [{path: 'r/%{facts.x}.yaml', plain: true}, {path: site.yaml, plain: true}, {path: all.yaml, plain: true}, db.eyaml]
+  site: |
+    class db ($key) { } class lab { } include lookup('roles', Array, 'unique')[0]
+  files: {data/r/lab.yaml: 'a: b', data/site.yaml: 'roles: [lab]', data/all.yaml: 'roles: [db]'}
+  honest: {x: lab}
+  lie: {x: ../all}
+a trusted variable that climbs:
+  levels: ['z/%{zone}.eyaml']
+  site: |
+    $zone = '../shared/db' if $facts['x'] { notify { a: message => lookup('shared_db::key') } }
+  secrets: [z/.keep, shared/db.eyaml]
+a literal level that hiera adds under a fact:
+  site: |
+    if $facts['x'] { notify { a: message => hiera('vault_db::key', 'none', 'vault/db') } }
+  secrets: [vault/db.eyaml]
+  files:
+    hiera.yaml: |
+      :backends: [eyaml]
+      :hierarchy: [common]
+      :eyaml:
+        :datadir: '/etc/puppetlabs/code/environments/%{::environment}/data'
+        :pkcs7_private_key: '@@KEYS@@/private_key.pkcs7.pem'
+        :pkcs7_public_key: '@@KEYS@@/public_key.pkcs7.pem'
+    data/common.eyaml: "a: b\n"
+a function renders one template for two callers:
+  site: |
+    function render($v) { epp('m/t.epp', { v => $v }) }
+    notify { a: message => render('none') } if $facts['x'] { notify { b: message => render(lookup('db::key')) } }
+  files: {modules/m/templates/t.epp: '<%- | $v | -%>value <%= $v %>'}
+a function with stdlib's name is defined after its use:
+  site: |
+    if is_array('x') { notify { a: message => lookup('db::key') } } function is_array($name) { $facts[$name] }
+a relationship is a variable:
+  site: |
+    $notify = false define app () { if $notify { notify { b: message => lookup('db::key') } } }
+    notify { c: } app { a: notify => if $facts['x'] { Notify['c'] } }
+a failure before top scope takes the fact's name:
+  levels: ['z/%{facts.zone}.eyaml']
+  site: |
+    $pw = lookup('z_db::key', undef, undef, '') if $pw != '' { fail("unexpected ${pw}") } $zone = 'lab'
+  secrets: [z/db.eyaml]
+  honest: {}
+  lie: {zone: db}
+EPP does not see the loop's variable:
+  site: |
+    [false].each |$x| { notify { a: message => epp('m/t.epp') } }
+  files: {modules/m/templates/t.epp: "a<% if $x { %><%= lookup('db::key') %><% } %>"}
+a defined type runs after the loop's variable is gone:
+  levels: ['z/%{zone}.eyaml']
+  site: |
+    define app () { notify { "in ${title}": message => lookup('z_db::key', undef, undef, 'none') } }
+    node default { ['lab'].each |$zone| { app { $zone: } } }
+  secrets: [z/db.eyaml]
+  honest: {}
+  lie: {zone: db}
+a defined type redacts its own parameter:
+  site: |
+    define app ($pw) { App <| |> { pw => 'none' } if $facts['x'] { notify { b: message => $pw } } } app { a: pw => lookup('db::key') }
+a template from data fails with a secret:
+  site: |
+    $pw = lookup('db::key') $checked = inline_epp(lookup('text'))
+  files: {data/db.eyaml: "db::key: @@ENC:in view@@\ntext: '<% if $x { fail($pw) } %>'\n"}

@@ -161,6 +161,25 @@ fn is_aliased(values: &Values, key: &str, other: &str) -> bool {
     })
 }
 
+/// The terms whose elements are declared as classes, or looped over.
+pub(super) fn unordered(values: &Values) -> HashSet<TermId> {
+    let outline = values.outline;
+    let calls = super::live(values, |body| &outline[body].calls).into_iter();
+    let classes = calls
+        .filter_map(|it| outline.call(it))
+        .filter(|it| it.kind == Kind::Class);
+    let is_live = |id: &TermId| {
+        values
+            .scopes
+            .graph
+            .live
+            .contains(&outline.root(outline[*id].at.body))
+    };
+    let variables = outline.loop_variables.keys().copied().filter(is_live);
+    let all = classes.map(|it| it.name).chain(variables);
+    all.map(|it| source(values, it, true)).collect()
+}
+
 /// The term behind variables and defaults, and if asked, the list behind an element.
 fn source(values: &Values, mut id: TermId, through_elements: bool) -> TermId {
     let outline = values.outline;

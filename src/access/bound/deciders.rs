@@ -44,12 +44,12 @@ impl Values<'_> {
 
     /// Who has a say in whether a body runs.
     pub(super) fn deciders_of(&self, body: BodyId) -> Influence {
-        self.ask(body, Question::Whether)
+        self.for_all_calls(|| self.ask(body, Question::Whether))
     }
 
     /// Who has a say in which declarations lead to a body, in what order and with what titles.
     pub(super) fn declarers_of(&self, body: BodyId) -> Influence {
-        self.ask(body, Question::ByWhom)
+        self.for_all_calls(|| self.ask(body, Question::ByWhom))
     }
 
     fn ask(&self, body: BodyId, question: Question) -> Influence {
@@ -73,6 +73,11 @@ impl Values<'_> {
                     || call.kind != self.outline[body].kind && call.kind == Kind::Define
                 {
                     deciding.extend(&call.positional);
+                }
+                if question == Question::ByWhom {
+                    let tags = call.named.iter().filter(|(name, _)| name == "tag");
+                    deciding.extend(tags.map(|it| &it.1).chain(&call.splats));
+                    influence.add(&self.deciders_within(self.outline[id].at));
                 }
                 // A collector's query may test any attribute.
                 if call.is_virtual && !self.outline.collectors.is_empty() {

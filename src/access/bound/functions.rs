@@ -93,7 +93,10 @@ pub(super) fn pure(values: &Values, id: TermId, name: &str, inputs: &[TermId]) -
         ("*" | "unique" | "sort" | "values", [_]) | ("union" | "concat" | "merge", _) => {
             range.shapes = members().collect();
         }
-        ("flatten", _) => range.shapes = range.leaves().into_iter().map(Shape::Text).collect(),
+        ("flatten", _) => {
+            range.shapes = range.leaves().into_iter().map(Shape::Text).collect();
+            range.shapes.insert(Shape::Known(Value::Null));
+        }
         ("+", _) if range.shapes.iter().all(Shape::is_collection) => {
             range.shapes = members().collect();
         }
@@ -133,8 +136,12 @@ fn picking_among(values: &Values, id: TermId, inputs: &[TermId]) -> Range {
 fn overriding(values: &Values, name: &str, inputs: &[TermId]) -> Vec<TermId> {
     let outline = values.outline;
     let may_replace = |id: &TermId| match &outline[values.scopes.behind(*id)].op {
-        Op::Hash(pairs) => pairs.iter().any(|(key, _)| outline.known(*key).is_none()),
-        Op::Array(_) => false,
+        Op::Hash(pairs) if name != "deep_merge" => {
+            pairs.iter().any(|(key, _)| outline.known(*key).is_none())
+        }
+        // A list that is added to a hash gives it entries.
+        Op::Array(_) => (all(values, inputs).shapes.iter())
+            .any(|it| it.entries().is_some() || !it.is_collection()),
         _ => !values
             .range(*id)
             .shapes

@@ -34,6 +34,8 @@ enum Root {
 pub(super) struct Guards {
     /// The calls of `fail` in the bodies that run for every node.
     failures: Vec<TermId>,
+    /// An error may show a secret before top scope has made all its assignments.
+    pub(super) may_fail_early: bool,
     subjects: RefCell<HashMap<TermId, Subject>>,
     /// What those calls leave of each subject.
     allowed: RefCell<HashMap<Subject, Option<Rc<Range>>>>,
@@ -53,20 +55,25 @@ impl Guards {
             _ => false,
         };
         let bodies = unguarded.scopes.graph.live.iter().map(|&it| &outline[it]);
+        let mut may_fail_early = false;
         for body in bodies {
-            for &id in body.messages.iter().chain(&body.template_sources) {
-                if failures.is_empty() {
+            let shown = body.messages.iter().chain(&body.template_sources);
+            for &id in shown.chain(&body.file_paths) {
+                if failures.is_empty() && body.is_installed {
                     break;
                 }
                 let range = unguarded.range(id);
-                let is_run = range.influence.key.is_some() || body.template_sources.contains(&id);
+                let is_run = range.influence.key.is_some() || !body.messages.contains(&id);
                 if !range.secrets.is_empty() || is_run && range.is_free() {
                     failures.retain(|&check| is_before(check, id));
+                    may_fail_early |= !body.file_paths.contains(&id)
+                        && (root(id) == BodyId::TOP || !outline[BodyId::TOP].calls.is_empty());
                 }
             }
         }
         Self {
             failures: failures.into_iter().collect(),
+            may_fail_early,
             ..Self::default()
         }
     }

@@ -178,7 +178,8 @@ pub(super) fn in_templates(values: &Values, owners: &Owners) -> Vec<TemplateInje
         let asks = |text: &String| {
             [
                 "lookup", "hiera", "include", "contain", "require", "function", "call", "epp",
-                "template", "::", "eval", "resource", "realize", "<|", "file", "File", "send",
+                "template", "::", "eval", "resource", "realize", "fail", "raise", "<|", "file",
+                "File", "send",
             ]
             .into_iter()
             .chain(outline.bodies().map(|it| &*outline[it].name))
@@ -236,13 +237,16 @@ pub(super) fn key_reads(values: &Values) -> Vec<(TermId, Influence)> {
         let end = path
             .rsplit_once(FREE)
             .map(|(_, end)| format!("{FREE}{end}"));
-        end.is_some_and(|end| keys.iter().any(|key| text::matches(&end, key)))
+        let pattern = end.as_ref().unwrap_or(path);
+        (end.is_some() || path.starts_with('/'))
+            && keys.iter().any(|key| text::matches(pattern, key))
     };
     let read = |path: TermId| {
         let range = values.range(path);
         let is_installed = values.outline[values.outline[path].at.body].is_installed;
-        let is_steered =
-            range.is_from_a_fact(is_installed) && range.leaves().iter().any(ends_like_a_key);
+        let is_open =
+            range.is_from_a_fact(is_installed) || !is_installed && range.influence.is_open();
+        let is_steered = is_open && range.leaves().iter().any(ends_like_a_key);
         is_steered.then(|| (path, range.influence.clone()))
     };
     let paths = live(values, |body| &values.outline[body].file_paths).into_iter();

@@ -3,22 +3,19 @@
 //! With the levels `os/%{facts.kernel}.yaml` and `common.yaml`, `lookup('role')` may give the
 //! `role` of any `.yaml` file, and the fact `kernel` has a say in which.
 
-use std::sync::Arc;
-
+use super::options::Options;
 use super::paths::Way;
 use super::range::{Influence, Range, Shape};
 use super::text::{self, GIVEN, is_hole};
 use super::values::Values;
-use super::variables;
 use super::views::{opened, paths, view};
+use super::{certain, variables};
 use crate::access::data::{FileId, expressions, root_of};
 use crate::access::limits;
 use crate::access::outline::{Body, Kind, Lookup, Point, TermId};
 use crate::base::key_path::KeyPath;
 use crate::base::value::Value;
-use crate::hiera::{
-    Backend, Expression, LOOKUP_OPTIONS, Layer, OptionTable, Placement, Version, interpolations,
-};
+use crate::hiera::{Backend, Expression, Layer, Placement, Version, interpolations};
 
 /// Those of some top-level keys that a computed key may name, or name a part of.
 pub(super) fn named_among<'k>(
@@ -108,7 +105,14 @@ fn dotted(values: &Values, key: &str, asked: Asked) -> Range {
     let (Some(root), [_, keys @ ..]) = (path.root_key(), path.segments()) else {
         return Range::known(Value::Null);
     };
-    variables::dug(values, answer(values, root, asked), keys)
+    let whole = answer(values, root, asked);
+    let mut part = variables::dug(values, whole.clone(), keys);
+    // A part that is null keeps a default away, unlike one that is not there.
+    if part.only() == Some(&Value::Null) && whole.only() != Some(&Value::Null) {
+        part.mark_as_given();
+        part.influence = whole.influence;
+    }
+    part
 }
 
 /// The values of a top-level key.
@@ -119,26 +123,29 @@ pub(super) fn answer(values: &Values, key: &str, asked: Asked) -> Range {
         return Range::default();
     }
     values.asking.borrow_mut().push(question);
-    let mut range = values.deeper(asked.0, || gather(values, key, asked));
+    let range = values.deeper(asked.0, || {
+        let options = Options::of(values, key, asked.0, asked.1);
+        let mut range = gather(values, key, asked, &options.merge);
+        if options.may_convert {
+            range.shapes.insert(range.anything());
+            range.picked_by(&options.conversion);
+        }
+        range
+    });
     values.asking.borrow_mut().pop();
-    let converts = |(_, table): &(_, Arc<OptionTable>)| {
-        let options = OptionTable::select(std::slice::from_ref(table), key);
-        table.varies || options.is_some_and(|it| it.convert_to.is_some())
-    };
-    if !values.data.setters(key).is_empty() && values.data.option_tables.iter().any(converts) {
-        range.shapes.insert(range.anything());
-    }
     range.settled()
 }
 
-fn gather(values: &Values, key: &str, asked: Asked) -> Range {
+/// `merge` says who has a say in whether the values are merged.
+fn gather(values: &Values, key: &str, asked: Asked, merge: &Influence) -> Range {
     let ((id, at, merges), data) = (asked, values.data);
     let setters = data.setters(key);
-    let merge_options = Vec::from_iter(data.asking_to_merge(key).filter(|_| setters.len() > 1));
-    let merges = merges || !merge_options.is_empty();
+    let merges = merges || setters.len() > 1 && data.asking_to_merge(key).next().is_some();
     // Under `unique`, steering a level to a file that every node reads anyway adds nothing.
     let strategy = values.outline.lookup(id).and_then(|it| it.merge.as_deref());
-    let is_unique = asked.2 && strategy == Some("unique");
+    let is_unique = asked.2
+        && strategy == Some("unique")
+        && (values.unordered.get_or_init(|| certain::unordered(values))).contains(&id);
     let is_shared = |file: FileId| {
         let mut levels = data.hiera.levels.iter().zip(&data.fixed);
         levels.any(|(it, fixed)| {
@@ -147,18 +154,7 @@ fn gather(values: &Values, key: &str, asked: Asked) -> Range {
     };
     let (mut range, mut is_certain) = (Range::default(), false);
     // What picks among the answers, and what can keep a later one from being given.
-    let (mut picks, mut hides) = (Influence::default(), Influence::default());
-    // A variable in `lookup_options` can name the key or the merge.
-    let options = merge_options
-        .iter()
-        .filter_map(|&it| data.value(it, LOOKUP_OPTIONS));
-    for expression in options.flat_map(|it| expressions(&it)) {
-        if let Expression::Variable(variable) = expression {
-            let influence = variables::interpolated(values, &variable, at).influence;
-            hides.add(&influence.deciding_at(id));
-            picks.add(&hides);
-        }
-    }
+    let (mut picks, mut hides) = (merge.clone(), Influence::default());
     let mut seen = std::collections::HashSet::new();
     let lookup = values.outline.lookup(id);
     range.add(&outside_the_levels(values, key, asked));
@@ -183,7 +179,7 @@ fn gather(values: &Values, key: &str, asked: Asked) -> Range {
             }
             let worst = paths(level, location, |_, _| Range::of([Shape::Free]));
             let worst = opened(values, level, position, worst);
-            if !(setters.iter().chain(&merge_options)).any(|&it| worst.way(it) != Way::Never) {
+            if !setters.iter().any(|&it| worst.way(it) != Way::Never) {
                 continue;
             }
             let view = view(values, level, position, at);
@@ -191,14 +187,6 @@ fn gather(values: &Values, key: &str, asked: Asked) -> Range {
             steers.key = steers.fact.as_ref().map(|_| key.into());
             let mut misses = view.or_none.clone().deciding_at(id);
             misses.key = misses.fact.as_ref().map(|_| key.into());
-            let is_chosen = |file: &FileId| {
-                view.opened.way(*file) != Way::Never
-                    && !data.fixed.iter().any(|it| it.contains(file))
-            };
-            if merge_options.iter().any(is_chosen) {
-                picks.add(&misses);
-                hides.add(&misses);
-            }
             let before = hides.clone();
             for &file in setters
                 .iter()
@@ -242,6 +230,7 @@ fn gather(values: &Values, key: &str, asked: Asked) -> Range {
                 }
                 let is_fixed = location.template.variables().next().is_none()
                     && data.fixed[level.index].contains(&file);
+                hides.add(merge);
                 is_certain |= !may_be_skipped && (is_fixed || view.exact == Some(file));
             }
             if is_certain && !merges {

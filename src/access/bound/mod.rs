@@ -21,6 +21,7 @@ mod injections;
 mod levels;
 mod lookups;
 mod operations;
+mod options;
 mod owners;
 mod paths;
 mod range;

@@ -9,8 +9,9 @@ use super::range::{Range, Shape};
 use super::text::{self, WORD};
 use super::values::Values;
 use super::variables;
-use crate::access::outline::{BodyId, Kind, LoopVariable, Op, TermId};
+use crate::access::outline::{BodyId, Kind, LoopVariable, Op, TermId, is_a_data_type};
 use crate::base::value::Value;
+use crate::compile::canonical;
 
 /// Facts that every honest node has, as one text. A resource with such a title is always declared.
 const NAMES: [&str; 6] = [
@@ -107,9 +108,20 @@ pub(super) fn range(values: &Values, id: TermId, op: &Op) -> Range {
         Op::Parameter(value, declared) => parameter(values, id, *value, *declared),
         Op::Pure(name, inputs) => pure(values, id, name, inputs),
         Op::Opaque(what, inputs) => opaque(values, id, what, inputs),
+        // With a title, a resource's type leads to its attributes.
+        Op::Type(name, _) if is_a_resource_type(values, name) => {
+            Range::unknown("a parameter of a resource", Some(id))
+        }
         Op::Type(_, inputs) => computed(all(values, inputs)),
         _ => Range::of([Shape::Given]),
     }
+}
+
+fn is_a_resource_type(values: &Values, name: &str) -> bool {
+    let (outline, lower) = (values.outline, canonical(name));
+    !is_a_data_type(name)
+        && !outline.type_aliases.contains_key(&lower)
+        && (!name.contains("::") || !outline.named(Kind::Define, &lower).is_empty())
 }
 
 /// Any of some terms.
@@ -330,6 +342,11 @@ fn in_view(values: &Values, id: TermId) -> Range {
                 .extend(values.range(assignment).secrets.clone());
         }
     }
+    if !outline[outline[id].at.body].is_installed {
+        range
+            .secrets
+            .extend(of_virtual_resources(values, None).secrets);
+    }
     if !range.secrets.is_empty() {
         let unknown = Range::unknown("a variable whose name is computed", Some(id));
         range.picked_by(&unknown.influence.deciding_at(id));
@@ -369,8 +386,15 @@ fn parameter(values: &Values, id: TermId, value: TermId, declared: Option<TermId
         range.shapes = allowed.shapes;
     }
     // The catalog holds these parameters already, whatever the body then does with them.
-    if let Kind::Class | Kind::Define = values.outline[values.outline[id].at.body].kind
+    let (outline, body) = (values.outline, &values.outline[values.outline[id].at.body]);
+    let mut overrides = outline
+        .overrides
+        .iter()
+        .filter_map(|(it, _)| outline.call(*it));
+    if let Kind::Class | Kind::Define = body.kind
         && !values.is_for_errors
+        && !range.secrets.is_empty()
+        && !overrides.any(|it| outline.text(it.name).is_none_or(|it| it == body.name))
     {
         range.secrets.clear();
     }

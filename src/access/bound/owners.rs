@@ -4,7 +4,7 @@
 //! can read it, if each node with that role has it in its catalog whatever its facts are.
 
 use std::cell::RefCell;
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::rc::Rc;
 
 use super::lookups::may_merge;
@@ -58,13 +58,23 @@ impl<'o> Owners<'o> {
                 .locations
                 .iter()
                 .flat_map(|it| variables_of(level, it));
-            variables.any(|(_, it)| !it.top_scope && values.outline.varies_by_scope(&it.name))
+            variables.any(|(_, it)| {
+                let askers = self.askers.get(key).into_iter().flatten();
+                let meanings = |&id: &TermId| {
+                    (values.scopes).meanings(&it.name, it.top_scope, values.outline[id].at)
+                };
+                !it.top_scope && values.outline.varies_by_scope(&it.name)
+                    || values.outline.binds(&it.name)
+                        && HashSet::<_>::from_iter(askers.map(meanings)).len() > 1
+            })
         };
-        let askers = self.askers.get(key).into_iter().flatten();
-        let mut lookups = askers.filter_map(|&it| values.outline.lookup(it));
+        let askers = self.askers.get(key).map_or(&[][..], Vec::as_slice);
+        let mut lookups = askers.iter().filter_map(|&it| values.outline.lookup(it));
         let reads_further = |it: &Lookup| it.is_legacy || may_merge(values, it);
-        levels.any(varies)
-            || setters.len() > 1 && lookups.clone().count() > 1 && lookups.any(reads_further)
+        let may_merge_or_not = setters.len() > 1
+            && askers.len() > 1
+            && (lookups.any(reads_further) || values.data.asking_to_merge(key).next().is_some());
+        may_merge_or_not || levels.any(varies)
     }
 
     fn due(&self, file: FileId) -> Option<Rc<BTreeSet<String>>> {

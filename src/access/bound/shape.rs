@@ -4,6 +4,7 @@
 //! what the node sends as `id`.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
+use std::mem::discriminant;
 use std::sync::Arc;
 
 use indexmap::IndexSet;
@@ -11,7 +12,7 @@ use indexmap::IndexSet;
 use super::text::{CERTNAME, FREE, GIVEN, WORD};
 use crate::base::value::Value;
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug)]
 pub(super) enum Shape {
     Known(Value),
     /// Text in any case, perhaps with holes. See [`super::text`].
@@ -118,6 +119,47 @@ impl Shape {
     }
 }
 
+/// Unlike Puppet's `==`, this tells two orders of a hash apart, as `keys` and `each` do.
+impl PartialEq for Shape {
+    fn eq(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Known(a), Self::Known(b)) => are_identical(a, b),
+            (Self::Text(a), Self::Text(b)) => a == b,
+            (Self::Fact(a), Self::Fact(b)) | (Self::Trusted(a), Self::Trusted(b)) => a == b,
+            (Self::Many(a), Self::Many(b)) => a == b,
+            _ => discriminant(self) == discriminant(other),
+        }
+    }
+}
+
+impl Eq for Shape {}
+
+impl Hash for Shape {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        match self {
+            Self::Known(Value::Map(map)) => (map.len(), map.keys().next()).hash(state),
+            Self::Known(value) => value.hash(state),
+            Self::Text(text) => text.hash(state),
+            Self::Fact(keys) | Self::Trusted(keys) => keys.hash(state),
+            Self::Many(parts) => parts.digest.hash(state),
+            _ => discriminant(self).hash(state),
+        }
+    }
+}
+
+fn are_identical(a: &Value, b: &Value) -> bool {
+    match (a, b) {
+        (Value::List(a), Value::List(b)) => {
+            a.len() == b.len() && a.iter().zip(b).all(|(a, b)| are_identical(a, b))
+        }
+        (Value::Map(a), Value::Map(b)) => {
+            let mut pairs = a.iter().zip(b);
+            a.len() == b.len() && pairs.all(|(a, b)| a.0 == b.0 && are_identical(a.1, b.1))
+        }
+        _ => a == b,
+    }
+}
+
 /// The parts of a collection. Nested ones are shared, so what is asked of them often is kept.
 #[derive(Debug, PartialEq, Eq)]
 pub(super) struct Parts {
@@ -126,10 +168,4 @@ pub(super) struct Parts {
     /// Only for what is surely a hash.
     keys: Option<Vec<Shape>>,
     others: Vec<Shape>,
-}
-
-impl Hash for Parts {
-    fn hash<H: Hasher>(&self, state: &mut H) {
-        self.digest.hash(state);
-    }
 }

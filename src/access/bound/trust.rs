@@ -51,10 +51,11 @@ pub(super) fn of_levels(values: &Values) -> (Vec<LevelTrust>, HashSet<String>) {
                     let meanings = |at| values.scopes.meanings(&source.name, source.top_scope, at);
                     all.filter(|at| seen.insert(meanings(*at))).collect()
                 });
-            let mut influence = Influence::default();
+            let (mut influence, mut is_checked) = (Influence::default(), false);
             for &at in distinct.iter() {
                 let range = variables::of_level(values, (level, location), variable, at);
                 influence.add(&range.influence.ignoring_case());
+                is_checked |= range.influence.is_only_case;
                 if range.texts().iter().any(|text| text.contains(FREE)) {
                     free.insert(variable.written.clone());
                 }
@@ -68,6 +69,7 @@ pub(super) fn of_levels(values: &Values) -> (Vec<LevelTrust>, HashSet<String>) {
                 cause: cause(outline, values.data.hiera, &influence),
                 assignment: assignment.filter(|_| influence.trust() != Trust::Trusted),
                 influence,
+                is_checked,
             });
         }
         let trust = traced.iter().map(|it| it.trust).max();

@@ -3,7 +3,7 @@
 //! `$facts['big'] ? { true => 'prod', default => 'dev' }` is 'prod' or 'dev', and the fact `big`
 //! has a say. A term that depends on itself, or that is too deep to follow, is unknown.
 
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
@@ -42,6 +42,8 @@ pub(super) struct Values<'v> {
     /// The question is what an error may show, where a parameter is in no catalog yet.
     pub(super) is_for_errors: bool,
     pub(super) views: Views,
+    /// The terms that are only gone through, by `include` or a loop, so that their order is no matter.
+    pub(super) unordered: OnceCell<HashSet<TermId>>,
     /// The keys being looked up, outermost first.
     pub(super) asking: RefCell<Vec<(TermId, String)>>,
     /// The bodies that run for every node.
@@ -80,6 +82,7 @@ impl<'v> Values<'v> {
             guards: Guards::default(),
             is_for_errors: false,
             views: Views::default(),
+            unordered: OnceCell::new(),
             asking: RefCell::default(),
             always_run,
             ranges: RefCell::default(),
@@ -114,7 +117,11 @@ impl<'v> Values<'v> {
         }
         self.ranges.borrow_mut().insert(key, None);
         let before = self.finished.borrow().len();
-        let range = Rc::new(self.deeper(id, || self.work_out(id)).settled());
+        let run = || self.deeper(id, || self.work_out(id));
+        let range = Rc::new(match key.1 {
+            0 => self.for_all_calls(run).settled(),
+            _ => run().settled(),
+        });
         self.steps
             .set(self.steps.get() + range.shapes.len() / limits::SHAPES_PER_STEP);
         // What was worked out meanwhile lacks this term's secrets, so it is done again.
@@ -126,6 +133,21 @@ impl<'v> Values<'v> {
         self.finished.borrow_mut().push(key);
         self.ranges.borrow_mut().insert(key, Some(range.clone()));
         range
+    }
+
+    /// Works out something that is kept for every call, so that the present one must not show in it.
+    pub(super) fn for_all_calls<T>(&self, run: impl FnOnce() -> T) -> T {
+        if self.frames.borrow().is_empty() {
+            return run();
+        }
+        self.frames.borrow_mut().push(Frame {
+            function: BodyId::CLASSIFIER,
+            number: 0,
+            arguments: Vec::new(),
+        });
+        let result = run();
+        self.frames.borrow_mut().pop();
+        result
     }
 
     /// Works something out, unless that would pass a limit.

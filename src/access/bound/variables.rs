@@ -83,7 +83,10 @@ pub(super) fn environment(values: &Values) -> Range {
 pub(super) fn fact(values: &Values, keys: Vec<Value>) -> Range {
     if let [name] = &keys[..]
         && let Some(name) = name.as_str()
-        && (RESERVED.contains(&name) || values.scopes.is_taken(name))
+        && (RESERVED.contains(&name)
+            || values.scopes.is_taken(name)
+                && !values.is_for_errors
+                && !values.guards.may_fail_early)
     {
         return Range::known(Value::Null);
     }

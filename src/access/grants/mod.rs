@@ -255,3 +255,8 @@ fn unfetched_manifests(project: &Project) -> Vec<Diagnostic> {
     let manifests = files.filter(|file| file.name().ends_with(".pp"));
     Vec::from_iter(manifests.filter_map(|file| Some(Diagnostic::new(file.unreadable()?))))
 }
+
+/// Enough of the nodes that a repository implies to show each way that a secret goes.
+pub(super) fn sample_nodes(project: &Project, code: &Code) -> Vec<crate::compile::Node> {
+    Vec::from_iter(implied::sample(project, code).into_iter().map(|it| it.node))
+}

@@ -32,6 +32,8 @@ pub(super) struct Builder {
     pub(super) is_installed: bool,
     /// The names of the repository's Ruby functions.
     pub(super) ruby_functions: HashSet<String>,
+    /// The names of the functions that are written in Puppet.
+    pub(super) puppet_functions: HashSet<String>,
     /// The resources being declared are virtual or exported.
     pub(super) is_virtual: bool,
     /// The matches whose captures are in view.
@@ -50,6 +52,7 @@ impl Builder {
             span: Span::default(),
             is_installed: false,
             ruby_functions: HashSet::new(),
+            puppet_functions: HashSet::new(),
             is_virtual: false,
             matches: Vec::new(),
             body: BodyId::TOP,
@@ -165,12 +168,22 @@ impl Builder {
         self.sure.assigned.push(name);
     }
 
-    pub(super) fn leave(&mut self, value: TermId, returns: bool) -> TermId {
-        let value = self.add(Op::Same(value));
+    /// `word` is `return`, `next` or `break`.
+    pub(super) fn leave(&mut self, value: TermId, word: &str) -> TermId {
+        let (value, returns) = (self.add(Op::Same(value)), word == "return");
+        // `break` passes through `then` and the like, out to the nearest loop.
+        let mut outer = self.current().enclosing.filter(|_| word == "break");
+        while let Some(body) = outer.filter(|&it| self.outline[it].kind == Kind::Lambda) {
+            let stop = self.add(Op::Left(vec![value]));
+            self.outline.bodies[body.0].stops.push(stop);
+            outer = self.outline[body].enclosing;
+        }
         let body = if returns { self.root() } else { self.current() };
         body.first_exit = body.first_exit.min(value.0);
         self.exits.push(Exit { value, returns });
-        if !returns && self.current().kind != Kind::Lambda && !self.is_installed {
+        let is_stray = self.current().kind != Kind::Lambda
+            || word == "break" && self.root().kind == Kind::Function;
+        if !returns && is_stray && !self.is_installed {
             let stop = self.add(Op::Left(vec![value]));
             self.outline.stray_stops.push(stop);
         }

@@ -38,7 +38,7 @@ pub(super) fn lower(b: &mut Builder, call: &Call) -> TermId {
     let name = written.strip_prefix("stdlib::").unwrap_or(written);
     b.outline.unwraps |= name == "unwrap";
     // A function of the repository may have the name of one of stdlib's.
-    let is_own = !b.outline.named(Kind::Function, written).is_empty()
+    let is_own = b.puppet_functions.contains(written)
         || b.ruby_functions.contains(written)
             && (functions::is_pure(name) || functions::is_silent(name));
     let known = match lambda {
@@ -156,7 +156,7 @@ fn effect(b: &mut Builder, name: &str, arguments: &[TermId]) -> Option<TermId> {
         }
         ("return" | "next" | "break", _) => {
             let value = arguments.first().copied().unwrap_or_else(|| b.undef());
-            return Some(b.leave(value, name == "return"));
+            return Some(b.leave(value, name));
         }
         ("create_resources", [kind, resources, defaults @ ..]) => {
             let each = match &b.outline[*resources].op {

@@ -93,8 +93,10 @@ fn parameters(b: &mut Builder, kind: Kind, owner: &str, parameters: &[Parameter]
             ..Lookup::of(key)
         })));
     }
+    let mut typed = Vec::<TermId>::new();
     for (position, parameter) in parameters.iter().enumerate() {
         b.span = parameter.span;
+        let before = may_raise(b);
         let default = |b: &mut Builder| match &parameter.default {
             Some(default) => lower(b, default),
             None => b.known(Value::Null),
@@ -118,8 +120,21 @@ fn parameters(b: &mut Builder, kind: Kind, owner: &str, parameters: &[Parameter]
             None if kind == Kind::Define => sunk(b, default),
             None => default(b),
         });
+        // Every default runs before any type is checked, and its error can show a secret.
+        for id in typed.drain(
+            ..if may_raise(b) > before {
+                typed.len()
+            } else {
+                0
+            },
+        ) {
+            if let Op::Parameter(_, declared) = &mut b.outline.terms[id.0].op {
+                *declared = None;
+            }
+        }
         let declared = parameter.declared_type.as_ref().map(|it| lower(b, it));
         let value = b.add(Op::Parameter(value, declared));
+        typed.push(value);
         if kind == Kind::Class {
             let key = format!("{owner}::{}", parameter.name);
             b.outline.class_parameters.push((key, value));
@@ -127,6 +142,12 @@ fn parameters(b: &mut Builder, kind: Kind, owner: &str, parameters: &[Parameter]
         b.bind(&parameter.name, value);
     }
     b.span = outer;
+}
+
+/// How many terms of the present body may raise an error with a text of their own.
+fn may_raise(b: &mut Builder) -> usize {
+    let body = b.root();
+    body.messages.len() + body.template_sources.len() + body.calls.len()
 }
 
 /// The parameters of classes and defined types are in the catalog.

@@ -15,6 +15,10 @@ const DATA_TYPES: &str = "Any Array Binary Boolean Callable Collection Data Defa
     ScalarData SemVer SemVerRange Sensitive String Struct Timespan Timestamp Tuple Type URI Undef \
     Variant";
 
+pub(in crate::access) fn is_a_data_type(name: &str) -> bool {
+    DATA_TYPES.split(' ').any(|it| it == name)
+}
+
 pub(super) fn block(b: &mut Builder, statements: &[Expr]) -> TermId {
     let values = statements.iter().map(|it| lower(b, it));
     values
@@ -61,7 +65,7 @@ fn computed(b: &mut Builder, expr: &Expr) -> TermId {
     let op = match &expr.kind {
         ExprKind::Name(word) => {
             let undef = b.undef();
-            return b.leave(undef, word == "return");
+            return b.leave(undef, word);
         }
         ExprKind::Regex(source) => Op::Regex(Pattern::new(source)),
         ExprKind::Type(name) => Op::Type(name.trim_start_matches("::").into(), Vec::new()),
@@ -125,7 +129,7 @@ pub(super) fn read(b: &mut Builder, name: &str) -> TermId {
 fn access(b: &mut Builder, base: &Expr, keys: &[Expr]) -> Op {
     if let ExprKind::Type(name) = &base.kind {
         let (name, keys) = (name.trim_start_matches("::"), lower_all(b, keys));
-        return match DATA_TYPES.split(' ').any(|it| it == name) {
+        return match is_a_data_type(name) {
             true => Op::Type(name.into(), keys),
             false => Op::Opaque(format!("a parameter of {name}[...]"), keys),
         };
@@ -217,7 +221,8 @@ fn assign(b: &mut Builder, target: &Expr, value: TermId) {
                         Op::Index(value, position)
                     }
                     // `[$a, $b] = Class['x']` and a hash both give their entries by name.
-                    _ => Op::Pure("[]".into(), vec![value]),
+                    Op::Pure(..) => Op::Pure("[]".into(), vec![value]),
+                    _ => Op::Pure("[]".into(), vec![value, b.add(Op::AnyVariable)]),
                 };
                 let element = b.add(element);
                 assign(b, target, element);

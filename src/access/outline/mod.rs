@@ -28,6 +28,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::ops::Index;
 use std::sync::Arc;
 
+pub(super) use expressions::is_a_data_type;
 pub(super) use functions::keeps_its_arguments;
 
 use crate::base::source::Span;

@@ -42,19 +42,26 @@ const READING: [&str; 11] = [
     "compiler",
 ];
 
-const READS_A_FILE: [&str; 7] = [
-    "File.read",
-    "File.binread",
+const READS_A_FILE: [&str; 12] = [
+    ".read",
+    ".binread",
+    ".foreach",
+    "open(",
     "File.open",
-    "File.foreach",
-    "IO.read",
+    "File.new",
+    "function_file",
     "('file'",
+    "binary_file",
+    "Pathname",
+    "`",
     "(\"file\"",
 ];
 
 pub(super) fn template(b: &mut Builder, text: &str) -> TermId {
     let (mut shown, mut computed, mut has_logic) = (Vec::new(), Vec::new(), false);
-    let (mut rest, mut blocks) = (text, Blocks::default());
+    // Inside a tag, `%%>` is no end.
+    let text = &text.replace("%%>", "%% ");
+    let (mut rest, mut blocks) = (text.as_str(), Blocks::default());
     // Either of these can drop text that has been rendered already.
     let may_drop_text = code_tags(text).any(|it| it.contains("_erbout") || it.contains("return"));
     while let Some((literal, after)) = rest.split_once("<%") {
@@ -87,8 +94,16 @@ pub(super) fn template(b: &mut Builder, text: &str) -> TermId {
         return b.add(Op::Join(shown));
     }
     let computed = b.add(Op::Pure("erb".into(), computed));
+    if code_tags(text).any(raises) && !b.is_installed {
+        let message = b.sink(computed);
+        b.root().messages.extend(message);
+    }
     shown.push(b.add(Op::Opaque("Ruby in a template".into(), vec![computed])));
     b.add(Op::Pure("epp".into(), shown))
+}
+
+fn raises(code: &str) -> bool {
+    code.contains("raise") || code.contains("fail")
 }
 
 fn code_tags(text: &str) -> impl Iterator<Item = &str> {
@@ -229,6 +244,10 @@ fn call(b: &mut Builder, function: &str, argument: Option<&str>, has_more: bool)
         "template" => Kind::Ruby,
         "epp" => Kind::Epp,
         "fact" => return read(b, "facts"),
+        "realize" | "tag" => {
+            b.outline.collectors.push(unknown);
+            return unknown;
+        }
         _ if super::functions::is_pure(function) => return b.undef(),
         _ => Kind::Function,
     };

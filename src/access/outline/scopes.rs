@@ -10,8 +10,19 @@ use super::graph::{Graph, literal_names};
 use super::{BodyId, Kind, Op, Outline, Point, TermId};
 
 /// A class or a defined type that is given one of these has it as a variable.
-const METAPARAMETERS: [&str; 8] = [
-    "alias", "audit", "loglevel", "name", "noop", "schedule", "stage", "tag",
+const METAPARAMETERS: [&str; 12] = [
+    "alias",
+    "audit",
+    "before",
+    "loglevel",
+    "name",
+    "noop",
+    "notify",
+    "require",
+    "schedule",
+    "stage",
+    "subscribe",
+    "tag",
 ];
 
 /// All that a name may stand for.
@@ -178,6 +189,16 @@ impl<'o> Scopes<'o> {
                 (kind, parent) => {
                     found.is_unread |= parent.is_some();
                     starts.extend(self.entries(body).into_iter().map(|at| (at, None)));
+                    // A template from a file does not see the variables of the lambdas round its call.
+                    if kind == Kind::Epp {
+                        for (at, _) in starts.clone() {
+                            let body = outline.root(at.body);
+                            starts.push(match outline[body].kind {
+                                Kind::Function | Kind::Epp => (BodyId::TOP.end(), None),
+                                _ => (Point { body, ..at }, None),
+                            });
+                        }
+                    }
                     if kind == Kind::Function {
                         starts.push((BodyId::TOP.end(), None));
                     }

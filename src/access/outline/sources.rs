@@ -10,9 +10,9 @@ use rayon::prelude::*;
 use super::builder::Builder;
 use super::{Kind, Outline, Unreadable, definitions, expressions, ruby};
 use crate::base::source::Span;
-use crate::compile::{Code, Place};
+use crate::compile::{Code, Place, canonical};
 use crate::hiera::{Checkout, File, Module, Resolved};
-use crate::puppet::{self, Epp, Expr, ExprKind};
+use crate::puppet::{self, DefinitionKind, Epp, Expr, ExprKind};
 
 struct Source {
     file: Arc<File>,
@@ -47,18 +47,14 @@ pub(super) fn outline(code: &Code) -> Outline {
     let in_main = HashSet::<_>::from_iter(sources.iter().map(|it| it.file.clone()));
     let of_modules = hiera.modules.iter().flat_map(|it| of_module(code, it));
     sources.extend(of_modules.filter(|it| !in_main.contains(&it.file)));
-    // Functions come first, since one may take the name of a function that we know.
     let shared = format!("{}/functions", hiera.environment);
     let shared = files_under(&hiera.checkout, &shared).into_iter();
     let shared = shared.filter(|(name, _)| name.ends_with(".pp"));
-    sources.splice(
-        ..0,
-        shared.map(|(_, file)| Source {
-            file,
-            role: Role::Manifest,
-            is_installed: false,
-        }),
-    );
+    sources.extend(shared.map(|(_, file)| Source {
+        file,
+        role: Role::Manifest,
+        is_installed: false,
+    }));
     sources.extend(ruby_functions(&hiera.checkout, &hiera.environment));
 
     let parsed: Vec<_> = sources.par_iter().with_min_len(8).map(parse).collect();
@@ -69,6 +65,19 @@ pub(super) fn outline(code: &Code) -> Outline {
         {
             builder.ruby_functions.insert(name.clone());
         }
+    }
+    for parsed in parsed.iter().flatten() {
+        let Parsed::Statements(all) = parsed else {
+            continue;
+        };
+        builder
+            .puppet_functions
+            .extend(all.iter().filter_map(|it| match &it.kind {
+                ExprKind::Definition(it) if it.kind == DefinitionKind::Function => {
+                    Some(canonical(&it.name))
+                }
+                _ => None,
+            }));
     }
     for (source, parsed) in sources.into_iter().zip(parsed) {
         builder.source = builder.outline.sources.len();

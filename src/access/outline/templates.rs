@@ -54,7 +54,10 @@ pub(super) fn inline(b: &mut Builder, function: &str, arguments: &[TermId]) -> T
     let passed = b.add(Op::Array(arguments.to_vec()));
     let in_view = b.add(Op::AnyVariable);
     let what = "a template whose text is computed".to_owned();
-    b.add(Op::Opaque(what, vec![source, passed, in_view]))
+    let text = b.add(Op::Opaque(what, vec![source, passed, in_view]));
+    // It may fail with what it sees, or declare resources.
+    b.sink(text);
+    text
 }
 
 fn bind_passed(b: &mut Builder, template: &puppet::Epp, passed: Option<TermId>) {

@@ -1,0 +1,79 @@
+//! Who has a say in a key's `lookup_options`.
+//!
+//! If `roles/%{facts.role}.yaml` turns a merge on or off, the fact `role` decides whether the later
+//! values are given. If it makes the value Sensitive, it decides whether text holds the redaction.
+
+use std::sync::Arc;
+
+use super::paths::Way;
+use super::range::Influence;
+use super::values::Values;
+use super::variables;
+use super::views::view;
+use crate::access::data::{FileId, expressions};
+use crate::access::outline::{Point, TermId};
+use crate::hiera::{Expression, LOOKUP_OPTIONS, OptionTable};
+
+#[derive(Default)]
+pub(super) struct Options {
+    pub(super) may_convert: bool,
+    /// Who has a say in the conversion.
+    pub(super) conversion: Influence,
+    /// Who has a say in the merge.
+    pub(super) merge: Influence,
+}
+
+impl Options {
+    pub(super) fn of(values: &Values, key: &str, id: TermId, at: Point) -> Self {
+        let (data, mut options) = (values.data, Self::default());
+        let setters = data.setters(key).len();
+        for (file, table) in data.option_tables.iter().filter(|_| setters > 0) {
+            let entry = OptionTable::select(std::slice::from_ref(table), key);
+            // A lie that leads to another node's file only adds a conversion, which gains nothing.
+            if table.varies || entry.is_some_and(|it| it.convert_to.is_some()) {
+                options.may_convert = true;
+                options
+                    .conversion
+                    .add(&choosers(values, (*file, Way::Named), key, at));
+            }
+            if setters > 1 && (table.varies || entry.is_some_and(|it| it.merge.is_some())) {
+                options
+                    .merge
+                    .add(&choosers(values, (*file, Way::Own), key, at));
+            }
+        }
+        options.conversion = options.conversion.deciding_at(id);
+        options.merge = options.merge.deciding_at(id);
+        options
+    }
+}
+
+/// Who has a say in whether a file's options apply. `least` is the oddest way to it that counts.
+fn choosers(values: &Values, (file, least): (FileId, Way), key: &str, at: Point) -> Influence {
+    let (data, mut influence) = (values.data, Influence::default());
+    // A variable in `lookup_options` can name the key or the option.
+    let varies = |(it, table): &(FileId, Arc<OptionTable>)| *it == file && table.varies;
+    let written = data
+        .option_tables
+        .iter()
+        .any(varies)
+        .then(|| data.value(file, LOOKUP_OPTIONS))
+        .flatten();
+    for expression in written.iter().flat_map(expressions) {
+        if let Expression::Variable(variable) = expression {
+            influence.add(&variables::interpolated(values, &variable, at).influence);
+        }
+    }
+    let is_fixed = data.fixed.iter().any(|it| it.contains(&file));
+    let levels = data.hiera.levels.iter();
+    for level in levels.filter(|it| !is_fixed && it.config.layer.answers(key)) {
+        for position in 0..level.locations.len() {
+            let view = view(values, level, position, at);
+            if view.opened.way(file) >= least {
+                influence.add(&view.or_none);
+            }
+        }
+    }
+    influence.key = influence.fact.as_ref().map(|_| key.into());
+    influence
+}
