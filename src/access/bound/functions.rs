@@ -80,16 +80,12 @@ pub(super) fn pure(values: &Values, id: TermId, name: &str, inputs: &[TermId]) -
             range.shapes = [Shape::Text(WORD.into())].into();
             return range;
         }
-        ("+" | "merge", _) if let Some((keys, mut merged)) = range.entries() => {
-            merged.add_origin(&range);
-            return merged.under(keys);
+        ("+" | "merge" | "deep_merge", _) if let Some(merged) = range.merged_hashes() => {
+            return merged;
         }
         ("map", [_, result]) => range.shapes = shapes_of(result),
         ("filter", [collection, _]) => range.shapes = elements(&values.range(*collection)).shapes,
-        ("keys", [hash]) => {
-            let keys = |it: Shape| it.entries().map_or_else(|| it.members(), |it| it.0);
-            range.shapes = shapes_of(hash).into_iter().flat_map(keys).collect();
-        }
+        ("keys", [hash]) => range.shapes = shapes_of(hash).iter().flat_map(Shape::keys).collect(),
         ("*" | "unique" | "sort" | "values", [_]) | ("union" | "concat" | "merge", _) => {
             range.shapes = members().collect();
         }
@@ -140,8 +136,9 @@ fn overriding(values: &Values, name: &str, inputs: &[TermId]) -> Vec<TermId> {
             pairs.iter().any(|(key, _)| outline.known(*key).is_none())
         }
         // A list that is added to a hash gives it entries.
-        Op::Array(_) => (all(values, inputs).shapes.iter())
-            .any(|it| it.entries().is_some() || !it.is_collection()),
+        Op::Array(_) => {
+            (all(values, inputs).shapes.iter()).any(|it| it.is_a_hash() || !it.is_collection())
+        }
         _ => !values
             .range(*id)
             .shapes

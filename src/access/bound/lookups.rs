@@ -253,18 +253,14 @@ fn gather(values: &Values, key: &str, asked: Asked, merge: &Influence) -> Range 
 
 /// What any merge of some values may give.
 fn merged(found: &Range, are_several: bool) -> Range {
-    let members = Range::of(found.shapes.iter().flat_map(Shape::members));
-    let deeply = |mut members: Range| {
+    found.merged_hashes().unwrap_or_else(|| {
+        let mut members = Range::of(found.shapes.iter().flat_map(Shape::members));
         if are_several && members.shapes.iter().any(Shape::is_collection) {
             members.shapes = members.leaves().into_iter().map(Shape::Text).collect();
             members.shapes.insert(found.anything());
         }
-        members
-    };
-    match found.entries() {
-        Some((keys, values)) => deeply(values).under(keys),
-        None => deeply(members).collected(),
-    }
+        members.collected()
+    })
 }
 
 /// What may answer before the levels do: a `data` function, or the level that `hiera()` adds.
@@ -341,12 +337,8 @@ fn expanded(values: &Values, value: Value, asked: Asked) -> Range {
             (items.into_iter()).for_each(|it| range.add(&expanded(values, it, asked)))
         }
         Value::Map(map) => {
-            let mut keys = Range::default();
-            for (key, value) in map {
-                keys.add(&expanded(values, key, asked));
-                range.add(&expanded(values, value, asked));
-            }
-            return range.under(keys);
+            let range = |it| expanded(values, it, asked);
+            return Range::hash_of(map.into_iter().map(|(key, it)| (range(key), range(it))));
         }
         _ => return expanded_text(values, &value, asked),
     }

@@ -31,11 +31,13 @@ pub(super) fn range(values: &Values, id: TermId, op: &Op) -> Range {
         }
         Op::Array(items) => all(values, items).collected(),
         Op::Hash(pairs) => {
-            let (keys, elements): (Vec<_>, Vec<_>) = pairs.iter().copied().unzip();
-            let (keys, mut range) = (all(values, &keys), all(values, &elements));
+            let range = |id| Range::clone(&values.range(id));
+            let mut hash = Range::hash_of(pairs.iter().map(|&(key, it)| (range(key), range(it))));
             // An entry under a computed key can take the place of another.
-            range.picked_by(&keys.influence.clone().deciding_at(id));
-            range.under(keys)
+            for &(key, _) in pairs {
+                hash.picked_by(&values.range(key).influence.clone().deciding_at(id));
+            }
+            hash
         }
         Op::Index(base, key) => {
             let mut range = index(values, id, *base, *key);
@@ -190,9 +192,7 @@ pub(super) fn elements(collection: &Range) -> Range {
         range.shapes.extend(shape.members());
         // With one parameter, a lambda gets each key and value of a hash as a pair.
         if let Shape::Many(_) | Shape::Known(Value::Map(_)) = shape {
-            range
-                .shapes
-                .insert(Shape::many(None, shape.members().into_iter().collect()));
+            range.shapes.insert(Shape::many(shape.members()));
         }
     }
     range.add_origin(collection);
@@ -203,15 +203,13 @@ pub(super) fn elements(collection: &Range) -> Range {
 fn iterated(collection: &Range, role: LoopVariable) -> Range {
     let mut range = Range::default();
     for shape in &collection.shapes {
-        match (shape.entries(), role) {
-            (Some((keys, _)), LoopVariable::Key) => range.shapes.extend(keys),
-            (Some((_, values)), LoopVariable::Value) => range.shapes.extend(values),
-            (Some(_), LoopVariable::Only) => {
-                range
-                    .shapes
-                    .insert(Shape::many(None, shape.members().into_iter().collect()));
+        match (shape.is_a_hash(), role) {
+            (true, LoopVariable::Key) => range.shapes.extend(shape.keys()),
+            (true, LoopVariable::Value) => range.shapes.extend(shape.values(None)),
+            (true, LoopVariable::Only) => {
+                range.shapes.insert(Shape::many(shape.members()));
             }
-            (None, _) => {
+            (false, _) => {
                 range
                     .shapes
                     .extend(elements(&Range::of([shape.clone()])).shapes);
@@ -251,7 +249,7 @@ fn index(values: &Values, id: TermId, base: TermId, key: TermId) -> Range {
     let mut range = Range::default();
     range.add_origin(&values.range(base));
     for shape in &values.range(base).shapes {
-        range.shapes.extend(shape.values());
+        range.shapes.extend(shape.values(None));
         if !shape.is_collection() {
             range.shapes.insert(Range::of([shape.clone()]).anything());
         }
@@ -300,7 +298,7 @@ pub(super) fn dig(values: &Values, base: &Range, key: &Value) -> Range {
             (Shape::Known(Value::Null), _) => Range::known(Value::Null),
             _ if shape.is_collection() => Range::of(
                 shape
-                    .values()
+                    .values(Some(key))
                     .into_iter()
                     .chain([Shape::Known(Value::Null)]),
             ),

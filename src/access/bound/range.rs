@@ -239,28 +239,34 @@ impl Range {
     /// A collection of values that are among these.
     pub(super) fn collected(mut self) -> Self {
         self = self.bounded();
-        self.shapes = [Shape::many(None, self.shapes)].into();
+        self.shapes = [Shape::many(self.shapes)].into();
         self
     }
 
-    /// A hash of values that are among these.
-    pub(super) fn under(mut self, keys: Self) -> Self {
-        let keys = keys.bounded();
-        self = self.bounded();
-        self.add_origin(&keys);
-        self.shapes = [Shape::many(Some(keys.shapes), self.shapes)].into();
-        self
-    }
-
-    /// The keys and the values, if it is surely a hash.
-    pub(super) fn entries(&self) -> Option<(Self, Self)> {
-        let (mut keys, mut values) = (Self::default(), Self::default());
-        for shape in &self.shapes {
-            let entries = shape.entries()?;
-            keys.shapes.extend(entries.0);
-            values.shapes.extend(entries.1);
+    /// A hash with some of these keys and values.
+    pub(super) fn hash_of(pairs: impl Iterator<Item = (Self, Self)>) -> Self {
+        let (mut range, mut entries) = (Self::default(), Vec::new());
+        for (key, value) in pairs {
+            let [key, value] = [key, value].map(|it| {
+                range.add_origin(&it);
+                Vec::from_iter(it.bounded().shapes)
+            });
+            entries.push((key, value));
         }
-        Some((keys, values))
+        range.shapes.insert(Shape::hash_of(entries));
+        range
+    }
+
+    /// What merging some of these gives, if all are hashes.
+    pub(super) fn merged_hashes(&self) -> Option<Self> {
+        let mut merged = Self::of(
+            self.shapes
+                .iter()
+                .map(|it| it.is_a_hash().then(|| it.loosened()))
+                .collect::<Option<Vec<_>>>()?,
+        );
+        merged.add_origin(self);
+        Some(merged)
     }
 
     fn bounded(self) -> Self {

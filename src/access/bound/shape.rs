@@ -1,8 +1,9 @@
 //! One form that a value can take.
 //!
-//! `{ 'user' => $facts['id'] }` is a hash whose keys are among 'user', and whose values are among
-//! what the node sends as `id`.
+//! `{ 'user' => $facts['id'] }` is a hash that may have the key 'user', under which is whatever
+//! the node sends as `id`.
 
+use std::borrow::Cow;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::mem::discriminant;
 use std::sync::Arc;
@@ -31,34 +32,80 @@ pub(super) enum Shape {
 }
 
 impl Shape {
-    /// A hash if there are `keys`, and otherwise any collection.
-    pub(super) fn many(keys: Option<IndexSet<Self>>, others: IndexSet<Self>) -> Self {
-        let (keys, others) = (keys.map(Vec::from_iter), Vec::from_iter(others));
+    /// Any collection of values that are among these.
+    pub(super) fn many(members: impl IntoIterator<Item = Self>) -> Self {
+        let members = IndexSet::<_>::from_iter(members);
+        Self::of_parts(None, members.into_iter().collect())
+    }
+
+    /// A hash with some of these entries.
+    pub(super) fn hash_of(entries: Vec<Entry>) -> Self {
+        let all = entries
+            .iter()
+            .flat_map(|(keys, values)| keys.iter().chain(values));
+        let members = IndexSet::<_>::from_iter(all.cloned());
+        Self::of_parts(Some(entries), members.into_iter().collect())
+    }
+
+    fn of_parts(entries: Option<Vec<Entry>>, members: Vec<Self>) -> Self {
         let mut hasher = DefaultHasher::new();
-        (&keys, &others).hash(&mut hasher);
+        members.hash(&mut hasher);
         Self::Many(Arc::new(Parts {
             digest: hasher.finish(),
-            is_free: keys.iter().flatten().chain(&others).any(Self::is_free),
-            keys,
-            others,
+            is_free: members.iter().any(Self::is_free),
+            entries,
+            members,
         }))
     }
 
-    /// The keys and the values, if it is surely a hash.
-    pub(super) fn entries(&self) -> Option<(Vec<Self>, Vec<Self>)> {
+    /// What is left of it once it has been merged: any collection in it may have lost or gained parts.
+    pub(super) fn loosened(&self) -> Self {
+        let all = |shapes: &[Self]| Vec::from_iter(shapes.iter().map(Self::loosened));
+        match self.entries() {
+            Some(entries) => Self::hash_of(Vec::from_iter(
+                entries
+                    .iter()
+                    .map(|(keys, values)| (keys.clone(), all(values))),
+            )),
+            None if matches!(self, Self::Known(Value::List(_))) => Self::many(all(&self.members())),
+            None => self.clone(),
+        }
+    }
+
+    pub(super) fn is_a_hash(&self) -> bool {
         match self {
-            Self::Known(Value::Map(map)) => {
-                let known = |it: &Value| Self::Known(it.clone());
-                Some(map.iter().map(|(key, it)| (known(key), known(it))).unzip())
-            }
-            Self::Many(parts) => Some((parts.keys.clone()?, parts.others.clone())),
+            Self::Many(parts) => parts.entries.is_some(),
+            _ => matches!(self, Self::Known(Value::Map(_))),
+        }
+    }
+
+    fn entries(&self) -> Option<Cow<'_, [Entry]>> {
+        let known = |it: &Value| vec![Self::Known(it.clone())];
+        match self {
+            Self::Known(Value::Map(map)) => Some(
+                map.iter()
+                    .map(|(key, it)| (known(key), known(it)))
+                    .collect(),
+            ),
+            Self::Many(parts) => parts.entries.as_deref().map(Cow::Borrowed),
             _ => None,
         }
     }
 
-    /// What indexing it may give, apart from undef.
-    pub(super) fn values(&self) -> Vec<Self> {
-        self.entries().map_or_else(|| self.members(), |it| it.1)
+    /// A hash's keys, or else its members.
+    pub(super) fn keys(&self) -> Vec<Self> {
+        let keys = |entries: Cow<[Entry]>| entries.iter().flat_map(|it| it.0.clone()).collect();
+        self.entries().map_or_else(|| self.members(), keys)
+    }
+
+    /// What indexing it with one key, or with any, may give, apart from undef.
+    pub(super) fn values(&self, key: Option<&Value>) -> Vec<Self> {
+        let may_be = |it: &Self| !matches!((it, key), (Self::Known(it), Some(key)) if it != key);
+        let values = |entries: Cow<[Entry]>| {
+            let fitting = entries.iter().filter(|(keys, _)| keys.iter().any(may_be));
+            fitting.flat_map(|it| it.1.clone()).collect()
+        };
+        self.entries().map_or_else(|| self.members(), values)
     }
 
     /// Whether it may hold text of the node's own, or text that leaves a folder.
@@ -95,13 +142,7 @@ impl Shape {
                 let both = map.keys().chain(map.values());
                 both.cloned().map(Self::Known).collect()
             }
-            Self::Many(parts) => parts
-                .keys
-                .iter()
-                .flatten()
-                .chain(&parts.others)
-                .cloned()
-                .collect(),
+            Self::Many(parts) => parts.members.clone(),
             Self::Fact(_) => vec![Self::Free],
             Self::Trusted(keys) if keys.len() == 2 || *keys == ["certname".into()] => {
                 vec![self.clone()]
@@ -166,6 +207,9 @@ pub(super) struct Parts {
     digest: u64,
     is_free: bool,
     /// Only for what is surely a hash.
-    keys: Option<Vec<Shape>>,
-    others: Vec<Shape>,
+    entries: Option<Vec<Entry>>,
+    members: Vec<Shape>,
 }
+
+/// What a key may be, and what its value may be.
+pub(super) type Entry = (Vec<Shape>, Vec<Shape>);
