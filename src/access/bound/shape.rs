@@ -53,6 +53,7 @@ impl Shape {
         Self::Many(Arc::new(Parts {
             digest: hasher.finish(),
             is_free: members.iter().any(Self::is_free),
+            is_loose: members.iter().all(Self::is_loose),
             entries,
             members,
         }))
@@ -62,13 +63,20 @@ impl Shape {
     pub(super) fn loosened(&self) -> Self {
         let all = |shapes: &[Self]| Vec::from_iter(shapes.iter().map(Self::loosened));
         match self.entries() {
+            _ if self.is_loose() => self.clone(),
             Some(entries) => Self::hash_of(Vec::from_iter(
                 entries
                     .iter()
                     .map(|(keys, values)| (keys.clone(), all(values))),
             )),
-            None if matches!(self, Self::Known(Value::List(_))) => Self::many(all(&self.members())),
-            None => self.clone(),
+            None => Self::many(all(&self.members())),
+        }
+    }
+
+    fn is_loose(&self) -> bool {
+        match self {
+            Self::Many(parts) => parts.is_loose,
+            _ => !self.is_collection(),
         }
     }
 
@@ -206,6 +214,7 @@ fn are_identical(a: &Value, b: &Value) -> bool {
 pub(super) struct Parts {
     digest: u64,
     is_free: bool,
+    is_loose: bool,
     /// Only for what is surely a hash.
     entries: Option<Vec<Entry>>,
     members: Vec<Shape>,
