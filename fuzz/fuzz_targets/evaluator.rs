@@ -1,3 +1,3 @@
 #![no_main]
 
-libfuzzer_sys::fuzz_target!(|data: &[u8]| eevaluator::fuzzing::yaml(data));
+libfuzzer_sys::fuzz_target!(|data: &[u8]| eyaml::fuzzing::evaluator(data));
