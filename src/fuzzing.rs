@@ -238,6 +238,13 @@ mod tests {
             )
             .files;
             assert!(!seeds.is_empty(), "{name}");
+            // No ordinary build compiles the targets.
+            let file = format!("{}/fuzz/fuzz_targets/{name}.rs", env!("CARGO_MANIFEST_DIR"));
+            let call = format!(" eyaml::fuzzing::{name}(data)");
+            assert!(
+                std::fs::read_to_string(file).unwrap().contains(&call),
+                "{name}"
+            );
             seeds
                 .iter()
                 .for_each(|seed| target(&std::fs::read(seed).unwrap()));

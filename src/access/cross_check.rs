@@ -3,7 +3,7 @@
 //! Each node that the repository implies is compiled twice: with unknown facts, and with ordinary
 //! ones. If only the first leaves it in doubt whether the node gets a secret, facts have a say.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use rayon::prelude::*;
 
@@ -39,7 +39,13 @@ pub(super) fn doubts(
 
 fn in_doubt(catalog: &Catalog) -> BTreeMap<SecretRef, Place> {
     let (mut possible, mut sure) = (BTreeMap::new(), HashSet::new());
+    let mut seen = HashMap::new();
     for it in catalog.uses().filter(|it| !it.carried.is_redacted()) {
+        // What is declared on several ways may be on all of them, which the bound can tell.
+        let first = seen.entry((it.carried.secret.clone(), it.resource.name()));
+        if !std::ptr::eq(*first.or_insert(it.resource), it.resource) {
+            sure.insert(it.carried.secret.clone());
+        }
         let declared = &it.resource.declared;
         let set = it.attribute.map(|it| &it.place).filter(|it| it.is_own);
         let place = set.or(declared.own_place()).unwrap_or(declared.place());

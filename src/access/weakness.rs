@@ -284,9 +284,9 @@ impl Weakness {
             ),
             Kind::FileRead => (
                 format!(
-                    "{cause} is part of this path, and with `../` may name the private key to {secrets}"
+                    "{cause} has a say in reading this file, which may be the private key to {secrets}"
                 ),
-                "build the path from `$trusted`".into(),
+                "build the path from `$trusted`, and decide by `$trusted` who gets the file".into(),
             ),
             Kind::Unread => (
                 format!("code that may ask for {secrets} was not read: {cause}"),

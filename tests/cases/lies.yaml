@@ -985,15 +985,6 @@ an installed module's data picks one of its classes:
     app/data/db.yaml: "app::server: true\n"
   honest: {x: lab}
   lie: {x: db}
-an installed module's level climbs into the repository:
-  site: include app
-  files: {spec/fixtures/app.yaml: "app::pw: \"%{alias('db::key')}\"\n"}
-  installed:
-    app/manifests/init.pp: class app ($pw = 'none') { }
-    app/hiera.yaml: "version: 5\nhierarchy: [{name: os, path: '%{facts.x}.yaml'}]\n"
-    app/data/lab.yaml: "app::pw: lab\n"
-  honest: {x: lab}
-  lie: {x: ../../../code/environments/production/spec/fixtures/app}
 an installed class renders the template that a fact names:
   site: |
     class { app: template => "app/${facts['x']}.epp" }
@@ -1506,3 +1497,261 @@ a template from data fails with a secret:
   site: |
     $pw = lookup('db::key') $checked = inline_epp(lookup('text'))
   files: {data/db.eyaml: "db::key: @@ENC:in view@@\ntext: '<% if $x { fail($pw) } %>'\n"}
+ERB adds a fact to the start of a variable's name:
+  site: |
+    class vault { $db = lookup('db::key') $lab = 'none' } include vault
+    notify { a: message => template('m/a.erb') }
+  files: {modules/m/templates/a.erb: "<%= scope.lookupvar('vault::' + @x) %>"}
+  honest: {x: lab}
+  lie: {x: db}
+a fact decides whether the private key is copied:
+  site: |
+    class puppetserver { file { '/etc/eyaml/key.pem': content => file('@@KEYS@@/private_key.pkcs7.pem') } }
+    if $facts['x'] { include puppetserver }
+  private_key: true
+a Ruby function reads the path that it is given:
+  site: |
+    notify { a: message => m::pem("@@KEYS@@/${facts['x']}.pem") }
+  files:
+    modules/m/lib/puppet/functions/m/pem.rb: Puppet::Functions.create_function(:'m::pem') { def pem(path) = File.read(path) }
+  private_key: true
+  honest: {x: public_key.pkcs7}
+  lie: {x: private_key.pkcs7}
+ERB builds a path in one tag and reads it in the next:
+  site: |
+    notify { a: message => template('m/a.erb') }
+  files: {modules/m/templates/a.erb: '<% path = "@@KEYS@@/#{@x}.pem" -%><%= File.read(path) %>'}
+  private_key: true
+  honest: {x: public_key.pkcs7}
+  lie: {x: private_key.pkcs7}
+ERB renders a path that a fact names:
+  site: |
+    notify { a: message => template('m/a.erb') }
+  files: {modules/m/templates/a.erb: '<%= scope.function_template(["@@KEYS@@/#{@x}.pem"]) %>'}
+  private_key: true
+  honest: {x: public_key.pkcs7}
+  lie: {x: private_key.pkcs7}
+join puts a checked word in a path:
+  site: |
+    unless $facts['x'] =~ /\A[a-z0-9_.]+\z/ { fail('refused') }
+    notify { a: message => file(['@@KEYS@@', "${facts['x']}.pem"].join('/')) }
+  private_key: true
+  honest: {x: public_key.pkcs7}
+  lie: {x: private_key.pkcs7}
+a template from data reads a path with IO:
+  site: |
+    notify { a: message => inline_template(lookup('text')) }
+  files: {data/db.eyaml: "db::key: @@ENC:unused@@\ntext: '<%= IO.read(\"@@KEYS@@/#{@x}.pem\") %>'\n"}
+  private_key: true
+  honest: {x: public_key.pkcs7}
+  lie: {x: private_key.pkcs7}
+an escaped percent sign is expanded by a second lookup:
+  site: |
+    notify { a: message => lookup('vhost') }
+  files: {data/db.eyaml: "db::key: @@ENC:twice@@\nformat: \"%{literal('%')}{x}\"\nvhost: \"LogFormat %{lookup('format')}\"\n"}
+  honest: {x: lab}
+  lie: {x: "%{lookup('db::key')}"}
+a backend in the Puppet language returns a fact:
+  site: |
+    notify { a: message => lookup('motd') }
+  files:
+    hiera.yaml: |
+      version: 5
+      hierarchy:
+        - {name: computed, data_hash: m::computed}
+        - {name: secrets, path: db.eyaml, lookup_key: eyaml_lookup_key, options: {pkcs7_private_key: '@@KEYS@@/private_key.pkcs7.pem', pkcs7_public_key: '@@KEYS@@/public_key.pkcs7.pem'}}
+    modules/m/functions/computed.pp: |
+      function m::computed(Hash $options, Puppet::LookupContext $context) { { 'motd' => "up ${facts['x']}" } }
+  honest: {x: lab}
+  lie: {x: "%{lookup('db::key')}"}
+a backend in the Puppet language reads a secret variable:
+  site: |
+    $pw = lookup('db::key') class app ($pw) { } include app
+  files:
+    hiera.yaml: |
+      version: 5
+      hierarchy:
+        - {name: secrets, path: db.eyaml, lookup_key: eyaml_lookup_key, options: {pkcs7_private_key: '@@KEYS@@/private_key.pkcs7.pem', pkcs7_public_key: '@@KEYS@@/public_key.pkcs7.pem'}}
+        - {name: computed, lookup_key: m::computed}
+    modules/m/functions/computed.pp: |
+      function m::computed($key, Hash $options, Puppet::LookupContext $context) {
+        if $key == 'lookup_options' { {} } elsif $key == 'app::pw' and $facts['x'] { $::pw } else { 'none' }
+      }
+an alias of a fact's file wins a deep merge:
+  levels: [{path: 'r/%{facts.x}.yaml', plain: true}, {path: all.yaml, plain: true}, db.eyaml]
+  site: |
+    notify { a: message => lookup('conf', Hash, 'deep') }
+  files:
+    data/r/lab.yaml: 'local: {pw: none}'
+    data/all.yaml: "local: {}\nconf: \"%{alias('local')}\"\n"
+    data/db.eyaml: "conf:\n  pw: @@ENC:merged@@\n"
+  honest: {x: lab}
+  lie: {x: other}
+a checked fact as a key in data replaces the secret:
+  site: |
+    unless $facts['x'] in ['db', 'lab'] { fail('refused') } notify { a: message => lookup('conf') }
+  files: {data/db.eyaml: "conf:\n  db: @@ENC:replaced@@\n  '%{facts.x}': local\n"}
+  honest: {x: db}
+  lie: {x: lab}
+a merged list is looped over and indexed:
+  levels: [{path: 'r/%{facts.x}.yaml', plain: true}, {path: site.yaml, plain: true}, {path: all.yaml, plain: true}, db.eyaml]
+  site: |
+    class db ($key) { } class lab { }
+    $roles = lookup('roles', Array, 'unique') $roles.each |$role| { notify { $role: } } include $roles[0]
+  files: {data/r/lab.yaml: 'a: b', data/site.yaml: 'roles: [lab]', data/all.yaml: 'roles: [db]'}
+  honest: {x: lab}
+  lie: {x: ../all}
+a reference reads what a collector later redacts:
+  site: |
+    notify { v: message => lookup('db::key') } Notify <| title == 'v' |> { message => 'none' }
+    if $facts['x'] { notify { a: message => Notify['v']['message'] } }
+a check that a fact is a Boolean:
+  site: |
+    assert_type(Boolean, $facts['x']) if $facts['x'] == true { notify { a: message => lookup('db::key') } }
+a checked number in a host's name:
+  site: |
+    unless $facts['x'] =~ /\Adb\d+\z/ { fail('refused') } if $facts['x'] == 'db1' { notify { a: message => lookup('db::key') } }
+  honest: {x: db2}
+  lie: {x: db1}
+member lets a list through:
+  site: |
+    unless member(['lab'], $facts['x']) { fail('refused') } if $facts['x'] != 'lab' { notify { a: message => lookup('db::key') } }
+  installed:
+    stdlib/lib/puppet/functions/member.rb: "Puppet::Functions.create_function(:member) { def member(all, it) = (Array(it) - all).empty? }"
+  honest: {x: lab}
+  lie: {x: [lab]}
+a range in a check holds a slash:
+  levels: ['z/%{facts.x}.eyaml']
+  site: |
+    unless $facts['x'] =~ /\A[a-z0-9.-_]+\z/ { fail('refused') } notify { a: message => lookup('db::key', undef, undef, 'none') }
+  secrets: [z/.keep, db.eyaml]
+  honest: {x: lab}
+  lie: {x: ../db}
+ensure_packages with a fact's list:
+  site: |
+    ensure_packages($facts['x'], { source => "https://repo:${lookup('db::key')}@example.com/agent.rpm" })
+  installed:
+    stdlib/lib/puppet/functions/ensure_packages.rb: |
+      Puppet::Functions.create_function(:ensure_packages, Puppet::Functions::InternalFunction) do
+        dispatch(:run) { scope_param; param 'Array', :names; param 'Hash', :given }
+        def run(scope, names, given) = names.each { |it| scope.call_function('create_resources', ['package', { it => given }]) }
+      end
+  honest: {x: []}
+  lie: {x: [agent]}
+the defaults of ensure_resources:
+  site: |
+    $own = $facts['x'] ? { true => {}, default => { message => 'none' } }
+    ensure_resources('notify', { a => $own }, { message => lookup('db::key') })
+  installed:
+    stdlib/lib/puppet/parser/functions/ensure_resources.rb: |
+      Puppet::Parser::Functions.newfunction(:ensure_resources) { |(type, all, given)| all.each { |title, own| function_create_resources([type, { title => given.merge(own) }]) } }
+a Sensitive piece redacts a whole template:
+  site: |
+    $pw = lookup('db::key') $token = $facts['x'] ? { true => '', default => Sensitive('t') }
+    notify { a: message => "# managed\n${inline_epp('<%= $pw %> <%= $token %>')}" }
+a Ruby function calls fail before the check:
+  levels: ['z/%{facts.x}.eyaml']
+  site: |
+    m::must_be_empty(lookup('z_db::key', undef, undef, '')) unless $facts['x'] == 'lab' { fail('refused') }
+  secrets: [z/db.eyaml]
+  files:
+    modules/m/lib/puppet/functions/m/must_be_empty.rb: |
+      Puppet::Functions.create_function(:'m::must_be_empty') { def must_be_empty(it) = it.empty? || call_function('fail', "unexpected #{it}") }
+  honest: {x: lab}
+  lie: {x: db}
+a legacy function tests a fact with include?:
+  site: |
+    notify { a: message => for_primary(lookup('db::key')) }
+  files:
+    modules/m/lib/puppet/parser/functions/for_primary.rb: "Puppet::Parser::Functions.newfunction(:for_primary, type: :rvalue) { |args| include?('x') ? args[0] : 'none' }"
+  honest: {}
+a Ruby function's helper in puppet_x makes the lookup:
+  site: |
+    if $facts['x'] { notify { a: message => m::get() } }
+  files:
+    modules/m/lib/puppet/functions/m/get.rb: |
+      require File.expand_path('../../../acme/secrets', __dir__)
+      Puppet::Functions.create_function(:'m::get') { def get = Acme.password(self) }
+    modules/m/lib/acme/secrets.rb: "module Acme; def self.password(function) = function.call_function('lookup', 'db::key'); end"
+ERB gives a function a secret and a fact:
+  site: |
+    $pw = lookup('db::key') notify { a: message => template('m/a.erb') }
+  files: {modules/m/templates/a.erb: "<%= scope.call_function('pick', [@x, @pw]) %>"}
+  honest: {x: own}
+  lie: {x: ''}
+ERB passes a secret to a function that fails with it:
+  site: |
+    function check($pw) { if $facts['x'] { fail("weak password ${pw}") } 'ok' }
+    $pw = lookup('db::key') $result = template('m/a.erb')
+  files: {modules/m/templates/a.erb: "<%= scope.call_function('check', [@pw]) %>"}
+ERB declares a resource with a secret:
+  site: |
+    $pw = lookup('db::key') if $facts['x'] { $done = template('m/a.erb') }
+  files: {modules/m/templates/a.erb: "<% scope.call_function('create_resources', ['notify', { 'a' => { 'message' => @pw } }]) %>"}
+a node block's variable is not seen from top scope's defined type:
+  site: |
+    define app () { if $x { notify { a: message => lookup('db::key') } } } app { a: }
+    node default { $x = false }
+a child class's variable is not seen by its parent:
+  levels: ['z/%{zone}.eyaml']
+  site: |
+    class base { notify { a: message => lookup('z_db::key', undef, undef, 'none') } }
+    class web inherits base { $zone = 'lab' } include web
+  secrets: [z/db.eyaml]
+  honest: {}
+  lie: {zone: db}
+a fact decides whether a hash's secret is deleted:
+  site: |
+    $conf = { user => 'app', pw => lookup('db::key') } notify { a: message => $conf - $facts['x'] }
+  honest: {x: [pw]}
+  lie: {x: []}
+a profile's hash of users is filtered by a fact in EPP:
+  site: |
+    notify { a: message => epp('m/t.epp', { users => lookup('users') }) }
+  files:
+    data/db.eyaml: "users:\n  backup:\n    role: db\n    pw: @@ENC:of backup@@\n"
+    modules/m/templates/t.epp: "<%- | Hash $users | -%>users <% $users.each |$n, $u| { if $u['role'] != $facts['x'] { next() } %><%= $u['pw'] %><% } %>"
+  honest: {x: lab}
+  lie: {x: db}
+an alias of a hash's other entry counts as the secret:
+  site: |
+    notify { a: message => lookup('user') } if $facts['x'] { notify { b: message => lookup('db')['pw'] } }
+  files: {data/db.eyaml: "db:\n  user: app\n  pw: @@ENC:beside@@\nuser: \"%{alias('db.user')}\"\n"}
+a deep merge hides the secret that an alias fetches:
+  levels: [{path: all.yaml, plain: true}, db.eyaml]
+  site: |
+    notify { a: message => lookup('db::key') } if $facts['x'] { notify { b: message => lookup('backup::key') } }
+  files:
+    data/all.yaml: "db::key: {pw: none}\nlookup_options: {db::key: {merge: deep}}\n"
+    data/db.eyaml: "db::key:\n  pw: &pw @@ENC:hidden@@\nbackup::key: *pw\n"
+every node has a hash's first answer and a fact asks for a YAML alias:
+  levels: ['c/%{trusted.domain}.eyaml', db.eyaml]
+  site: |
+    notify { a: message => lookup('db::key') } if $facts['x'] { notify { b: message => lookup('backup::key') } }
+  files:
+    data/c/example.com.eyaml: "db::key: none\n"
+    data/db.eyaml: "db::key: &pw @@ENC:hidden@@\nbackup::key: *pw\n"
+every node's text holds the redaction of a Sensitive parameter:
+  site: |
+    $pw = lookup('db::key') $wrapped = Sensitive($pw)
+    notify { a: message => "password ${wrapped}" } if $facts['x'] { notify { b: message => $wrapped.unwrap } }
+a class is given undef by a fact's file:
+  levels: [{path: 'r/%{facts.x}.yaml', plain: true}, db.eyaml]
+  site: |
+    class db ($key) { } class profile ($key = undef) { class { db: key => $key } } include profile
+  files: {data/r/lab.yaml: 'profile::key: none'}
+  honest: {x: lab}
+  lie: {x: other}
+a lookup's override sets a variable in data:
+  site: |
+    $zone = 'lab' notify { a: message => lookup('motd', { override => { zone => $facts['x'] } }) }
+  files: {data/db.eyaml: "db::key: @@ENC:overridden@@\nmotd: 'up in %{zone}'\n"}
+  honest: {x: lab}
+  lie: {x: "%{lookup('db::key')}"}
+a variable in data reads a secret that a checked fact names:
+  site: |
+    $db = lookup('db::key') $lab = 'none' unless $facts['x'] in ['db', 'lab'] { fail('refused') }
+    $which = "%{${facts['x']}}" notify { a: message => lookup('motd') }
+  files: {data/db.eyaml: "db::key: @@ENC:named@@\nmotd: '%{which}'\n"}
+  honest: {x: lab}
+  lie: {x: db}

@@ -116,15 +116,26 @@ pub(super) fn collectors(values: &Values, body: BodyId) -> Influence {
     influence
 }
 
-/// The secrets that a reference may read from a virtual resource, which is in no catalog itself.
+/// The secrets that a reference may read from a resource that is virtual or overridden, and so may
+/// hold them in no catalog.
 pub(super) fn of_virtual_resources(values: &Values, name: Option<&str>) -> Range {
-    let mut range = Range::known(Value::Null);
+    let (outline, mut range) = (values.outline, Range::known(Value::Null));
+    let kind = |id| outline.text(outline.call(id)?.name);
+    let is_overridden = |id: TermId| {
+        !outline[outline[id].at.body].is_installed
+            && outline
+                .overrides
+                .iter()
+                .any(|(it, _)| kind(*it) == kind(id) && !outline[outline[*it].at.body].is_installed)
+    };
     for (&sink, it) in &values.outline.attributes {
         let is_virtual = values
             .outline
             .call(it.declaration)
             .is_some_and(|it| it.is_virtual);
-        if is_virtual && name.is_none_or(|name| it.name == name || it.name == "*") {
+        if (is_virtual || is_overridden(it.declaration))
+            && name.is_none_or(|name| it.name == name || it.name == "*")
+        {
             range.add_origin(&values.range(sink));
         }
     }

@@ -161,7 +161,7 @@ fn is_aliased(values: &Values, key: &str, other: &str) -> bool {
     })
 }
 
-/// The terms whose elements are declared as classes, or looped over.
+/// The terms whose elements are declared as classes or looped over, and never picked by position.
 pub(super) fn unordered(values: &Values) -> HashSet<TermId> {
     let outline = values.outline;
     let calls = super::live(values, |body| &outline[body].calls).into_iter();
@@ -177,7 +177,22 @@ pub(super) fn unordered(values: &Values) -> HashSet<TermId> {
     };
     let variables = outline.loop_variables.keys().copied().filter(is_live);
     let all = classes.map(|it| it.name).chain(variables);
-    all.map(|it| source(values, it, true)).collect()
+    let mut unordered = HashSet::from_iter(all.map(|it| source(values, it, true)));
+    for term in outline
+        .terms()
+        .filter(|it| !outline[it.at.body].is_installed)
+    {
+        let inputs = match &term.op {
+            Op::Index(base, _) => std::slice::from_ref(base),
+            Op::Pure(name, inputs) if name != "map" && name != "filter" => inputs,
+            Op::Call(call) if call.kind == Kind::Function => &call.positional,
+            _ => &[],
+        };
+        for &input in inputs {
+            unordered.remove(&source(values, input, false));
+        }
+    }
+    unordered
 }
 
 /// The term behind variables and defaults, and if asked, the list behind an element.

@@ -50,7 +50,7 @@ pub(super) fn pure(values: &Values, id: TermId, name: &str, inputs: &[TermId]) -
         ("unwrap" | "<%=", [_]) => return range,
         // Wrapped, even false is true, and equals no text.
         ("Sensitive", [_]) => {
-            range.shapes.insert(Shape::Given);
+            range.shapes.insert(Shape::Wrapped);
             return range;
         }
         ("epp", pieces) => {
@@ -61,6 +61,10 @@ pub(super) fn pure(values: &Values, id: TermId, name: &str, inputs: &[TermId]) -
                     let mut piece = Range::clone(&values.range(piece));
                     piece.picked_by(&values.deciders_within(values.outline[shown].at));
                     range.add_origin(&piece);
+                    // One Sensitive piece makes the whole text so, which a string then redacts.
+                    if piece.shapes.contains(&Shape::Wrapped) && piece.secrets.is_empty() {
+                        range.picked_by(&piece.influence.clone().choosing().deciding_at(shown));
+                    }
                 }
             }
             return computed(range);

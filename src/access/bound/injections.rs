@@ -3,7 +3,7 @@
 //! Hiera expands `motd: "%{facts.hostname}"` twice, so a fact of `%{lookup('db::password')}`
 //! fetches that key. `inline_epp("${facts['hostname']}")` does the same for `<%= lookup(...) %>`.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
 use indexmap::IndexMap;
@@ -15,9 +15,10 @@ use super::text::{self, FREE, GIVEN};
 use super::values::Values;
 use super::views::view;
 use super::{InRange, live, variables};
-use crate::access::data::{Data, FileId, Interpolation, root_key};
+use crate::access::data::{Data, FileId, Interpolation, expressions, root_key};
 use crate::access::outline::{BodyId, Op, TermId};
-use crate::hiera::{Expression, OptionTable, Variable};
+use crate::base::value::Value;
+use crate::hiera::{Expression, OptionTable, Variable, interpolations};
 
 /// One variable, in all the values that hold it.
 #[derive(Debug)]
@@ -48,6 +49,7 @@ pub(super) fn in_data(
     let (outline, data) = (values.outline, values.data);
     let mut groups = IndexMap::<_, (Vec<_>, Influence)>::new();
     let mut known = HashMap::new();
+    let unescaped = unescaped(data);
     for (id, file) in data
         .files
         .iter()
@@ -55,7 +57,11 @@ pub(super) fn in_data(
         .filter(|_| !data.holders.is_empty())
     {
         let mut is_opened = None;
-        for (key, expression) in &file.expressions {
+        for (key, expression) in file
+            .expressions
+            .iter()
+            .chain(unescaped.get(&id).into_iter().flatten())
+        {
             let Expression::Variable(variable) = expression else {
                 continue;
             };
@@ -101,6 +107,38 @@ pub(super) fn in_data(
         can_fetch_any,
     };
     groups.into_values().map(injection).collect()
+}
+
+/// Each escaped `%{...}`, such as `%{literal('%')}{x}`, in a value that another key fetches. Hiera
+/// expands what it fetches once more.
+fn unescaped<'d>(data: &Data<'d>) -> HashMap<FileId, Vec<(&'d str, Expression)>> {
+    let fetched = HashSet::<_>::from_iter(data.notable.values().flatten().map(String::as_str));
+    let mut all = HashMap::<_, Vec<_>>::new();
+    for (id, file) in data.files.iter().enumerate() {
+        let is_an_escape =
+            |it: &Expression| matches!(it, Expression::Literal(_) | Expression::Empty);
+        let escaping = file
+            .expressions
+            .iter()
+            .filter(|(key, it)| is_an_escape(it) && fetched.contains(key));
+        for key in BTreeSet::from_iter(escaping.map(|(key, _)| *key)) {
+            let value = data.value(id, key).unwrap_or(Value::Null);
+            value.visit_strings(&mut |text| {
+                let (mut once, mut copied) = (String::new(), 0);
+                for (span, inside) in interpolations(text) {
+                    once += text.get(copied..span.start).unwrap_or_default();
+                    copied = span.end;
+                    if let Ok(Expression::Literal(literal)) = Expression::parse(inside) {
+                        once += &literal;
+                    }
+                }
+                once += text.get(copied..).unwrap_or_default();
+                let found = expressions(&once.into()).into_iter();
+                all.entry(id).or_default().extend(found.map(|it| (key, it)));
+            });
+        }
+    }
+    all
 }
 
 /// Who has a say in a variable, if it can hold any text.
@@ -178,8 +216,8 @@ pub(super) fn in_templates(values: &Values, owners: &Owners) -> Vec<TemplateInje
         let asks = |text: &String| {
             [
                 "lookup", "hiera", "include", "contain", "require", "function", "call", "epp",
-                "template", "::", "eval", "resource", "realize", "fail", "raise", "<|", "file",
-                "File", "send",
+                "template", "::", "eval", "resource", "realize", "(", "`", "fail", "raise", "<|",
+                "file", "File", "send",
             ]
             .into_iter()
             .chain(outline.bodies().map(|it| &*outline[it].name))
@@ -223,7 +261,7 @@ pub(super) fn in_templates(values: &Values, owners: &Owners) -> Vec<TemplateInje
     sources.into_iter().filter_map(injection).collect()
 }
 
-/// The calls of `file` or `template` whose path a fact can steer to one of the levels' private keys.
+/// The calls of `file` or `template` by which a fact may have one of the levels' private keys read.
 pub(super) fn key_reads(values: &Values) -> Vec<(TermId, Influence)> {
     let levels = values.data.hiera.levels.iter();
     let keys = levels.filter(|it| it.decrypts()).map(|level| {
@@ -247,7 +285,18 @@ pub(super) fn key_reads(values: &Values) -> Vec<(TermId, Influence)> {
         let is_open =
             range.is_from_a_fact(is_installed) || !is_installed && range.influence.is_open();
         let is_steered = is_open && range.leaves().iter().any(ends_like_a_key);
-        is_steered.then(|| (path, range.influence.clone()))
+        if is_steered {
+            return Some((path, range.influence.clone()));
+        }
+        let is_a_key = |path: &String| {
+            path.starts_with('/') && keys.iter().any(|key| text::matches(path, key))
+        };
+        let deciders = range
+            .leaves()
+            .iter()
+            .any(is_a_key)
+            .then(|| values.deciders(values.outline[path].at));
+        deciders.filter(Influence::is_open).map(|it| (path, it))
     };
     let paths = live(values, |body| &values.outline[body].file_paths).into_iter();
     paths

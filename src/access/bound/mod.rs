@@ -12,6 +12,7 @@
 //! - a fact whose text Hiera or a template runs as code (`injections`).
 
 mod anchors;
+mod answers;
 mod attributes;
 mod certain;
 mod deciders;

@@ -32,12 +32,7 @@ pub(super) fn range(values: &Values, id: TermId, op: &Op) -> Range {
         Op::Array(items) => all(values, items).collected(),
         Op::Hash(pairs) => {
             let range = |id| Range::clone(&values.range(id));
-            let mut hash = Range::hash_of(pairs.iter().map(|&(key, it)| (range(key), range(it))));
-            // An entry under a computed key can take the place of another.
-            for &(key, _) in pairs {
-                hash.picked_by(&values.range(key).influence.clone().deciding_at(id));
-            }
-            hash
+            Range::hash_of(id, pairs.iter().map(|&(key, it)| (range(key), range(it))))
         }
         Op::Index(base, key) => {
             let mut range = index(values, id, *base, *key);

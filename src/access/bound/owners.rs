@@ -74,7 +74,10 @@ impl<'o> Owners<'o> {
         let may_merge_or_not = setters.len() > 1
             && askers.len() > 1
             && (lookups.any(reads_further) || values.data.asking_to_merge(key).next().is_some());
-        may_merge_or_not || levels.any(varies)
+        let is_aliased = |&file: &FileId| values.anchors.aliases(key, file).next().is_some();
+        may_merge_or_not
+            || setters.len() > 1 && setters.iter().any(is_aliased)
+            || levels.any(varies)
     }
 
     fn due(&self, file: FileId) -> Option<Rc<BTreeSet<String>>> {

@@ -42,9 +42,11 @@ pub(super) struct Range {
     /// None for a term that always fails.
     pub(super) shapes: IndexSet<Shape>,
     pub(super) influence: Influence,
-    /// The keys whose secrets it may hold, each with what may decide whether it does.
-    pub(super) secrets: BTreeMap<Arc<str>, Option<Arc<Influence>>>,
+    pub(super) secrets: Secrets,
 }
+
+/// The keys whose secrets a value may hold, each with what may decide whether it does.
+pub(super) type Secrets = BTreeMap<Arc<str>, Option<Arc<Influence>>>;
 
 impl Influence {
     pub(crate) fn trust(&self) -> Trust {
@@ -244,15 +246,19 @@ impl Range {
     }
 
     /// A hash with some of these keys and values.
-    pub(super) fn hash_of(pairs: impl Iterator<Item = (Self, Self)>) -> Self {
-        let (mut range, mut entries) = (Self::default(), Vec::new());
+    pub(super) fn hash_of(id: TermId, pairs: impl Iterator<Item = (Self, Self)>) -> Self {
+        let (mut range, mut entries, mut keys) =
+            (Self::default(), Vec::new(), Influence::default());
         for (key, value) in pairs {
+            keys.add(&key.influence);
             let [key, value] = [key, value].map(|it| {
                 range.add_origin(&it);
                 Vec::from_iter(it.bounded().shapes)
             });
             entries.push((key, value));
         }
+        // An entry under a computed key can take the place of another.
+        range.picked_by(&keys.deciding_at(id));
         range.shapes.insert(Shape::hash_of(entries));
         range
     }

@@ -6,8 +6,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Bound::{Included, Unbounded};
 
+use super::answers::answer;
 use super::attributes::rivals;
-use super::lookups::answer;
 use super::owners::Owners;
 use super::paths::Way;
 use super::range::{Influence, Range};

@@ -23,6 +23,8 @@ pub(super) enum Shape {
     /// Whatever `$trusted` holds under these keys.
     Trusted(Vec<Value>),
     ServerFacts,
+    /// Beside other shapes: they may be inside a Sensitive.
+    Wrapped,
     /// An array or a hash, whose keys and elements are among these.
     Many(Arc<Parts>),
     /// Anything, since the node or unknown code supplies it.

@@ -11,7 +11,7 @@ use super::anchors::Anchors;
 use super::deciders::Question;
 use super::functions::opaque;
 use super::guards::Guards;
-use super::range::{Influence, Range, Shape};
+use super::range::{Influence, Range, Secrets, Shape};
 use super::text::FREE;
 use super::views::Views;
 use super::{certain, operations, variables};
@@ -54,6 +54,8 @@ pub(super) struct Values<'v> {
     finished: RefCell<Vec<InFrame>>,
     /// The terms that were asked for while they were being worked out.
     circular: RefCell<HashSet<TermId>>,
+    /// The secrets that each of those has been found to hold.
+    carried: RefCell<HashMap<TermId, Secrets>>,
     conditions: RefCell<HashMap<(ConditionId, usize), Option<Influence>>>,
     pub(super) deciders: RefCell<HashMap<(BodyId, Question), Influence>>,
     frames: RefCell<Vec<Frame>>,
@@ -88,6 +90,7 @@ impl<'v> Values<'v> {
             ranges: RefCell::default(),
             finished: RefCell::default(),
             circular: RefCell::default(),
+            carried: RefCell::default(),
             conditions: RefCell::default(),
             deciders: RefCell::default(),
             frames: RefCell::default(),
@@ -111,7 +114,9 @@ impl<'v> Values<'v> {
             Some(Some(known)) => return known.clone(),
             Some(None) => {
                 self.circular.borrow_mut().insert(id);
-                return Range::unknown("code that depends on itself", Some(id)).into();
+                let mut range = Range::unknown("code that depends on itself", Some(id));
+                range.secrets = self.carried.borrow().get(&id).cloned().unwrap_or_default();
+                return range.into();
             }
             None => {}
         }
@@ -125,7 +130,7 @@ impl<'v> Values<'v> {
         self.steps
             .set(self.steps.get() + range.shapes.len() / limits::SHAPES_PER_STEP);
         // What was worked out meanwhile lacks this term's secrets, so it is done again.
-        if self.circular.borrow_mut().remove(&id) && !range.secrets.is_empty() {
+        if self.circular.borrow_mut().remove(&id) && self.carries_more(id, &range) {
             for key in self.finished.borrow_mut().drain(before..) {
                 self.ranges.borrow_mut().remove(&key);
             }
@@ -133,6 +138,15 @@ impl<'v> Values<'v> {
         self.finished.borrow_mut().push(key);
         self.ranges.borrow_mut().insert(key, Some(range.clone()));
         range
+    }
+
+    /// Notes the secrets of a term that depends on itself. True if one is new.
+    fn carries_more(&self, id: TermId, range: &Range) -> bool {
+        let mut carried = self.carried.borrow_mut();
+        let known = carried.entry(id).or_default();
+        let before = known.len();
+        known.extend(range.secrets.clone());
+        known.len() > before
     }
 
     /// Works out something that is kept for every call, so that the present one must not show in it.
@@ -300,7 +314,10 @@ impl<'v> Values<'v> {
             range.add(&undef());
         }
         // A classifier may pass anything to a class that it declares.
-        if kind == Kind::Class && graph.is_root(body) {
+        if kind == Kind::Class
+            && !self.outline[body].is_installed
+            && graph.callers(body).next().is_none()
+        {
             range.shapes.insert(Shape::Given);
         }
         range

@@ -179,18 +179,11 @@ fn effect(b: &mut Builder, name: &str, arguments: &[TermId]) -> Option<TermId> {
         }
         ("ensure_resource" | "ensure_resources", [kind, titles, attributes @ ..]) => {
             let inner = b.add(Op::Element(*titles));
-            declare(
-                b,
-                *kind,
-                *titles,
-                &splats(&[&[inner], attributes].concat()),
-                &Vec::new(),
-            );
+            declare(b, *kind, *titles, &splats(&[inner]), &splats(attributes));
         }
-        ("ensure_packages", _) => {
-            for &it in arguments {
-                b.sink(it);
-            }
+        ("ensure_packages", [titles, attributes @ ..]) => {
+            let arguments = [&[b.known("package"), *titles], attributes].concat();
+            return effect(b, "ensure_resources", &arguments);
         }
         ("realize", _) => {
             let titles = arguments.iter().flat_map(|&it| titles_of(b, it));

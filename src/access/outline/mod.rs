@@ -300,6 +300,10 @@ impl Outline {
         (0..self.bodies.len()).map(BodyId)
     }
 
+    pub(super) fn terms(&self) -> impl Iterator<Item = &Term> {
+        self.terms.iter()
+    }
+
     pub(super) fn named(&self, kind: Kind, name: &str) -> &[BodyId] {
         let found = self.named.get(&(kind, name.to_owned()));
         found.map_or(&[], Vec::as_slice)

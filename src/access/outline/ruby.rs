@@ -20,6 +20,8 @@ static NAMES: LazyLock<Option<Regex>> = LazyLock::new(|| {
         ) (?<keys> (?: \[ ['"] [\w.-]+ ['"] \] )* )
       | (?: \w* scope \s* \. \s* )? (?: call_function \s* \(? \s* ['":] | function_ ) (?<function> [\w:]+ )
         (?: ['"]? \s* [,(] \s* \[? \s* ['"] (?<argument> [\w:./-]+ ) ['"] \s* [,\])] )?
+      | (?<asks> (?: ^ | [^.\w] ) include\? )
+      | (?<loads> \b require \b \s* \(? \s* (?: [A-Z] | ['"] [^'"]* / ) | [(,] \s* self \s* [,)] )
       | \b (?<peek> has_variable | classes | tags | all_tags | Facter ) \b
       | \b (?<wild> \w* scope | lookupvar | instance_variable\w* | binding | \w* eval | send | public_send | __send__ | ERB
                   | self | to_hash | catalog | findresource | exist | bound | compiler | Lookup | Hiera | call_function | require_relative | PuppetX ) \b
@@ -77,7 +79,7 @@ pub(super) fn template(b: &mut Builder, text: &str) -> TermId {
             .trim_start_matches(['=', '-'])
             .trim_end_matches('-')
             .trim();
-        let (named, is_plain) = names(b, code);
+        let (named, is_plain) = names(b, code, &[]);
         let is_shown = tag.starts_with('=') && is_plain;
         has_logic |= !is_shown;
         // The search tries these as the values of the facts beside them.
@@ -93,17 +95,26 @@ pub(super) fn template(b: &mut Builder, text: &str) -> TermId {
     if !has_logic {
         return b.add(Op::Join(shown));
     }
+    note_effects(b, &String::from_iter(code_tags(text)), &computed);
     let computed = b.add(Op::Pure("erb".into(), computed));
-    if code_tags(text).any(raises) && !b.is_installed {
-        let message = b.sink(computed);
-        b.root().messages.extend(message);
-    }
     shown.push(b.add(Op::Opaque("Ruby in a template".into(), vec![computed])));
     b.add(Op::Pure("epp".into(), shown))
 }
 
-fn raises(code: &str) -> bool {
-    code.contains("raise") || code.contains("fail")
+/// Notes that code may read a file, or raise an error, with any of what it names.
+fn note_effects(b: &mut Builder, code: &str, named: &[TermId]) {
+    let renders_any_file = code.contains("template")
+        && !code.contains(".erb")
+        && !code.contains(".epp")
+        && code.contains("function");
+    if READS_A_FILE.iter().any(|it| code.contains(it)) || renders_any_file && !b.is_installed {
+        b.root().file_paths.extend(named);
+    }
+    if (code.contains("raise") || code.contains("fail")) && !b.is_installed {
+        let all = b.add(Op::Pure("erb".into(), named.to_vec()));
+        let message = b.sink(all);
+        b.root().messages.extend(message);
+    }
 }
 
 fn code_tags(text: &str) -> impl Iterator<Item = &str> {
@@ -147,19 +158,34 @@ impl Blocks {
 pub(super) fn function(b: &mut Builder, name: &str, text: &str) -> TermId {
     let code = text.lines().filter(|it| !it.trim_start().starts_with('#'));
     // In a function, `@name` is its own and `scope_param` only asks for the scope.
-    let (mut named, _) = names(b, &Vec::from_iter(code).join("\n").replace('@', ""));
-    named.push(b.add(Op::Argument("*".into(), 0)));
+    let code = Vec::from_iter(code).join("\n").replace('@', "");
+    let arguments = b.add(Op::Argument("*".into(), 0));
+    let (mut named, _) = names(b, &code, &[arguments]);
+    named.push(arguments);
+    note_effects(b, &code, &named);
     b.add(Op::Opaque(format!("the function {name}()"), named))
 }
 
 /// The terms for all that some code names, and whether it is just one variable or lookup.
-fn names(b: &mut Builder, code: &str) -> (Vec<TermId>, bool) {
-    let (mut named, mut is_plain) = (Vec::new(), false);
+fn names(b: &mut Builder, code: &str, given: &[TermId]) -> (Vec<TermId>, bool) {
+    let (mut named, mut is_plain, mut variables) = (Vec::new(), false, given.to_vec());
+    // A function that it calls may be given any of the variables that it names.
+    let arguments = b.add(Op::Opaque("Ruby".into(), Vec::new()));
     for found in NAMES.iter().flat_map(|names| names.captures_iter(code)) {
         let group = |name| found.name(name).map(|it| it.as_str());
         let whole = found.get(0).map_or("", |it| it.as_str());
         let variable = group("variable").or(group("quoted")).or(group("bare"));
+        let rest = found.get(0).and_then(|it| code.get(it.end()..));
+        let is_cut_short = group("variable").is_none()
+            && !whole.ends_with([']', ')'])
+            && rest.is_some_and(|it| it.starts_with(['+', '%', '.', '<', '\'', '"']));
+        let is_a_library = || {
+            ["digest/", "net/", "puppet/", "yaml/", "json/"]
+                .iter()
+                .any(|it| whole.ends_with(it))
+        };
         named.push(match (variable, group("function"), group("argument")) {
+            (Some(_), ..) if is_cut_short => wild(b),
             (Some(variable), ..) => {
                 let keys = group("keys")
                     .unwrap_or_default()
@@ -179,24 +205,30 @@ fn names(b: &mut Builder, code: &str) -> (Vec<TermId>, bool) {
                 let is_the_only_name = !has_more
                     || function == "epp"
                     || is_a_key && (takes_a_list || !whole.contains('['));
-                call(b, function, argument.filter(|_| is_the_only_name), has_more)
+                call(
+                    b,
+                    function,
+                    argument.filter(|_| is_the_only_name),
+                    has_more,
+                    arguments,
+                )
             }
-            _ if group("peek").is_some() => read(b, "facts"),
+            _ if group("peek").or(group("asks")).is_some() => read(b, "facts"),
+            _ if group("loads").is_some() && is_a_library() => b.undef(),
             _ if b.is_installed => wild(b),
-            _ if only_reads(whole, found.get(0).and_then(|it| code.get(it.end()..))) => wild(b),
+            _ if group("loads").is_none() && only_reads(whole, rest) => wild(b),
             _ => {
-                let inputs = vec![wild(b), call(b, "call", None, false)];
+                let inputs = vec![wild(b), call(b, "call", None, false, arguments)];
                 b.add(Op::Pure("erb".into(), inputs))
             }
         });
+        variables.extend(named.last().filter(|_| variable.is_some()));
         let others = code.strip_prefix(whole);
         is_plain = named.len() == 1
             && group("wild").or(group("peek")).is_none()
             && others.is_some_and(|it| it.chars().all(|c| ")] ".contains(c)));
     }
-    if READS_A_FILE.iter().any(|it| code.contains(it)) {
-        b.root().file_paths.extend(&named);
-    }
+    b.outline.terms[arguments.0].op = Op::Opaque("Ruby".into(), variables);
     b.outline.unwraps |= code.contains("unwrap");
     (named, is_plain)
 }
@@ -226,7 +258,13 @@ fn wild(b: &mut Builder) -> TermId {
 }
 
 /// `has_more` says that other arguments follow the first.
-fn call(b: &mut Builder, function: &str, argument: Option<&str>, has_more: bool) -> TermId {
+fn call(
+    b: &mut Builder,
+    function: &str,
+    argument: Option<&str>,
+    has_more: bool,
+    given: TermId,
+) -> TermId {
     let unknown = b.add(Op::Opaque("Ruby".into(), Vec::new()));
     let name = argument.map_or(unknown, |text| b.known(text));
     let kind = match function {
@@ -259,7 +297,7 @@ fn call(b: &mut Builder, function: &str, argument: Option<&str>, has_more: bool)
         unknown,
         |b| {
             let mut call = b.call_of(kind, name);
-            (call.positional, call.splats) = (vec![unknown; 4], vec![unknown]);
+            (call.positional, call.splats) = (vec![given; 4], vec![given]);
             b.declare(call)
         },
         Builder::undef,
