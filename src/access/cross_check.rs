@@ -3,31 +3,32 @@
 //! Each node that the repository implies is compiled twice: with unknown facts, and with ordinary
 //! ones. If only the first leaves it in doubt whether the node gets a secret, facts have a say.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, HashSet};
 
 use rayon::prelude::*;
 
 use super::data::Data;
 use super::node::Node;
+use super::outline::{Kind, Outline, TermId};
+use super::search::Repository;
 use super::{LevelTrust, grants};
-use crate::compile::{self, Catalog, Certainty, Code, Others, Place};
-use crate::hiera::SecretRef;
+use crate::compile::{self, Catalog, Certainty, Others, Place};
+use crate::hiera::{File, SecretRef};
 
 /// Each secret in doubt, with a place where it may enter a catalog.
-pub(super) fn doubts(
-    code: &Code,
-    data: &Data,
-    levels: &[LevelTrust],
-) -> BTreeMap<SecretRef, Place> {
+pub(super) fn doubts(repo: &Repository) -> BTreeMap<SecretRef, Place> {
+    let (code, data, levels) = (repo.compiler.code, repo.data, repo.levels);
+    let joins = joins(repo.scopes.outline);
+    let joins = HashSet::from_iter(joins.iter().map(start_of));
     let of_node = |node: &compile::Node| {
-        let mut doubts = in_doubt(&code.compile(node));
+        let mut doubts = in_doubt(&code.compile(node), &joins);
         doubts.retain(|secret, _| !is_picked_by_a_fact(data, levels, secret));
         if !doubts.is_empty() {
             let mut ordinary = node.clone();
             ordinary.facts = Node::default().ordinary_facts();
             ordinary.facts.extend(node.facts.clone());
             ordinary.other_facts = Others::Absent;
-            let anyway = in_doubt(&code.compile(&ordinary));
+            let anyway = in_doubt(&code.compile(&ordinary), &joins);
             doubts.retain(|secret, _| !anyway.contains_key(secret));
         }
         doubts
@@ -37,20 +38,36 @@ pub(super) fn doubts(
     each.into_iter().flatten().collect()
 }
 
-fn in_doubt(catalog: &Catalog) -> BTreeMap<SecretRef, Place> {
+/// A file, and an offset in it.
+type Start<'p> = (&'p File, usize);
+
+fn start_of(place: &Place) -> Start<'_> {
+    (&place.file, place.span.start)
+}
+
+/// Where a class is declared by a computed name, or in every branch. The evaluator leaves such a
+/// class in doubt even if every way leads to it, which only the bound can tell.
+fn joins(outline: &Outline) -> Vec<Place> {
+    let calls = outline.bodies().flat_map(|body| &outline[body].calls);
+    let is_a_join = |id: &&TermId| {
+        outline.call(**id).is_some_and(|call| {
+            call.kind == Kind::Class
+                && (outline.known(call.name).is_none()
+                    || call.made.condition != outline[**id].at.condition)
+        })
+    };
+    Vec::from_iter(calls.filter(is_a_join).filter_map(|&id| outline.place(id)))
+}
+
+fn in_doubt(catalog: &Catalog, joins: &HashSet<Start>) -> BTreeMap<SecretRef, Place> {
     let (mut possible, mut sure) = (BTreeMap::new(), HashSet::new());
-    let mut seen = HashMap::new();
     for it in catalog.uses().filter(|it| !it.carried.is_redacted()) {
-        // What is declared on several ways may be on all of them, which the bound can tell.
-        let first = seen.entry((it.carried.secret.clone(), it.resource.name()));
-        if !std::ptr::eq(*first.or_insert(it.resource), it.resource) {
-            sure.insert(it.carried.secret.clone());
-        }
         let declared = &it.resource.declared;
         let set = it.attribute.map(|it| &it.place).filter(|it| it.is_own);
         let place = set.or(declared.own_place()).unwrap_or(declared.place());
         match it.carried.certainty {
             Certainty::Sure => drop(sure.insert(it.carried.secret)),
+            Certainty::Possible if declared.places().any(|it| joins.contains(&start_of(it))) => {}
             Certainty::Possible => drop(possible.entry(it.carried.secret).or_insert(place.clone())),
         }
     }

@@ -191,7 +191,7 @@ pub(super) fn all(repo: &Repository, results: Results) -> Vec<Weakness> {
 /// What the evaluator has against a verdict of safe.
 fn cross_checked(repo: &Repository) -> Vec<Weakness> {
     let mut by_place = BTreeMap::<_, Vec<_>>::new();
-    for (secret, place) in cross_check::doubts(repo.compiler.code, repo.data, repo.levels) {
+    for (secret, place) in cross_check::doubts(repo) {
         by_place
             .entry((place.file, place.span))
             .or_default()

@@ -187,7 +187,7 @@ fn with_proof(cx: &Context, finding: Finding, exposures: &[&Exposure]) -> Findin
         return finding;
     };
     let name = |it: &&Exposure| {
-        let key = it.secret.key().map(ToString::to_string).unwrap_or_default();
+        let key = it.secret.key_text();
         format!("{key} in {}", it.secret.file.name())
     };
     let names = first_few(exposures.iter().map(name));
