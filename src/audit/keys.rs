@@ -186,9 +186,12 @@ impl KeyFacts {
     pub(super) fn remedy(&self) -> &'static str {
         match self.is_gpg {
             true => {
-                "replace the key, and change the secrets that `eyaml leak --recipient` lists for it"
+                "replace the key, and change the secrets that `eyaml leak --recipient NAME` lists for it"
             }
-            false => "run `eyaml rotate`, and change the secrets that `eyaml leak` lists",
+            false => {
+                "run `eyaml rotate --to DIR --pkcs7-private-key OLD_KEY`, and change the secrets \
+                 that `eyaml leak --key OLD_KEY` lists"
+            }
         }
     }
 }

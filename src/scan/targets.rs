@@ -105,6 +105,9 @@ pub(super) fn compressed(path: &Path, head: &[u8]) -> Option<Diagnostic> {
         _ => return None,
     };
     let problem = Diagnostic::new("it is compressed, so what it holds was not searched");
-    let help = format!("unpack it into the scan: `{unpack} FILE | eyaml scan -`");
+    let mut help = format!("unpack it into the scan: `{unpack} FILE | eyaml scan -`");
+    if unpack.starts_with("7z") {
+        help += "; some systems name that program 7zz";
+    }
     Some(problem.at(Location::file(path)).help(help))
 }

@@ -1,5 +1,6 @@
 //! `eyaml audit`, apart from the analysis of trust.
 
+mod advice;
 mod base;
 mod clear_text;
 mod ignores;

@@ -1,6 +1,6 @@
 //! A `DEC::` marker that was saved, with its plaintext.
 
-use super::{each_file, is_fixture};
+use super::{each_file, is_fixture, then_move};
 use crate::audit::rules::Context;
 use crate::audit::{DataFile, Finding, Severity};
 use crate::base::console::count;
@@ -8,7 +8,9 @@ use crate::base::source::Span;
 use crate::token::marker::{self, Slip};
 
 pub(in crate::audit) fn check(cx: &Context) -> Vec<Finding> {
-    each_file(cx.repo, |data| Vec::from_iter(saved_markers(data)))
+    each_file(cx.repo, |data| {
+        Vec::from_iter(saved_markers(data).map(|it| then_move(cx.repo, data, it)))
+    })
 }
 
 fn saved_markers(data: &DataFile) -> Option<Finding> {

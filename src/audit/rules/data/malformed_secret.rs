@@ -1,6 +1,6 @@
 //! Tokens that no key can open, or that hide nothing.
 
-use super::{each_file, flaws, severity_in, skipped_spelling, subject};
+use super::{each_file, flaws, severity_in, skipped_spelling, subject, then_move};
 use crate::audit::rules::Context;
 use crate::audit::{DataFile, Finding};
 use crate::gpg;
@@ -18,7 +18,8 @@ pub(in crate::audit) fn check(cx: &Context) -> Vec<Finding> {
     each_file(cx.repo, |data| {
         let tokens = data.secrets().filter_map(|secret| unsound(&secret));
         let all = tokens.chain(damaged(data));
-        all.map(|it| it.severity(severity_in(data))).collect()
+        all.map(|it| then_move(cx.repo, data, it).severity(severity_in(data)))
+            .collect()
     })
 }
 
@@ -29,7 +30,8 @@ fn unsound(secret: &SecretRef) -> Option<Finding> {
         Tag::Other(tag) if NOT_ENCRYPTION.contains(&tag.as_str()) => (
             "is not encrypted",
             format!("the method {tag} only encodes it"),
-            "change the secret, and store the new one with `eyaml set`",
+            // Unless it is told another, `set` keeps the method of the value that it replaces.
+            "change the secret, and store the new one with `eyaml set FILE KEY -n pkcs7`, or `-n gpg`",
         ),
         Tag::Other(_) => return None,
         Tag::Gpg if is_gpg() => return None,

@@ -26,12 +26,26 @@ use crate::token;
 use crate::token::{Flaw, Place};
 use crate::yaml::{self, KeyPath};
 
+const MOVE: &str = "move it with `eyaml mv` to a file that an eyaml level reads";
+
 /// Runs a check over every data file, on all cores.
 fn each_file(
     repo: &Project,
     check: impl Fn(&DataFile) -> Vec<Finding> + Sync + Send,
 ) -> Vec<Finding> {
     repo.data().par_iter().flat_map_iter(check).collect()
+}
+
+/// Extends advice that encrypts a value in place, where Puppet would then deliver the ciphertext.
+fn then_move(repo: &Project, data: &DataFile, finding: Finding) -> Finding {
+    if !data.is_read() || repo.readers(data).any(|level| level.decrypts()) {
+        return finding;
+    }
+    let help = format!(
+        "{}; no level decrypts this file, so also {MOVE}",
+        finding.help
+    );
+    finding.help(help)
 }
 
 /// "`db::password`", or "a value" where the file gives no key.

@@ -5,10 +5,11 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::{is_fixture, subject};
+use super::{MOVE, is_fixture, subject};
 use crate::audit::clear_text::{self, ClearValue, Kind, Redactor};
 use crate::audit::rules::Context;
 use crate::audit::{Finding, Project, Severity};
+use crate::base::printable::shell_word;
 use crate::hiera::File;
 
 /// What kind of file a value is in.
@@ -92,7 +93,7 @@ fn finding(file: &Arc<File>, setting: Setting, value: &ClearValue) -> Option<Fin
     };
     if value.guess.is_placeholder {
         let finding = at(format!("{subject} looks like a placeholder for {kind}"))
-            .help("if a node is given one, store the real secret with `eyaml set`")
+            .help(placeholder_help(setting))
             .one_of(file.name(), "values look like placeholders for secrets")
             .severity(Severity::Note);
         return (setting != Setting::Unused).then_some(finding);
@@ -111,14 +112,26 @@ fn finding(file: &Arc<File>, setting: Setting, value: &ClearValue) -> Option<Fin
     Some(finding.label(label).severity(severity))
 }
 
+fn placeholder_help(setting: Setting) -> String {
+    let first = match setting {
+        Setting::Data {
+            is_decrypted: false,
+        } => &format!("{MOVE}, and "),
+        Setting::Code => "take it as a class parameter, and ",
+        Setting::Config => {
+            return "have the backend read the real one from a file on the server".into();
+        }
+        Setting::Data { .. } | Setting::Unused => "",
+    };
+    format!("if a node is given one, {first}store the real secret with `eyaml set`")
+}
+
 fn help(file: &File, setting: Setting) -> String {
     let first = match setting {
         Setting::Data { is_decrypted: true } => {
-            &format!("encrypt it with `eyaml seal {}`", file.name())
+            &format!("encrypt it with `eyaml seal {}`", shell_word(file.name()))
         }
-        Setting::Data { .. } => {
-            "move it with `eyaml mv` to a file that an eyaml level reads, and run `eyaml seal`"
-        }
+        Setting::Data { .. } => &format!("{MOVE}, and run `eyaml seal`"),
         Setting::Config => "have the backend read it from a file on the server",
         Setting::Code => "store it with `eyaml set`, and take it as a class parameter",
         Setting::Unused => "if it is real, move it to data and encrypt it with `eyaml seal`",

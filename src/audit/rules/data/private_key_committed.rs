@@ -65,7 +65,8 @@ fn in_history(cx: &Context, past: &PastKey) -> Finding {
     .note(RISK);
     let is_live = cx.keys.is_live(&past.key);
     if !is_live && past.had_public_half && !cx.keys.public.is_empty() {
-        let help = "change the secrets that `eyaml leak` lists for it, then ignore this finding";
+        let help =
+            "change the secrets that `eyaml leak --key OLD_KEY` lists, then ignore this finding";
         let finding = finding.note("its public half has been replaced since");
         return finding.help(help).severity(Severity::Warning);
     }
