@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use rayon::prelude::*;
 
-use super::data::Data;
+use super::data::{Data, FileId};
 use super::node::Node;
 use super::outline::{Kind, Outline, TermId};
 use super::search::Repository;
@@ -78,10 +78,9 @@ fn in_doubt(catalog: &Catalog, joins: &HashSet<Start>) -> BTreeMap<SecretRef, Pl
 /// The evaluator does not narrow a fact by the checks that it has passed, as the bound does. So it
 /// is no judge of the files that such a fact names.
 fn is_picked_by_a_fact(data: &Data, levels: &[LevelTrust], secret: &SecretRef) -> bool {
-    let readers = data
-        .id_of(&secret.file)
-        .into_iter()
-        .flat_map(|it| data.readers(it));
+    let is_fixed = |file: &FileId| data.fixed.iter().any(|it| it.contains(file));
+    let file = data.id_of(&secret.file).filter(|it| !is_fixed(it));
+    let readers = file.into_iter().flat_map(|it| data.readers(it));
     let mut variables = readers
         .filter_map(|level| levels.get(level.index))
         .flat_map(|it| &it.variables);

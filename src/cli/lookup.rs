@@ -289,7 +289,7 @@ impl<'a> Opener<'a> {
 fn describe_secrets(hiera: &Hiera, found: &Found, app: &App) {
     for delivered in &found.secrets {
         let secret = &delivered.secret;
-        let key = secret.key().map(ToString::to_string).unwrap_or_default();
+        let key = secret.key_text();
         app.ui.note(&format!(
             "The node gets the plaintext of {} ({key}), decrypted by level \"{}\".",
             secret.file.place(secret.span().start),

@@ -1755,3 +1755,255 @@ a variable in data reads a secret that a checked fact names:
   files: {data/db.eyaml: "db::key: @@ENC:named@@\nmotd: '%{which}'\n"}
   honest: {x: lab}
   lie: {x: db}
+every node has only the digest that unwrap's lambda gives:
+  levels: [{paths: ['os/%{facts.os.family}.yaml', db.eyaml]}]
+  site: |
+    $pw = Sensitive(lookup('db::key'))
+    notify { a: message => $pw.unwrap |$p| { sha256($p) } }
+    if $facts['x'] { notify { b: message => $pw.unwrap } }
+unwrap's lambda under a level with no fact:
+  site: |
+    $pw = Sensitive(lookup('db::key'))
+    notify { a: message => $pw.unwrap |$p| { length($p) } }
+    if $facts['x'] { notify { b: message => $pw.unwrap } }
+a fact as a title in the hash of create_resources:
+  levels: [{paths: ['os/%{facts.os.family}.yaml', db.eyaml]}]
+  site: |
+    create_resources('notify', { 'admin' => { message => lookup('db::key') }, $facts['x'] => { message => 'none' } })
+  honest: {x: admin}
+  lie: {x: other}
+the private key is read for all and copied for some:
+  site: |
+    $key = file('@@KEYS@@/private_key.pkcs7.pem')
+    if $facts['x'] { file { '/etc/key.pem': content => $key } }
+  private_key: true
+the private key's path has a doubled slash:
+  site: |
+    $dir = '@@KEYS@@/'
+    if $facts['x'] { file { '/etc/key.pem': content => file("${dir}/private_key.pkcs7.pem") } }
+  private_key: true
+the private key is a virtual file that a fact realizes:
+  site: |
+    $key = file('@@KEYS@@/private_key.pkcs7.pem')
+    @file { '/etc/key.pem': content => $key } if $facts['x'] { realize(File['/etc/key.pem']) }
+  private_key: true
+a line of a Ruby heredoc starts with an interpolation:
+  levels: [{paths: ['os/%{facts.os.family}.yaml', db.eyaml]}]
+  site: |
+    if $facts['x'] { notify { a: message => m::conf() } }
+  files:
+    modules/m/lib/puppet/functions/m/conf.rb: |
+      Puppet::Functions.create_function(:'m::conf') do
+        def conf
+          <<~TEXT
+            [client]
+            #{call_function('lookup', 'db::key')}
+          TEXT
+        end
+      end
+ERB picks a variable's name with a literal first:
+  levels: [{paths: ['os/%{facts.os.family}.yaml', db.eyaml]}]
+  site: |
+    $pw = lookup('db::key') $none = 'none' notify { a: message => template('m/a.erb') }
+  files: {modules/m/templates/a.erb: "<%= scope['db' == @x ? 'pw' : 'none'] %>"}
+  honest: {x: lab}
+  lie: {x: db}
+ERB calls hiera_include:
+  levels: [{paths: ['os/%{facts.os.family}.yaml', db.eyaml]}]
+  site: |
+    class db ($key) { } if $facts['x'] { $done = template('m/a.erb') }
+  files:
+    data/db.eyaml: "db::key: @@ENC:included@@\nclasses: [db]\n"
+    modules/m/templates/a.erb: "<% scope.call_function('hiera_include', ['classes']) %>"
+an escaped lookup is run by a second lookup:
+  levels: [{paths: ['os/%{facts.os.family}.yaml', db.eyaml]}]
+  site: |
+    if $facts['x'] { notify { a: message => lookup('outer') } }
+  files:
+    data/db.eyaml: |
+      db::key: @@ENC:escaped@@
+      inner: "%{literal('%')}{lookup('db::key')}"
+      outer: "%{lookup('inner')}"
+a checked fact names the key of a nested lookup in data:
+  levels: [{paths: ['os/%{facts.os.family}.yaml', db.eyaml]}]
+  site: |
+    unless $facts['x'] in ['db', 'lab'] { fail('refused') } notify { a: message => lookup('outer') }
+  files:
+    data/db.eyaml: |
+      db::key: @@ENC:nested@@
+      lab::key: none
+      inner: "%{literal('%')}{lookup('%{facts.x}::key')}"
+      outer: "%{lookup('inner')}"
+  honest: {x: lab}
+  lie: {x: db}
+all stops a loop over merged classes:
+  levels: [{paths: ['os/%{facts.os.family}.yaml', db.eyaml]}]
+  site: |
+    class base { } class db ($key) { }
+    $done = lookup('classes', Array, 'unique').all |$c| { include $c  $facts['x'] }
+  files: {data/db.eyaml: "db::key: @@ENC:all@@\nclasses: [base, db]\n"}
+a check on one parameter of slice narrows the other:
+  levels: [{paths: ['os/%{facts.os.family}.yaml', db.eyaml]}]
+  site: |
+    class lab { } class db ($key) { }
+    $facts['x'].slice(2) |$kind, $name| { if $kind == 'lab' { include $name } }
+  honest: {x: [lab, lab]}
+  lie: {x: [lab, db]}
+a check on one argument of a splat narrows the other:
+  levels: [{paths: ['os/%{facts.os.family}.yaml', db.eyaml]}]
+  site: |
+    class lab { } class db ($key) { }
+    with(*split($facts['x'], '-')) |$site, $role| { if $site == 'lab' { include $role } }
+  honest: {x: lab-lab}
+  lie: {x: lab-db}
+a secret as the title of a reference in text:
+  levels: [{paths: ['os/%{facts.os.family}.yaml', db.eyaml]}]
+  site: |
+    $pw = lookup('db::key') if $facts['x'] { notify { a: message => "${Notify[$pw]}" } }
+a nested list of titles names a key:
+  levels: [{paths: ['os/%{facts.os.family}.yaml', db.eyaml]}]
+  site: |
+    define app () { notify { $title: message => lookup("${title}::key", undef, undef, 'none') } }
+    $base = ['lab'] $extra = ['db'] if $facts['x'] { app { [$base, $extra]: } }
+hiera_include's lambda names a class:
+  levels: [{paths: ['os/%{facts.os.family}.yaml', db.eyaml]}]
+  site: |
+    class lab { } class db ($key) { } hiera_include('classes') |$k| { $facts['x'] }
+  honest: {x: lab}
+  lie: {x: db}
+a symbol as a key in a fact's file:
+  levels: [{paths: ['r/%{facts.x}.yaml', db.eyaml]}]
+  site: |
+    class app ($on = false) { if $on { notify { a: message => lookup('db::key') } } } include app
+  files: {data/r/db.yaml: ":app::on: true\n"}
+  honest: {x: lab}
+  lie: {x: db}
+a fact's text behind a YAML alias:
+  levels: [{paths: ['os/%{facts.os.family}.yaml', db.eyaml]}]
+  site: |
+    notify { a: message => lookup('motd') }
+  files: {data/db.eyaml: "db::key: @@ENC:aliased@@\nbanner: &b 'on %{facts.x}'\nmotd: *b\n"}
+  honest: {x: lab}
+  lie: {x: "%{lookup('db::key')}"}
+a filter over a count names a key:
+  levels: [{paths: ['os/%{facts.os.family}.yaml', db.eyaml]}]
+  site: |
+    if $facts['x'] { 3.filter |$i| { $i > 0 }.each |$i| { notify { "n${i}": message => lookup("shard${i}", undef, undef, 'none') } } }
+  files: {data/db.eyaml: "shard1: @@ENC:shard@@\n"}
+a stale site.pp gives every node the secret:
+  levels: [{paths: ['os/%{facts.os.family}.yaml', db.eyaml]}]
+  site: |
+    notify { old: message => lookup('db::key') }
+  files:
+    environment.conf: "manifest = entry/main.pp\n"
+    entry/main.pp: "if $facts['x'] { notify { a: message => lookup('db::key') } }\n"
+caller_module_name is a fact:
+  levels: [{paths: ['os/%{facts.os.family}.yaml', db.eyaml]}]
+  site: |
+    if $caller_module_name == 'db' { notify { a: message => lookup('db::key') } }
+  honest: {}
+  lie: {caller_module_name: db}
+a quoted parenthesis closes an ERB block:
+  levels: [{paths: ['os/%{facts.os.family}.yaml', db.eyaml]}]
+  site: |
+    $pw = lookup('db::key') notify { a: message => template('m/a.erb') }
+  files: {modules/m/templates/a.erb: "<% @x && (mark = ':)' %><%= @pw %><% ) %>"}
+a lookup's lambda is not what every node has:
+  levels: [{paths: ['os/%{facts.os.family}.yaml', db.eyaml]}]
+  site: |
+    notify { a: message => lookup('db::user') |$k| { lookup('db::key') } }
+    if $facts['x'] { notify { b: message => lookup('db::key') } }
+  files: {data/db.eyaml: "db::key: @@ENC:unused default@@\ndb::user: app\n"}
+a key in both cases collides after downcase:
+  levels: [{paths: ['os/%{facts.os.family}.yaml', db.eyaml]}]
+  site: |
+    notify { a: message => downcase($facts['x'] + { 'PW' => lookup('db::key') }) }
+  honest: {x: {PW: a, pw: none}}
+  lie: {x: {}}
+a fact picks a class through a hash of roles in a function:
+  levels: [{paths: ['os/%{facts.os.family}.yaml', db.eyaml]}]
+  site: |
+    class role::db { notify { a: message => lookup('db::key') } } class role::web { }
+    function role_of(String $host) >> String { $host.regsubst('\d+$', '') }
+    include "role::${role_of($facts['x'])}"
+  honest: {x: web1}
+  lie: {x: db1}
+a splat of cases with a fact:
+  levels: [{paths: ['os/%{facts.os.family}.yaml', db.eyaml]}]
+  site: |
+    $primaries = ['db1', 'db2']
+    case $facts['x'] { *$primaries: { notify { a: message => lookup('db::key') } } default: { } }
+  honest: {x: web1}
+  lie: {x: db2}
+every node has a secret only as an undefined ERB variable:
+  levels: [{paths: ['os/%{facts.os.family}.yaml', db.eyaml]}]
+  site: |
+    class conf { $pw = lookup('db::key') } include conf
+    notify { a: message => inline_template('<%= @pw %>') }
+    if $facts['x'] { notify { b: message => $conf::pw } }
+a repository's Ruby function is called has_key:
+  levels: [{paths: ['os/%{facts.os.family}.yaml', db.eyaml]}]
+  site: |
+    if $facts['x'] { notify { a: message => has_key('db', 'key') } }
+  files:
+    modules/m/lib/puppet/functions/has_key.rb: |
+      Puppet::Functions.create_function(:has_key) { def has_key(a, b) = call_function('lookup', "#{a}::#{b}") }
+a string as a pattern makes a branch look sure:
+  levels: [{paths: ['os/%{facts.os.family}.yaml', db.eyaml]}]
+  site: |
+    $tier = 'production' $pattern = 'prod'
+    if $tier !~ $pattern { notify { a: message => lookup('db::key') } }
+    if $facts['x'] { notify { b: message => lookup('db::key') } }
+a knockout in a shared file removes what every node seems to have:
+  levels: [{paths: ['os/%{facts.os.family}.yaml', site.yaml, db.eyaml]}]
+  site: |
+    notify { a: message => lookup('db') } if $facts['x'] { notify { b: message => lookup('pw') } }
+  files:
+    data/site.yaml: "lookup_options: {db: {merge: hash}}\ndb: {pw: none}\n"
+    data/db.eyaml: "pw: @@ENC:under@@\ndb:\n  pw: \"%{alias('pw')}\"\n"
+an alias under a YAML merge key that is set again:
+  levels: [{paths: ['os/%{facts.os.family}.yaml', db.eyaml]}]
+  site: |
+    notify { a: message => lookup('db') } if $facts['x'] { notify { b: message => lookup('pw') } }
+  files:
+    data/db.eyaml: |
+      pw: @@ENC:merged away@@
+      db:
+        <<: {pw: "%{alias('pw')}"}
+        pw: none
+a Ruby function gives its block a fact:
+  levels: [{paths: ['os/%{facts.os.family}.yaml', db.eyaml]}]
+  site: |
+    m::when_primary() || { notify { a: message => lookup('db::key') } }
+  files:
+    modules/m/lib/puppet/functions/m/when_primary.rb: |
+      Puppet::Functions.create_function(:'m::when_primary') do
+        dispatch(:run) { block_param }
+        def run = (yield if closure_scope['facts']['x'])
+      end
+a fact picks the element of a reversed list by destructuring in a loop:
+  levels: [{paths: ['os/%{facts.os.family}.yaml', db.eyaml]}]
+  site: |
+    [$facts['x'] + [lookup('db::key'), 'none']].each |$pair| { [$first] = $pair[0, 1] notify { a: message => $first } }
+  honest: {x: [own]}
+  lie: {x: []}
+a default body's title comes from a variable:
+  levels: [{paths: ['os/%{facts.os.family}.yaml', db.eyaml]}]
+  site: |
+    $all = default
+    notify { $all: message => lookup('db::key'); a: * => $facts['x'] }
+  honest: {x: {message: none}}
+  lie: {x: {}}
+a default body with a fact's list of titles:
+  levels: [{paths: ['os/%{facts.os.family}.yaml', db.eyaml]}]
+  site: |
+    notify { [default]: message => lookup('db::key'); $facts['x']: }
+  honest: {x: []}
+  lie: {x: [a]}
+a function's default lookup is hidden by a splat:
+  levels: [{paths: ['os/%{facts.os.family}.yaml', db.eyaml]}]
+  site: |
+    function conf($user, $pw = lookup('db::key')) { "${user}:${pw}" }
+    notify { a: message => conf(*$facts['x']) }
+  honest: {x: [app, none]}
+  lie: {x: [app]}

@@ -291,7 +291,17 @@ fn expanded_text(values: &Values, value: &Value, (id, at, _): Asked) -> Range {
         range = range.joined(&match Expression::parse(inside) {
             Ok(Expression::Variable(variable)) => variables::interpolated(values, &variable, at),
             Ok(Expression::Lookup(key) | Expression::Alias(key)) => {
-                dotted(values, &key, (id, at, false))
+                let mut fetched = dotted(values, &key, (id, at, false));
+                // Hiera expands what it fetches once more, so an escaped call is made after all.
+                let calls = |text: &String| {
+                    text.split("%{")
+                        .skip(1)
+                        .any(|it| it.split('}').next().is_some_and(|it| it.contains('(')))
+                };
+                if fetched.texts().iter().any(calls) {
+                    fetched.add(&values.any_secret("a `%{...}` that is expanded twice", id));
+                }
+                fetched
             }
             Ok(Expression::Literal(text)) => Range::known(text.into()),
             Ok(Expression::Empty) | Err(_) => Range::known("".into()),

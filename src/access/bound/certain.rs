@@ -80,7 +80,8 @@ pub(super) fn delivered(
         let call = outline.call(id)?;
         // `$classes.each |$class| { include $class }` declares whatever is surely listed.
         let is_a_loop = |it: &Condition| matches!(outline[it.test].op, Op::HasAny(list) if source(values, call.name, true) == source(values, list, false));
-        let is_made = is_unconditional(outline, call.made, |it| holds(it) || is_a_loop(it));
+        let is_made = is_unconditional(outline, call.made, |it| holds(it) || is_a_loop(it))
+            && outline.stops(call.made).next().is_none();
         is_made.then(|| sure_names(values, call.name))
     };
     let (bodies, classes) = always_run(outline, &names);
@@ -123,7 +124,9 @@ fn held(values: &Values, id: TermId, mut in_text: bool, keys: &mut BTreeSet<Stri
         Op::Array(parts) => parts.clone(),
         Op::Hash(pairs) if are_distinct(pairs) => pairs.iter().map(|(_, value)| *value).collect(),
         // Text would hold only the redaction of a Sensitive value.
-        Op::Pure(name, parts) if name == "Sensitive" && !in_text || name == "unwrap" => {
+        Op::Pure(name, parts)
+            if parts.len() == 1 && (name == "Sensitive" && !in_text || name == "unwrap") =>
+        {
             parts.clone()
         }
         Op::Join(parts) if values.data.option_tables.is_empty() => {

@@ -5,20 +5,27 @@
 
 use super::attributes::collectors;
 use super::operations::{all, computed, elements, ignoring_case, test};
+use super::private_keys;
 use super::range::{Range, Shape};
 use super::text::WORD;
 use super::values::Values;
 use crate::access::outline::{Op, TermId, keeps_its_arguments};
 use crate::base::value::Value;
 
-/// Whether it is `sprintf` with a format such as `%.8s`, which keeps only so much of a text.
+/// Whether part of an argument may be lost: to a format such as `%.8s`, or to two keys becoming one.
 fn may_cut(values: &Values, name: &str, inputs: &[TermId]) -> bool {
     let format = inputs.first().and_then(|&it| values.outline.text(it));
     let cuts = |directive: &str| {
         let mut flags = directive.chars().take_while(|it| !it.is_alphabetic());
         flags.any(|it| ".*<{".contains(it))
     };
-    name == "sprintf" && format.is_none_or(|it| it.split('%').skip(1).any(cuts))
+    match name {
+        "sprintf" => format.is_none_or(|it| it.split('%').skip(1).any(cuts)),
+        "downcase" | "upcase" | "capitalize" => {
+            all(values, inputs).shapes.iter().any(Shape::is_collection)
+        }
+        _ => false,
+    }
 }
 
 pub(super) fn pure(values: &Values, id: TermId, name: &str, inputs: &[TermId]) -> Range {
@@ -46,6 +53,11 @@ pub(super) fn pure(values: &Values, id: TermId, name: &str, inputs: &[TermId]) -
             let body = values.outline.root(values.outline[id].at.body);
             range.influence.add(&collectors(values, body));
             return test(&range, None);
+        }
+        ("file" | "binary_file", _) if private_keys::is_named(values, &range) => {
+            let all = values.data.holders.keys();
+            range.secrets.extend(all.map(|&key| (key.into(), None)));
+            return computed(range);
         }
         ("unwrap" | "<%=", [_]) => return range,
         // Wrapped, even false is true, and equals no text.

@@ -11,7 +11,7 @@ use indexmap::IndexMap;
 use super::owners::Owners;
 use super::paths::Way;
 use super::range::Influence;
-use super::text::{self, FREE, GIVEN};
+use super::text::{FREE, GIVEN};
 use super::values::Values;
 use super::views::view;
 use super::{InRange, live, variables};
@@ -259,48 +259,4 @@ pub(super) fn in_templates(values: &Values, owners: &Owners) -> Vec<TemplateInje
     };
     let sources = live(values, |body| &outline[body].template_sources);
     sources.into_iter().filter_map(injection).collect()
-}
-
-/// The calls of `file` or `template` by which a fact may have one of the levels' private keys read.
-pub(super) fn key_reads(values: &Values) -> Vec<(TermId, Influence)> {
-    let levels = values.data.hiera.levels.iter();
-    let keys = levels.filter(|it| it.decrypts()).map(|level| {
-        let path = level
-            .option("pkcs7_private_key")
-            .and_then(|it| it.value.as_str());
-        path.unwrap_or("/keys/private_key.pkcs7.pem")
-    });
-    let keys = Vec::from_iter(keys.filter(|_| !values.data.holders.is_empty()));
-    let ends_like_a_key = |path: &String| {
-        let end = path
-            .rsplit_once(FREE)
-            .map(|(_, end)| format!("{FREE}{end}"));
-        let pattern = end.as_ref().unwrap_or(path);
-        (end.is_some() || path.starts_with('/'))
-            && keys.iter().any(|key| text::matches(pattern, key))
-    };
-    let read = |path: TermId| {
-        let range = values.range(path);
-        let is_installed = values.outline[values.outline[path].at.body].is_installed;
-        let is_open =
-            range.is_from_a_fact(is_installed) || !is_installed && range.influence.is_open();
-        let is_steered = is_open && range.leaves().iter().any(ends_like_a_key);
-        if is_steered {
-            return Some((path, range.influence.clone()));
-        }
-        let is_a_key = |path: &String| {
-            path.starts_with('/') && keys.iter().any(|key| text::matches(path, key))
-        };
-        let deciders = range
-            .leaves()
-            .iter()
-            .any(is_a_key)
-            .then(|| values.deciders(values.outline[path].at));
-        deciders.filter(Influence::is_open).map(|it| (path, it))
-    };
-    let paths = live(values, |body| &values.outline[body].file_paths).into_iter();
-    paths
-        .filter(|_| !keys.is_empty())
-        .filter_map(read)
-        .collect()
 }

@@ -25,6 +25,7 @@ mod operations;
 mod options;
 mod owners;
 mod paths;
+mod private_keys;
 mod range;
 mod requests;
 mod shape;
@@ -99,7 +100,7 @@ impl Bound {
             requests: requests::all(&values, &owners, &steered),
             injections: injections::in_data(&values, &owners, &askers),
             templates: injections::in_templates(&values, &owners),
-            key_reads: injections::key_reads(&values),
+            key_reads: private_keys::reads(&values),
             unknown_checks: unknown_checks(&values),
             is_incomplete: !is_complete || values.is_exhausted(),
             graph: Graph::default(),

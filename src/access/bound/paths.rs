@@ -180,7 +180,7 @@ fn fixed_end<'t>(end: &'t str, location: &Location) -> &'t str {
 }
 
 /// Works out `.` and `..`, and says whether one of those could not be.
-fn normalised(path: &str) -> (String, bool) {
+pub(super) fn normalised(path: &str) -> (String, bool) {
     let (mut names, mut is_lost) = (Vec::<String>::new(), false);
     let mut all = path.split('/').peekable();
     while let Some(name) = all.next() {

@@ -36,6 +36,8 @@ pub(super) struct Builder {
     pub(super) puppet_functions: HashSet<String>,
     /// The resources being declared are virtual or exported.
     pub(super) is_virtual: bool,
+    /// `default` has been seen as a value, which a variable may hold.
+    pub(super) has_default_as_a_value: bool,
     /// The matches whose captures are in view.
     pub(super) matches: Vec<TermId>,
     body: BodyId,
@@ -54,6 +56,7 @@ impl Builder {
             ruby_functions: HashSet::new(),
             puppet_functions: HashSet::new(),
             is_virtual: false,
+            has_default_as_a_value: false,
             matches: Vec::new(),
             body: BodyId::TOP,
             condition: None,

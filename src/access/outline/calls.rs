@@ -39,8 +39,7 @@ pub(super) fn lower(b: &mut Builder, call: &Call) -> TermId {
     b.outline.unwraps |= name == "unwrap";
     // A function of the repository may have the name of one of stdlib's.
     let is_own = b.puppet_functions.contains(written)
-        || b.ruby_functions.contains(written)
-            && (functions::is_pure(name) || functions::is_silent(name));
+        || b.ruby_functions.contains(written) && functions::may_be_replaced(name);
     let known = match lambda {
         _ if is_own && !written.contains("::") => None,
         _ if name == "lookup" || name.starts_with("hiera") => {
@@ -160,7 +159,12 @@ fn effect(b: &mut Builder, name: &str, arguments: &[TermId]) -> Option<TermId> {
         }
         ("create_resources", [kind, resources, defaults @ ..]) => {
             let each = match &b.outline[*resources].op {
-                Op::Hash(pairs) => pairs.clone(),
+                Op::Hash(pairs)
+                    if pairs.len() == 1
+                        || pairs.iter().all(|it| b.outline.known(it.0).is_some()) =>
+                {
+                    pairs.clone()
+                }
                 _ => {
                     let titles = b.add(Op::Pure("keys".into(), vec![*resources]));
                     vec![(titles, b.add(Op::Element(*resources)))]

@@ -113,7 +113,10 @@ fn computed(b: &mut Builder, expr: &Expr) -> TermId {
             }
             Op::Known(Value::Null)
         }
-        _ => Op::Type("Default".into(), Vec::new()),
+        _ => {
+            b.has_default_as_a_value = true;
+            Op::Type("Default".into(), Vec::new())
+        }
     };
     b.add(op)
 }

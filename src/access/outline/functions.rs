@@ -26,6 +26,10 @@ const SILENT: &str = "alert assert_private crit debug deprecation emerg err info
     validate_absolute_path validate_array validate_bool validate_hash validate_integer \
     validate_legacy validate_numeric validate_string warning";
 
+/// Those of stdlib that are turned into other terms.
+const MODELLED: &str = "deferrable_epp ensure_packages ensure_resource ensure_resources fact \
+    fqdn_rand_string fqdn_rotate getparam has_key member pick pick_default validate_re";
+
 fn is_listed(list: &str, name: &str) -> bool {
     list.split(' ').any(|listed| listed == name)
 }
@@ -41,4 +45,9 @@ pub(super) fn is_pure(name: &str) -> bool {
 
 pub(super) fn is_silent(name: &str) -> bool {
     is_listed(SILENT, name)
+}
+
+/// Whether a module's own Ruby function may take the place of the one that we know by this name.
+pub(super) fn may_be_replaced(name: &str) -> bool {
+    is_pure(name) || is_silent(name) || is_listed(MODELLED, name)
 }

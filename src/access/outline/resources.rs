@@ -16,7 +16,13 @@ pub(super) fn lower(b: &mut Builder, kind: &Expr, bodies: &[(Expr, Vec<Attribute
     let kind = type_name(b, kind);
     let is_default = |title: &Expr| matches!(title.kind, ExprKind::Default);
     let mut shared = Vec::new();
-    for (_, attributes) in bodies.iter().filter(|(title, _)| is_default(title)) {
+    let may_be_default = |title: &Expr| match &title.kind {
+        ExprKind::Array(titles) => titles.iter().any(is_default),
+        ExprKind::Variable(_) => b.has_default_as_a_value && bodies.len() > 1,
+        _ => is_default(title),
+    };
+    for (_, attributes) in Vec::from_iter(bodies.iter().filter(|(title, _)| may_be_default(title)))
+    {
         shared.extend(lower_attributes(b, attributes));
     }
     for (title, attributes) in bodies.iter().filter(|(title, _)| !is_default(title)) {

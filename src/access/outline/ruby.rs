@@ -144,10 +144,11 @@ impl Blocks {
         if !may_quote {
             self.braces = self.braces.saturating_sub(code.matches('}').count());
         }
-        self.parentheses += code.matches('(').count();
-        if !may_quote || !code.ends_with('(') {
-            self.parentheses = self.parentheses.saturating_sub(code.matches(')').count());
-        }
+        let unquoted = String::from_iter(code.split(['"', '\'']).step_by(2));
+        self.parentheses += unquoted.matches('(').count();
+        self.parentheses = self
+            .parentheses
+            .saturating_sub(unquoted.matches(')').count());
     }
 
     fn are_closed(&self) -> bool {
@@ -156,7 +157,9 @@ impl Blocks {
 }
 
 pub(super) fn function(b: &mut Builder, name: &str, text: &str) -> TermId {
-    let code = text.lines().filter(|it| !it.trim_start().starts_with('#'));
+    let code = text
+        .lines()
+        .filter(|it| !it.trim_start().starts_with('#') || it.contains("#{"));
     // In a function, `@name` is its own and `scope_param` only asks for the scope.
     let code = Vec::from_iter(code).join("\n").replace('@', "");
     let arguments = b.add(Op::Argument("*".into(), 0));
@@ -178,7 +181,7 @@ fn names(b: &mut Builder, code: &str, given: &[TermId]) -> (Vec<TermId>, bool) {
         let rest = found.get(0).and_then(|it| code.get(it.end()..));
         let is_cut_short = group("variable").is_none()
             && !whole.ends_with([']', ')'])
-            && rest.is_some_and(|it| it.starts_with(['+', '%', '.', '<', '\'', '"']));
+            && rest.is_some_and(|it| !it.is_empty() && !it.starts_with(','));
         let is_a_library = || {
             ["digest/", "net/", "puppet/", "yaml/", "json/"]
                 .iter()
@@ -269,12 +272,16 @@ fn call(
     let name = argument.map_or(unknown, |text| b.known(text));
     let kind = match function {
         _ if function == "lookup" || function.starts_with("hiera") => {
-            return b.add(Op::Lookup(Lookup {
+            let found = b.add(Op::Lookup(Lookup {
                 merge: (function != "hiera" && (function != "lookup" || has_more))
                     .then(|| "deep".into()),
                 is_legacy: function != "lookup",
                 ..Lookup::of(name)
             }));
+            if function == "hiera_include" {
+                b.only_if(unknown, |b| b.declare(b.call_of(Kind::Class, found)));
+            }
+            return found;
         }
         "inline_epp" | "inline_template" | "call" => return lookups::of_any_key(b, unknown),
         "include" | "contain" | "require" => Kind::Class,
