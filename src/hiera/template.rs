@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use super::checkout::{VARIABLE, glob_as_regex};
 use crate::base::source::Span;
 use crate::yaml::{KeyPath, Segment};
 
@@ -162,6 +163,23 @@ impl Template {
             Part::Variable(variable) => Some(variable),
             Part::Literal(_) => None,
         })
+    }
+
+    /// A regular expression for the paths that it names, with `hole`'s for each variable.
+    pub(crate) fn as_regex(
+        &self,
+        is_glob: bool,
+        mut hole: impl FnMut(&Variable) -> &'static str,
+    ) -> String {
+        let text = self.filled_with(VARIABLE);
+        let regex = if is_glob {
+            glob_as_regex(&text)
+        } else {
+            regex::escape(&text)
+        };
+        let mut variables = self.variables();
+        let each = |part| [part, variables.next().map_or("", &mut hole)];
+        regex.split(VARIABLE).flat_map(each).collect()
     }
 
     /// The text with the same stand-in for every variable.

@@ -175,21 +175,12 @@ fn value_in_path(
 
 /// A regular expression for a path, which captures the value of one of its variables.
 fn pattern(template: &Template, wanted: &Variable, is_glob: bool) -> String {
-    let piece = |part: &Part| match part {
-        Part::Variable(it) if (&it.name, &it.keys) == (&wanted.name, &wanted.keys) => {
-            "([^/]+)".into()
+    template.as_regex(is_glob, |it| {
+        match (&it.name, &it.keys) == (&wanted.name, &wanted.keys) {
+            true => "([^/]+)",
+            false => "[^/]*",
         }
-        Part::Variable(_) => "[^/]*".into(),
-        Part::Literal(text) if is_glob => regex::escape(text)
-            .replace(r"\*\*/", "(?:.*/)?")
-            .replace(r"\*", "[^/]*")
-            .replace(r"\?", "[^/]")
-            .replace(r"\{", "(?:")
-            .replace(',', "|")
-            .replace(r"\}", ")"),
-        Part::Literal(text) => regex::escape(text),
-    };
-    template.parts.iter().map(piece).collect()
+    })
 }
 
 /// Why a level can't open values of a method, going by its options. Under Puppet they have no

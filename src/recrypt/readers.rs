@@ -2,7 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::hiera::{Backend, Level, LocationKind, Part, Resolved, Template, join};
+use crate::hiera::{
+    Backend, GlobPiece, Level, LocationKind, Part, Resolved, Template, Wildcard, join,
+};
 use crate::keys::{Half, LevelKey};
 use crate::project::Project;
 
@@ -97,7 +99,13 @@ pub(super) fn example_file(project: &Project, level: &Level) -> Option<PathBuf> 
     let location = level.locations.first()?;
     let mut path = filled(&location.template);
     if location.kind == LocationKind::Glob {
-        path = path.replace("**/", "").replace('*', "example");
+        path = String::from_iter(Wildcard::globs(&path).first()?.pieces().iter().map(
+            |it| match it {
+                GlobPiece::Text(text) => text,
+                GlobPiece::Folders => "",
+                _ => "example",
+            },
+        ));
     }
     let file = (project.root()).join(join(&filled(&level.datadir.template), &path));
     let is_own = of_file(project, &file)

@@ -13,7 +13,7 @@ use crate::base::key_path::Segment;
 use crate::base::value::{Map, Value};
 use crate::compile::builtin::EXTENSIONS;
 use crate::compile::{Code, Node, NodeName, Options, Others};
-use crate::hiera::{File, Layer, Level, Location, LocationKind, Part, Scope, Variable};
+use crate::hiera::{File, Layer, Level, Location, LocationKind, Scope, Variable};
 use crate::project::Project;
 
 /// A certname that no node block and no file names.
@@ -160,29 +160,22 @@ fn marked_scope(code: &Code) -> Scope {
 
 /// Matches the end of a file's name, with a group for each trait. None if there is no trait.
 fn path_pattern(level: &Level, location: &Location, scope: &Scope) -> Option<(Regex, Vec<Trait>)> {
-    let (mut pattern, mut traits) = (String::new(), Vec::new());
-    let slash = Part::Literal("/".into());
-    let datadir = level.datadir.template.parts.iter().chain([&slash]);
-    let datadir = datadir.filter(|_| level.datadir.template.to_string() != ".");
-    for part in datadir.chain(&location.template.parts) {
-        match part {
-            Part::Literal(text) if location.kind == LocationKind::Glob => {
-                pattern += &regex::escape(text)
-                    .replace(r"\*\*/", "(?:.*/)?")
-                    .replace(r"\*", "[^/]*");
-            }
-            Part::Literal(text) => pattern += &regex::escape(text),
-            Part::Variable(variable) => match trait_of(variable, scope) {
-                // Each value of every fact would be too many nodes, and few hold a secret.
-                Some(Trait::Fact(_)) if !level.decrypts() => pattern += "[^/]*",
-                Some(known) => {
-                    pattern += "([^/]+)";
-                    traits.push(known);
-                }
-                None => pattern += "[^/]*",
-            },
+    let mut traits = Vec::new();
+    let mut hole = |variable: &Variable| match trait_of(variable, scope) {
+        // Each value of every fact would be too many nodes, and few hold a secret.
+        Some(Trait::Fact(_)) if !level.decrypts() => "[^/]*",
+        Some(known) => {
+            traits.push(known);
+            "([^/]+)"
         }
-    }
+        None => "[^/]*",
+    };
+    let (datadir, is_glob) = (&level.datadir.template, location.kind == LocationKind::Glob);
+    let mut pattern = match datadir.to_string().as_str() {
+        "." => String::new(),
+        _ => datadir.as_regex(is_glob, &mut hole) + "/",
+    };
+    pattern += &location.template.as_regex(is_glob, hole);
     if traits.is_empty() {
         return None;
     }

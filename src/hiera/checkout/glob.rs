@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::sync::Arc;
 
-use super::{Checkout, File, Folder, Node, Wildcard};
+use super::{Checkout, File, Folder, GlobPiece, Node, VARIABLE, Wildcard};
 use crate::base::limits;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -28,6 +28,28 @@ pub(crate) fn escape_glob(text: &str) -> String {
         escaped.push(c);
     }
     escaped
+}
+
+/// A regular expression that matches at least what a glob does. Each [`VARIABLE`] is kept as it is.
+pub(in crate::hiera) fn glob_as_regex(mut glob: &str) -> String {
+    let piece = |piece: &GlobPiece| match piece {
+        GlobPiece::Text(text) => regex::escape(text),
+        GlobPiece::One { .. } => "[^/]".into(),
+        GlobPiece::Star => "[^/]*".into(),
+        GlobPiece::Folders => "(?:.*/)?".into(),
+        GlobPiece::Variable => VARIABLE.into(),
+    };
+    let plain = |text: &str| String::from_iter(Wildcard::glob(text).pieces().iter().map(piece));
+    let mut regex = String::new();
+    while let Braces::Some(before, choices, after) = Braces::first_in(glob) {
+        let choices = choices
+            .iter()
+            .flat_map(|it| expand_braces(it).unwrap_or_default());
+        let choices = Vec::from_iter(choices.map(|it| plain(&it)));
+        regex += &format!("{}(?:{})", plain(before), choices.join("|"));
+        glob = after;
+    }
+    regex + &plain(glob)
 }
 
 impl Checkout {
@@ -166,6 +188,12 @@ impl<'g> Braces<'g> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_regular_expression_keeps_each_variable() {
+        let regex = glob_as_regex("a,b/**/{\0,c{d,e}}?.*");
+        assert_eq!(regex, "a,b/(?:.*/)?(?:\0|cd|ce)[^/]\\.[^/]*");
+    }
 
     #[test]
     fn braces_expand_in_order_and_within_the_limit() {

@@ -14,6 +14,7 @@ use std::sync::Arc;
 
 pub(crate) use data::Fault;
 pub(crate) use file::{File, SecretRef};
+pub(super) use glob::glob_as_regex;
 pub(crate) use glob::{Braces, TooManyPatterns, escape_glob};
 pub(super) use wildcard::VARIABLE;
 pub(crate) use wildcard::{GlobPiece, Wildcard};
