@@ -9,7 +9,7 @@ use std::sync::{Mutex, PoisonError};
 use super::packets::without_armor;
 use super::{Comparison, Error, KeyId, Recipients, addressees};
 use crate::base::limits;
-use crate::base::secret::Plaintext;
+use crate::base::secret::{Plaintext, Text};
 use crate::sys::fs;
 
 /// The options of gpg.conf that apply when we encrypt: where the keys are, and which to trust.
@@ -119,11 +119,21 @@ impl Gpg {
         // gpg would also "decrypt" a message that was never encrypted.
         let readers = addressees(message).ok_or(Error::Malformed)?;
         let packets = without_armor(message).ok_or(Error::Malformed)?;
-        let options = self.options_to_open();
-        let mut arguments = Vec::from_iter(options.iter().map(String::as_str));
+        let kept =
+            self.options(|name| KEPT_OPTIONS.contains(&name) || OPENING_OPTIONS.contains(&name));
+        let mut arguments = vec!["--no-options"];
+        arguments.extend(kept.iter().map(String::as_str));
+        // As a flag, a passphrase would show in the list of processes. So it precedes the message.
+        let mut input = Plaintext::default();
+        if let Some(passphrase) = self.passphrase() {
+            arguments.push("--passphrase-fd=0");
+            input.push(passphrase.as_bytes());
+            input.push(b"\n");
+        }
+        input.push(&packets);
         arguments.extend(["--no-use-embedded-filename", "--max-output=0", "--output=-"]);
         arguments.extend(["--skip-verify", "--decrypt"]);
-        let run = self.run(&arguments, &packets)?;
+        let run = self.run(&arguments, input.expose())?;
         let said = |keyword| run.status(keyword).is_some();
         // For a hidden recipient gpg tries each secret key, and exits 2 if it tried a wrong one.
         let has_ended_well = run.exit_code == Some(0)
@@ -201,36 +211,40 @@ impl Gpg {
         Ok(records.filter(is_wanted).collect())
     }
 
-    fn options_to_open(&self) -> Vec<String> {
-        let has = |test: fn(&str) -> bool| !self.options(test).is_empty();
-        // As a flag, a passphrase would show in the list of processes. So gpg reads the file itself.
-        if has(|name| name == "passphrase") && !has(|name| name.to_lowercase().starts_with("log")) {
-            return Vec::new();
-        }
-        let kept =
-            self.options(|name| KEPT_OPTIONS.contains(&name) || OPENING_OPTIONS.contains(&name));
-        [vec!["--no-options".into()], kept].concat()
+    fn passphrase(&self) -> Option<Text> {
+        let line = self.conf_lines(|name| name == "passphrase").pop();
+        line.map(|(_, value)| value)
     }
 
-    /// The lines of gpg.conf that set some options, as flags.
+    /// Some options of gpg.conf, as flags.
     fn options(&self, is_wanted: impl Fn(&str) -> bool) -> Vec<String> {
+        let flag = |(name, value): (String, Text)| match &*value {
+            "" => format!("--{name}"),
+            value => format!("--{name}={value}"),
+        };
+        self.conf_lines(is_wanted).into_iter().map(flag).collect()
+    }
+
+    /// The name and the value in each line of gpg.conf that sets a wanted option.
+    fn conf_lines(&self, is_wanted: impl Fn(&str) -> bool) -> Vec<(String, Text)> {
         let variable = std::env::var_os("GNUPGHOME").filter(|home| !home.is_empty());
         let home = self.home.clone().or(variable.map(PathBuf::from));
         let home = home.or_else(|| Some(std::env::home_dir()?.join(".gnupg")));
         let Some(Ok(conf)) = home.map(|home| fs::read(&home.join("gpg.conf"))) else {
             return Vec::new();
         };
-        let flag = |line: &str| {
+        let split = |line: &str| {
             let line = line.trim();
             let (name, value) = line.split_once(char::is_whitespace).unwrap_or((line, ""));
-            match value.trim().trim_matches('"') {
-                _ if !is_wanted(name) => None,
-                "" => Some(format!("--{name}")),
-                value => Some(format!("--{name}={value}")),
-            }
+            // gpg drops one pair of quotes.
+            let value = match value.trim().strip_prefix('"') {
+                Some(quoted) => quoted.strip_suffix('"').unwrap_or(quoted),
+                None => value.trim(),
+            };
+            is_wanted(name).then(|| (name.to_owned(), value.into()))
         };
         let text = String::from_utf8_lossy(conf.bytes());
-        text.lines().filter_map(flag).collect()
+        text.lines().filter_map(split).collect()
     }
 
     fn run(&self, arguments: &[&str], input: &[u8]) -> Result<Run, Error> {

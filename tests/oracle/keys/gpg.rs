@@ -222,6 +222,28 @@ fn no_line_of_gpg_conf_changes_what_is_stored() {
 }
 
 #[test]
+fn a_passphrase_in_gpg_conf_opens_a_key_whatever_else_is_there() {
+    let sandbox = Sandbox::new();
+    let gpg = GpgHome::new(&sandbox, &[]);
+    let mut create = sandbox.command("gpg");
+    create.args(["--batch", "--passphrase", "p \"w", "--quick-generate-key"]);
+    create
+        .args(["ops@example.com", "future-default"])
+        .run()
+        .ok();
+    let token = gpg.token(&["ops@example.com"], "one");
+    sandbox.write("f.eyaml", format!("a: {token}\n"));
+    sandbox.write("../home/.gnupg/gpg.conf-2", "logger-fd 1\n");
+    for more in ["", "debug-level guru", "log-file gpg.log"] {
+        let conf = format!("pinentry-mode loopback\npassphrase p \"w\n{more}\n");
+        sandbox.write("../home/.gnupg/gpg.conf", conf);
+        assert_eq!(sandbox.run(&["get", "f.eyaml", "a"]).ok().stdout(), "one");
+        // `debug-level` would leave the secret in a file here.
+        assert_eq!(sandbox.path("").read_dir().unwrap().count(), 1, "{more}");
+    }
+}
+
+#[test]
 fn a_message_that_is_not_for_the_recipients_is_never_stored() {
     let sandbox = Sandbox::new();
     let _gpg = GpgHome::new(&sandbox, &["ops@example.com", "other@example.com"]);
