@@ -47,7 +47,15 @@ pub(super) fn settle(
         let [first, second] = duplicate.entries.map(|it| meaning(&document, it.value));
         let lines = duplicate.lines(&merged, &document);
         if first == second {
-            edits.extend(lines.map(|[_, later]| (later, Vec::new())));
+            // A comment is no part of the value, and may hold a secret. Both entries then stay.
+            let loses_nothing = |&[earlier, later]: &[Span; 2]| {
+                !merged.slice(later).contains(&b'#') || merged.slice(earlier) == merged.slice(later)
+            };
+            edits.extend(
+                lines
+                    .filter(loses_nothing)
+                    .map(|[_, later]| (later, Vec::new())),
+            );
             continue;
         }
         if let Some([earlier, later]) = lines {
@@ -75,7 +83,7 @@ pub(super) fn settle(
         console.warn_of_all(&conflicts);
         return (settled, Merged::Conflicted);
     }
-    // The entry that went may have had an anchor. A harmless copy is then better than none.
+    // If the removed entry had an anchor that others use, both entries stay.
     let data = |it: &Document| it.root().map(|root| by_meaning(it.value(root), values));
     let is_sound = Document::read(&settled).is_ok_and(|it| data(&it) == data(&document));
     (if is_sound { settled } else { merged }, Merged::Clean)
@@ -84,10 +92,27 @@ pub(super) fn settle(
 impl Duplicate {
     /// None unless each entry has its lines to itself.
     fn lines(&self, source: &Source, document: &Document) -> Option<[Span; 2]> {
+        let ends_in_blank_lines = |mut id: NodeId| loop {
+            let last = match &document.node(id).kind {
+                Kind::Map { pairs, .. } => pairs.last().map(|it| it.value),
+                Kind::List { items, .. } => items.last().copied(),
+                _ => None,
+            };
+            match last {
+                Some(last) => id = last,
+                None => break document.text(id).is_some_and(|it| it.ends_with("\n\n")),
+            }
+        };
         let lines = |entry: Entry| {
             let start = document.node(entry.key).span.start;
             let text = source.slice(Span::new(start, document.node(entry.value).span.end));
-            let last = start + text.trim_ascii_end().len().saturating_sub(1);
+            // Blank lines after a `|+` block are part of its value.
+            let text = if ends_in_blank_lines(entry.value) {
+                text
+            } else {
+                text.trim_ascii_end()
+            };
+            let last = start + text.len().saturating_sub(1);
             let line = source.line_span(start).start.max(source.text_start());
             let starts_line = source.slice(Span::new(line, start)).trim_ascii().is_empty();
             (starts_line && !self.is_in_brackets)

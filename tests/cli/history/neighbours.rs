@@ -196,6 +196,30 @@ fn one_key_added_at_two_places_conflicts_unless_its_values_are_the_same() {
 }
 
 #[test]
+fn a_comment_in_a_key_added_twice_is_kept() {
+    let (base, ours, theirs) = ("x: 1\ny: 2\n", "k:\n  a: 1\n", "k:\n  # old\n  a: 1\n");
+    let text = merged(base, &format!("{ours}{base}"), &format!("{base}{theirs}"));
+    assert_eq!(text, Some(format!("{ours}{base}{theirs}")));
+}
+
+#[test]
+fn a_conflict_keeps_the_blank_lines_of_a_block() {
+    let (base, ours, theirs) = ("x: 1\ny: 2\n", "k: |+\n  a\n\n", "k:\n- |+\n  b\n\n\n");
+    let repo = forked(
+        base,
+        &format!("{ours}{base}"),
+        &format!("{base}{theirs}"),
+        false,
+    );
+    repo.try_git(&["merge", "side"]).exits(1);
+    let text = repo.read(FILE);
+    assert!(
+        text.contains(&format!("{ours}=======\n{theirs}>>>>>>>")),
+        "{text}"
+    );
+}
+
+#[test]
 fn a_key_added_twice_is_one_conflict_with_our_entry_first() {
     let base = "db:\n  x: 1\n  y: 2\n";
     let (ours, theirs) = (
