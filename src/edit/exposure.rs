@@ -120,7 +120,15 @@ fn replaced_by_clear_text(
             .value(id)
             .scalar_text()
             .is_some_and(|text| text.is_empty());
-        if is_reference || is_blank || encrypted.contains(&id) {
+        // YAML reads `{new}` as a key with no value, and `#new`, `!new` and `&new` as no value.
+        let is_mistyped = || {
+            let line = result.slice(result.line_span(new.node(id).span.start));
+            let is_new = |word| memchr::memmem::find(old.source.bytes(), word).is_none();
+            let mut words = line.split(u8::is_ascii_whitespace);
+            secret.place.key() != Some(path) && new.node(id).span.range().is_empty()
+                || words.any(|it| matches!(it, [b'#' | b'!' | b'&', _, ..]) && is_new(it))
+        };
+        if is_reference || is_blank && !is_mistyped() || encrypted.contains(&id) {
             return;
         }
         // The items of a list change places when one is added or removed.

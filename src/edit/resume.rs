@@ -136,7 +136,7 @@ fn modified(file: &Path) -> Option<SystemTime> {
 /// Of two with one key, the later counts.
 fn values(document: &Document) -> IndexMap<KeyPath, NodeId> {
     let mut values = IndexMap::new();
-    document.visit_scalars(|id, key, role| {
+    document.visit_leaves(|id, key, role| {
         if role == Role::Value {
             values.insert(key.clone(), id);
         }

@@ -97,6 +97,15 @@ impl Document {
 
     /// Visits each scalar once, where it is written and in the order of the text.
     pub(crate) fn visit_scalars(&self, mut visit: impl FnMut(NodeId, &KeyPath, Role)) {
+        self.visit_leaves(|id, path, role| {
+            if matches!(self.node(id).kind, Kind::Scalar { .. }) {
+                visit(id, path, role);
+            }
+        });
+    }
+
+    /// The same, with each alias, `[]` and `{}` too.
+    pub(crate) fn visit_leaves(&self, mut visit: impl FnMut(NodeId, &KeyPath, Role)) {
         if let Some(root) = self.root() {
             self.visit(root, &mut KeyPath::default(), Role::Value, &mut visit);
         }
@@ -110,8 +119,9 @@ impl Document {
         visit: &mut impl FnMut(NodeId, &KeyPath, Role),
     ) {
         match &self.node(id).kind {
-            Kind::Alias(_) => {}
-            Kind::Scalar { .. } => visit(id, path, role),
+            Kind::Alias(_) | Kind::Scalar { .. } => visit(id, path, role),
+            Kind::List { items, .. } if items.is_empty() => visit(id, path, role),
+            Kind::Map { pairs, .. } if pairs.is_empty() => visit(id, path, role),
             Kind::List { items, .. } => {
                 for (index, &item) in (0..).zip(items) {
                     path.push(Segment::Index(index));

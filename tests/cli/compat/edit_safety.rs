@@ -136,6 +136,19 @@ fn a_change_made_meanwhile_is_not_overwritten() {
 }
 
 #[test]
+fn resumed_work_drops_no_empty_value_or_alias_unasked() {
+    for theirs in ["[]", "{}", "*first"] {
+        let sandbox = Sandbox::with_keys();
+        sandbox.write("f.eyaml", "a: &first 1\n");
+        let editor = format!("echo 'theirs: {theirs}' >> f.eyaml; echo 'mine: 1' >> \"$1\"");
+        let kept = sandbox.edit("f.eyaml", &editor).run().exits(1);
+        let mut resume = sandbox.edit("f.eyaml", "true");
+        resume.args(["--resume", rescued(&kept)]);
+        resume.run().exits(1).says("(theirs): the file has");
+    }
+}
+
+#[test]
 fn a_failing_editor_or_a_blank_buffer_changes_nothing() {
     let (sandbox, original) = sandbox_with_file();
     sandbox

@@ -12,6 +12,9 @@ fn a_secret_goes_into_clear_only_after_a_yes() {
     for script in [
         "s/^a:.*/a: newpassword/",
         "s/^a:.*/a: [newpassword]/",
+        "s/^a:.*/a: {newpassword}/",
+        "s/^a:.*/a: #newpassword/",
+        "s/^a:.*/a: \\&newpassword/",
         "s/^b: 1/b: 1 # was old-password/",
     ] {
         let sandbox = Sandbox::with_keys();
