@@ -92,11 +92,22 @@ impl Keystrokes {
     /// An arrow key, or a mark round a paste: `[` or `O`, then all up to a final byte. After any
     /// other escape, rpassword would drop a character.
     fn skip_sequence(&mut self) -> io::Result<()> {
-        if !matches!(self.next_byte()?, b'[' | b'O') {
-            return self.pass(CONTROL);
+        let mut byte = self.next_byte()?;
+        if let b'[' | b'O' = byte {
+            byte = self.next_byte()?;
+            // The Linux console sends `[[A` for F1.
+            while matches!(byte, b' '..=b'?' | b'[') {
+                byte = self.next_byte()?;
+            }
+            if let b'@'..=b'~' = byte {
+                return Ok(());
+            }
         }
-        while !matches!(self.next_byte()?, b'@'..=b'~') {}
-        Ok(())
+        self.pass(CONTROL)?;
+        match byte {
+            b'\r' | b'\n' => self.pass(byte.into()),
+            _ => Ok(()),
+        }
     }
 
     fn pass(&mut self, key: char) -> io::Result<()> {

@@ -141,7 +141,7 @@ fn build_whole(bytes: &[u8], shift: usize) -> Result<Document, Error> {
     }
 }
 
-/// What [`build_whole`] gives, but sooner. None where that has to be asked.
+/// What [`build_whole`] gives, but sooner. None if only the whole parse can tell.
 fn build_abridged(bytes: &[u8], shift: usize) -> Option<Document> {
     let (text, mut cuts) = Cuts::make(bytes)?;
     let (mut parser, mut builder) = (Parser::new(&text), Builder::default());

@@ -32,7 +32,7 @@ pub(super) struct Expected {
     is_sure: bool,
     /// A flag or a config file names a private key.
     has_named_keys: bool,
-    /// One of those names GPG recipients.
+    /// A flag or a config file names GPG recipients.
     has_named_recipients: bool,
     /// For a file that no level reads: the keys of all levels, any of which will do.
     others: Vec<PublicKey>,

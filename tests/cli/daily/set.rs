@@ -231,6 +231,8 @@ fn the_prompt_stores_what_was_typed_or_nothing() {
         ("one\x1atwo", "control"),
         ("one\x01two", "control"),
         ("one\x1btwo", "control"),
+        ("one\x1b", "control"),
+        ("one\x1b[", "control"),
         ("one\u{85}two", "control"),
         ("one\u{fdd0}two", "control"),
         ("one\ntwo", "several lines"),
@@ -242,7 +244,9 @@ fn the_prompt_stores_what_was_typed_or_nothing() {
     assert!(!sandbox.path("f.eyaml").exists());
 
     let mut session = start();
-    session.send_line("no\x15p\x1b[Dwx\x7f\x01\x7f").unwrap();
+    session
+        .send_line("no\x15p\x1b[D\x1b[[Awx\x7f\x01\x7f")
+        .unwrap();
     session.exp_string("again: ").unwrap();
     session.send_line("pw").unwrap();
     session.exp_string("Added a").unwrap();
