@@ -68,6 +68,11 @@ impl Builder {
         builder
     }
 
+    /// Whether a function of this name is written in the repository, or in Puppet.
+    pub(super) fn has_function(&self, name: &str) -> bool {
+        self.puppet_functions.contains(name) || self.ruby_functions.contains(name)
+    }
+
     pub(super) fn here(&self) -> Point {
         Point {
             body: self.body,
