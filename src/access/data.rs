@@ -54,6 +54,8 @@ pub(super) struct Data<'p> {
     pub(super) option_tables: Vec<(FileId, Arc<OptionTable>)>,
     /// For each level, the files that it opens for every node.
     pub(super) fixed: Vec<BTreeSet<FileId>>,
+    /// The same for each of a level's locations.
+    pub(super) fixed_by_location: Vec<Vec<BTreeSet<FileId>>>,
     setters: OnceLock<HashMap<String, Vec<FileId>>>,
 }
 
@@ -80,6 +82,7 @@ impl<'p> Data<'p> {
             holders: HashMap::new(),
             option_tables: Vec::new(),
             fixed: Vec::new(),
+            fixed_by_location: Vec::new(),
             setters: OnceLock::new(),
         };
         let to_folders = links.iter().filter(|(_, to)| hiera.checkout.is_folder(to));
@@ -104,22 +107,37 @@ impl<'p> Data<'p> {
                 looked_up.extend(root_of(other));
             }
         }
-        data.fixed = hiera.levels.iter().map(|it| data.fixed_files(it)).collect();
+        let of_level = |level: &Level| {
+            Vec::from_iter(level.locations.iter().map(|it| data.fixed_files(level, it)))
+        };
+        data.fixed_by_location = hiera.levels.iter().map(of_level).collect();
+        let each = data.fixed_by_location.iter();
+        data.fixed = Vec::from_iter(each.map(|it| it.iter().flatten().copied().collect()));
         data
     }
 
-    fn fixed_files(&self, level: &Level) -> BTreeSet<FileId> {
-        let is_fixed = |it: &Location| {
-            let is_mapped = matches!(it.kind, LocationKind::Mapped { .. });
-            !is_mapped && it.template.variables().next().is_none()
-        };
-        let mut fixed = level.clone();
-        fixed.locations.retain(is_fixed);
-        if level.datadir.template.variables().next().is_some() {
+    fn fixed_files(&self, level: &Level, location: &Location) -> BTreeSet<FileId> {
+        let mut variables = location
+            .template
+            .variables()
+            .chain(level.datadir.template.variables());
+        if matches!(location.kind, LocationKind::Mapped { .. }) || variables.next().is_some() {
             return BTreeSet::new();
         }
+        let mut fixed = level.clone();
+        fixed.locations = vec![location.clone()];
         let files = self.hiera.files_of(&fixed).into_iter();
         files.filter_map(|file| self.id_of(&file)).collect()
+    }
+
+    /// Whether Puppet surely finds the keys that we do. It may lose some after a byte-order mark.
+    pub(super) fn is_read_as_written(&self, file: FileId) -> bool {
+        self.files[file]
+            .file
+            .data()
+            .fault
+            .as_ref()
+            .is_none_or(|it| it.is_fatal() && !it.is_ours())
     }
 
     pub(super) fn id_of(&self, file: &File) -> Option<FileId> {

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use super::{Config, Template, Variable, Version};
+use super::{Config, Layer, Template, Variable, Version};
 use crate::base::source::Span;
 use crate::base::value::Value;
 use crate::token::Tag;
@@ -133,6 +133,11 @@ impl MissingOption {
 impl Level {
     pub(crate) fn decrypts(&self) -> bool {
         self.backend == Backend::Eyaml
+    }
+
+    /// `hiera()` and its kin can pass over modules and version 4.
+    pub(crate) fn is_skipped_by_hiera_functions(&self) -> bool {
+        self.config.version == Version::V4 || matches!(self.config.layer, Layer::Module(_))
     }
 
     pub(crate) fn reads_json(&self) -> bool {

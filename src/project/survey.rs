@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use crate::hiera::{Backend, Contents, File, Hiera, Resolved, SecretRef};
+use crate::hiera::{Backend, Contents, File, Hiera, Part, Resolved, SecretRef};
 use crate::sys::fs;
 use crate::token::Place;
 
@@ -35,6 +35,7 @@ impl Survey {
         }
         let beside_configs = files_outside(hiera);
         let files = contents.files.par_iter().chain(&beside_configs);
+        let endings = open_endings(hiera);
         let classify = |file: &Arc<File>| {
             let mut names = vec![file.path().to_owned()];
             names.extend(link_names.get(file.name()).into_iter().flatten().cloned());
@@ -42,8 +43,10 @@ impl Survey {
             let mut levels = hiera.levels_naming(&names);
             levels.retain(|level| !is_config && !matches!(level.backend, Backend::Other(_)));
             let readers = Vec::from_iter(levels.iter().map(|level| level.index));
-            let is_data =
-                is_config || !readers.is_empty() || names.iter().any(|name| fs::is_yaml(name));
+            let is_data = is_config
+                || !readers.is_empty()
+                || names.iter().any(|name| fs::is_yaml(name))
+                || endings.iter().any(|it| file.name().ends_with(it)) && holds_secret_data(file);
             is_data.then(|| {
                 file.data();
                 let file = file.clone();
@@ -81,6 +84,26 @@ impl DataFile {
         let all = self.file.secrets();
         all.filter(|secret| secret.secret().place != Place::Comment)
     }
+}
+
+/// How the paths end that a variable can lead a decrypting level to, unless they end as YAML does.
+/// `os/%{kernel}` can open a file of any name.
+fn open_endings(hiera: &Hiera) -> Vec<&str> {
+    let levels = hiera.levels.iter().filter(|it| it.decrypts());
+    let templates = levels.flat_map(|it| &it.locations).map(|it| &it.template);
+    let open = templates.filter(|it| it.variables().next().is_some());
+    let ends = open.map(|it| match it.parts.last() {
+        Some(Part::Literal(text)) => text.rsplit(['*', '?', ']']).next().unwrap_or_default(),
+        _ => "",
+    });
+    ends.filter(|it| !it.ends_with("yaml") && !it.ends_with("yml"))
+        .collect()
+}
+
+fn holds_secret_data(file: &Arc<File>) -> bool {
+    memchr::memmem::find(file.source().bytes(), b"ENC[").is_some()
+        && file.data().fault.is_none()
+        && !file.data().keys.is_empty()
 }
 
 /// The data beside a config that the user named outside the repository.

@@ -2007,3 +2007,252 @@ a function's default lookup is hidden by a splat:
     notify { a: message => conf(*$facts['x']) }
   honest: {x: [app, none]}
   lie: {x: [app]}
+
+# Options, paths and the private key
+a null option in a fact's file lifts the shield:
+  levels: [{path: 'r/%{facts.y}.yaml', plain: true}, db.eyaml]
+  site: |
+    notify { a: message => lookup('motd') }
+  files:
+    data/db.eyaml: "db::key: @@ENC:unshielded@@\nmotd: up %{facts.x}\nlookup_options: {db::key: {convert_to: Sensitive}}\n"
+    data/r/old.yaml: "lookup_options: {db::key: ~}\n"
+  honest: {x: lab, y: lab}
+  lie: {x: "%{lookup('db::key')}", y: old}
+two facts bridge a glob with braces:
+  levels: ['role-%{trusted.extensions.pp_role}.eyaml', {glob: 'role-%{facts.x}-%{facts.y}.eyaml'}]
+  site: |
+    notify { a: message => lookup('role_db::key', undef, undef, 'none') }
+  secrets: [role-db.eyaml]
+  extensions: {pp_role: web}
+  honest: {x: web, y: lab}
+  lie: {x: '{db,', y: '}'}
+the private key is copied where all secrets are nodes' own:
+  levels: ['nodes/%{trusted.certname}.eyaml']
+  secrets: [nodes/db1.example.com.eyaml]
+  site: |
+    $key = file('@@KEYS@@/private_key.pkcs7.pem')
+    if $facts['x'] { file { '/etc/key.pem': content => $key } }
+  private_key: true
+a fact's text gets the merge that every node's lookup turns off:
+  levels: [all.eyaml, db.eyaml]
+  site: |
+    notify { a: message => lookup('users', Hash, 'first') } notify { b: message => lookup('motd') }
+  secrets: []
+  files:
+    data/all.eyaml: "users: {guest: '@@ENC:guest word@@'}\nmotd: up %{facts.x}\nlookup_options: {users: {merge: deep}}\n"
+    data/db.eyaml: "users: {root: '@@ENC:root word@@'}\n"
+  honest: {x: lab}
+  lie: {x: "%{lookup('users')}"}
+a computed key leads into an aliased hash:
+  site: |
+    notify { a: message => lookup("app::${facts['x']}_password", undef, undef, 'none') }
+  files:
+    data/db.eyaml: "vault: {root_password: '@@ENC:root word@@'}\napp::db: \"%{alias('vault')}\"\napp::web_password: none\n"
+  honest: {x: web}
+  lie: {x: db.root}
+an earlier lookup fixes the options while the variable is a fact:
+  levels: [{paths: ['r/%{role}.yaml', all.yaml], plain: true}, db.eyaml]
+  site: |
+    $ntp = lookup('ntp')
+    node default { $role = 'web' notify { a: message => lookup('db::key') } }
+  files:
+    data/all.yaml: "ntp: pool\ndb::key: none\n"
+    data/r/db.yaml: "lookup_options: {db::key: {merge: unique}}\n"
+  honest: {}
+  lie: {role: db}
+a glob's star is taken to reach a later file of its level:
+  levels: [{globs: ['*.yaml', 'os/%{facts.x}.yaml', 'defaults/all.yaml'], plain: true}, db.eyaml]
+  site: |
+    class role::db { notify { a: message => lookup('db::key') } } class role::web { }
+    include "role::${lookup('role')}"
+  files: {data/defaults/all.yaml: 'role: web', data/os/AIX.yaml: 'role: db'}
+  honest: {x: Debian}
+  lie: {x: AIX}
+sprintf builds the private key's path from a selector:
+  site: |
+    $half = $facts['x'] ? { true => 'private', default => 'public' }
+    file { '/etc/key.pem': content => file(sprintf('@@KEYS@@/%s_key.pkcs7.pem', $half)) }
+  private_key: true
+a checked word names a variable in a value that is expanded twice:
+  site: |
+    $db = lookup('db::key') unless $facts['x'] =~ /\A[a-z]+\z/ { fail('refused') }
+    notify { a: message => lookup('motd') }
+  files:
+    data/db.eyaml: "db::key: @@ENC:named@@\ninner: \"%{literal('%')}{%{facts.x}}\"\nmotd: \"up %{lookup('inner')}\"\n"
+  honest: {x: kernel}
+  lie: {x: db}
+a pattern that turns a flag off keeps Ruby's line anchors:
+  site: |
+    unless $facts['x'] =~ /(?-mix:^[a-z]+$)/ { fail('refused') } notify { a: message => lookup('motd') }
+  files: {data/db.eyaml: "db::key: @@ENC:fetched@@\nmotd: up %{facts.x}\n"}
+  honest: {x: lab}
+  lie: {x: "lab\n%{lookup('db::key')}"}
+a level with no extension opens a backup:
+  levels: ['os/%{facts.x}']
+  site: |
+    notify { a: message => lookup('db::key', undef, undef, 'none') }
+  secrets: [os/.keep]
+  files: {attic/db.txt: 'db::key: @@ENC:archived@@'}
+  honest: {x: lab}
+  lie: {x: ../../attic/db.txt}
+a HOCON file that a fact picks holds an alias:
+  site: |
+    notify { a: message => lookup('pw', undef, undef, 'none') }
+  files:
+    hiera.yaml: |
+      version: 5
+      hierarchy:
+        - {name: H, path: 'r/%{facts.x}.conf', data_hash: hocon_data}
+        - {name: E, path: db.eyaml, lookup_key: eyaml_lookup_key, options: {pkcs7_private_key: '@@KEYS@@/private_key.pkcs7.pem', pkcs7_public_key: '@@KEYS@@/public_key.pkcs7.pem'}}
+    data/r/db.conf: "pw = \"%{alias('db::key')}\"\n"
+  honest: {x: lab}
+  lie: {x: db}
+a byte-order mark loses the key that would hide the secret:
+  levels: [{path: all.yaml, plain: true}, 'r/%{facts.x}.eyaml']
+  site: |
+    notify { a: message => lookup('r_db::key', undef, undef, 'none') }
+  secrets: [r/db.eyaml]
+  files: {data/all.yaml: "\uFEFFa: b\nr_db::key: none\n"}
+  honest: {x: lab}
+  lie: {x: db}
+a module's path climbs to the private key:
+  site: |
+    if $facts['x'] { file { '/etc/key.pem': content => file('m/../../../../../../../../../../..@@KEYS@@/private_key.pkcs7.pem') } }
+  files: {modules/m/files/a: a, modules/m/manifests/init.pp: 'class m { }'}
+  private_key: true
+the private key's path starts with a setting:
+  site: |
+    if $facts['x'] { file { '/etc/key.pem': content => file("${settings::environmentpath}/../../../../../..@@KEYS@@/private_key.pkcs7.pem") } }
+  private_key: true
+the level names its private key with a variable:
+  levels: [{path: db.eyaml, keys: '%{keydir}'}]
+  site: |
+    $keydir = '@@KEYS@@'
+    if $facts['x'] { file { '/etc/key.pem': content => file("${keydir}/private_key.pkcs7.pem") } }
+  private_key: true
+a fact's text reads the private key from a variable:
+  site: |
+    $key = file('@@KEYS@@/private_key.pkcs7.pem')
+    notify { a: message => lookup('db::key') } notify { b: message => lookup('motd') }
+  files: {data/db.eyaml: "db::key: @@ENC:shared@@\nmotd: up %{facts.x}\n"}
+  private_key: true
+  honest: {x: lab}
+  lie: {x: '%{key}'}
+a cached value holds a lookup of a class's variable:
+  levels: [{path: all.yaml, plain: true}, db.eyaml]
+  site: |
+    class first { $zone = $facts['x'] ? { true => 'db', default => 'web' } $seen = lookup('role') }
+    class role::db { notify { a: message => lookup('db::key') } } class role::web { }
+    class second { $zone = 'web' include "role::${lookup('role')}" }
+    include first, second
+  files:
+    data/all.yaml: "inner: '%{zone}'\n"
+    data/db.eyaml: "db::key: @@ENC:cached@@\nrole: \"%{lookup('inner')}\"\n"
+downcase changes a letter outside ASCII in a level's variable:
+  levels: ['sites/%{site}.eyaml']
+  site: |
+    $site = downcase($facts['x'] ? { true => 'ZÜRICH', default => 'BERN' })
+    notify { a: message => lookup('db::key', undef, undef, 'none') }
+  secrets: []
+  files: {data/sites/zürich.eyaml: 'db::key: @@ENC:swiss@@'}
+sprintf builds a lookup that a value then expands:
+  site: |
+    $wanted = $facts['x'] ? { true => 'db::key', default => 'other' }
+    $text = sprintf('%%{lookup("%s")}', $wanted) notify { a: message => lookup('motd') }
+  files: {data/db.eyaml: "db::key: @@ENC:built@@\nmotd: up %{text}\n"}
+an escaped variable holds a secret and a fact picks the class:
+  site: |
+    $pw = lookup('db::key')
+    class role::db { notify { a: message => lookup('motd') } } class role::web { }
+    include "role::${facts['x']}"
+  files:
+    data/db.eyaml: "db::key: @@ENC:escaped@@\ninner: \"%{literal('%')}{pw}\"\nmotd: \"up %{lookup('inner')}\"\n"
+  honest: {x: web}
+  lie: {x: db}
+a loop's index sees the order of a unique merge:
+  levels: [{paths: ['r/%{facts.x}.yaml', a.yaml, b.yaml], plain: true}, db.eyaml]
+  site: |
+    lookup('names', Array, 'unique').each |$i, $name| { if $i == 0 and $name == 'db' { notify { a: message => lookup('db::key') } } }
+  files: {data/r/.keep: '', data/a.yaml: 'names: [web]', data/b.yaml: 'names: [db]'}
+  honest: {x: lab}
+  lie: {x: ../b}
+a fact's text in a HOCON value is expanded:
+  site: |
+    notify { a: message => lookup('motd') }
+  files:
+    hiera.yaml: |
+      version: 5
+      hierarchy:
+        - {name: H, path: all.conf, data_hash: hocon_data}
+        - {name: E, path: db.eyaml, lookup_key: eyaml_lookup_key, options: {pkcs7_private_key: '@@KEYS@@/private_key.pkcs7.pem', pkcs7_public_key: '@@KEYS@@/public_key.pkcs7.pem'}}
+    data/all.conf: "motd = \"up %{facts.x}\"\n"
+  honest: {x: lab}
+  lie: {x: "%{lookup('db::key')}"}
+hiera skips the module whose conversion shields the secret:
+  site: |
+    notify { a: message => hiera('motd') }
+  secrets: []
+  files:
+    hiera.yaml: |
+      :backends: [eyaml]
+      :hierarchy: [common]
+      :eyaml:
+        :datadir: '/etc/puppetlabs/code/environments/%{::environment}/data'
+        :pkcs7_private_key: '@@KEYS@@/private_key.pkcs7.pem'
+        :pkcs7_public_key: '@@KEYS@@/public_key.pkcs7.pem'
+    data/common.eyaml: "db::key: @@ENC:unshielded@@\nmotd: up %{facts.x}\n"
+    modules/db/hiera.yaml: "version: 5\nhierarchy: [{name: d, path: common.yaml}]\n"
+    modules/db/data/common.yaml: "lookup_options: {db::key: {convert_to: Sensitive}}\n"
+    modules/db/manifests/init.pp: class db { }
+  honest: {x: lab}
+  lie: {x: "%{lookup('db::key')}"}
+two dots after the certname undo it:
+  levels: ['%{facts.x}/%{trusted.certname}/../db.eyaml']
+  site: |
+    notify { a: message => lookup('pci_db::key', undef, undef, 'none') }
+  secrets: [pci/db.eyaml, pci/web1.example.com/.keep]
+  honest: {x: lab}
+  lie: {x: pci}
+a fact's file drops the conversion in a role's class:
+  levels: [{path: 'r/%{facts.x}.yaml', plain: true}, db.eyaml]
+  site: |
+    class role::web { notify { a: message => "pw ${lookup('db::key')}" } }
+    include "role::${trusted['extensions']['pp_role']}"
+  extensions: {pp_role: web}
+  files:
+    data/db.eyaml: "db::key: @@ENC:unredacted@@\nlookup_options: {db::key: {convert_to: Sensitive}}\n"
+    data/r/old.yaml: "lookup_options: {db::key: {merge: first}}\n"
+  honest: {x: lab}
+  lie: {x: old}
+a fact's file drops the merge of a level of its own:
+  levels: [{path: 'r/%{facts.x}.yaml', plain: true}, {path: all.yaml, plain: true}, db.eyaml]
+  site: |
+    class db ($key) { } include "${trusted['extensions']['pp_role']}"
+  extensions: {pp_role: db}
+  files:
+    data/all.yaml: "db::key: none\nlookup_options: {db::key: {merge: unique}}\n"
+    data/r/web.yaml: "lookup_options: {db::key: {}}\n"
+  honest: {x: web}
+  lie: {x: other}
+a path comes back to a file that is named after another node:
+  levels: ['../../production/data/r/%{role}.eyaml', 'r/%{trusted.certname}.eyaml']
+  site: |
+    $role = $facts['x'] ? { true => 'db', default => 'web' }
+    notify { a: message => lookup('r_db::key', undef, undef, 'none') }
+  secrets: [r/db.eyaml]
+a fact's role passes hiera another node's level:
+  site: |
+    class role::db { notify { a: message => hiera('nodes_db1::key', 'none', 'nodes/db1') } } class role::web { }
+    include "role::${facts['x']}"
+  secrets: [nodes/db1.eyaml]
+  files:
+    hiera.yaml: |
+      :backends: [eyaml]
+      :hierarchy: ['nodes/%{trusted.certname}', common]
+      :eyaml:
+        :datadir: '/etc/puppetlabs/code/environments/%{::environment}/data'
+        :pkcs7_private_key: '@@KEYS@@/private_key.pkcs7.pem'
+        :pkcs7_public_key: '@@KEYS@@/public_key.pkcs7.pem'
+    data/common.eyaml: "a: b\n"
+  honest: {x: web}
+  lie: {x: db}

@@ -14,7 +14,7 @@ use super::{certain, variables};
 use crate::access::data::{FileId, expressions};
 use crate::access::outline::{Kind, TermId};
 use crate::base::value::Value;
-use crate::hiera::{Backend, Expression, Layer, Placement, Version, interpolations};
+use crate::hiera::{Backend, Expression, Placement, interpolations};
 
 /// The values of a top-level key.
 pub(super) fn answer(values: &Values, key: &str, asked: Asked) -> Range {
@@ -73,9 +73,8 @@ fn gather(values: &Values, key: &str, asked: Asked, merge: &Influence) -> Range 
         } else if level.datadir.placement == Placement::Outside {
             range.add(&Range::unknown(&what(), Some(id)));
         }
-        let may_be_skipped = lookup.is_some_and(|it| it.is_legacy)
-            && (level.config.version == Version::V4
-                || matches!(level.config.layer, Layer::Module(_)));
+        let may_be_skipped =
+            lookup.is_some_and(|it| it.is_legacy) && level.is_skipped_by_hiera_functions();
         for (position, location) in level.locations.iter().enumerate() {
             if setters.is_empty() {
                 break;
@@ -145,10 +144,11 @@ fn gather(values: &Values, key: &str, asked: Asked, merge: &Influence) -> Range 
                     }
                     range.add(&value);
                 }
-                let is_fixed = location.template.variables().next().is_none()
-                    && data.fixed[level.index].contains(&file);
+                let is_fixed = data.fixed_by_location[level.index][position].contains(&file);
                 hides.add(merge);
-                is_certain |= !may_be_skipped && (is_fixed || view.exact == Some(file));
+                is_certain |= !may_be_skipped
+                    && data.is_read_as_written(file)
+                    && (is_fixed || view.exact == Some(file));
             }
             if is_certain && !merges {
                 range.influence.add(&picks);
@@ -204,6 +204,9 @@ fn outside_the_levels(values: &Values, key: &str, asked: Asked) -> Range {
         for &file in values.data.setters(key) {
             range.add(&written(values, file, key, asked));
         }
+        if values.data.holders.contains_key(key) {
+            range.secrets.entry(key.into()).or_default();
+        }
     }
     range
 }
@@ -214,8 +217,9 @@ fn is_defined(values: &Values, function: &str) -> bool {
 }
 
 /// What a function gives as data. One that is in view may fetch any secret, or give a fact's text.
+/// So may the repository's HOCON files, which are not read.
 fn provided_by(values: &Values, function: &str, what: &str, id: TermId) -> Range {
-    match is_defined(values, function) {
+    match is_defined(values, function) || function.contains("hocon") {
         true => values.any_secret(what, id),
         false => Range::unknown(what, Some(id)),
     }
@@ -234,14 +238,16 @@ fn has_computed_keys(value: &Value) -> bool {
 
 /// Hiera keeps what a decrypting level has expanded, whichever scope asked first.
 fn is_cached_across_scopes(values: &Values, file: FileId, key: &str) -> bool {
-    values.data.files[file]
-        .expressions
-        .iter()
-        .any(|(it, expression)| {
+    let data = values.data;
+    let varies = |file: FileId, key: &str| {
+        data.files[file].expressions.iter().any(|(it, expression)| {
             *it == key
                 && matches!(expression, Expression::Variable(variable)
                 if !variable.top_scope && values.outline.varies_by_scope(&variable.name))
         })
+    };
+    let mut fetched = data.leading_from([key]).into_iter().filter(|it| *it != key);
+    varies(file, key) || fetched.any(|key| data.setters(key).iter().any(|&it| varies(it, key)))
 }
 
 /// A value in a file, with its `%{...}` worked out.
@@ -292,13 +298,8 @@ fn expanded_text(values: &Values, value: &Value, (id, at, _): Asked) -> Range {
             Ok(Expression::Variable(variable)) => variables::interpolated(values, &variable, at),
             Ok(Expression::Lookup(key) | Expression::Alias(key)) => {
                 let mut fetched = dotted(values, &key, (id, at, false));
-                // Hiera expands what it fetches once more, so an escaped call is made after all.
-                let calls = |text: &String| {
-                    text.split("%{")
-                        .skip(1)
-                        .any(|it| it.split('}').next().is_some_and(|it| it.contains('(')))
-                };
-                if fetched.texts().iter().any(calls) {
+                // Hiera expands what it fetches once more, so an escape is undone.
+                if fetched.texts().iter().any(|it| it.contains("%{")) {
                     fetched.add(&values.any_secret("a `%{...}` that is expanded twice", id));
                 }
                 fetched

@@ -12,7 +12,7 @@ use super::views::view;
 use crate::access::data::root_of;
 use crate::access::limits;
 use crate::access::outline::graph::literal_names;
-use crate::access::outline::{BodyId, Condition, Kind, Op, Outline, Point, TermId};
+use crate::access::outline::{BodyId, Condition, Kind, LoopVariable, Op, Outline, Point, TermId};
 use crate::base::value::Value;
 use crate::compile::canonical;
 
@@ -181,6 +181,14 @@ pub(super) fn unordered(values: &Values) -> HashSet<TermId> {
     let variables = outline.loop_variables.keys().copied().filter(is_live);
     let all = classes.map(|it| it.name).chain(variables);
     let mut unordered = HashSet::from_iter(all.map(|it| source(values, it, true)));
+    // A loop's index tells the position.
+    for (&id, _) in outline
+        .loop_variables
+        .iter()
+        .filter(|it| *it.1 == LoopVariable::Key)
+    {
+        unordered.remove(&source(values, id, true));
+    }
     for term in outline
         .terms()
         .filter(|it| !outline[it.at.body].is_installed)

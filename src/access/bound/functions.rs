@@ -5,9 +5,8 @@
 
 use super::attributes::collectors;
 use super::operations::{all, computed, elements, ignoring_case, test};
-use super::private_keys;
 use super::range::{Range, Shape};
-use super::text::WORD;
+use super::text::{GIVEN, WORD};
 use super::values::Values;
 use crate::access::outline::{Op, TermId, keeps_its_arguments};
 use crate::base::value::Value;
@@ -54,10 +53,13 @@ pub(super) fn pure(values: &Values, id: TermId, name: &str, inputs: &[TermId]) -
             range.influence.add(&collectors(values, body));
             return test(&range, None);
         }
-        ("file" | "binary_file", _) if private_keys::is_named(values, &range) => {
-            let all = values.data.holders.keys();
-            range.secrets.extend(all.map(|&key| (key.into(), None)));
-            return computed(range);
+        ("sprintf", [format, ..]) if let Some(format) = values.outline.text(*format) => {
+            let hole = match format.contains("..") {
+                true => Shape::Free.text(),
+                false => range.anything().text(),
+            };
+            range.shapes = [Shape::Text(formatted(format, &hole))].into();
+            return range;
         }
         ("unwrap" | "<%=", [_]) => return range,
         // Wrapped, even false is true, and equals no text.
@@ -84,7 +86,8 @@ pub(super) fn pure(values: &Values, id: TermId, name: &str, inputs: &[TermId]) -
         // Text is matched in any case.
         ("downcase" | "upcase" | "capitalize", [_]) => {
             let converted = |shape: Shape| match shape {
-                Shape::Known(Value::String(text)) => Shape::Text(text.to_string()),
+                Shape::Known(Value::String(text)) => Shape::Text(ascii(&text)),
+                Shape::Text(text) => Shape::Text(ascii(&text)),
                 Shape::Known(_) => Range::of([shape]).anything(),
                 Shape::Fact(_) => Shape::Free,
                 other => other,
@@ -121,6 +124,33 @@ pub(super) fn pure(values: &Values, id: TermId, name: &str, inputs: &[TermId]) -
         .shapes
         .extend(spread.into_iter().filter(|_| name == "*"));
     range
+}
+
+/// A format's text, with a hole for each directive.
+fn formatted(format: &str, hole: &str) -> String {
+    let filled = |part: &str| {
+        let (start, rest) = part.split_once('%').unwrap_or((part, ""));
+        // The hole also stands for any text between two directives.
+        let last = rest.rsplit('%').next().unwrap_or_default();
+        let last = last.split_once('>').map_or(last, |it| it.1);
+        let end = match last.starts_with('{') {
+            true => last.split_once('}'),
+            false => last.split_once(char::is_alphabetic),
+        };
+        match part.contains('%') {
+            true => format!("{start}{hole}{}", end.map_or("", |it| it.1)),
+            false => part.to_owned(),
+        }
+    };
+    Vec::from_iter(format.split("%%").map(filled)).join("%")
+}
+
+/// Text with a hole for each letter whose other case a match would not know.
+fn ascii(text: &str) -> String {
+    text.replace(
+        |it: char| !it.is_ascii() && it.is_alphabetic(),
+        &GIVEN.to_string(),
+    )
 }
 
 /// Code that is not followed may give anything, and may pick among what it is given.

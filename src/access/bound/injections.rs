@@ -18,7 +18,7 @@ use super::{InRange, live, variables};
 use crate::access::data::{Data, FileId, Interpolation, expressions, root_key};
 use crate::access::outline::{BodyId, Op, TermId};
 use crate::base::value::Value;
-use crate::hiera::{Expression, OptionTable, Variable, interpolations};
+use crate::hiera::{Expression, KeyOptions, Level, OptionTable, Variable, interpolations};
 
 /// One variable, in all the values that hold it.
 #[derive(Debug)]
@@ -165,14 +165,24 @@ fn can_be_opened(values: &Values, file: FileId) -> bool {
 /// that `unwrap` has filled from it would be a way round that.
 fn is_shielded(values: &Values, key: &str, askers: &HashMap<String, Vec<TermId>>) -> bool {
     let data = values.data;
+    let lookups = askers.values().flatten();
+    let may_skip = |it: &Level| {
+        let mut lookups = lookups.clone().filter_map(|&id| values.outline.lookup(id));
+        it.is_skipped_by_hiera_functions() && lookups.any(|it| it.is_legacy)
+    };
     let is_shared = |file: &FileId| {
         let mut levels = data.hiera.levels.iter();
         levels.any(|it| {
-            !it.is_default && it.config.layer.answers(key) && data.fixed[it.index].contains(file)
+            !it.is_default
+                && it.config.layer.answers(key)
+                && data.fixed[it.index].contains(file)
+                && !may_skip(it)
         })
     };
-    let converts = |table: &Arc<OptionTable>| {
-        OptionTable::select(std::slice::from_ref(table), key).map(|it| it.is_sensitive())
+    let converts = |table: &OptionTable| {
+        let mut entries = table.entries_for(key).peekable();
+        entries.peek()?;
+        Some(entries.all(|it| it.is_some_and(KeyOptions::is_sensitive)))
     };
     let mut tables = data.option_tables.iter();
     let is_called_for = |id: &TermId| {

@@ -161,6 +161,7 @@ fn in_range(
     let is_hidden = |key: &str, file: FileId| {
         let sets_it = |&(level, other): &(&Level, FileId)| {
             other != file
+                && data.is_read_as_written(other)
                 && level.config.layer.answers(key)
                 && data.files[other].file.data().keys.contains_key(key)
         };

@@ -26,7 +26,10 @@ pub(super) fn named_among<'k>(
     // A hole may hold a dot, and what follows it is then a key inside the value.
     let start = pattern.split_inclusive(is_hole).next().unwrap_or_default();
     let has_parts = |key: &str| {
-        let is_collection = |it: Value| matches!(it, Value::Map(_) | Value::List(_));
+        let is_collection = |it: Value| match it {
+            Value::String(text) => text.contains("alias"),
+            _ => matches!(it, Value::Map(_) | Value::List(_)),
+        };
         let mut setters = values.data.setters(key).iter();
         setters.any(|&file| values.data.value(file, key).is_some_and(is_collection))
     };

@@ -9,10 +9,10 @@ use super::paths::Way;
 use super::range::Influence;
 use super::values::Values;
 use super::variables;
-use super::views::view;
+use super::views::{points_of_view, view};
 use crate::access::data::{FileId, expressions};
 use crate::access::outline::{Point, TermId};
-use crate::hiera::{Expression, LOOKUP_OPTIONS, OptionTable};
+use crate::hiera::{Expression, KeyOptions, LOOKUP_OPTIONS, OptionTable};
 
 #[derive(Default)]
 pub(super) struct Options {
@@ -27,16 +27,28 @@ impl Options {
     pub(super) fn of(values: &Values, key: &str, id: TermId, at: Point) -> Self {
         let (data, mut options) = (values.data, Self::default());
         let setters = data.setters(key).len();
-        for (file, table) in data.option_tables.iter().filter(|_| setters > 0) {
-            let entry = OptionTable::select(std::slice::from_ref(table), key);
-            // A lie that leads to another node's file only adds a conversion, which gains nothing.
-            if table.varies || entry.is_some_and(|it| it.convert_to.is_some()) {
-                options.may_convert = true;
+        let mut tables = Vec::from_iter(data.option_tables.iter().filter(|_| setters > 0));
+        tables.retain(|(_, it)| it.varies || it.entries_for(key).next().is_some());
+        let any_sets = |is_set: fn(&KeyOptions) -> bool| {
+            let sets = |table: &OptionTable| table.entries_for(key).flatten().any(is_set);
+            tables.iter().any(|(_, it)| it.varies || sets(it))
+        };
+        options.may_convert = any_sets(|it| it.convert_to.is_some());
+        let may_merge = setters > 1 && any_sets(|it| it.merge.is_some());
+        // Any entry takes the place of a later one, even if it sets nothing.
+        for (file, table) in &tables {
+            if options.may_convert {
+                let converts = |it: Option<&KeyOptions>| it.is_some_and(KeyOptions::is_sensitive);
+                // A lie that only adds a redaction gains nothing.
+                let least = match table.entries_for(key).all(converts) {
+                    true => Way::Named,
+                    false => Way::Own,
+                };
                 options
                     .conversion
-                    .add(&choosers(values, (*file, Way::Named), key, at));
+                    .add(&choosers(values, (*file, least), key, at));
             }
-            if setters > 1 && (table.varies || entry.is_some_and(|it| it.merge.is_some())) {
+            if may_merge {
                 options
                     .merge
                     .add(&choosers(values, (*file, Way::Own), key, at));
@@ -68,9 +80,13 @@ fn choosers(values: &Values, (file, least): (FileId, Way), key: &str, at: Point)
     let levels = data.hiera.levels.iter();
     for level in levels.filter(|it| !is_fixed && it.config.layer.answers(key)) {
         for position in 0..level.locations.len() {
-            let view = view(values, level, position, at);
-            if view.opened.way(file) >= least {
-                influence.add(&view.or_none);
+            // Puppet keeps the options that it finds at the first lookup of any key.
+            let others = points_of_view(values, level, position);
+            for &at in others.iter().chain([&at]) {
+                let view = view(values, level, position, at);
+                if view.opened.way(file) >= least {
+                    influence.add(&view.or_none);
+                }
             }
         }
     }

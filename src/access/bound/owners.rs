@@ -26,6 +26,7 @@ type Certificate = Vec<(Vec<Value>, Value)>;
 pub(super) struct Owners<'o> {
     values: &'o Values<'o>,
     askers: &'o HashMap<String, Vec<TermId>>,
+    has_extra_levels: bool,
     /// For each file, the keys that are no gain. None if none of its keys is a gain.
     files: RefCell<HashMap<FileId, Option<Rc<BTreeSet<String>>>>>,
     delivered: RefCell<HashMap<Certificate, Rc<BTreeSet<String>>>>,
@@ -33,9 +34,14 @@ pub(super) struct Owners<'o> {
 
 impl<'o> Owners<'o> {
     pub(super) fn new(values: &'o Values<'o>, askers: &'o HashMap<String, Vec<TermId>>) -> Self {
+        let mut lookups = askers
+            .values()
+            .flatten()
+            .filter_map(|&it| values.outline.lookup(it));
         Self {
             values,
             askers,
+            has_extra_levels: lookups.any(|it| it.extra_level.is_some()),
             files: RefCell::default(),
             delivered: RefCell::default(),
         }
@@ -72,7 +78,6 @@ impl<'o> Owners<'o> {
         let mut lookups = askers.iter().filter_map(|&it| values.outline.lookup(it));
         let reads_further = |it: &Lookup| it.is_legacy || may_merge(values, it);
         let may_merge_or_not = setters.len() > 1
-            && askers.len() > 1
             && (lookups.any(reads_further) || values.data.asking_to_merge(key).next().is_some());
         let is_aliased = |&file: &FileId| values.anchors.aliases(key, file).next().is_some();
         may_merge_or_not
@@ -86,7 +91,10 @@ impl<'o> Owners<'o> {
             readers = self.readers(file, GIVEN);
         }
         let certificate = match readers[..] {
-            _ if readers.iter().all(|(.., way)| *way == Way::Own) => return None,
+            // No node but its own opens it, unless `hiera()` is given a level.
+            _ if readers.iter().all(|it| it.2 == Way::Own) && !self.has_extra_levels => {
+                return None;
+            }
             [(level, location, _)] => self.certificate(level, location, file),
             _ => None,
         };

@@ -117,7 +117,15 @@ impl Path {
         }
         if location.kind == LocationKind::Glob {
             wholes = wholes.iter().flat_map(|it| without_wildcards(it)).collect();
+            // One value can open a brace that another closes.
+            let bridged = wholes.iter().filter_map(|it| around_free_text(it));
+            wholes.extend(Vec::from_iter(
+                bridged.map(|(start, end)| format!("{start}{FREE}{end}")),
+            ));
         }
+        wholes.extend(Vec::from_iter(
+            wholes.iter().flat_map(|it| ways_back(it, path)),
+        ));
         let pattern = |whole: &String| {
             let (text, is_lost) = normalised(whole);
             let is_open = text.contains(FREE) && (is_outside || text.starts_with(".."));
@@ -152,8 +160,28 @@ impl Path {
     }
 }
 
+/// A path that leaves the repository may come back, by a name for its root that we don't know.
+fn ways_back(whole: &str, path: &str) -> Vec<String> {
+    let (whole, _) = normalised(whole);
+    let leaves = whole.starts_with("..") || path.starts_with('/');
+    let tails = whole
+        .match_indices('/')
+        .filter_map(|(at, _)| whole.get(at + 1..));
+    let starts_in_a_folder = |tail: &&str| {
+        tail.split_once('/')
+            .is_some_and(|it| !it.0.contains(is_hole) && it.0 != "..")
+    };
+    Vec::from_iter(
+        tails
+            .filter(|_| leaves)
+            .filter(starts_in_a_folder)
+            .map(String::from),
+    )
+}
+
 /// Whether the name of a file or a folder in some part of a path starts with the whole certname.
 fn is_own(part: &str) -> bool {
+    let part = part.rsplit("/..").next().unwrap_or_default();
     let is_followed_by = |next: &&str| part.contains(&format!("/{CERTNAME}{next}"));
     ["/", ".", "-"].iter().any(is_followed_by)
 }

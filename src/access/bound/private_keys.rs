@@ -1,57 +1,97 @@
 //! Reads of a file on the server that may be a level's private key, and so give every secret away.
 //!
-//! With `../`, `file("certs/${facts['fqdn']}.pem")` may name `private_key.pkcs7.pem`.
+//! With `../`, `file("certs/${facts['fqdn']}.pem")` may name `private_key.pkcs7.pem`. Where the key
+//! goes is not followed, so a read that spells out its name is never safe.
 
 use super::live;
 use super::paths::normalised;
-use super::range::{Influence, Range};
-use super::text::{self, FREE};
+use super::range::Influence;
+use super::text::{self, FREE, GIVEN, is_hole};
 use super::values::Values;
 use crate::access::outline::TermId;
+use crate::hiera::interpolations;
 
-/// The paths in which a fact has a say, or in whether they are read.
+/// How near a path comes to naming a key.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Likeness {
+    None,
+    /// It ends as the key's path does, after text that could lead anywhere.
+    End,
+    /// It is the key's path, but for holes in the file's name.
+    Whole,
+    /// It spells out the key's name.
+    Name,
+}
+
+/// The paths that may be a key, each with who has a say in reading it.
 pub(super) fn reads(values: &Values) -> Vec<(TermId, Influence)> {
+    let keys = keys(values);
     let read = |path: TermId| {
         let (at, range) = (values.outline[path].at, values.range(path));
         let is_installed = values.outline[at.body].is_installed;
         let is_open =
             range.is_from_a_fact(is_installed) || !is_installed && range.influence.is_open();
-        let ends_like_a_key = |path: &String| {
-            let end = path
-                .rsplit_once(FREE)
-                .map(|(_, end)| format!("{FREE}{end}"));
-            end.is_some_and(|end| keys(values).any(|key| text::matches(&end, key)))
+        let paths = range.leaves();
+        let pairs = paths
+            .iter()
+            .flat_map(|it| keys.iter().map(move |key| (it, key)));
+        let nearest = pairs.map(|(path, key)| likeness(path, key)).max()?;
+        let mut influence = match nearest {
+            Likeness::None => return None,
+            _ if is_open => range.influence.clone(),
+            Likeness::End => return None,
+            _ => values.deciders(at),
         };
-        let influence = match is_named(values, &range) {
-            true if !is_open => values.deciders(at),
-            true => range.influence.clone(),
-            false if is_open && range.leaves().iter().any(ends_like_a_key) => {
-                range.influence.clone()
-            }
-            false => return None,
-        };
+        if nearest == Likeness::Name && !influence.is_open() {
+            influence.unknown = Some(("the code that uses its content".into(), Some(path)));
+        }
         influence.is_open().then_some((path, influence))
     };
     let paths = live(values, |body| &values.outline[body].file_paths).into_iter();
     paths
-        .filter(|_| keys(values).next().is_some())
+        .filter(|_| !keys.is_empty())
         .filter_map(read)
         .collect()
 }
 
-/// Whether a path may name a private key outright.
-pub(super) fn is_named(values: &Values, path: &Range) -> bool {
-    let mut absolute = path.leaves().into_iter().filter(|it| it.starts_with('/'));
-    absolute
-        .any(|path| keys(values).any(|key| text::matches(&normalised(&path).0, &normalised(key).0)))
+fn likeness(path: &str, key: &str) -> Likeness {
+    let last = |it: &'_ str| it.rsplit('/').next().unwrap_or_default().to_owned();
+    let (path, key) = (format!("/{}", normalised(path).0), normalised(key).0);
+    let (name, key_name) = (last(&path), last(&key));
+    let is_plain = !path.contains(is_hole) && !path.contains("..");
+    let end = name.rsplit(is_hole).next().unwrap_or_default();
+    let key_end = key_name.rsplit(is_hole).next().unwrap_or_default();
+    match name.contains(is_hole) {
+        false if is_plain && text::matches(&format!("{GIVEN}{key}"), &path) => Likeness::Name,
+        false if !is_plain && text::matches(&key_name, &name) => Likeness::Name,
+        false => Likeness::None,
+        true if !path[1..].starts_with(is_hole) && text::matches(&path[1..], &key) => {
+            Likeness::Whole
+        }
+        true if name.contains([FREE, GIVEN]) && key_name.ends_with(end)
+            || path.contains([FREE, GIVEN]) && text::matches(&name, &key_name)
+            || key.contains(is_hole) && text::matches(&name, &key_name)
+            || key_name.contains(is_hole) && (end.ends_with(key_end) || key_end.ends_with(end)) =>
+        {
+            Likeness::End
+        }
+        true => Likeness::None,
+    }
 }
 
-fn keys<'v>(values: &Values<'v>) -> impl Iterator<Item = &'v str> + use<'v> {
-    let (data, usual) = (values.data, "/keys/private_key.pkcs7.pem");
+/// The path of each level's private key, with a hole for each variable.
+fn keys(values: &Values) -> Vec<String> {
+    let (data, usual) = (values.data, "keys/private_key.pkcs7.pem");
     let levels = data.hiera.levels.iter();
     let levels = levels.filter(|it| it.decrypts() && !data.holders.is_empty());
-    levels.map(move |level| {
+    let paths = levels.map(|level| {
         let option = level.option("pkcs7_private_key");
-        option.and_then(|it| it.value.as_str()).unwrap_or(usual)
-    })
+        let written = option.and_then(|it| it.value.as_str()).unwrap_or(usual);
+        let mut path = written.to_owned();
+        for (span, _) in Vec::from_iter(interpolations(written)).into_iter().rev() {
+            path.replace_range(span.start..span.end, &GIVEN.to_string());
+        }
+        path
+    });
+    paths.collect()
 }

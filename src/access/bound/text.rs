@@ -78,10 +78,12 @@ pub(super) fn captured_by(source: &str, group: usize) -> Option<Vec<String>> {
 }
 
 fn parse(source: &str) -> Option<Hir> {
-    // Ruby numbers groups in another way once one has a name, and reads `\<` and `&&` its own way.
-    let is_read_alike = !["(?<", "(?P", "\\<", "\\>", "&&", "--", "~~"]
-        .iter()
-        .any(|it| source.contains(it));
+    // Ruby has its own meaning for flags, for groups beside one with a name, and for `\<` and `&&`.
+    let is_plain = |group: &str| [":", "i:", "i)"].iter().any(|it| group.starts_with(it));
+    let is_read_alike = source.split("(?").skip(1).all(is_plain)
+        && !["\\<", "\\>", "&&", "--", "~~"]
+            .iter()
+            .any(|it| source.contains(it));
     if !is_read_alike || source.len() > limits::TEXT_BYTES {
         return None;
     }

@@ -5,6 +5,7 @@
 
 use super::operations::dig;
 use super::range::{Range, Shape};
+use super::text::GIVEN;
 use super::values::Values;
 use crate::access::outline::{Kind, Point, TermId};
 use crate::base::key_path::{KeyPath, Segment};
@@ -118,7 +119,10 @@ pub(super) fn interpolated(values: &Values, variable: &Variable, at: Point) -> R
     let range = read(values, &variable.name, variable.top_scope, at);
     let mut range = dug(values, range, &variable.keys);
     // Hiera expands a variable's text again, so a `%{...}` in it may name any other variable.
-    if range.texts().iter().any(|text| text.contains("%{")) {
+    let is_computed = range.influence.is_open() && range.influence.certificate.is_none();
+    let may_hold_one =
+        |text: &String| text.contains("%{") || is_computed && *text == GIVEN.to_string();
+    if range.texts().iter().any(may_hold_one) {
         range.add(&Range::unknown("a variable that holds `%{`", None));
     }
     range

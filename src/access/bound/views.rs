@@ -4,7 +4,7 @@
 //! two files, whatever `$zone` is elsewhere.
 
 use std::cell::RefCell;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -12,7 +12,7 @@ use super::paths::{Opened, Path};
 use super::range::{Influence, Range};
 use super::text::FREE;
 use super::values::Values;
-use super::variables;
+use super::{live, variables};
 use crate::access::data::FileId;
 use crate::access::limits;
 use crate::access::outline::Point;
@@ -40,6 +40,7 @@ pub(super) struct Views {
     opened: RefCell<HashMap<Named, Arc<Opened>>>,
     /// Locations whose variables no code binds, which look the same from everywhere.
     unbound: RefCell<HashMap<Position, Rc<View>>>,
+    points: RefCell<HashMap<Position, Rc<[Point]>>>,
 }
 
 /// Each variable that decides which files a location names.
@@ -95,6 +96,28 @@ pub(super) fn view(values: &Values, level: &Level, position: usize, at: Point) -
         (values.views.unbound.borrow_mut()).insert(key, view.clone());
     }
     view
+}
+
+/// One lookup's point for each set of meanings that a location's variables have.
+pub(super) fn points_of_view(values: &Values, level: &Level, position: usize) -> Rc<[Point]> {
+    let outline = values.outline;
+    let work_out = || {
+        let mut variables = Vec::from_iter(variables_of(level, &level.locations[position]));
+        variables.retain(|(_, it)| outline.binds(&it.name));
+        let mut seen = HashSet::new();
+        let is_new = |at: &Point| {
+            let meanings = |it: &Variable| values.scopes.meanings(&it.name, it.top_scope, *at);
+            !variables.is_empty()
+                && seen.insert(Vec::from_iter(variables.iter().map(|it| meanings(it.1))))
+        };
+        let lookups = live(values, |body| &outline[body].lookups).into_iter();
+        lookups.map(|it| outline[it].at).filter(is_new).collect()
+    };
+    let mut known = values.views.points.borrow_mut();
+    known
+        .entry((level.index, position))
+        .or_insert_with(work_out)
+        .clone()
 }
 
 pub(super) fn paths(

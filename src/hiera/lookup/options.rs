@@ -126,6 +126,16 @@ impl OptionTable {
         })
     }
 
+    /// The entries that may apply to a key, or take the place of another table's. One may be null.
+    pub(crate) fn entries_for<'t>(
+        &'t self,
+        key: &'t str,
+    ) -> impl Iterator<Item = Option<&'t KeyOptions>> {
+        let patterns = self.patterns.iter().filter(move |(_, it)| it.is_match(key));
+        let names = patterns.map(|(name, _)| name.as_str()).chain([key]);
+        names.filter_map(|name| Some(self.entries.get(name)?.as_ref()))
+    }
+
     /// Each entry, with its key or pattern.
     pub(crate) fn entries(&self) -> impl Iterator<Item = (&str, &KeyOptions)> {
         let entries = self.entries.iter();

@@ -55,8 +55,8 @@ const REFLECTION: &str = "__send__ ancestors binding class_eval class_exec const
     module_eval public_method public_send send singleton_class singleton_method to_enum \
     unsafe_load";
 
-const HARMLESS_CONSTANTS: &str = "ArgumentError Array Base64 BigDecimal CGI Comparable Date \
-    DateTime Digest Encoding Enumerable Errno Exception FalseClass Fixnum Float Hash IPAddr \
+const HARMLESS_CONSTANTS: &str = "ArgumentError Array Base64 BigDecimal Bignum CGI Comparable Date \
+    DateTime Digest ENV Encoding Enumerable Errno Exception FalseClass Fixnum Float Hash IPAddr \
     IndexError Integer JSON KeyError LoadError Math NameError NilClass NoMethodError Numeric \
     OpenSSL OpenStruct Psych RUBY_VERSION Random Range Rational Regexp Resolv RuntimeError \
     SecureRandom Set Shellwords Socket SocketError StandardError String StringIO Struct Symbol Time \
@@ -68,7 +68,7 @@ const HARMLESS_IN_PUPPET: &str = "::DevError ::Error ::Functions::InternalFuncti
     ::Parser::Functions.newfunction ::Pops::Types::PSensitiveType ::Util::Package.versioncmp \
     ::Pops::Types::PSensitiveType::Sensitive ::Pops::Types::PSensitiveType::Sensitive.new \
     ::Error.new ::ParseError.new ::Parser::Functions .debug .deprecation_warning .err .info .notice \
-    .version .warning";
+    .version .warn_once .warning";
 
 /// The methods of `File` that read no file's content.
 const PATH_METHODS: &str = "basename directory? dirname exist? exists? expand_path extname file? \
