@@ -3,33 +3,52 @@
 //! Each node that the repository implies is compiled twice: with unknown facts, and with ordinary
 //! ones. If only the first leaves it in doubt whether the node gets a secret, facts have a say.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use rayon::prelude::*;
 
 use super::data::{Data, FileId};
 use super::node::Node;
-use super::outline::{Kind, Outline, TermId};
+use super::outline::{Kind, Outline};
 use super::search::Repository;
 use super::{LevelTrust, grants};
-use crate::compile::{self, Catalog, Certainty, Others, Place};
+use crate::base::value::Map;
+use crate::compile::{self, Catalog, Certainty, Others, Place, canonical};
 use crate::hiera::{File, SecretRef};
 
 /// Each secret in doubt, with a place where it may enter a catalog.
 pub(super) fn doubts(repo: &Repository) -> BTreeMap<SecretRef, Place> {
     let (code, data, levels) = (repo.compiler.code, repo.data, repo.levels);
-    let joins = joins(repo.scopes.outline);
-    let joins = HashSet::from_iter(joins.iter().map(start_of));
-    let of_node = |node: &compile::Node| {
-        let mut doubts = in_doubt(&code.compile(node), &joins);
+    let outline = repo.scopes.outline;
+    let (includes, declarations) = joins(outline).partition::<Vec<_>, _>(|it| it.is_an_include);
+    let declarations = HashSet::from_iter(declarations.iter().map(|it| start_of(&it.place)));
+    let includes = HashSet::from_iter(includes.iter().map(|it| start_of(&it.place)));
+    let all = &includes | &declarations;
+    let against_ordinary = |node: &compile::Node, catalog: &Catalog, excused| {
+        let mut doubts = in_doubt(catalog, excused);
         doubts.retain(|secret, _| !is_picked_by_a_fact(data, levels, secret));
         if !doubts.is_empty() {
             let mut ordinary = node.clone();
             ordinary.facts = Node::default().ordinary_facts();
             ordinary.facts.extend(node.facts.clone());
             ordinary.other_facts = Others::Absent;
-            let anyway = in_doubt(&code.compile(&ordinary), &joins);
+            let anyway = in_doubt(&code.compile(&ordinary), excused);
             doubts.retain(|secret, _| !anyway.contains_key(secret));
+        }
+        doubts
+    };
+    let of_node = |node: &compile::Node| {
+        let catalog = code.compile(node);
+        let mut doubts = against_ordinary(node, &catalog, &all);
+        // Whether such a class is declared is the bound's question. What it then does is ours.
+        let mut with_all = node.clone();
+        let classes = possible_classes(&catalog, &includes);
+        with_all
+            .classes
+            .extend(classes.into_iter().map(|it| (it, Map::new())));
+        if with_all.classes.len() > node.classes.len() {
+            let catalog = code.compile(&with_all);
+            doubts.extend(against_ordinary(&with_all, &catalog, &declarations));
         }
         doubts
     };
@@ -47,16 +66,33 @@ fn start_of(place: &Place) -> Start<'_> {
 
 /// Where a class is declared by a computed name, or in every branch. The evaluator leaves such a
 /// class in doubt even if every way leads to it, which only the bound can tell.
-fn joins(outline: &Outline) -> Vec<Place> {
+struct Join {
+    place: Place,
+    /// It passes no parameters.
+    is_an_include: bool,
+}
+
+fn joins(outline: &Outline) -> impl Iterator<Item = Join> {
     let calls = outline.bodies().flat_map(|body| &outline[body].calls);
-    let is_a_join = |id: &&TermId| {
-        outline.call(**id).is_some_and(|call| {
-            call.kind == Kind::Class
-                && (outline.known(call.name).is_none()
-                    || call.made.condition != outline[**id].at.condition)
+    calls.filter_map(|&id| {
+        let call = outline.call(id).filter(|it| it.kind == Kind::Class)?;
+        let is_a_join =
+            outline.known(call.name).is_none() || call.made.condition != outline[id].at.condition;
+        Some(Join {
+            place: outline.place(id).filter(|_| is_a_join)?,
+            is_an_include: call.named.is_empty() && call.splats.is_empty(),
         })
-    };
-    Vec::from_iter(calls.filter(is_a_join).filter_map(|&id| outline.place(id)))
+    })
+}
+
+/// The names of the classes that some places may declare.
+fn possible_classes(catalog: &Catalog, places: &HashSet<Start>) -> BTreeSet<String> {
+    let classes = catalog.resources.iter().filter(|it| {
+        &*it.type_name == "Class"
+            && it.certainty == Certainty::Possible
+            && places.contains(&start_of(it.declared.place()))
+    });
+    BTreeSet::from_iter(classes.filter_map(|it| it.title.as_str().map(canonical)))
 }
 
 fn in_doubt(catalog: &Catalog, joins: &HashSet<Start>) -> BTreeMap<SecretRef, Place> {

@@ -2256,3 +2256,357 @@ a fact's role passes hiera another node's level:
     data/common.eyaml: "a: b\n"
   honest: {x: web}
   lie: {x: db}
+
+# Hidden variables, captures, loops that end early, and references
+a local variable hides a top-scope secret for some:
+  site: |
+    $pw = lookup('db::key')
+    class app {
+      unless $facts['x'] { $pw = 'none' }
+      notify { a: message => $pw }
+    }
+    $role = 'app'
+    include $role
+a child class hides an inherited secret for some:
+  site: |
+    class params { $pw = lookup('db::key') }
+    class app inherits params {
+      unless $facts['x'] { $pw = 'none' }
+      notify { a: message => $pw }
+    }
+    $role = 'app'
+    include $role
+an argument of EPP hides a top-scope secret for some:
+  site: |
+    $pw = lookup('db::key')
+    class app {
+      notify { a: message => epp('m/a.epp', $facts['x'] ? { true => {}, default => { pw => 'none' } }) }
+    }
+    $role = 'app'
+    include $role
+  files:
+    modules/m/templates/a.epp: |
+      <%= $pw %>
+a fact includes a class before its variable is read:
+  site: |
+    class vault { $pw = lookup('db::key') }
+    class app {
+      if $facts['x'] { include vault }
+      notify { a: message => "${vault::pw}" }
+      include vault
+    }
+    $role = 'app'
+    include $role
+a later match replaces a captured secret:
+  site: |
+    class app {
+      $a = lookup('db::key') =~ /(.+)/
+      $b = $facts['x'] =~ /(.+)/
+      notify { a: message => $1 }
+    }
+    $role = 'app'
+    include $role
+  honest: {x: own}
+  lie: {x: ''}
+an earlier turn of a loop returns first:
+  site: |
+    function password() {
+      ['local', 'vault'].each |$source| {
+        if $source == 'vault' { return(lookup('db::key')) }
+        unless $facts['x'] { return('none') }
+      }
+    }
+    class app {
+      notify { a: message => password() }
+    }
+    $role = 'app'
+    include $role
+a break inside then ends a map:
+  site: |
+    class app {
+      notify { a: message => ['own', lookup('db::key')].map |$v| { $facts['x'].then |$it| { break() } $v } }
+    }
+    $role = 'app'
+    include $role
+  honest: {x: 1}
+  lie: {}
+a class reads a capture of top scope:
+  site: |
+    $is_named = $facts['x'] =~ /^([a-z]+)/
+    class app {
+      if $1 == 'db' { notify { a: message => lookup('db::key') } }
+    }
+    $role = 'app'
+    include $role
+  honest: {x: web1}
+  lie: {x: db1}
+a fact decides whether a match is tried:
+  site: |
+    class app {
+      $is_web = $facts['x'] and $trusted['certname'] =~ /^(web)/
+      if $1 { notify { a: message => lookup('db::key') } }
+    }
+    $role = 'app'
+    include $role
+a list of keys holds one in lower case:
+  site: |
+    class app {
+      $app = 'DB'
+      if $facts['x'] { notify { a: message => lookup([downcase("${app}::key"), 'other::key']) } }
+    }
+    $role = 'app'
+    include $role
+a list of keys is put in lower case:
+  site: |
+    class app {
+      $app = 'DB'
+      if $facts['x'] { ["${app}::key"].downcase.each |$key| { notify { a: message => lookup($key) } } }
+    }
+    $role = 'app'
+    include $role
+a default in a type makes a body look shared:
+  site: |
+    class app {
+      assert_type(Integer[1, default], 1)
+      $titles = $facts['x']
+      notify { $titles: message => lookup('db::key'); other: }
+    }
+    $role = 'app'
+    include $role
+  honest: {x: []}
+  lie: {x: [a]}
+a default title comes out of a hash:
+  site: |
+    class app {
+      $titles = { all => default }
+      notify { $titles['all']: message => lookup('db::key'); a: * => $facts['x'] }
+    }
+    $role = 'app'
+    include $role
+  honest: {x: {message: none}}
+  lie: {x: {}}
+an empty list of titles seems to deliver:
+  site: |
+    class app {
+      notify { []: message => lookup('db::key') }
+      if $facts['x'] { notify { b: message => lookup('db::key') } }
+    }
+    $role = 'app'
+    include $role
+a break inside then skips what every node seems to have:
+  site: |
+    class app {
+      $n = 'a'
+      [$n].each |$title_of| {
+        $facts['x'].then |$it| { break() }
+        notify { a: message => lookup('db::key') }
+      }
+    }
+    $role = 'app'
+    include $role
+  honest: {x: 1}
+  lie: {}
+a fact makes a type virtual where nothing collects:
+  site: |
+    class app {
+      $type = $facts['x'] ? { true => 'notify', default => '@notify' }
+      create_resources($type, { a => { message => lookup('db::key') } })
+    }
+    $role = 'app'
+    include $role
+a query tests the attribute that holds the secret:
+  site: |
+    class app {
+      @notify { a: message => [lookup('db::key'), $facts['x']] }
+      Notify <| message == 'wanted' |>
+    }
+    $role = 'app'
+    include $role
+  honest: {x: other}
+  lie: {x: wanted}
+a reference reads two attributes at once:
+  site: |
+    class app {
+      @notify { a: message => lookup('db::key') }
+      if $facts['x'] { notify { b: message => Notify['a']['message', 'withpath'] } }
+    }
+    $role = 'app'
+    include $role
+a reference is made from text:
+  site: |
+    class app {
+      notify { a: withpath => $facts['x'] }
+      if Type('Notify[a]')['withpath'] { notify { b: message => lookup('db::key') } }
+    }
+    $role = 'app'
+    include $role
+a reference reads a resource of a computed virtual type:
+  site: |
+    class app {
+      $type = '@notify'
+      $all = { a => { message => lookup('db::key') } }
+      create_resources($type, $all)
+      if $facts['x'] { notify { b: message => Notify['a']['message'] } }
+    }
+    $role = 'app'
+    include $role
+a fact picks a literal list that is added to a hash:
+  site: |
+    class app {
+      $extra = $facts['x'] ? { true => [], default => ['pw', 'none'] }
+      notify { a: message => { pw => lookup('db::key') } + $extra }
+    }
+    $role = 'app'
+    include $role
+a fact decides whether a sum is a hash or a list:
+  site: |
+    class app {
+      $tokens = $facts['x'] + { lookup('db::key') => 'admin' }
+      notify { a: message => $tokens.map |$key, $value| { $key } }
+    }
+    $role = 'app'
+    include $role
+  honest: {x: []}
+  lie: {x: {}}
+Sensitive.new in a piece redacts a template:
+  site: |
+    class app {
+      $text = inline_epp('<%= lookup("db::key") %><% unless $facts[x] { %><%= Sensitive.new("a") %><% } %>')
+      notify { a: message => "${text}" }
+    }
+    $role = 'app'
+    include $role
+a ninth argument of a lambda:
+  site: |
+    class app {
+      if $facts['x'] { with(1, 2, 3, 4, 5, 6, 7, 8, lookup('db::key')) |*$all| { notify { a: message => $all } } }
+    }
+    $role = 'app'
+    include $role
+an option beside default wins over a later arm:
+  site: |
+    class app {
+      case 'web' {
+        'web', default: {}
+        'web', 'db': { notify { a: message => lookup('db::key') } }
+      }
+      if $facts['x'] { notify { b: message => lookup('db::key') } }
+    }
+    $role = 'app'
+    include $role
+an override names its type in capitals:
+  site: |
+    define site::user ($pw) {
+      if $facts['x'] { notify { a: message => $pw } }
+      include redacted
+    }
+    class base { site::user { a: pw => lookup('db::key') } }
+    class redacted inherits base { Resource['Site::User', 'a'] { pw => 'none' } }
+    class app {
+      include base
+    }
+    $role = 'app'
+    include $role
+a fold reads a fact under the name of a later local:
+  site: |
+    class app {
+      $flag = $facts['x']
+      [1, 2].reduce(false) |$memo, $n| {
+        if $memo { notify { a: message => lookup('db::key') } }
+        $next = $flag
+        [1].each |$flag| { }
+        $next
+      }
+    }
+    $role = 'app'
+    include $role
+a repeated title in create_resources seems to deliver:
+  site: |
+    class app {
+      create_resources('notify', { a => { message => lookup('db::key') }, a => {} })
+      if $facts['x'] { notify { b: message => lookup('db::key') } }
+    }
+    $role = 'app'
+    include $role
+a class is destructured after a function passes it on:
+  site: |
+    class vault { $pw = lookup('db::key') }
+    class app {
+      include vault
+      [[$pw]] = flatten(Class['vault'])
+      if $facts['x'] { notify { a: message => $pw } }
+    }
+    $role = 'app'
+    include $role
+sort is given text and names a key:
+  site: |
+    class app {
+      if $facts['x'] { notify { a: message => lookup(sort('wp')) } }
+    }
+    $role = 'app'
+    include $role
+  files:
+    data/db.eyaml: |
+      pw: @@ENC:sorted@@
+a filter tests a fact in the same hash:
+  site: |
+    class app {
+      $conf = { db => lookup('db::key') } + { other => $facts['x'] }
+      notify { a: message => $conf.filter |$k, $v| { $conf['other'] } }
+    }
+    $role = 'app'
+    include $role
+a virtual defined type is realized inside a function:
+  site: |
+    define site::user { notify { a: message => lookup('db::key') } }
+    function grant($ok) { if $ok { realize(Site::User['a']) } }
+    class app {
+      @site::user { a: }
+      grant($facts['x'])
+    }
+    $role = 'app'
+    include $role
+a check in a second option of a case:
+  site: |
+    case 'a' { 'a', assert_type(Enum['web'], $facts['x']): {} }
+    class app {
+      if $facts['x'] == 'db' { notify { a: message => lookup('db::key') } }
+    }
+    $role = 'app'
+    include $role
+  honest: {x: web}
+  lie: {x: db}
+a function ends the map that calls it:
+  site: |
+    function stop_unless($ok) { unless $ok { break() } }
+    class app {
+      notify { a: message => ['own', lookup('db::key')].map |$v| { stop_unless($facts['x']) $v } }
+    }
+    $role = 'app'
+    include $role
+a fact hides a secret from inline EPP:
+  site: |
+    class app {
+      $pw = lookup('db::key')
+      notify { a: message => inline_epp('<%= $pw %>', $facts['x']) }
+    }
+    $role = 'app'
+    include $role
+  honest: {x: {pw: none}}
+  lie: {x: {}}
+a lambda hides a secret for some:
+  site: |
+    class app {
+      $pw = lookup('db::key')
+      ['a'].each |$n| {
+        unless $facts['x'] { $pw = 'none' }
+        notify { $n: message => $pw }
+      }
+    }
+    $role = 'app'
+    include $role
+a secret is a tag:
+  site: |
+    if $facts['x'] { tag(lookup('db::key')) }
+    notify { a: }
+  files: {data/db.eyaml: 'db::key: @@ENC:tagged_word@@'}

@@ -42,7 +42,8 @@ pub(super) fn rivals(values: &Values, sink: TermId) -> Option<Influence> {
     // A query may test the title or any attribute.
     let is_queried = is_overridden || call.is_virtual && !outline.collectors.is_empty();
     if is_queried {
-        let named = call.named.iter().filter(|it| it.0 != attribute.name);
+        let is_tested = |name: &String| *name != attribute.name || outline.queried.contains(name);
+        let named = call.named.iter().filter(|it| is_tested(&it.0));
         terms.extend(
             named
                 .map(|it| &it.1)
@@ -64,6 +65,7 @@ pub(super) fn rivals(values: &Values, sink: TermId) -> Option<Influence> {
     let may_be_virtual = may_be_virtual(values, call);
     if may_be_virtual {
         influence.add(&collectors(values, body));
+        influence.add(&values.naming(attribute.declaration, call));
     }
     (is_queried || may_give_way || may_be_virtual).then_some(influence)
 }
@@ -72,7 +74,6 @@ pub(super) fn rivals(values: &Values, sink: TermId) -> Option<Influence> {
 pub(super) fn may_be_virtual(values: &Values, call: &Call) -> bool {
     let may_be = |name: &String| name.starts_with(|c| c == '@' || is_hole(c));
     call.kind == Kind::Define
-        && !values.outline.collectors.is_empty()
         && values.outline.known(call.name).is_none()
         && values.range(call.name).texts().iter().any(may_be)
 }
@@ -129,10 +130,10 @@ pub(super) fn of_virtual_resources(values: &Values, name: Option<&str>) -> Range
                 .any(|(it, _)| kind(*it) == kind(id) && !outline[outline[*it].at.body].is_installed)
     };
     for (&sink, it) in &values.outline.attributes {
-        let is_virtual = values
-            .outline
-            .call(it.declaration)
-            .is_some_and(|it| it.is_virtual);
+        let is_virtual = values.outline.call(it.declaration).is_some_and(|it| {
+            it.is_virtual
+                || !outline[outline[sink].at.body].is_installed && may_be_virtual(values, it)
+        });
         if (is_virtual || is_overridden(it.declaration))
             && name.is_none_or(|name| it.name == name || it.name == "*")
         {

@@ -88,7 +88,16 @@ pub(super) fn delivered(
 
     let mut keys = BTreeSet::new();
     for &sink in bodies.iter().flat_map(|&body| &outline[body].sinks) {
-        if is_unconditional(outline, outline[sink].at, holds) && rivals(values, sink).is_none() {
+        let at = outline[sink].at;
+        let may_give_way = outline
+            .attributes
+            .get(&sink)
+            .is_some_and(|it| it.is_default);
+        if is_unconditional(outline, at, holds)
+            && outline.stops(at).next().is_none()
+            && !may_give_way
+            && rivals(values, sink).is_none()
+        {
             let mut found = BTreeSet::new();
             held(values, sink, false, &mut found, 0);
             // Something round the lookup may still drop it, as a hash's computed key can.
@@ -113,16 +122,12 @@ pub(super) fn delivered(
 /// Adds the keys whose whole value is surely part of a term's.
 fn held(values: &Values, id: TermId, mut in_text: bool, keys: &mut BTreeSet<String>, depth: usize) {
     let id = source(values, id, false);
-    let are_distinct = |pairs: &[(TermId, TermId)]| {
-        let keys = pairs
-            .iter()
-            .filter_map(|(key, _)| values.outline.known(*key));
-        HashSet::<_>::from_iter(keys).len() == pairs.len()
-    };
     let parts = match &values.outline[id].op {
         _ if depth > limits::SEARCH_DEPTH / 8 => return,
         Op::Array(parts) => parts.clone(),
-        Op::Hash(pairs) if are_distinct(pairs) => pairs.iter().map(|(_, value)| *value).collect(),
+        Op::Hash(pairs) if values.outline.has_distinct_keys(pairs) => {
+            pairs.iter().map(|(_, value)| *value).collect()
+        }
         // Text would hold only the redaction of a Sensitive value.
         Op::Pure(name, parts)
             if parts.len() == 1 && (name == "Sensitive" && !in_text || name == "unwrap") =>

@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 use super::attributes;
 use super::range::Influence;
 use super::values::Values;
-use crate::access::outline::{BodyId, Call, Kind, Point, TermId};
+use crate::access::outline::{BodyId, Call, Kind, Op, Point, TermId};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum Question {
@@ -28,6 +28,15 @@ impl Values<'_> {
     pub(super) fn deciders_within(&self, at: Point) -> Influence {
         let mut influence = self.conditions(at).unwrap_or_default();
         for stop in self.outline.stops(at) {
+            influence.add(&self.range(stop).influence.clone().deciding_at(stop));
+        }
+        influence
+    }
+
+    /// Who has a say in whether an earlier turn of a loop round a point has left it.
+    pub(super) fn leavers(&self, at: Point) -> Influence {
+        let (mut influence, stops) = (Influence::default(), self.outline.stops(at));
+        for stop in stops.filter(|&it| matches!(self.outline[it].op, Op::Left(_))) {
             influence.add(&self.range(stop).influence.clone().deciding_at(stop));
         }
         influence

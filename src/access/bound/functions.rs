@@ -88,7 +88,7 @@ pub(super) fn pure(values: &Values, id: TermId, name: &str, inputs: &[TermId]) -
             let converted = |shape: Shape| match shape {
                 Shape::Known(Value::String(text)) => Shape::Text(ascii(&text)),
                 Shape::Text(text) => Shape::Text(ascii(&text)),
-                Shape::Known(_) => Range::of([shape]).anything(),
+                Shape::Known(_) | Shape::Many(_) => Range::of([shape]).anything(),
                 Shape::Fact(_) => Shape::Free,
                 other => other,
             };
@@ -105,6 +105,10 @@ pub(super) fn pure(values: &Values, id: TermId, name: &str, inputs: &[TermId]) -
         ("map", [_, result]) => range.shapes = shapes_of(result),
         ("filter", [collection, _]) => range.shapes = elements(&values.range(*collection)).shapes,
         ("keys", [hash]) => range.shapes = shapes_of(hash).iter().flat_map(Shape::keys).collect(),
+        // Given text, these rearrange its characters.
+        ("unique" | "sort", _) if !range.shapes.iter().all(Shape::is_collection) => {
+            return computed(range);
+        }
         ("*" | "unique" | "sort" | "values", [_]) | ("union" | "concat" | "merge", _) => {
             range.shapes = members().collect();
         }
@@ -177,19 +181,18 @@ fn picking_among(values: &Values, id: TermId, inputs: &[TermId]) -> Range {
 /// The arguments that can keep part of another one out of the result.
 fn overriding(values: &Values, name: &str, inputs: &[TermId]) -> Vec<TermId> {
     let outline = values.outline;
+    let may_be_a_hash =
+        || (all(values, inputs).shapes.iter()).any(|it| it.is_a_hash() || !it.is_collection());
     let may_replace = |id: &TermId| match &outline[values.scopes.behind(*id)].op {
         Op::Hash(pairs) if name != "deep_merge" => {
             pairs.iter().any(|(key, _)| outline.known(*key).is_none())
         }
         // A list that is added to a hash gives it entries.
-        Op::Array(_) => {
-            (all(values, inputs).shapes.iter()).any(|it| it.is_a_hash() || !it.is_collection())
+        Op::Array(_) => may_be_a_hash(),
+        _ => {
+            let is_a_list = |it: &Shape| matches!(it, Shape::Known(Value::List(_)));
+            !values.range(*id).shapes.iter().all(is_a_list) || may_be_a_hash()
         }
-        _ => !values
-            .range(*id)
-            .shapes
-            .iter()
-            .all(|it| matches!(it, Shape::Known(Value::List(_)))),
     };
     match name {
         // A separator or a prefix appears only if there are elements.

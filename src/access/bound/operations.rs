@@ -5,7 +5,7 @@
 use super::attributes::of_virtual_resources;
 use super::functions::{opaque, pure};
 use super::guards::allowed_by;
-use super::range::{Range, Shape};
+use super::range::{Influence, Range, Shape};
 use super::text::{self, WORD};
 use super::values::Values;
 use super::variables;
@@ -101,8 +101,15 @@ pub(super) fn range(values: &Values, id: TermId, op: &Op) -> Range {
         }
         Op::In(a, b) => test(&all(values, &[*a, *b]), None),
         Op::AnyVariable => in_view(values, id),
-        Op::Capture(tests, group) => capture(values, tests, *group),
+        Op::Capture(tests, group) => capture(values, id, tests, *group),
         Op::Parameter(value, declared) => parameter(values, id, *value, *declared),
+        // `[$a, $b] = Class['x']` gives that class's variables. A reference is among the unknown values.
+        Op::Pure(name, inputs)
+            if let ("[]=", &[value, _]) = (name.as_str(), &inputs[..])
+                && values.range(value).influence.unknown.is_none() =>
+        {
+            pure(values, id, name, &[value])
+        }
         Op::Pure(name, inputs) => pure(values, id, name, inputs),
         Op::Opaque(what, inputs) => opaque(values, id, what, inputs),
         // With a title, a resource's type leads to its attributes.
@@ -347,9 +354,19 @@ fn in_view(values: &Values, id: TermId) -> Range {
     range
 }
 
-fn capture(values: &Values, tests: &[TermId], group: usize) -> Range {
-    let mut range = Range::known(Value::Null);
-    for &id in tests {
+fn capture(values: &Values, read: TermId, tests: &[TermId], group: usize) -> Range {
+    let (outline, mut range) = (values.outline, Range::known(Value::Null));
+    let mut conditions = outline.conditions(outline[read].at);
+    // Unless one of its own has matched, a body sees the captures of top scope.
+    let has_matched =
+        conditions.any(|(_, it)| it.holds && tests.contains(&values.scopes.behind(it.test)));
+    let is_main = outline.root(outline[read].at.body) == BodyId::TOP;
+    let outer = outline
+        .outer_matches
+        .iter()
+        .filter(|_| !has_matched && !is_main);
+    let mut rivals = Influence::default();
+    for &id in tests.iter().chain(outer) {
         let (Op::Matches(subject, option) | Op::In(subject, option)) = values.outline[id].op else {
             continue;
         };
@@ -365,9 +382,11 @@ fn capture(values: &Values, tests: &[TermId], group: usize) -> Range {
             }
             _ => part = computed(part),
         }
-        part.picked_by(&part.influence.clone().deciding_at(id));
+        part.influence.add(&values.deciders_within(outline[id].at));
+        rivals.add(&part.influence.clone().deciding_at(id));
         range.add(&part);
     }
+    range.picked_by(&rivals);
     range
 }
 

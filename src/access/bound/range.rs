@@ -156,7 +156,7 @@ impl Range {
 
     /// Whether it may be text whose case is not known.
     pub(super) fn has_any_case(&self) -> bool {
-        self.shapes.iter().any(|it| matches!(it, Shape::Text(_)))
+        self.shapes.iter().any(Shape::has_any_case)
     }
 
     /// Adds another alternative.

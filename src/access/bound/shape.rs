@@ -56,6 +56,7 @@ impl Shape {
             digest: hasher.finish(),
             is_free: members.iter().any(Self::is_free),
             is_loose: members.iter().all(Self::is_loose),
+            has_any_case: members.iter().any(Self::has_any_case),
             entries,
             members,
         }))
@@ -72,6 +73,13 @@ impl Shape {
                     .map(|(keys, values)| (keys.clone(), all(values))),
             )),
             None => Self::many(all(&self.members())),
+        }
+    }
+
+    pub(super) fn has_any_case(&self) -> bool {
+        match self {
+            Self::Many(parts) => parts.has_any_case,
+            _ => matches!(self, Self::Text(_)),
         }
     }
 
@@ -217,6 +225,7 @@ pub(super) struct Parts {
     digest: u64,
     is_free: bool,
     is_loose: bool,
+    has_any_case: bool,
     /// Only for what is surely a hash.
     entries: Option<Vec<Entry>>,
     members: Vec<Shape>,

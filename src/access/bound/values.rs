@@ -216,6 +216,9 @@ impl<'v> Values<'v> {
             if let Some(conditions) = self.conditions(self.outline[arm].at) {
                 let mut value = Range::clone(&self.range(arm));
                 value.picked_by(&conditions);
+                if !value.secrets.is_empty() {
+                    value.picked_by(&self.leavers(self.outline[arm].at));
+                }
                 range.add(&value);
             }
         }

@@ -4,9 +4,10 @@
 //! it too, a node that sends that fact gets no catalog.
 
 use super::operations::dig;
-use super::range::{Range, Shape};
+use super::range::{Influence, Range, Shape};
 use super::text::GIVEN;
 use super::values::Values;
+use crate::access::outline::scopes::Meanings;
 use crate::access::outline::{Kind, Point, TermId};
 use crate::base::key_path::{KeyPath, Segment};
 use crate::base::value::Value;
@@ -25,8 +26,13 @@ pub(super) fn read(values: &Values, name: &str, is_top: bool, at: Point) -> Rang
     if meanings.assignments.iter().any(is_in_a_node_block) && outline.node_blocks.len() > 1 {
         range.influence.certificate.get_or_insert("certname".into());
     }
+    if !range.secrets.is_empty() && meanings.only().is_none() {
+        range.picked_by(&rivals(values, name, &meanings));
+    }
     for &template in &meanings.passed_to {
-        range.add(&values.argument(template, name, usize::MAX));
+        let passed = values.argument(template, name, usize::MAX);
+        range.picked_by(&passed.influence);
+        range.add(&passed);
     }
     if meanings.is_unread {
         range.add(&Range::unknown(
@@ -43,6 +49,22 @@ pub(super) fn read(values: &Values, name: &str, is_top: bool, at: Point) -> Rang
     values
         .guards
         .narrowed_variable(values, &meanings, range.settled())
+}
+
+/// Who has a say in whether one assignment hides another, or has been made by now.
+fn rivals(values: &Values, name: &str, meanings: &Meanings) -> Influence {
+    let (outline, mut influence) = (values.outline, Influence::default());
+    for &id in &meanings.assignments {
+        let at = outline[id].at;
+        influence.add(&values.deciders_within(at));
+        if outline.binds_any_name(id) {
+            influence.add(&values.range(id).influence.clone().deciding_at(id));
+        }
+        if name.contains("::") && meanings.may_be_unassigned {
+            influence.add(&values.declarers_of(outline.root(at.body)));
+        }
+    }
+    influence
 }
 
 fn unassigned(values: &Values, name: &str) -> Range {

@@ -164,6 +164,13 @@ impl Builder {
         self.mark_assigned(name.into());
     }
 
+    pub(super) fn note_match(&mut self, test: TermId) {
+        self.matches.push(test);
+        if let Kind::Top | Kind::Node = self.root().kind {
+            self.outline.outer_matches.push(test);
+        }
+    }
+
     pub(super) fn note_binder(&mut self, name: &str) {
         let binders = self.outline.binders.entry(name.into()).or_default();
         binders.push(self.body);

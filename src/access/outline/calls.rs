@@ -16,6 +16,9 @@ use crate::puppet::{Call, Expr, ExprKind, Lambda, UnaryOp};
 /// The positions that `*$list` is taken to fill.
 const SPLAT_ARGUMENTS: usize = 16;
 
+/// The positions that a lambda's `*$rest` may take. Only `with` passes many.
+const REST_ARGUMENTS: usize = 256;
+
 pub(super) fn lower(b: &mut Builder, call: &Call) -> TermId {
     let (given, lambda) = (lower_all(b, &call.arguments), call.lambda.as_ref());
     let is_splat = |it: &Expr| matches!(it.kind, ExprKind::Unary(UnaryOp::Splat, _));
@@ -116,6 +119,13 @@ fn plain(b: &mut Builder, name: &str, arguments: &[TermId]) -> Option<TermId> {
             let fqdn = plain(b, "fact", &[fqdn])?;
             Op::Pure(name.into(), [arguments, &[fqdn]].concat())
         }
+        ("new", [kind, rest @ ..]) if let Op::Type(kind, _) = &b.outline[*kind].op => {
+            return plain(b, &kind.clone(), rest);
+        }
+        // Text can be made into a reference to a resource.
+        ("Type" | "Resource" | "Class" | "Init", _) => {
+            Op::Opaque("a parameter of a resource".into(), arguments.to_vec())
+        }
         ("getparam", &[reference, name]) => {
             let what = "a parameter of a resource";
             Op::Index(b.add(Op::Opaque(what.into(), vec![reference])), name)
@@ -159,10 +169,7 @@ fn effect(b: &mut Builder, name: &str, arguments: &[TermId]) -> Option<TermId> {
         }
         ("create_resources", [kind, resources, defaults @ ..]) => {
             let each = match &b.outline[*resources].op {
-                Op::Hash(pairs)
-                    if pairs.len() == 1
-                        || pairs.iter().all(|it| b.outline.known(it.0).is_some()) =>
-                {
+                Op::Hash(pairs) if pairs.len() == 1 || b.outline.has_distinct_keys(pairs) => {
                     pairs.clone()
                 }
                 _ => {
@@ -194,7 +201,10 @@ fn effect(b: &mut Builder, name: &str, arguments: &[TermId]) -> Option<TermId> {
             let collector = b.add(Op::Pure("realize".into(), titles.collect()));
             b.outline.collectors.push(collector);
         }
-        ("tag", _) => b.outline.tags.extend(arguments),
+        ("tag", _) => {
+            b.outline.tags.extend(arguments);
+            arguments.iter().for_each(|&it| _ = b.sink(it));
+        }
         _ if functions::is_silent(name) => {}
         _ => return None,
     }
@@ -234,7 +244,9 @@ pub(super) fn run(
     b.lambda(|b| {
         for (position, parameter) in lambda.parameters.iter().enumerate() {
             let given = match parameter.captures_rest {
-                true => Some(b.add(Op::Array((position..8).filter_map(&argument).collect()))),
+                true => Some(b.add(Op::Array(
+                    (position..REST_ARGUMENTS).filter_map(&argument).collect(),
+                ))),
                 false => argument(position),
             };
             let default = parameter.default.iter().map(|it| expressions::lower(b, it));

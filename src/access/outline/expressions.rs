@@ -97,7 +97,11 @@ fn computed(b: &mut Builder, expr: &Expr) -> TermId {
         ExprKind::Resource(kind, bodies) => resources::lower(b, kind, bodies),
         ExprKind::Amend(target, attributes) => resources::amend(b, target, attributes),
         ExprKind::Collect(_, query) => {
+            let first = b.here().order;
             let tests = query.iter().map(|query| lower(b, query)).collect();
+            let words = (first..b.here().order).filter_map(|it| b.outline.text(TermId(it)));
+            let words = Vec::from_iter(words.map(String::from));
+            b.outline.queried.extend(words);
             let collector = b.add(Op::Pure("realize".into(), tests));
             b.outline.queries.extend(query.iter().map(|_| collector));
             b.outline.collectors.push(collector);
@@ -140,7 +144,10 @@ fn access(b: &mut Builder, base: &Expr, keys: &[Expr]) -> Op {
     let base = lower(b, base);
     match lower_all(b, keys)[..] {
         [key] => Op::Index(base, key),
-        ref keys => Op::Pure("[]".into(), [&[base], keys].concat()),
+        ref keys => {
+            let each = Vec::from_iter(keys.iter().map(|&key| b.add(Op::Index(base, key))));
+            Op::Pure("[]".into(), [&[base], keys, &each].concat())
+        }
     }
 }
 
@@ -186,7 +193,7 @@ fn binary(b: &mut Builder, operator: BinaryOp, left: &Expr, right: &Expr) -> Op 
         BinaryOp::In => {
             let test = b.add(Op::In(left, right));
             if b.outline.known(right).is_none() || b.outline.known(left).is_none() {
-                b.matches.push(test);
+                b.note_match(test);
             }
             Op::Same(test)
         }
@@ -208,7 +215,7 @@ pub(super) fn as_regex(b: &mut Builder, id: TermId) -> TermId {
 pub(super) fn matches(b: &mut Builder, subject: TermId, option: TermId) -> TermId {
     let test = b.add(Op::Matches(subject, option));
     if !matches!(b.outline[option].op, Op::Known(_) | Op::Type(..)) {
-        b.matches.push(test);
+        b.note_match(test);
     }
     test
 }
@@ -223,9 +230,7 @@ fn assign(b: &mut Builder, target: &Expr, value: TermId) {
                         let position = b.known(Value::Integer(position));
                         Op::Index(value, position)
                     }
-                    // `[$a, $b] = Class['x']` and a hash both give their entries by name.
-                    Op::Pure(..) => Op::Pure("[]".into(), vec![value]),
-                    _ => Op::Pure("[]".into(), vec![value, b.add(Op::AnyVariable)]),
+                    _ => Op::Pure("[]=".into(), vec![value, b.add(Op::AnyVariable)]),
                 };
                 let element = b.add(element);
                 assign(b, target, element);
@@ -244,17 +249,33 @@ fn case(
     let subject = lower(b, subject);
     let is_default = |test: &Expr| matches!(test.kind, ExprKind::Default);
     let default = branches.iter().find(|it| it.tests.iter().any(is_default));
-    // `'a', default: {...}` counts as the default alone, which it runs for 'a' as well.
-    // `$x, default:` also gets an empty arm, so that `$x` has its say in the others.
+    // `'a', default: {...}` counts as the default alone, which it runs for 'a' as well. It also gets
+    // an empty arm if its other options are computed, or if a later arm may match them too.
     let has_default = |branch: &Branch| branch.tests.iter().any(is_default);
     let is_computed = |test: &Expr| !is_default(test) && constant(test).is_none();
-    let arms = (branches.iter()).filter(|it| !has_default(it) || it.tests.iter().any(is_computed));
+    let is_an_arm = |(position, it): &(usize, &Branch)| {
+        !has_default(it)
+            || it.tests.iter().any(is_computed)
+            || it.tests.len() > 1 && position + 1 < branches.len()
+    };
+    let arms = branches.iter().enumerate().filter(is_an_arm).map(|it| it.1);
     let outer = b.matches.len();
     let test = |b: &mut Builder, branch: &&Branch| {
         b.matches.truncate(outer);
         let mut any = None;
         for option in &branch.tests {
-            let option = lower(b, option);
+            // A later option is not worked out once an earlier one has matched.
+            let option = match any.filter(|_| is_computed(option)) {
+                Some(any) if !matches!(option.kind, ExprKind::Regex(_)) => {
+                    let (goes_on, mut value) = (b.add(Op::Not(any)), any);
+                    b.only_if(goes_on, |b| {
+                        value = lower(b, option);
+                        value
+                    });
+                    value
+                }
+                _ => lower(b, option),
+            };
             let test = matches(b, subject, option);
             any = Some(any.map_or(test, |any| b.add(Op::Or(any, test))));
         }

@@ -257,6 +257,10 @@ pub(super) struct Outline {
     pub(super) collectors: Vec<TermId>,
     /// The collectors among those that test an attribute or a tag.
     pub(super) queries: Vec<TermId>,
+    /// The words in those queries, among which are the attributes that they test.
+    pub(super) queried: HashSet<String>,
+    /// The matches at top scope and in node blocks, whose captures all code may see.
+    pub(super) outer_matches: Vec<TermId>,
     /// The `Element` terms that a loop binds.
     pub(super) loop_variables: HashMap<TermId, LoopVariable>,
     /// The `HasAny` terms that start a loop, and not a declaration.
@@ -349,6 +353,12 @@ impl Outline {
         self.known(id)?.as_str()
     }
 
+    /// Whether a hash's keys are all written out, and none twice.
+    pub(super) fn has_distinct_keys(&self, pairs: &[(TermId, TermId)]) -> bool {
+        let keys = pairs.iter().filter_map(|(key, _)| self.known(*key));
+        HashSet::<_>::from_iter(keys).len() == pairs.len()
+    }
+
     pub(super) fn call(&self, id: TermId) -> Option<&Call> {
         match &self[id].op {
             Op::Call(call) => Some(call),
@@ -411,6 +421,12 @@ impl Outline {
     /// Whether any code binds a variable, or may do so.
     pub(super) fn binds(&self, name: &str) -> bool {
         name.contains("::") || self.binders.contains_key(name) || self.binders.contains_key("*")
+    }
+
+    /// Whether an assignment stands for each entry of a computed hash that a template is passed.
+    pub(super) fn binds_any_name(&self, id: TermId) -> bool {
+        let all = self[self[id].at.body].bindings.get("*");
+        all.is_some_and(|it| it.contains(&id))
     }
 
     /// Whether a variable may differ from one lookup to the next on the same node.

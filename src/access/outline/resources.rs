@@ -18,8 +18,9 @@ pub(super) fn lower(b: &mut Builder, kind: &Expr, bodies: &[(Expr, Vec<Attribute
     let mut shared = Vec::new();
     let may_be_default = |title: &Expr| match &title.kind {
         ExprKind::Array(titles) => titles.iter().any(is_default),
-        ExprKind::Variable(_) => b.has_default_as_a_value && bodies.len() > 1,
-        _ => is_default(title),
+        ExprKind::Default => true,
+        ExprKind::String(_) | ExprKind::Name(_) | ExprKind::Template(_) => false,
+        _ => b.has_default_as_a_value && bodies.len() > 1,
     };
     for (_, attributes) in Vec::from_iter(bodies.iter().filter(|(title, _)| may_be_default(title)))
     {
@@ -36,7 +37,7 @@ pub(super) fn lower(b: &mut Builder, kind: &Expr, bodies: &[(Expr, Vec<Attribute
 /// The name in `file`, `File`, `Resource['file']` or `$type`.
 fn type_name(b: &mut Builder, kind: &Expr) -> TermId {
     match &kind.kind {
-        ExprKind::Type(name) => b.known(canonical(name)),
+        ExprKind::Type(name) | ExprKind::String(name) => b.known(canonical(name)),
         ExprKind::Access(base, keys) => match (&base.kind, keys.first()) {
             (ExprKind::Type(name), Some(key)) if name == "Resource" => type_name(b, key),
             (ExprKind::Type(_), _) => type_name(b, base),
@@ -105,7 +106,11 @@ pub(super) fn declare(
         }
         declaration
     };
-    if let Op::Known(_) | Op::Join(_) = b.outline[titles].op {
+    let mut has_a_title = matches!(b.outline[titles].op, Op::Join(_));
+    if let Some(written) = b.outline.known(titles) {
+        written.visit_strings(&mut |_| has_a_title = true);
+    }
+    if has_a_title {
         run(b);
     } else {
         let any = b.add(Op::HasAny(titles));

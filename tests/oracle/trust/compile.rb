@@ -37,7 +37,7 @@ def compile(loader, environment, attempt)
     node.trusted_data = trusted.to_h
     node.classes = (attempt['classes'] || {}).merge('probe' => attempt.slice('keys', 'merge').compact)
     resources = Puppet::Parser::Compiler.compile(node).resources.reject(&:virtual?)
-    { 'catalog' => text_of(resources.map { |resource| [resource.title, resource.to_hash.values] }) }
+    { 'catalog' => text_of(resources.map { |resource| [resource.title, resource.to_hash.values, resource.tags.to_a] }) }
   end
 rescue StandardError => e
   { 'error' => e.message }
