@@ -1,6 +1,6 @@
 //! Finds secrets that an edit has left in clear.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use super::view::{Shown, View};
 use crate::base::diagnostic::Diagnostic;
@@ -94,6 +94,11 @@ fn replaced_by_clear_text(
     };
     let encrypted: HashSet<_> = after.secrets.iter().filter_map(node_of).collect();
 
+    let has_moved = |secret: &Secret| {
+        kept.contains(&secret.token.span)
+            || remaining.contains(&secret.token.ciphertext(old.source.bytes()))
+    };
+
     let mut secrets = HashMap::new();
     for secret in &old.file.secrets {
         if let Place::Value {
@@ -105,7 +110,7 @@ fn replaced_by_clear_text(
             secrets.insert(key, secret);
         }
     }
-    let mut found = Vec::new();
+    let mut found = BTreeSet::new();
     new.visit_scalars(|id, path, role| {
         // `[new]`, with a marker's brackets left on, is a list under the secret's key.
         let mut above = (1..=path.segments().len())
@@ -115,20 +120,11 @@ fn replaced_by_clear_text(
         else {
             return;
         };
-        let is_reference = text.starts_with("%{") && text.ends_with('}');
         let is_blank = new
             .value(id)
             .scalar_text()
             .is_some_and(|text| text.is_empty());
-        // YAML reads `{new}` as a key with no value, and `#new`, `!new` and `&new` as no value.
-        let is_mistyped = || {
-            let line = result.slice(result.line_span(new.node(id).span.start));
-            let is_new = |word| memchr::memmem::find(old.source.bytes(), word).is_none();
-            let mut words = line.split(u8::is_ascii_whitespace);
-            secret.place.key() != Some(path) && new.node(id).span.range().is_empty()
-                || words.any(|it| matches!(it, [b'#' | b'!' | b'&', _, ..]) && is_new(it))
-        };
-        if is_reference || is_blank && !is_mistyped() || encrypted.contains(&id) {
+        if is_reference(text) || is_blank || encrypted.contains(&id) {
             return;
         }
         // The items of a list change places when one is added or removed.
@@ -137,15 +133,47 @@ fn replaced_by_clear_text(
             .iter()
             .any(|it| matches!(it, Segment::Index(_)));
         let may_move = is_in_list || secret.place.key() != Some(path);
-        let has_moved = || {
-            kept.contains(&secret.token.span)
-                || remaining.contains(&secret.token.ciphertext(old.source.bytes()))
-                || was_clear.contains(&(path.segments().first().cloned(), Some(text)))
-        };
-        if !(may_move && has_moved()) {
-            let message = "this value was encrypted, and its new text is in clear";
-            found.push(Diagnostic::new(message).at(secret.location(old.source)));
+        let is_old = || was_clear.contains(&(path.segments().first().cloned(), Some(text)));
+        if !(may_move && (has_moved(secret) || is_old())) {
+            found.insert(secret.location(old.source));
         }
     });
-    Some(found)
+
+    // YAML reads `{new}` as a key with no value, and `#new`, `!new` and `&new` as no value.
+    let old_words = HashSet::<_>::from_iter(words(old.source.bytes()).chain([&b"null"[..]]));
+    for (key, secret) in secrets.iter().filter(|(_, it)| !has_moved(it)) {
+        let value = new.find(key).filter(|id| !encrypted.contains(id));
+        let Some(id) = value.filter(|&id| !new.text(id).is_some_and(is_reference)) else {
+            continue;
+        };
+        let text = result.slice(with_comments(result, new.node(id).span));
+        if token::scan(text).tokens.is_empty() && words(text).any(|it| !old_words.contains(it)) {
+            found.insert(secret.location(old.source));
+        }
+    }
+    let message = "this value was encrypted, and its new text is in clear";
+    Some(Vec::from_iter(
+        found.into_iter().map(|at| Diagnostic::new(message).at(at)),
+    ))
+}
+
+fn is_reference(text: &str) -> bool {
+    text.starts_with("%{") && text.ends_with('}')
+}
+
+fn words(text: &[u8]) -> impl Iterator<Item = &[u8]> {
+    let parts = text.split(|it| it.is_ascii_whitespace() || b"{}[],:#&!*|>~'\"".contains(it));
+    parts.filter(|it| !it.is_empty() && *it != b"-")
+}
+
+/// A value's whole lines, and the comment lines that follow them.
+fn with_comments(source: &Source, value: Span) -> Span {
+    let last = value.end.saturating_sub(1).max(value.start);
+    let end = source.line_span(last).end;
+    let rest = source.bytes().get(end..).unwrap_or_default();
+    let comments = rest
+        .split_inclusive(|&byte| byte == b'\n')
+        .take_while(|line| matches!(line.trim_ascii(), [] | [b'#', ..]));
+    let length: usize = comments.map(<[u8]>::len).sum();
+    Span::new(source.line_span(value.start).start, end + length)
 }

@@ -14,6 +14,10 @@ fn a_secret_goes_into_clear_only_after_a_yes() {
         "s/^a:.*/a: [newpassword]/",
         "s/^a:.*/a: {newpassword}/",
         "s/^a:.*/a: #newpassword/",
+        "s/^a:.*/a: # newpassword/",
+        "s/^a:.*/a: [] #newpassword/",
+        "s/^a:.*/a: {newpassword: \"\"}/",
+        "s/^a:.*/a:/; s/^b: 1/  #newpassword/",
         "s/^a:.*/a: \\&newpassword/",
         "s/^b: 1/b: 1 # was old-password/",
     ] {
