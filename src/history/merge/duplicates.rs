@@ -46,17 +46,16 @@ pub(super) fn settle(
         let meaning = |document: &Document, id| by_meaning(document.value(id), values);
         let [first, second] = duplicate.entries.map(|it| meaning(&document, it.value));
         let lines = duplicate.lines(&merged, &document);
+        let mut differing = "values";
         if first == second {
-            // A comment is no part of the value, and may hold a secret. Both entries then stay.
-            let loses_nothing = |&[earlier, later]: &[Span; 2]| {
-                !merged.slice(later).contains(&b'#') || merged.slice(earlier) == merged.slice(later)
+            let Some(lines) = lines else {
+                continue;
             };
-            edits.extend(
-                lines
-                    .filter(loses_nothing)
-                    .map(|[_, later]| (later, Vec::new())),
-            );
-            continue;
+            if let Some(spare) = spare_entry(&merged, lines) {
+                edits.push((spare, Vec::new()));
+                continue;
+            }
+            differing = "comments";
         }
         if let Some([earlier, later]) = lines {
             let own = ours.find(&duplicate.key).map(|id| meaning(&ours, id));
@@ -72,8 +71,10 @@ pub(super) fn settle(
             key: Some(duplicate.key),
             ..Location::file(request.path)
         };
-        let problem = Diagnostic::new("both sides added this key, with values that may differ")
-            .help("keep one of the two with `eyaml edit`, then `git add` the file");
+        let problem = Diagnostic::new(format!(
+            "both sides added this key, with {differing} that may differ"
+        ))
+        .help("keep one of the two with `eyaml edit`, then `git add` the file");
         conflicts.add_at(at, problem);
     }
     edits.sort_by_key(|(span, _)| *span);
@@ -89,6 +90,23 @@ pub(super) fn settle(
     (if is_sound { settled } else { merged }, Merged::Clean)
 }
 
+/// Of two entries with one value, the one whose comments the other has too. A comment may hold a secret.
+fn spare_entry(source: &Source, [earlier, later]: [Span; 2]) -> Option<Span> {
+    let comments = |entry: Span| {
+        let lines = source.slice(entry).split(|&byte| byte == b'\n');
+        HashSet::<&[u8]>::from_iter(lines.filter_map(|line| {
+            let starts_one = |&at: &usize| at == 0 || line[at - 1].is_ascii_whitespace();
+            let start = memchr::memchr_iter(b'#', line).find(starts_one)?;
+            Some(line[start..].trim_ascii())
+        }))
+    };
+    let (first, second) = (comments(earlier), comments(later));
+    match second.is_subset(&first) {
+        true => Some(later),
+        false => first.is_subset(&second).then_some(earlier),
+    }
+}
+
 impl Duplicate {
     /// None unless each entry has its lines to itself.
     fn lines(&self, source: &Source, document: &Document) -> Option<[Span; 2]> {
@@ -100,7 +118,11 @@ impl Duplicate {
             };
             match last {
                 Some(last) => id = last,
-                None => break document.text(id).is_some_and(|it| it.ends_with("\n\n")),
+                None => {
+                    break document
+                        .text(id)
+                        .is_some_and(|it| it == "\n" || it.ends_with("\n\n"));
+                }
             }
         };
         let lines = |entry: Entry| {

@@ -199,7 +199,12 @@ fn one_key_added_at_two_places_conflicts_unless_its_values_are_the_same() {
 fn a_comment_in_a_key_added_twice_is_kept() {
     let (base, ours, theirs) = ("x: 1\ny: 2\n", "k:\n  a: 1\n", "k:\n  # old\n  a: 1\n");
     let text = merged(base, &format!("{ours}{base}"), &format!("{base}{theirs}"));
-    assert_eq!(text, Some(format!("{ours}{base}{theirs}")));
+    assert_eq!(text, Some(format!("{base}{theirs}")));
+
+    let twice = |ours, theirs| merged(base, &format!("{ours}{base}"), &format!("{base}{theirs}"));
+    let (ours, theirs) = ("k: \"a#b\" # db\n", "k: 'a#b' # db\n");
+    assert_eq!(twice(ours, theirs), Some(format!("{ours}{base}")));
+    assert_eq!(twice(ours, "k: 'a#b' # web\n"), None);
 }
 
 #[test]
