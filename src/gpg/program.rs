@@ -9,7 +9,7 @@ use std::sync::{Mutex, PoisonError};
 use super::packets::without_armor;
 use super::{Comparison, Error, KeyId, Recipients, addressees};
 use crate::base::limits;
-use crate::base::secret::{Plaintext, Text};
+use crate::base::secret::Plaintext;
 use crate::sys::fs;
 
 /// The options of gpg.conf that apply when we encrypt: where the keys are, and which to trust.
@@ -127,7 +127,7 @@ impl Gpg {
         let mut input = Plaintext::default();
         if let Some(passphrase) = self.passphrase() {
             arguments.push("--passphrase-fd=0");
-            input.push(passphrase.as_bytes());
+            input.push(passphrase.expose());
             input.push(b"\n");
         }
         input.push(&packets);
@@ -211,40 +211,43 @@ impl Gpg {
         Ok(records.filter(is_wanted).collect())
     }
 
-    fn passphrase(&self) -> Option<Text> {
+    /// gpg prefers a file to a passphrase that is written out.
+    fn passphrase(&self) -> Option<Plaintext> {
+        let has_a_file = !self.conf_lines(|name| name == "passphrase-file").is_empty();
         let line = self.conf_lines(|name| name == "passphrase").pop();
-        line.map(|(_, value)| value)
+        line.map(|(_, value)| value).filter(|_| !has_a_file)
     }
 
     /// Some options of gpg.conf, as flags.
     fn options(&self, is_wanted: impl Fn(&str) -> bool) -> Vec<String> {
-        let flag = |(name, value): (String, Text)| match &*value {
-            "" => format!("--{name}"),
-            value => format!("--{name}={value}"),
+        let flag = |(name, value): (String, Plaintext)| match value.expose() {
+            b"" => format!("--{name}"),
+            value => format!("--{name}={}", String::from_utf8_lossy(value)),
         };
         self.conf_lines(is_wanted).into_iter().map(flag).collect()
     }
 
     /// The name and the value in each line of gpg.conf that sets a wanted option.
-    fn conf_lines(&self, is_wanted: impl Fn(&str) -> bool) -> Vec<(String, Text)> {
+    fn conf_lines(&self, is_wanted: impl Fn(&str) -> bool) -> Vec<(String, Plaintext)> {
         let variable = std::env::var_os("GNUPGHOME").filter(|home| !home.is_empty());
         let home = self.home.clone().or(variable.map(PathBuf::from));
         let home = home.or_else(|| Some(std::env::home_dir()?.join(".gnupg")));
         let Some(Ok(conf)) = home.map(|home| fs::read(&home.join("gpg.conf"))) else {
             return Vec::new();
         };
-        let split = |line: &str| {
-            let line = line.trim();
-            let (name, value) = line.split_once(char::is_whitespace).unwrap_or((line, ""));
+        let split = |line: &[u8]| {
+            let mut parts = line.trim_ascii().splitn(2, u8::is_ascii_whitespace);
+            let name = str::from_utf8(parts.next()?).ok()?;
+            let value = parts.next().unwrap_or_default().trim_ascii();
             // gpg drops one pair of quotes.
-            let value = match value.trim().strip_prefix('"') {
-                Some(quoted) => quoted.strip_suffix('"').unwrap_or(quoted),
-                None => value.trim(),
+            let value = match value.strip_prefix(b"\"") {
+                Some(quoted) => quoted.strip_suffix(b"\"").unwrap_or(quoted),
+                None => value,
             };
             is_wanted(name).then(|| (name.to_owned(), value.into()))
         };
-        let text = String::from_utf8_lossy(conf.bytes());
-        text.lines().filter_map(split).collect()
+        let lines = conf.bytes().split(|&byte| byte == b'\n');
+        lines.filter_map(split).collect()
     }
 
     fn run(&self, arguments: &[&str], input: &[u8]) -> Result<Run, Error> {

@@ -95,11 +95,11 @@ impl Keystrokes {
         let mut byte = self.next_byte()?;
         if let b'[' | b'O' = byte {
             byte = self.next_byte()?;
-            // The Linux console sends `[[A` for F1.
-            while matches!(byte, b' '..=b'?' | b'[') {
+            // The Linux console sends `[[A` for F1, and rxvt `[2$` for Shift-Insert.
+            while matches!(byte, b' '..=b'?' | b'[') && byte != b'$' {
                 byte = self.next_byte()?;
             }
-            if let b'@'..=b'~' = byte {
+            if let b'@'..=b'~' | b'$' = byte {
                 return Ok(());
             }
         }

@@ -43,8 +43,8 @@ pub(crate) fn read_hidden(question: &str, echo: Echo) -> io::Result<Option<Plain
         .remove(LocalModes::ECHO | LocalModes::ICANON);
     hidden.special_codes[SpecialCodeIndex::VMIN] = 1;
     hidden.special_codes[SpecialCodeIndex::VTIME] = 0;
-    // After Ctrl-Z and `fg`, the shell would leave echo on. So suspending gets Ctrl-C's key,
-    // on which interrupting wins.
+    // After Ctrl-Z and `fg`, the shell would leave echo on. So suspend is bound to Ctrl-C, which
+    // the terminal treats as interrupt.
     hidden.special_codes[SpecialCodeIndex::VSUSP] = hidden.special_codes[SpecialCodeIndex::VINTR];
 
     // Ctrl-C must not end us before echo is back on.

@@ -245,7 +245,7 @@ fn the_prompt_stores_what_was_typed_or_nothing() {
 
     let mut session = start();
     session
-        .send_line("no\x15p\x1b[D\x1b[[Awx\x7f\x01\x7f")
+        .send_line("no\x15p\x1b[D\x1b[[A\x1b[2$wx\x7f\x01\x7f")
         .unwrap();
     session.exp_string("again: ").unwrap();
     session.send_line("pw").unwrap();

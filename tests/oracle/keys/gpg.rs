@@ -241,6 +241,12 @@ fn a_passphrase_in_gpg_conf_opens_a_key_whatever_else_is_there() {
         // `debug-level` would leave the secret in a file here.
         assert_eq!(sandbox.path("").read_dir().unwrap().count(), 1, "{more}");
     }
+    sandbox.write("passphrase", "p \"w\n");
+    let conf = "pinentry-mode loopback\npassphrase-file passphrase\npassphrase stale\n";
+    sandbox.write("../home/.gnupg/gpg.conf", conf);
+    let mut forget = sandbox.command("gpgconf");
+    forget.args(["--reload", "gpg-agent"]).run().ok();
+    assert_eq!(sandbox.run(&["get", "f.eyaml", "a"]).ok().stdout(), "one");
 }
 
 #[test]
