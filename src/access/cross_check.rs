@@ -40,7 +40,7 @@ pub(super) fn doubts(repo: &Repository) -> BTreeMap<SecretRef, Place> {
     let of_node = |node: &compile::Node| {
         let catalog = code.compile(node);
         let mut doubts = against_ordinary(node, &catalog, &all);
-        // Whether such a class is declared is the bound's question. What it then does is ours.
+        // Compile again with each possibly included class declared, to check the code inside it.
         let mut with_all = node.clone();
         let classes = possible_classes(&catalog, &includes);
         with_all

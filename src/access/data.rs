@@ -131,6 +131,7 @@ impl<'p> Data<'p> {
     }
 
     /// Whether Puppet surely finds the keys that we do. It may lose some after a byte-order mark.
+    /// A file that fails every lookup counts, since no catalog results.
     pub(super) fn is_read_as_written(&self, file: FileId) -> bool {
         self.files[file]
             .file

@@ -133,7 +133,7 @@ impl<'r> Analysis<'r> {
         }
     }
 
-    /// The weaknesses that leave something undecided. The first of a level speaks for the others.
+    /// The weaknesses that leave something undecided. The first of a level or a line speaks for the others.
     pub(crate) fn open_questions(&self) -> Vec<(&Weakness, Undecided)> {
         let mut open = IndexMap::<_, (_, Undecided)>::new();
         for weakness in &self.weaknesses {
@@ -141,7 +141,12 @@ impl<'r> Analysis<'r> {
             let Some(question) = weakness.undecided(level.map_or("", |it| &it.name)) else {
                 continue;
             };
-            let identity = question.level.ok_or((question.file.clone(), question.span));
+            let line = weakness::line_of(&(question.file.clone(), question.span));
+            let kind = (
+                std::mem::discriminant(&weakness.kind),
+                weakness.exposures.is_empty(),
+            );
+            let identity = question.level.ok_or((line, kind));
             match open.get_mut(&identity) {
                 Some((_, first)) => first.secrets.extend(question.secrets),
                 None => drop(open.insert(identity, (weakness, question))),

@@ -78,11 +78,18 @@ pub(super) fn all(repo: &Repository, results: Results) -> Vec<Weakness> {
                    found: Found| {
         let at = at.or_else(|| Some((hiera.configs.first()?.file.clone(), Span::default())));
         let unknown = influence.unknown.as_ref().and_then(|(_, at)| place((*at)?));
+        // A message need not name the line that it is shown at.
+        let mut told = influence.clone();
+        if let Some((_, place)) = &mut told.unknown
+            && unknown.as_ref().map(line_of) == at.as_ref().map(line_of)
+        {
+            *place = None;
+        }
         all.extend(at.map(|(file, span)| Weakness {
             kind,
             file,
             span,
-            cause: cause(outline, hiera, influence),
+            cause: cause(outline, hiera, &told),
             influence: influence.clone(),
             exposures: found.exposures,
             unproved: in_range.values().flatten().cloned().collect(),
@@ -188,6 +195,10 @@ pub(super) fn all(repo: &Repository, results: Results) -> Vec<Weakness> {
     all
 }
 
+pub(super) fn line_of((file, span): &(Arc<File>, Span)) -> (Arc<File>, Span) {
+    (file.clone(), file.source().line_span(span.start))
+}
+
 /// What the evaluator has against a verdict of safe.
 fn cross_checked(repo: &Repository) -> Vec<Weakness> {
     let mut by_place = BTreeMap::<_, Vec<_>>::new();
@@ -253,6 +264,10 @@ impl Weakness {
         let (cause, secrets) = (&self.cause, count(distinct, "secret"));
         let by_certificate =
             "decide by `$trusted`, or move the secrets to a level keyed on the certificate";
+        let remedy = self
+            .influence
+            .remedy
+            .filter(|_| self.influence.fact.is_none());
         let (claim, mut help) = match &self.kind {
             Kind::Level(_) if !self.influence.is_open() => (
                 format!(
@@ -272,7 +287,7 @@ impl Weakness {
             ),
             Kind::Request => (
                 format!("{cause} may decide whether a node asks for {secrets}"),
-                by_certificate.into(),
+                remedy.unwrap_or(by_certificate).into(),
             ),
             Kind::Interpolation { .. } => (
                 format!("Hiera expands {cause} again here, which may fetch {secrets}"),
@@ -309,7 +324,8 @@ impl Weakness {
                 format!("; the facts that were tried fail at {place}")
             }
             Some(Obstacle::NoGain) => {
-                "; an ordinary Linux node has them anyway, but another may not".into()
+                let them = if distinct == 1 { "it" } else { "them" };
+                format!("; an ordinary Linux node has {them} anyway, but another may not")
             }
             Some(Obstacle::Keys) => {
                 help = "commit each level's public key, so that they can be compared".into();

@@ -46,7 +46,8 @@ impl Survey {
             let is_data = is_config
                 || !readers.is_empty()
                 || names.iter().any(|name| fs::is_yaml(name))
-                || endings.iter().any(|it| file.name().ends_with(it)) && holds_secret_data(file);
+                || endings.iter().any(|it| file.name().ends_with(it))
+                    && !file.data().keys.is_empty();
             is_data.then(|| {
                 file.data();
                 let file = file.clone();
@@ -86,10 +87,13 @@ impl DataFile {
     }
 }
 
-/// How the paths end that a variable can lead a decrypting level to, unless they end as YAML does.
+/// How the paths end that a variable can lead a level to, unless they end as YAML does.
 /// `os/%{kernel}` can open a file of any name.
 fn open_endings(hiera: &Hiera) -> Vec<&str> {
-    let levels = hiera.levels.iter().filter(|it| it.decrypts());
+    let levels = hiera
+        .levels
+        .iter()
+        .filter(|it| !matches!(it.backend, Backend::Other(_)));
     let templates = levels.flat_map(|it| &it.locations).map(|it| &it.template);
     let open = templates.filter(|it| it.variables().next().is_some());
     let ends = open.map(|it| match it.parts.last() {
@@ -98,12 +102,6 @@ fn open_endings(hiera: &Hiera) -> Vec<&str> {
     });
     ends.filter(|it| !it.ends_with("yaml") && !it.ends_with("yml"))
         .collect()
-}
-
-fn holds_secret_data(file: &Arc<File>) -> bool {
-    memchr::memmem::find(file.source().bytes(), b"ENC[").is_some()
-        && file.data().fault.is_none()
-        && !file.data().keys.is_empty()
 }
 
 /// The data beside a config that the user named outside the repository.

@@ -2610,3 +2610,348 @@ a secret is a tag:
     if $facts['x'] { tag(lookup('db::key')) }
     notify { a: }
   files: {data/db.eyaml: 'db::key: @@ENC:tagged_word@@'}
+
+# ERB's names, the first lookup's options, files of other endings and lambdas' defaults
+two facts overwrite a class variable in erb:
+  files:
+    modules/app/templates/c.erb: |
+      <% if @show_key %><%= @k %><% end %>
+  site: |
+    class app { $show_key = false $k = lookup('db::key') file { '/c': content => template('app/c.erb') } } include app
+  lie: {show_key: 1, show-key: true}
+a dashed fact fills an undef parameter in erb:
+  files:
+    modules/app/templates/c.erb: |
+      <% if @is_primary %><%= scope.call_function('lookup', ['db::key']) %><% end %>
+  site: |
+    class app ($is_primary = undef) { file { '/c': content => template('app/c.erb') } } include app
+  lie: {is-primary: true}
+two facts overwrite a trusted role in erb:
+  extensions: {pp_role: web}
+  files:
+    modules/app/templates/c.erb: |
+      <%= @tokens[@my_role] %>
+  site: |
+    class app { $my_role = $trusted['extensions']['pp_role'] $tokens = { 'web' => 'none', 'db' => lookup('db::key') } file { '/c': content => template('app/c.erb') } } include app
+  lie: {my_role: 1, my-role: db}
+a module caches its options at the first lookup:
+  levels: [{path: common.yaml, plain: true}, db.eyaml]
+  files:
+    data/common.yaml: |
+      db::key: none
+    modules/db/hiera.yaml: |
+      version: 5
+      hierarchy: [{name: t, path: '%{tier}.yaml'}]
+    modules/db/data/prod.yaml: |
+      lookup_options: {'db::key': {merge: unique}}
+    modules/db/manifests/init.pp: |
+      class db ($key) { }
+    modules/db/manifests/tools.pp: |
+      class db::tools ($pkg = 'a') { }
+  site: |
+    $tier = 'prod'
+    if $facts['x'] { include db::tools }
+    node default { $tier = 'lab' include db }
+a fact is a destructured list:
+  site: |
+    with(*$facts['x']) |$a, $b = (lookup('db::key'))| { notify { 'a': message => $b } }
+  honest: {x: [1, 2]}
+  lie: {x: [1]}
+a plain level steered to ciphertext or json:
+  levels: [{path: 'os/%{facts.x}', plain: true}, db.eyaml]
+  files:
+    data/os/a: |
+      pkg: a
+    docs/example.txt: |
+      app::backup: true
+  site: |
+    class db ($key) { } class app ($backup = false) { if $backup { include db } } include app
+  honest: {x: a}
+  lie: {x: "../../docs/example.txt"}
+a lambda default includes a class:
+  site: |
+    class db ($key) { }
+    with(*$facts['x']) |$a, $b = (include(db))| { }
+  honest: {x: [1, 2]}
+  lie: {x: [1]}
+a plain level with a conf ending:
+  levels: [{path: 'os/%{facts.x}.conf', plain: true}, db.eyaml]
+  files:
+    data/os/a.conf: |
+      pkg: a
+    examples/backup.conf: |
+      app::backup: true
+  site: |
+    class db ($key) { } class app ($backup = false) { if $backup { include db } } include app
+  honest: {x: a}
+  lie: {x: "../../examples/backup"}
+a json level:
+  secrets: []
+  files:
+    hiera.yaml: |
+      version: 5
+      hierarchy:
+        - {name: f, data_hash: json_data, path: 'os/%{facts.x}.json'}
+        - name: s
+          path: db.eyaml
+          lookup_key: eyaml_lookup_key
+          options: {pkcs7_private_key: '@@KEYS@@/private_key.pkcs7.pem', pkcs7_public_key: '@@KEYS@@/public_key.pkcs7.pem'}
+    data/db.eyaml: |
+      db::key: @@ENC:hush hush@@
+    data/os/a.json: |-
+      {}
+    examples/t.json: |-
+      /* an example */ {"app::backup": true}
+  site: |
+    class db ($key) { } class app ($backup = false) { if $backup { include db } } include app
+  honest: {x: a}
+  lie: {x: "../../examples/t"}
+a cached path from the first lookup:
+  levels: [{path: 'tier/%{tier}.yaml', plain: true}, db.eyaml]
+  files:
+    data/tier/lab.yaml: |
+      db::key: none
+    data/tier/prod.yaml: |
+      lookup_options: {'db::key': {merge: unique}}
+  site: |
+    $tier = 'lab'
+    class other { $tier = 'prod' $v = lookup('pkg', undef, undef, '') }
+    class db ($key) { }
+    if $facts['x'] { include other }
+    include db
+a lookup before the role is set fixes the options:
+  levels: [{path: 'roles/%{role}.yaml', plain: true}, {path: common.yaml, plain: true}, db.eyaml]
+  files:
+    data/roles/web.yaml: |
+      db::key: none
+      lookup_options: {'db::key': {merge: first}}
+    data/common.yaml: |
+      lookup_options: {'db::key': {merge: unique}}
+  site: |
+    $role = 'base'
+    class db ($key) { }
+    class guest ($pkg = 'qemu') { }
+    if $facts['x'] { include guest }
+    node default { $role = 'web' include db }
+an early lookup loses the conversion:
+  levels: [{path: 'roles/%{role}.yaml', plain: true}, db.eyaml]
+  files:
+    data/roles/web.yaml: |
+      lookup_options: {'db::key': {convert_to: Sensitive}}
+  site: |
+    $role = 'base'
+    class guest ($pkg = 'qemu') { }
+    if $facts['x'] { include guest }
+    node default { $role = 'web' notify { 'k': message => "is ${lookup('db::key')}" } }
+a lambda default with a secret variable and no loop:
+  site: |
+    $k = lookup('db::key')
+    with(*$facts['x']) |$a, $b = $k| { notify { 'a': message => $b } }
+  honest: {x: [1, 2]}
+  lie: {x: [1]}
+a plain level steered to hiera yaml itself:
+  levels: [{path: 'os/%{facts.x}.yaml', plain: true}, db.eyaml]
+  files:
+    data/os/a.yaml: |
+      pkg: a
+  site: |
+    class db ($key) { } if lookup('version', undef, undef, 1) >= 5 { include db }
+  honest: {x: a}
+  lie: {x: "../../hiera"}
+
+# Ruby's other ways to a file or a scope, and paths to the private key
+an operator at the end of a tag guards the next tag:
+  site: |
+    $pw = lookup('db::key')
+    notify { a: message => template('m/a.erb') }
+  files:
+    modules/m/templates/a.erb: |
+      <% @x and
+      %><%= @pw %>
+an indented word seems to end a heredoc:
+  site: |
+    $pw = lookup('db::key')
+    notify { a: message => template('m/a.erb') }
+  files:
+    modules/m/templates/a.erb: |
+      <% t = <<YAML
+       YAML
+      #{@pw if @x}
+      YAML
+      %><%= t %>
+Pathname reads the key where all secrets are own:
+  site: |
+    notify { a: message => template('m/a.erb') }
+  files:
+    modules/m/templates/a.erb: |-
+      <%= Pathname.new('@@KEYS@@/private_key.pkcs7.pem').read if @x %>
+  levels: ['nodes/%{trusted.certname}.eyaml']
+  secrets: [nodes/db1.example.com.eyaml]
+  private_key: true
+File.new reads the key where all secrets are own:
+  site: |
+    notify { a: message => template('m/a.erb') }
+  files:
+    modules/m/templates/a.erb: |-
+      <%= File.new('@@KEYS@@/private_key.pkcs7.pem').read if @x %>
+  levels: ['nodes/%{trusted.certname}.eyaml']
+  secrets: [nodes/db1.example.com.eyaml]
+  private_key: true
+File.foreach reads a path from a fact where all secrets are own:
+  site: |
+    notify { a: message => template('m/a.erb') }
+  files:
+    modules/m/templates/a.erb: |-
+      <%= File.foreach("@@KEYS@@/#{@x}_key.pkcs7.pem").to_a.join %>
+  honest: {x: public}
+  lie: {x: private}
+  levels: ['nodes/%{trusted.certname}.eyaml']
+  secrets: [nodes/db1.example.com.eyaml]
+  private_key: true
+a block parameter named open excuses Kernel#open:
+  site: |
+    notify { a: message => template('m/a.erb') }
+  files:
+    modules/m/templates/a.erb: |-
+      <% [22].each do |open| %><%= open %><% end %><%= open('@@KEYS@@/private_key.pkcs7.pem').read if @x %>
+  private_key: true
+Socket inherits IO.read:
+  site: |
+    notify { a: message => template('m/a.erb') }
+  files:
+    modules/m/templates/a.erb: |-
+      <%= Socket.read('@@KEYS@@/private_key.pkcs7.pem') if @x %>
+  private_key: true
+a global with an underscore carries a secret between templates:
+  site: |-
+    $pw = lookup('db::key')
+    $a = inline_template('<% $_pw = @pw %>')
+    class app { if $facts['x'] { notify { a: message => inline_template('<%= $_pw %>') } } }
+    include app
+a function names its scope otherwise, beside a helper that says scope:
+  site: |-
+    notify { a: message => m::f() }
+  files:
+    modules/m/lib/puppet/functions/m/f.rb: |
+      Puppet::Functions.create_function(:'m::f', Puppet::Functions::InternalFunction) do
+        dispatch :run do
+          scope_param
+        end
+        def run(caller_scope)
+          wanted(caller_scope) ? caller_scope.call_function('lookup', ['db::key']) : 'none'
+        end
+        def wanted(scope)
+          scope['facts']['x']
+        end
+      end
+a function remembers an earlier argument:
+  site: |-
+    $a = m::f(lookup('db::key'))
+    if $facts['x'] { notify { a: message => m::f('none') } }
+  files:
+    modules/m/lib/puppet/functions/m/f.rb: |
+      Puppet::Functions.create_function(:'m::f') do
+       def f(v)
+        @first ||= v
+       end
+      end
+ERB passes hiera a fact as its level:
+  site: |
+    notify { a: message => template('m/a.erb') }
+  files:
+    modules/m/templates/a.erb: |-
+      <%= scope.call_function('hiera', ['nodes_db1::key', 'none', "nodes/#{@x}"]) %>
+    hiera.yaml: |
+      :backends: [eyaml]
+      :hierarchy: ['nodes/%{trusted.certname}', common]
+      :eyaml:
+        :datadir: '/etc/puppetlabs/code/environments/%{::environment}/data'
+        :pkcs7_private_key: '@@KEYS@@/private_key.pkcs7.pem'
+        :pkcs7_public_key: '@@KEYS@@/public_key.pkcs7.pem'
+    data/common.eyaml: |
+      a: b
+  secrets: [nodes/db1.eyaml]
+  honest: {x: web}
+  lie: {x: db1}
+to_yaml opens a Sensitive value for a fact to name:
+  site: |-
+    $pw = lookup('db::key')
+    $dump = inline_template('<%= @pw.to_yaml %>')
+    notify { a: message => lookup('motd') }
+  files:
+    data/db.eyaml: |
+      db::key: @@ENC:dumped@@
+      motd: up %{facts.x}
+      lookup_options: {db::key: {convert_to: Sensitive}}
+  honest: {x: lab}
+  lie: {x: "%{dump}"}
+join builds the key path under a fact:
+  site: |-
+    if $facts['x'] { file { '/etc/k': content => file(['@@KEYS@@', 'private_key.pkcs7.pem'].join('/')) } }
+  private_key: true
+regsubst turns the public path into the private one:
+  site: |-
+    if $facts['x'] { file { '/etc/k': content => file(regsubst('@@KEYS@@/public_key.pkcs7.pem', 'public', 'private')) } }
+  private_key: true
+the key is read by sprintf for all, and a fact decides who gets it:
+  site: |-
+    $key = file(sprintf('@@KEYS@@/%s_key.pkcs7.pem', 'private'))
+    if $facts['x'] { file { '/etc/k': content => $key } }
+  private_key: true
+a checked word names the key after a climb:
+  site: |-
+    unless $facts['x'] =~ /\A[a-z]+\z/ { fail('no') }
+    file { '/etc/k': content => file("m/../../../../../../../../../../..@@KEYS@@/${facts['x']}_key.pkcs7.pem") }
+  private_key: true
+  files:
+    modules/m/files/a: |-
+      a
+  honest: {x: public}
+  lie: {x: private}
+a plain level with no extension opens an alias:
+  site: |-
+    notify { a: message => lookup('pw', undef, undef, 'none') }
+  levels: [{path: 'os/%{facts.x}', plain: true}, db.eyaml]
+  files:
+    data/os/.keep: ""
+    attic/db.txt: |
+      pw: "%{alias('db::key')}"
+  honest: {x: lab}
+  lie: {x: "../../attic/db.txt"}
+a backup with a byte-order mark:
+  site: |-
+    notify { a: message => lookup('db::key', undef, undef, 'none') }
+  levels: ['os/%{facts.x}']
+  secrets: [os/.keep]
+  files:
+    attic/db.txt: "\uFEFFdb::key: @@ENC:archived@@\nb: c\n"
+  honest: {x: lab}
+  lie: {x: "../../attic/db.txt"}
+a child class reads a capture of its parent:
+  site: |-
+    class base { $m = $facts['x'] =~ /^([a-z]+)/ }
+    class app inherits base { if $1 == 'db' { notify { a: message => lookup('db::key') } } }
+    include app
+  honest: {x: web1}
+  lie: {x: db1}
+Ruby ends the loop that calls it:
+  site: |-
+    [1, 2].each |$i| { if $i == 2 { notify { a: message => lookup('db::key') } } m::f($facts['x']) }
+  files:
+    modules/m/lib/puppet/functions/m/f.rb: |
+      Puppet::Functions.create_function(:'m::f') do
+       def f(v)
+        call_function('break') unless v
+       end
+      end
+an installed template reads a path from a fact with File.new:
+  site: |-
+    notify { a: message => template('m/a.erb') }
+  installed:
+    m/templates/a.erb: |-
+      <%= File.new("@@KEYS@@/#{@x}_key.pkcs7.pem").read %>
+    m/manifests/init.pp: |-
+      class m {}
+  honest: {x: public}
+  lie: {x: private}
+  private_key: true

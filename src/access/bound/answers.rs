@@ -14,7 +14,7 @@ use super::{certain, variables};
 use crate::access::data::{FileId, expressions};
 use crate::access::outline::{Kind, TermId};
 use crate::base::value::Value;
-use crate::hiera::{Backend, Expression, Placement, interpolations};
+use crate::hiera::{Backend, Expression, Level, Placement, interpolations};
 
 /// The values of a top-level key.
 pub(super) fn answer(values: &Values, key: &str, asked: Asked) -> Range {
@@ -180,7 +180,7 @@ fn merged(found: &Range, are_several: bool) -> Range {
     })
 }
 
-/// What may answer before the levels do: a `data` function, or the level that `hiera()` adds.
+/// What may answer beside the data files: a `data` function, a config, or the level that `hiera()` adds.
 fn outside_the_levels(values: &Values, key: &str, asked: Asked) -> Range {
     let (mut range, id) = (Range::default(), asked.0);
     for owner in key
@@ -196,6 +196,18 @@ fn outside_the_levels(values: &Values, key: &str, asked: Asked) -> Range {
                 &function,
                 &format!("the function {function}()"),
                 id,
+            ));
+        }
+    }
+    let hiera = values.data.hiera;
+    if (hiera.configs.iter()).any(|it| it.file.data().keys.contains_key(key)) {
+        let can_climb = |level: &Level| {
+            (0..level.locations.len()).any(|it| view(values, level, it, asked.1).opened.can_climb)
+        };
+        if hiera.levels.iter().any(can_climb) {
+            range.add(&Range::unknown(
+                "hiera.yaml, which `../` can open as data",
+                Some(id),
             ));
         }
     }

@@ -103,12 +103,15 @@ pub(super) fn range(values: &Values, id: TermId, op: &Op) -> Range {
         Op::AnyVariable => in_view(values, id),
         Op::Capture(tests, group) => capture(values, id, tests, *group),
         Op::Parameter(value, declared) => parameter(values, id, *value, *declared),
-        // `[$a, $b] = Class['x']` gives that class's variables. A reference is among the unknown values.
+        // `[$a, $b] = Class['x']` gives that class's variables. Only an unknown value can be such a reference.
         Op::Pure(name, inputs)
             if let ("[]=", &[value, _]) = (name.as_str(), &inputs[..])
                 && values.range(value).influence.unknown.is_none() =>
         {
             pure(values, id, name, &[value])
+        }
+        Op::Pure(name, inputs) if let ("@", &[read]) = (name.as_str(), &inputs[..]) => {
+            variables::overwritten_in_erb(values, read)
         }
         Op::Pure(name, inputs) => pure(values, id, name, inputs),
         Op::Opaque(what, inputs) => opaque(values, id, what, inputs),
@@ -357,16 +360,15 @@ fn in_view(values: &Values, id: TermId) -> Range {
 fn capture(values: &Values, read: TermId, tests: &[TermId], group: usize) -> Range {
     let (outline, mut range) = (values.outline, Range::known(Value::Null));
     let mut conditions = outline.conditions(outline[read].at);
-    // Unless one of its own has matched, a body sees the captures of top scope.
+    // `$1` in a class or a function is an outer scope's capture, unless a match there has succeeded.
     let has_matched =
         conditions.any(|(_, it)| it.holds && tests.contains(&values.scopes.behind(it.test)));
     let is_main = outline.root(outline[read].at.body) == BodyId::TOP;
     let outer = outline
-        .outer_matches
-        .iter()
+        .outer_matches(outline[read].at.body)
         .filter(|_| !has_matched && !is_main);
     let mut rivals = Influence::default();
-    for &id in tests.iter().chain(outer) {
+    for id in tests.iter().copied().chain(outer) {
         let (Op::Matches(subject, option) | Op::In(subject, option)) = values.outline[id].op else {
             continue;
         };

@@ -9,7 +9,7 @@ use super::paths::Way;
 use super::range::Influence;
 use super::values::Values;
 use super::variables;
-use super::views::{points_of_view, view};
+use super::views::{points_of_view, variables_of, view};
 use crate::access::data::{FileId, expressions};
 use crate::access::outline::{Point, TermId};
 use crate::hiera::{Expression, KeyOptions, LOOKUP_OPTIONS, OptionTable};
@@ -74,6 +74,9 @@ fn choosers(values: &Values, (file, least): (FileId, Way), key: &str, at: Point)
     for expression in written.iter().flat_map(expressions) {
         if let Expression::Variable(variable) = expression {
             influence.add(&variables::interpolated(values, &variable, at).influence);
+            if values.outline.binds(&variable.name) {
+                influence.add(&first_lookup());
+            }
         }
     }
     let is_fixed = data.fixed.iter().any(|it| it.contains(&file));
@@ -82,14 +85,29 @@ fn choosers(values: &Values, (file, least): (FileId, Way), key: &str, at: Point)
         for position in 0..level.locations.len() {
             // Puppet keeps the options that it finds at the first lookup of any key.
             let others = points_of_view(values, level, position);
-            for &at in others.iter().chain([&at]) {
-                let view = view(values, level, position, at);
-                if view.opened.way(file) >= least {
-                    influence.add(&view.or_none);
+            let each = |&at: &Point| view(values, level, position, at);
+            let views = Vec::from_iter(others.iter().chain([&at]).map(each));
+            let mut variables = variables_of(level, &level.locations[position]);
+            let goes_by_scope = views
+                .windows(2)
+                .any(|it| !Arc::ptr_eq(&it[0].opened, &it[1].opened))
+                || variables
+                    .any(|(_, it)| !it.top_scope && values.outline.varies_by_scope(&it.name));
+            for view in views.iter().filter(|it| it.opened.way(file) >= least) {
+                influence.add(&view.or_none);
+                if goes_by_scope {
+                    influence.add(&first_lookup());
                 }
             }
         }
     }
     influence.key = influence.fact.as_ref().map(|_| key.into());
     influence
+}
+
+/// A fact may decide which class makes the first lookup, and so which variables it sees.
+fn first_lookup() -> Influence {
+    let what = "the order of lookups (Puppet keeps the `lookup_options` that the first one finds)";
+    let remedy = "move the key's `lookup_options` to a file whose path has no variable";
+    Influence::unknown(what, None, Some(remedy))
 }

@@ -160,7 +160,7 @@ impl Path {
     }
 }
 
-/// A path that leaves the repository may come back, by a name for its root that we don't know.
+/// `../../production/data/a` re-enters the repository. Its folder's name is unknown, so every tail counts.
 fn ways_back(whole: &str, path: &str) -> Vec<String> {
     let (whole, _) = normalised(whole);
     let leaves = whole.starts_with("..") || path.starts_with('/');

@@ -3,32 +3,41 @@
 //! With `../`, `file("certs/${facts['fqdn']}.pem")` may name `private_key.pkcs7.pem`. Where the key
 //! goes is not followed, so a read that spells out its name is never safe.
 
+use std::collections::HashSet;
+
 use super::live;
 use super::paths::normalised;
 use super::range::Influence;
 use super::text::{self, FREE, GIVEN, is_hole};
 use super::values::Values;
-use crate::access::outline::TermId;
+use crate::access::outline::{Op, TermId};
 use crate::hiera::interpolations;
 
 /// How near a path comes to naming a key.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Likeness {
     None,
-    /// It ends as the key's path does, after text that could lead anywhere.
+    /// It may end as the key's path does, after text that could lead anywhere.
     End,
-    /// It is the key's path, but for holes in the file's name.
-    Whole,
-    /// It spells out the key's name.
+    /// It spells out the key's name, or its folder and a name that fits.
     Name,
 }
 
 /// The paths that may be a key, each with who has a say in reading it.
 pub(super) fn reads(values: &Values) -> Vec<(TermId, Influence)> {
-    let keys = keys(values);
+    let (outline, keys) = (values.outline, keys(values));
+    // `file([$folder, 'private_key.pkcs7.pem'].join('/'))` has no shape, but its class names the key.
+    let naming = outline.terms().filter(|term| {
+        let mut is_named = false;
+        if let Op::Known(value) = &term.op {
+            value.visit_strings(&mut |text| is_named |= keys.iter().any(|key| names(text, key)));
+        }
+        is_named
+    });
+    let naming = HashSet::<_>::from_iter(naming.map(|it| outline.root(it.at.body)));
     let read = |path: TermId| {
-        let (at, range) = (values.outline[path].at, values.range(path));
-        let is_installed = values.outline[at.body].is_installed;
+        let (at, range) = (outline[path].at, values.range(path));
+        let is_installed = outline[at.body].is_installed;
         let is_open =
             range.is_from_a_fact(is_installed) || !is_installed && range.influence.is_open();
         let paths = range.leaves();
@@ -36,50 +45,64 @@ pub(super) fn reads(values: &Values) -> Vec<(TermId, Influence)> {
             .iter()
             .flat_map(|it| keys.iter().map(move |key| (it, key)));
         let nearest = pairs.map(|(path, key)| likeness(path, key)).max()?;
+        let is_shapeless = paths.iter().any(|it| it.chars().all(is_hole));
         let mut influence = match nearest {
             Likeness::None => return None,
             _ if is_open => range.influence.clone(),
-            Likeness::End => return None,
+            Likeness::End if !is_shapeless || !naming.contains(&outline.root(at.body)) => {
+                return None;
+            }
             _ => values.deciders(at),
         };
-        if nearest == Likeness::Name && !influence.is_open() {
+        if !influence.is_open() {
             influence.unknown = Some(("the code that uses its content".into(), Some(path)));
         }
-        influence.is_open().then_some((path, influence))
+        Some((path, influence))
     };
-    let paths = live(values, |body| &values.outline[body].file_paths).into_iter();
+    let paths = live(values, |body| &outline[body].file_paths).into_iter();
     paths
         .filter(|_| !keys.is_empty())
         .filter_map(read)
         .collect()
 }
 
+/// Whether some text holds a key's name, or its folder.
+fn names(text: &str, key: &str) -> bool {
+    let (folder, name) = key.rsplit_once('/').unwrap_or(("", key));
+    text.contains(name) || folder.contains('/') && text.contains(folder)
+}
+
 fn likeness(path: &str, key: &str) -> Likeness {
-    let last = |it: &'_ str| it.rsplit('/').next().unwrap_or_default().to_owned();
-    let (path, key) = (format!("/{}", normalised(path).0), normalised(key).0);
-    let (name, key_name) = (last(&path), last(&key));
+    let is_in_a_module = !path.starts_with(|it| it == '/' || is_hole(it)) && !path.contains("..");
+    let path = format!("/{}", normalised(path).0);
+    let (folder, name) = path.rsplit_once('/').unwrap_or_default();
+    let (key_folder, key_name) = key.rsplit_once('/').unwrap_or(("", key));
     let is_plain = !path.contains(is_hole) && !path.contains("..");
+    let is_beside = text::matches(&format!("{GIVEN}{key_folder}"), folder);
     let end = name.rsplit(is_hole).next().unwrap_or_default();
     let key_end = key_name.rsplit(is_hole).next().unwrap_or_default();
-    match name.contains(is_hole) {
-        false if is_plain && text::matches(&format!("{GIVEN}{key}"), &path) => Likeness::Name,
-        false if !is_plain && text::matches(&key_name, &name) => Likeness::Name,
-        false => Likeness::None,
-        true if !path[1..].starts_with(is_hole) && text::matches(&path[1..], &key) => {
-            Likeness::Whole
+    let fits = text::matches(name, key_name);
+    let may_end_so = match key.contains(is_hole) {
+        true => {
+            fits || key_name.contains(is_hole) && (end.ends_with(key_end) || key_end.ends_with(end))
         }
-        true if name.contains([FREE, GIVEN]) && key_name.ends_with(end)
-            || path.contains([FREE, GIVEN]) && text::matches(&name, &key_name)
-            || key.contains(is_hole) && text::matches(&name, &key_name)
-            || key_name.contains(is_hole) && (end.ends_with(key_end) || key_end.ends_with(end)) =>
-        {
+        false => fits && path.contains([FREE, GIVEN]),
+    };
+    match name.contains(is_hole) {
+        false if text::matches(key_name, name) && (is_beside || !is_plain) => Likeness::Name,
+        false => Likeness::None,
+        true if fits && !is_in_a_module && !folder.is_empty() && is_beside => Likeness::Name,
+        true if fits && !path[1..].starts_with(is_hole) && text::matches(&path[1..], key) => {
+            Likeness::Name
+        }
+        true if may_end_so || name.contains([FREE, GIVEN]) && key_name.ends_with(end) => {
             Likeness::End
         }
         true => Likeness::None,
     }
 }
 
-/// The path of each level's private key, with a hole for each variable.
+/// The path of each level's private key, with a hole for each variable, and no leading `/` or `../`.
 fn keys(values: &Values) -> Vec<String> {
     let (data, usual) = (values.data, "keys/private_key.pkcs7.pem");
     let levels = data.hiera.levels.iter();
@@ -91,7 +114,7 @@ fn keys(values: &Values) -> Vec<String> {
         for (span, _) in Vec::from_iter(interpolations(written)).into_iter().rev() {
             path.replace_range(span.start..span.end, &GIVEN.to_string());
         }
-        path
+        normalised(&path).0.trim_start_matches("../").to_owned()
     });
     paths.collect()
 }

@@ -25,6 +25,8 @@ pub(crate) struct Influence {
     pub(crate) environment: bool,
     /// Code that is not followed, in words, and where it is.
     pub(crate) unknown: Option<(Arc<str>, Option<TermId>)>,
+    /// How to write that code so that it is followed, if there is a way.
+    pub(crate) remedy: Option<&'static str>,
     /// Some of that code was given no secret, so it may give a flag and not just a password's hash.
     pub(crate) is_unknown_a_flag: bool,
     /// A key of `$trusted`.
@@ -74,6 +76,9 @@ impl Influence {
         if self.fact.is_none() && other.fact.is_some() {
             self.decides_at = other.decides_at;
         }
+        if self.unknown.is_none() {
+            self.remedy = other.remedy;
+        }
         keep(&mut self.fact, &other.fact);
         keep(&mut self.key, &other.key);
         keep(&mut self.unknown, &other.unknown);
@@ -82,6 +87,15 @@ impl Influence {
         keep(&mut self.decides_at, &other.decides_at);
         self.environment |= other.environment;
         self.is_unknown_a_flag |= other.is_unknown_a_flag;
+    }
+
+    pub(super) fn unknown(what: &str, at: Option<TermId>, remedy: Option<&'static str>) -> Self {
+        Self {
+            unknown: Some((what.into(), at)),
+            is_unknown_a_flag: true,
+            remedy,
+            ..Self::default()
+        }
     }
 
     pub(super) fn deciding_at(mut self, term: TermId) -> Self {
@@ -125,10 +139,14 @@ impl Range {
     }
 
     pub(super) fn unknown(what: &str, at: Option<TermId>) -> Self {
-        let mut range = Self::of([Shape::Free]);
-        range.influence.unknown = Some((what.into(), at));
-        range.influence.is_unknown_a_flag = true;
-        range
+        Self::any_text(Influence::unknown(what, at, None))
+    }
+
+    pub(super) fn any_text(influence: Influence) -> Self {
+        Self {
+            influence,
+            ..Self::of([Shape::Free])
+        }
     }
 
     /// The one value that it always has.

@@ -182,7 +182,10 @@ impl<'v> Values<'v> {
 
     /// The result of code that is not followed, and that may make any lookup.
     pub(super) fn any_secret(&self, what: &str, id: TermId) -> Range {
-        let mut range = Range::unknown(what, Some(id));
+        self.with_every_secret(Range::unknown(what, Some(id)))
+    }
+
+    fn with_every_secret(&self, mut range: Range) -> Range {
         let keys = self.data.holders.keys();
         range.secrets = keys.map(|&key| (key.into(), None)).collect();
         range.picked_by(&range.influence.clone());
@@ -399,7 +402,10 @@ impl<'v> Values<'v> {
                 .range(call.name)
                 .is_from_a_fact(self.outline[self.outline[id].at.body].is_installed)
         {
-            range.add(&self.any_secret("a template whose name is computed", id));
+            let remedy = "choose among literal template names, as with a selector";
+            let what = "a template with a fact in its name";
+            let influence = Influence::unknown(what, Some(id), Some(remedy));
+            range.add(&self.with_every_secret(Range::any_text(influence)));
         }
         // Ruby has no lines of ours, so its caller is the place that could not be followed.
         if let Some((_, at)) = &mut range.influence.unknown

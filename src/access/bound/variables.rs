@@ -8,7 +8,7 @@ use super::range::{Influence, Range, Shape};
 use super::text::GIVEN;
 use super::values::Values;
 use crate::access::outline::scopes::Meanings;
-use crate::access::outline::{Kind, Point, TermId};
+use crate::access::outline::{Kind, Op, Point, TermId};
 use crate::base::key_path::{KeyPath, Segment};
 use crate::base::value::Value;
 use crate::compile::builtin::is_setting;
@@ -49,6 +49,33 @@ pub(super) fn read(values: &Values, name: &str, is_top: bool, at: Point) -> Rang
     values
         .guards
         .narrowed_variable(values, &meanings, range.settled())
+}
+
+/// What a fact can put in the place of a variable that ERB reads as `@a_b`.
+///
+/// ERB also calls the fact `a-b` `@a_b`, and the name that was set last wins. A node that sends
+/// `a_b` and then `a-b` has set both before any class does.
+pub(super) fn overwritten_in_erb(values: &Values, read: TermId) -> Range {
+    let (Op::Read(name, _), range) = (&values.outline[read].op, values.range(read)) else {
+        return Range::default();
+    };
+    let is_set = |it: &Shape| match it {
+        Shape::Known(value) => *value != Value::Null,
+        _ => matches!(it, Shape::Text(_) | Shape::Many(_) | Shape::ServerFacts),
+    };
+    let is_set_last = RESERVED.contains(&name.as_str())
+        || values.scopes.is_taken(name) && range.shapes.iter().all(is_set);
+    if is_set_last
+        || range
+            .shapes
+            .contains(&Shape::Fact(vec![name.as_str().into()]))
+    {
+        return Range::default();
+    }
+    let fact = name.replace('_', "-");
+    let what = format!("the fact `{fact}` (which ERB takes for `@{name}`)");
+    let remedy = "write `scope['NAME']` for `@NAME`, or use an EPP template";
+    Range::any_text(Influence::unknown(&what, Some(read), Some(remedy)))
 }
 
 /// Who has a say in whether one assignment hides another, or has been made by now.

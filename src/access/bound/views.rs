@@ -98,7 +98,8 @@ pub(super) fn view(values: &Values, level: &Level, position: usize, at: Point) -
     view
 }
 
-/// One lookup's point for each set of meanings that a location's variables have.
+/// One lookup for each way that a location's variables resolve, as `%{role}` does before and
+/// inside a node block.
 pub(super) fn points_of_view(values: &Values, level: &Level, position: usize) -> Rc<[Point]> {
     let outline = values.outline;
     let work_out = || {

@@ -166,7 +166,7 @@ impl Builder {
 
     pub(super) fn note_match(&mut self, test: TermId) {
         self.matches.push(test);
-        if let Kind::Top | Kind::Node = self.root().kind {
+        if let Kind::Top | Kind::Node | Kind::Class = self.root().kind {
             self.outline.outer_matches.push(test);
         }
     }

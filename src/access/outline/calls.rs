@@ -39,7 +39,7 @@ pub(super) fn lower(b: &mut Builder, call: &Call) -> TermId {
     }
     let written = written.trim_start_matches("::");
     let name = written.strip_prefix("stdlib::").unwrap_or(written);
-    b.outline.unwraps |= name == "unwrap";
+    b.outline.unwraps |= matches!(name, "unwrap" | "to_yaml");
     // A function of the repository may have the name of one of stdlib's.
     let is_own = b.puppet_functions.contains(written)
         || b.ruby_functions.contains(written) && functions::may_be_replaced(name);
@@ -249,9 +249,15 @@ pub(super) fn run(
                 ))),
                 false => argument(position),
             };
-            let default = parameter.default.iter().map(|it| expressions::lower(b, it));
-            let values = given.into_iter().chain(default).collect();
-            let value = b.add(Op::Either(values));
+            let value = match (given, &parameter.default) {
+                // The length of a `*$list` decides whether the argument is there.
+                (Some(given), Some(default)) => {
+                    let length = b.add(Op::Pure("size".into(), vec![given]));
+                    b.either(length, |_| given, |b| expressions::lower(b, default))
+                }
+                (None, Some(default)) => expressions::lower(b, default),
+                (given, None) => b.add(Op::Either(Vec::from_iter(given))),
+            };
             b.bind(&parameter.name, value);
         }
         block(b, &lambda.body)

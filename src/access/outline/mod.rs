@@ -259,8 +259,8 @@ pub(super) struct Outline {
     pub(super) queries: Vec<TermId>,
     /// The words in those queries, among which are the attributes that they test.
     pub(super) queried: HashSet<String>,
-    /// The matches at top scope and in node blocks, whose captures all code may see.
-    pub(super) outer_matches: Vec<TermId>,
+    /// The matches at top scope, in node blocks and in classes, whose captures other code may see.
+    outer_matches: Vec<TermId>,
     /// The `Element` terms that a loop binds.
     pub(super) loop_variables: HashMap<TermId, LoopVariable>,
     /// The `HasAny` terms that start a loop, and not a declaration.
@@ -334,6 +334,22 @@ impl Outline {
             .flat_map(|body| &self[body].stops)
             .chain(stray)
             .copied()
+    }
+
+    /// The matches whose captures a body sees from outside: the main manifest's, and its parents'.
+    pub(super) fn outer_matches(&self, body: BodyId) -> impl Iterator<Item = TermId> {
+        let (mut parents, mut waiting) = (HashSet::new(), vec![self.root(body)]);
+        while let Some(child) = waiting.pop() {
+            let named = self[child]
+                .parent
+                .iter()
+                .flat_map(|it| self.named(Kind::Class, it));
+            waiting.extend(named.filter(|&&it| parents.insert(it)));
+        }
+        self.outer_matches.iter().copied().filter(move |&id| {
+            let root = self.root(self[id].at.body);
+            self[root].kind != Kind::Class || parents.contains(&root)
+        })
     }
 
     pub(super) fn place(&self, id: TermId) -> Option<Place> {

@@ -3,7 +3,8 @@
 //! In `<%= @a %><% if @b %><%= @c %><% end %>`, the tag with `@c` is inside a block.
 
 use super::lexer::Token::{self, Mark, Word};
-use super::lexer::{self, ends_a_value, is_in};
+use super::lexer::{self, ends_a_value};
+use crate::access::outline::functions::is_in;
 
 pub(super) enum Piece<'t> {
     Text(&'t str),
@@ -68,5 +69,7 @@ fn open_after((mut open, tokens): (usize, &[Token])) -> Option<usize> {
         }
         last = Some(token);
     }
-    Some(open)
+    // After `@a and`, the next tag is part of the same expression.
+    let end = tokens.iter().rfind(|it| **it != Mark(";"));
+    (open > 0 || end.is_none() || ends_a_value(end)).then_some(open)
 }

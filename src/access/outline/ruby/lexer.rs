@@ -28,6 +28,8 @@ pub(super) enum Token<'c> {
 
 use Token::*;
 
+use crate::access::outline::functions::is_in;
+
 /// The keywords after which a value starts.
 const LEADING: &str = "and begin case do else elsif ensure for if in not or then unless until when \
     while";
@@ -52,10 +54,6 @@ pub(super) fn tokens(code: &str) -> Option<Vec<Token<'_>>> {
     (lexer.rest.is_empty() && lexer.heredocs.is_empty()).then_some(lexer.tokens)
 }
 
-pub(super) fn is_in(list: &str, word: &str) -> bool {
-    list.split(' ').any(|it| it == word)
-}
-
 /// Whether what follows a token is an operator or a modifier, and not the start of a value.
 pub(super) fn ends_a_value(token: Option<&Token>) -> bool {
     match token {
@@ -66,12 +64,19 @@ pub(super) fn ends_a_value(token: Option<&Token>) -> bool {
     }
 }
 
+struct Heredoc<'c> {
+    end: &'c str,
+    /// After `<<-` or `<<~`, the closing word may be indented.
+    is_indented: bool,
+    interpolates: bool,
+}
+
 #[derive(Default)]
 struct Lexer<'c> {
     rest: &'c str,
     tokens: Vec<Token<'c>>,
-    /// Those that start after this line: the closing word, and whether it interpolates.
-    heredocs: Vec<(&'c str, bool)>,
+    /// Those that start after this line.
+    heredocs: Vec<Heredoc<'c>>,
     /// The last token was `name:`, so a value follows.
     is_after_label: bool,
     depth: usize,
@@ -295,21 +300,28 @@ impl<'c> Lexer<'c> {
 
     fn heredoc(&mut self) -> Option<()> {
         self.skip(2);
-        self.take_while(|it| it == '-' || it == '~');
+        let is_indented = !self.take_while(|it| it == '-' || it == '~').is_empty();
         let quote = self.take_while(|it| it == '\'' || it == '"');
         let end = self.take_while(is_in_a_name);
         self.rest = self.rest.strip_prefix(quote).filter(|_| !end.is_empty())?;
-        self.heredocs.push((end, quote != "'"));
+        self.heredocs.push(Heredoc {
+            end,
+            is_indented,
+            interpolates: quote != "'",
+        });
         self.tokens.push(Literal);
         Some(())
     }
 
     fn end_line(&mut self) -> Option<()> {
         self.skip(1);
-        for (end, interpolates) in std::mem::take(&mut self.heredocs) {
-            while self.rest.lines().next()?.trim() != end {
+        for heredoc in std::mem::take(&mut self.heredocs) {
+            let is_the_end = |line: &str| {
+                line == heredoc.end || heredoc.is_indented && line.trim_start() == heredoc.end
+            };
+            while !is_the_end(self.rest.lines().next()?) {
                 while !self.rest.is_empty() && !self.rest.starts_with('\n') {
-                    self.in_text(interpolates)?;
+                    self.in_text(heredoc.interpolates)?;
                 }
                 self.skip(1);
             }
@@ -322,8 +334,11 @@ impl<'c> Lexer<'c> {
         // A line goes on after an operator or a comma, and before a dot.
         let goes_on = matches!(self.tokens.last(), Some(Mark(mark)) if *mark != "|")
             && !ends_a_value(self.tokens.last());
-        if !goes_on && !self.rest.trim_start().starts_with('.') {
-            self.tokens.push(Mark(";"));
+        if !goes_on {
+            match self.rest.trim_start() {
+                next if next.starts_with('.') => self.rest = next,
+                _ => self.tokens.push(Mark(";")),
+            }
         }
         Some(())
     }

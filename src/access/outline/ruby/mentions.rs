@@ -7,12 +7,14 @@
 use std::collections::HashSet;
 
 use super::lexer::Token::{self, *};
-use super::lexer::is_in;
+use crate::access::outline::functions::is_in;
 
 #[derive(Debug, PartialEq, Eq)]
 pub(super) enum Mention<'c> {
     /// With the keys that follow it, as in `@a['b']`.
     Variable(&'c str, Vec<&'c str>),
+    /// The same, written as `@a` in a template.
+    Instance(&'c str, Vec<&'c str>),
     Call(Call<'c>),
     /// What facts may have shaped, such as the list of classes.
     Facts,
@@ -29,7 +31,8 @@ pub(super) struct Call<'c> {
     pub(super) function: &'c str,
     /// The first argument, if it is written out.
     pub(super) first: Option<&'c str>,
-    pub(super) has_more: bool,
+    /// How many arguments it has at most.
+    pub(super) most: usize,
 }
 
 const KEYWORDS: &str = "__method__ and begin break case def do else elsif end ensure false for if \
@@ -44,7 +47,7 @@ const HARMLESS_WORDS: &str = "argument_mismatch block_given? block_param debug d
 /// They tell what else the node has.
 const PEEKS: &str = "all_tags classes defined? has_variable? tags";
 
-/// They lead to Puppet even if some block has a local variable of the name.
+/// Methods that reach Puppet. In a function, a local variable of the name does not excuse them.
 const POWERFUL_WORDS: &str = "catalog closure_scope compiler environment loader lookupvar scope \
     self to_hash";
 
@@ -56,10 +59,10 @@ const REFLECTION: &str = "__send__ ancestors binding class_eval class_exec const
     unsafe_load";
 
 const HARMLESS_CONSTANTS: &str = "ArgumentError Array Base64 BigDecimal Bignum CGI Comparable Date \
-    DateTime Digest ENV Encoding Enumerable Errno Exception FalseClass Fixnum Float Hash IPAddr \
+    DateTime Digest Encoding Enumerable Errno Exception FalseClass Fixnum Float Hash IPAddr \
     IndexError Integer JSON KeyError LoadError Math NameError NilClass NoMethodError Numeric \
     OpenSSL OpenStruct Psych RUBY_VERSION Random Range Rational Regexp Resolv RuntimeError \
-    SecureRandom Set Shellwords Socket SocketError StandardError String StringIO Struct Symbol Time \
+    SecureRandom Set Shellwords SocketError StandardError String StringIO Struct Symbol Time \
     Timeout TrueClass TypeError URI YAML Zlib";
 
 /// What may follow `Puppet`.
@@ -74,6 +77,9 @@ const HARMLESS_IN_PUPPET: &str = "::DevError ::Error ::Functions::InternalFuncti
 const PATH_METHODS: &str = "basename directory? dirname exist? exists? expand_path extname file? \
     join split";
 
+/// Methods that read a file, whatever they are called on.
+const READS: &str = "binread foreach open readlines sysopen";
+
 /// Libraries of Ruby's own, or the starts of their names.
 const LIBRARIES: &str = "base64 cgi date digest ipaddr json openssl ostruct resolv securerandom set \
     shellwords socket stringio time timeout uri yaml zlib";
@@ -82,6 +88,8 @@ const LIBRARIES: &str = "base64 cgi date digest ipaddr json openssl ostruct reso
 pub(super) struct Context<'c> {
     /// Local variables, and the methods and constants that it defines.
     own: HashSet<&'c str>,
+    /// The methods among those.
+    methods: HashSet<&'c str>,
     /// In a template, `@name` is a Puppet variable.
     is_a_template: bool,
     /// Each method that is passed the scope calls it `scope`.
@@ -90,13 +98,29 @@ pub(super) struct Context<'c> {
 
 impl<'c> Context<'c> {
     pub(super) fn of(tokens: &[Token<'c>], is_a_template: bool) -> Self {
-        let count = |test: fn(&[Token]) -> bool| tails(tokens).filter(|it| test(it)).count();
-        let asked = count(|it| matches!(it, [Word("scope_param"), ..]));
-        let named = count(|it| matches!(it, [Word("def"), _, Mark("("), Word("scope"), ..]));
+        let (mut methods, mut with_scope) = (HashSet::new(), HashSet::new());
+        let (mut dispatched, mut given_scope) = ("", HashSet::new());
+        for tail in tails(tokens) {
+            match tail {
+                [Word("def"), Word(name), rest @ ..] => {
+                    methods.insert(*name);
+                    with_scope.extend(
+                        rest.starts_with(&[Mark("("), Word("scope")])
+                            .then_some(*name),
+                    );
+                }
+                [Word("dispatch"), Symbol(name), ..]
+                | [Word("dispatch"), Mark("("), Symbol(name), ..] => dispatched = name,
+                [Word("dispatch"), ..] => dispatched = "",
+                [Word("scope_param"), ..] => _ = given_scope.insert(dispatched),
+                _ => {}
+            }
+        }
         Self {
             own: tails(tokens).flat_map(defined).collect(),
+            methods,
             is_a_template,
-            names_its_scope: asked == named,
+            names_its_scope: given_scope == with_scope,
         }
     }
 
@@ -109,7 +133,10 @@ impl<'c> Context<'c> {
             (found, rest) = self.first(rest);
             let is_closing = |it: &Token| matches!(it, Mark(")" | "]" | ";"));
             is_plain |= is_first
-                && matches!(found, Some(Mention::Variable(..) | Mention::Call(_)))
+                && matches!(
+                    found,
+                    Some(Mention::Variable(..) | Mention::Instance(..) | Mention::Call(_))
+                )
                 && rest.iter().all(is_closing);
             all.extend(found);
         }
@@ -127,20 +154,23 @@ impl<'c> Context<'c> {
             [Word(name), ..] if is_of_the_scope(name) => return scope_method(name, rest, false),
             [Word(name), ..] => self.word(name, rest),
             [Variable(name), ..] if self.is_a_template && !name.starts_with("__") => {
-                return variable(name, rest);
+                let (keys, rest) = keys(rest);
+                return (Some(Mention::Instance(name, keys)), rest);
             }
-            [Variable(name), ..] if self.is_a_template || !self.own.contains(name) => {
-                Some(Mention::Anything)
-            }
+            // In a function, it can keep a value from one call to the next.
+            [Variable(_), ..] => Some(Mention::Anything),
             [Constant(name), ..] => return self.constant(name, rest),
             [Method("class"), Method("name" | "to_s"), ..] => None,
             [Method("class"), Method(_) | Mark("::"), ..] | [Shell, ..] => Some(Mention::Anything),
             [Method(name) | Symbol(name), ..] if is_in(REFLECTION, name) => Some(Mention::Anything),
             // In `a ? b :scope` and `{scope:}` it is no symbol.
             [Symbol("scope" | "closure_scope" | "self"), ..] => Some(Mention::Anything),
-            [Method(name), ..] if name.ends_with("_file") => Some(file(rest)),
+            [Method(name), ..] if name.ends_with("_file") || is_in(READS, name) => Some(file(rest)),
+            [Method("call_function" | "lookupvar"), ..] => Some(Mention::Anything),
             // `$1` and the like hold the last match.
-            [Global(name), ..] if name.starts_with(char::is_alphabetic) => Some(Mention::Anything),
+            [Global(name), ..] if name.starts_with(|it: char| it.is_alphabetic() || it == '_') => {
+                Some(Mention::Anything)
+            }
             _ => None,
         };
         (found, rest)
@@ -148,14 +178,24 @@ impl<'c> Context<'c> {
 
     fn word(&self, name: &str, rest: &[Token<'c>]) -> Option<Mention<'c>> {
         let is_a_library = |path: &str| path.split('/').take(1).any(|it| is_in(LIBRARIES, it));
+        // Even beside a local variable `open`, `open(path)` calls a method.
+        let is_a_call = match rest.first() {
+            Some(Word(next)) => !is_in(KEYWORDS, next),
+            next => matches!(
+                next,
+                Some(Mark("(") | Text(_) | Literal | Variable(_) | Constant(_))
+            ),
+        };
+        let own = if is_a_call { &self.methods } else { &self.own };
         match name {
+            "open" if !own.contains(name) => Some(file(rest)),
             "raise" | "fail" => Some(Mention::Raise),
             "require" if argument(rest).is_some_and(|(it, _)| is_a_library(it)) => None,
             "scope_param" if self.names_its_scope => None,
             _ if is_in(PEEKS, name) => Some(Mention::Facts),
             _ if is_in(KEYWORDS, name) || is_in(HARMLESS_WORDS, name) => None,
             _ if is_in(POWERFUL_WORDS, name) && !self.is_a_template => Some(Mention::Anything),
-            _ if self.own.contains(name) && !matches!(name, "binding" | "_erbout") => None,
+            _ if own.contains(name) && !matches!(name, "binding" | "_erbout") => None,
             _ => Some(Mention::Anything),
         }
     }
@@ -163,7 +203,8 @@ impl<'c> Context<'c> {
     fn constant<'t>(&self, name: &str, mut rest: &'t [Token<'c>]) -> Found<'t, 'c> {
         let mut path = String::new();
         while let [Mark("::"), Constant(inner), after @ ..] = rest {
-            (path, rest) = (format!("{path}::{inner}"), after);
+            path.extend(["::", inner]);
+            rest = after;
         }
         let found = match (name, rest) {
             ("Puppet", [Method(method), ..]) => {
@@ -172,13 +213,15 @@ impl<'c> Context<'c> {
             }
             ("Puppet", _) if is_in(HARMLESS_IN_PUPPET, &path) => None,
             ("File", [Method(method), ..]) if is_in(PATH_METHODS, method) => None,
-            (
-                "File" | "IO",
-                [
-                    Method("read" | "binread" | "readlines" | "open"),
-                    after @ ..,
-                ],
-            ) => Some(file(after)),
+            ("File" | "IO", [Method(method), after @ ..])
+                if is_in(READS, method) || is_in("new read", method) =>
+            {
+                return (Some(file(after)), after);
+            }
+            ("Socket", [Method(method), ..]) if method.starts_with("get") => None,
+            ("File" | "Socket", _) if !path.is_empty() => None,
+            // A level may take its private key from the environment.
+            ("File" | "IO" | "Pathname" | "Socket" | "ENV", _) => Some(Mention::File(None)),
             ("Facter", _) => Some(Mention::Facts),
             _ if is_in(HARMLESS_CONSTANTS, name) && !path.contains("Store") => None,
             _ if self.own.contains(name) && path.is_empty() => None,
@@ -211,11 +254,7 @@ fn defined<'c>(tokens: &[Token<'c>]) -> Vec<&'c str> {
         }))
     };
     match tokens {
-        [
-            Word(name) | Constant(name) | Variable(name),
-            Mark("=" | "||="),
-            ..,
-        ]
+        [Word(name) | Constant(name), Mark("=" | "||="), ..]
         | [Mark("=>"), Word(name), Mark(";"), ..] => vec![name],
         [Word(name), Mark(","), rest @ ..] => {
             let is_a_target = |it: &&Token| matches!(it, Word(_) | Mark("," | "*"));
@@ -247,15 +286,19 @@ fn of_scope<'t, 'c>(rest: &'t [Token<'c>]) -> Found<'t, 'c> {
     }
 }
 
-fn scope_method<'t, 'c>(name: &'c str, rest: &'t [Token<'c>], is_listed: bool) -> Found<'t, 'c> {
+fn scope_method<'t, 'c>(
+    name: &'c str,
+    rest: &'t [Token<'c>],
+    takes_one_list: bool,
+) -> Found<'t, 'c> {
     match (name, argument(rest)) {
         ("lookupvar", Some((name, [Mark(")"), rest @ ..]))) => variable(name, rest),
         ("lookupvar", Some((name, rest))) => (Some(Mention::Variable(name, Vec::new())), rest),
         ("lookupvar", None) => (Some(Mention::AnyVariable), rest),
         ("call_function", Some((function, [Mark(","), rest @ ..]))) => {
-            call(function, rest, is_listed)
+            call(function, rest, takes_one_list)
         }
-        ("call_function", Some((function, rest))) => call(function, rest, is_listed),
+        ("call_function", Some((function, rest))) => call(function, rest, takes_one_list),
         ("call_function", None) => (Some(Mention::Anything), rest),
         _ => match name.strip_prefix("function_") {
             Some(function) => call(
@@ -268,37 +311,46 @@ fn scope_method<'t, 'c>(name: &'c str, rest: &'t [Token<'c>], is_listed: bool) -
     }
 }
 
-fn variable<'t, 'c>(name: &'c str, mut rest: &'t [Token<'c>]) -> Found<'t, 'c> {
+fn variable<'t, 'c>(name: &'c str, rest: &'t [Token<'c>]) -> Found<'t, 'c> {
+    let (keys, rest) = keys(rest);
+    (Some(Mention::Variable(name, keys)), rest)
+}
+
+/// The keys in `['a']['b']`, and the tokens after them.
+fn keys<'t, 'c>(mut rest: &'t [Token<'c>]) -> (Vec<&'c str>, &'t [Token<'c>]) {
     let mut keys = Vec::new();
     while let [Mark("["), Text(key), Mark("]"), after @ ..] = rest {
         keys.push(*key);
         rest = after;
     }
-    (Some(Mention::Variable(name, keys)), rest)
+    (keys, rest)
 }
 
-/// `is_listed` says that the arguments come as one list, as the scope's methods take them.
-fn call<'t, 'c>(function: &'c str, rest: &'t [Token<'c>], is_listed: bool) -> Found<'t, 'c> {
+/// The scope's methods take a function's arguments as one list.
+fn call<'t, 'c>(function: &'c str, rest: &'t [Token<'c>], takes_one_list: bool) -> Found<'t, 'c> {
     let arguments = match rest {
-        [Mark("["), arguments @ ..] if is_listed => arguments,
+        [Mark("["), arguments @ ..] if takes_one_list => arguments,
         _ => rest,
     };
-    let (first, has_more, rest) = match arguments {
-        [Text(first), rest @ ..] if ends_an_argument(rest) => {
-            // `['a'] + more` is a longer list.
-            let is_last = matches!(
-                rest,
-                [] | [Mark(")"), ..] | [Mark("]")] | [Mark("]"), Mark(")"), ..]
-            );
-            let is_whole = is_last || matches!(rest, [Mark(","), ..]);
-            (Some(*first).filter(|_| is_whole), !is_last, rest)
+    // `['a'] + more` is a longer list.
+    let is_the_end = |rest: &[Token]| {
+        matches!(
+            rest,
+            [] | [Mark(")"), ..] | [Mark("]")] | [Mark("]"), Mark(")"), ..]
+        )
+    };
+    let (first, most, rest) = match arguments {
+        [Text(first), rest @ ..] if is_the_end(rest) => (Some(*first), 1, rest),
+        [Text(first), rest @ ..] if rest.first() == Some(&Mark(",")) => {
+            let has_two = matches!(rest, [_, second, after @ ..] if !matches!(second, Mark(_)) && is_the_end(after));
+            (Some(*first), if has_two { 2 } else { usize::MAX }, rest)
         }
-        _ => (None, true, rest),
+        _ => (None, usize::MAX, rest),
     };
     let call = Call {
         function,
         first,
-        has_more,
+        most,
     };
     (Some(Mention::Call(call)), rest)
 }

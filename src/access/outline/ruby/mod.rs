@@ -72,7 +72,9 @@ impl<'c> Ruby<'c> {
         b.outline.unwraps |= code.iter().any(|it| {
             matches!(
                 it,
-                Token::Method("unwrap") | Token::Symbol("unwrap") | Token::Text("unwrap")
+                Token::Method("unwrap" | "to_yaml" | "dump")
+                    | Token::Symbol("unwrap")
+                    | Token::Text("unwrap")
             )
         });
         Self {
@@ -101,11 +103,23 @@ impl<'c> Ruby<'c> {
     }
 
     fn term(&mut self, b: &mut Builder, mention: &Mention) -> Option<TermId> {
-        Some(match mention {
-            Mention::Variable(name, keys) => keys.iter().fold(read(b, name), |base, key| {
+        let index = |b: &mut Builder, base, keys: &[&str]| {
+            keys.iter().fold(base, |base, key| {
                 let key = b.known(*key);
                 b.add(Op::Index(base, key))
-            }),
+            })
+        };
+        Some(match mention {
+            Mention::Instance(name, keys) if name.contains('_') => {
+                let variable = read(b, name);
+                let rival = b.add(Op::Pure("@".into(), vec![variable]));
+                let either = b.add(Op::Either(vec![variable, rival]));
+                index(b, either, keys)
+            }
+            Mention::Variable(name, keys) | Mention::Instance(name, keys) => {
+                let variable = read(b, name);
+                index(b, variable, keys)
+            }
             Mention::Call(call) => {
                 let result = self.call(b, call);
                 self.results.push(result);
@@ -137,15 +151,16 @@ impl<'c> Ruby<'c> {
         let function = function.strip_prefix("stdlib::").unwrap_or(function);
         let is_a_lookup = function == "lookup" || function.starts_with("hiera");
         let takes_one_name = is_a_lookup || function == "epp";
-        let first = call.first.filter(|_| takes_one_name || !call.has_more);
+        let first = call.first.filter(|_| takes_one_name || call.most == 1);
         let unknown = unknown(b);
         let mut name = first.map_or(unknown, |text| b.known(text));
         let kind = match function {
             _ if is_a_lookup => {
-                let may_merge = function != "hiera" && (function != "lookup" || call.has_more);
+                let may_merge = function != "hiera" && (function != "lookup" || call.most > 1);
                 let found = b.add(Op::Lookup(Lookup {
                     merge: may_merge.then(|| "deep".into()),
                     is_legacy: function != "lookup",
+                    extra_level: (function != "lookup" && call.most > 2).then_some(unknown),
                     ..Lookup::of(name)
                 }));
                 if function == "hiera_include" {
@@ -153,7 +168,11 @@ impl<'c> Ruby<'c> {
                 }
                 return found;
             }
-            "inline_epp" | "inline_template" | "call" if !b.is_installed => return anything(b),
+            "inline_epp" | "inline_template" | "call" | "break" | "next" | "return"
+                if !b.is_installed =>
+            {
+                return anything(b);
+            }
             "inline_epp" | "inline_template" | "call" => return lookups::of_any_key(b, unknown),
             "getvar" | "getparam" => return any_variable(b),
             "file" | "binary_file" => return self.file(b, first),
@@ -200,7 +219,7 @@ impl<'c> Ruby<'c> {
         result
     }
 
-    /// Gives all that its logic works on.
+    /// Fills in `passed`, notes what `raise` may show, and returns the inputs of the logic.
     fn finish(self, b: &mut Builder) -> Vec<TermId> {
         let is_a_lookup = |id: &TermId| b.outline.lookup(*id).is_some();
         let passed = self.computed.iter().copied();
