@@ -6,7 +6,7 @@ use super::view::{Shown, View};
 use crate::base::diagnostic::Diagnostic;
 use crate::base::source::{Source, Span};
 use crate::token::{self, Ciphertext, Place, Secret, SecretFile};
-use crate::yaml::{KeyPath, Role, Segment};
+use crate::yaml::{Document, KeyPath, Kind, NodeId, Role, Segment, Style};
 
 /// A shorter secret is not searched for, since such text turns up by chance.
 const SHORTEST: usize = 4;
@@ -100,6 +100,8 @@ fn replaced_by_clear_text(
     };
 
     let mut secrets = HashMap::new();
+    // For each column, as `users.*.password`: how many secrets it has lost, and one that is gone.
+    let mut columns = HashMap::<_, (isize, Option<&Secret>)>::new();
     for secret in &old.file.secrets {
         if let Place::Value {
             key,
@@ -108,46 +110,45 @@ fn replaced_by_clear_text(
         } = &secret.place
         {
             secrets.insert(key, secret);
+            let (lost, gone) = columns.entry(column(key)).or_default();
+            (*lost, *gone) = (*lost + 1, gone.or((!has_moved(secret)).then_some(secret)));
         }
+    }
+    for key in after.secrets.iter().filter_map(|it| it.place.key()) {
+        columns.entry(column(key)).or_default().0 -= 1;
     }
     let mut found = BTreeSet::new();
     new.visit_scalars(|id, path, role| {
         // `[new]`, with a marker's brackets left on, is a list under the secret's key.
         let mut above = (1..=path.segments().len())
             .map(|length| KeyPath::from_iter(path.segments().iter().take(length).cloned()));
-        let secret = above.find_map(|key| secrets.get(&key));
-        let (Some(secret), Some(text)) = (secret.filter(|_| role == Role::Value), new.text(id))
-        else {
+        let is_in_list = (path.segments().iter()).any(|it| matches!(it, Segment::Index(_)));
+        let may_move = |secret: &Secret| is_in_list || secret.place.key() != Some(path);
+        let secret = above.find_map(|key| secrets.get(&key).copied());
+        let secret = secret.filter(|it| !(may_move(it) && has_moved(it)));
+        // The items of a list change places when one is added or removed.
+        let of_column = || columns.get(&column(path)).filter(|it| it.0 > 0)?.1;
+        let secret = secret.or_else(of_column).filter(|_| role == Role::Value);
+        let (Some(secret), Some(text)) = (secret, new.text(id)) else {
             return;
         };
-        let is_blank = new
-            .value(id)
-            .scalar_text()
-            .is_some_and(|text| text.is_empty());
-        if is_reference(text) || is_blank || encrypted.contains(&id) {
-            return;
-        }
-        // The items of a list change places when one is added or removed.
-        let is_in_list = path
-            .segments()
-            .iter()
-            .any(|it| matches!(it, Segment::Index(_)));
-        let may_move = is_in_list || secret.place.key() != Some(path);
+        let is_reference = text.starts_with("%{") && text.ends_with('}');
         let is_old = || was_clear.contains(&(path.segments().first().cloned(), Some(text)));
-        if !(may_move && (has_moved(secret) || is_old())) {
+        if !(is_reference
+            || is_blank(new, id)
+            || encrypted.contains(&id)
+            || may_move(secret) && is_old())
+        {
             found.insert(secret.location(old.source));
         }
     });
 
-    // YAML reads `{new}` as a key with no value, and `#new`, `!new` and `&new` as no value.
-    let old_words = HashSet::<_>::from_iter(words(old.source.bytes()).chain([&b"null"[..]]));
-    for (key, secret) in secrets.iter().filter(|(_, it)| !has_moved(it)) {
-        let value = new.find(key).filter(|id| !encrypted.contains(id));
-        let Some(id) = value.filter(|&id| !new.text(id).is_some_and(is_reference)) else {
-            continue;
-        };
-        let text = result.slice(with_comments(result, new.node(id).span));
-        if token::scan(text).tokens.is_empty() && words(text).any(|it| !old_words.contains(it)) {
+    let old_lines = HashSet::from_iter(lines(old.source.bytes()));
+    for (key, secret) in secrets {
+        if new
+            .find(key)
+            .is_some_and(|id| is_mistyped(result, new, id, &old_lines))
+        {
             found.insert(secret.location(old.source));
         }
     }
@@ -157,23 +158,62 @@ fn replaced_by_clear_text(
     ))
 }
 
-fn is_reference(text: &str) -> bool {
-    text.starts_with("%{") && text.ends_with('}')
+/// A key path with every list's index the same.
+fn column(path: &KeyPath) -> KeyPath {
+    KeyPath::from_iter(path.segments().iter().map(|it| match it {
+        Segment::Index(_) => Segment::Index(0),
+        key => key.clone(),
+    }))
 }
 
-fn words(text: &[u8]) -> impl Iterator<Item = &[u8]> {
-    let parts = text.split(|it| it.is_ascii_whitespace() || b"{}[],:#&!*|>~'\"".contains(it));
-    parts.filter(|it| !it.is_empty() && *it != b"-")
+fn is_blank(document: &Document, id: NodeId) -> bool {
+    let value = document.value(id);
+    value.scalar_text().is_some_and(|text| text.is_empty())
 }
 
-/// A value's whole lines, and the comment lines that follow them.
-fn with_comments(source: &Source, value: Span) -> Span {
-    let last = value.end.saturating_sub(1).max(value.start);
-    let end = source.line_span(last).end;
-    let rest = source.bytes().get(end..).unwrap_or_default();
-    let comments = rest
-        .split_inclusive(|&byte| byte == b'\n')
-        .take_while(|line| matches!(line.trim_ascii(), [] | [b'#', ..]));
-    let length: usize = comments.map(<[u8]>::len).sum();
-    Span::new(source.line_span(value.start).start, end + length)
+/// YAML reads the password `{new}` as a key with no value, and `#new`, `!new` and `&new` as no value.
+fn is_mistyped(
+    source: &Source,
+    document: &Document,
+    id: NodeId,
+    old_lines: &HashSet<&[u8]>,
+) -> bool {
+    let node = document.node(id);
+    let rest = &source.bytes()[source.line_span(node.span.start).start..];
+    let is_typed = |line: &&[u8]| !old_lines.contains(line);
+    let is_on_a_typed_line = lines(rest).take(1).any(|it| is_typed(&it));
+    let is_empty = match &node.kind {
+        Kind::Map { pairs, flow: true } if !pairs.is_empty() => {
+            return is_on_a_typed_line && pairs.iter().all(|it| is_blank(document, it.value));
+        }
+        Kind::Scalar {
+            text,
+            style: Style::Plain,
+        } if text.is_empty() && !node.span.range().is_empty() => {
+            let is_a_type = |tag: &str| tag.starts_with("tag:yaml.org");
+            return is_on_a_typed_line && !node.tag.as_deref().is_some_and(is_a_type);
+        }
+        Kind::Scalar { text, style } => {
+            text.is_empty() && (*style == Style::Plain || style.is_block())
+        }
+        Kind::List { items, .. } => items.is_empty(),
+        Kind::Map { pairs, .. } => pairs.is_empty(),
+        Kind::Alias(_) => false,
+    };
+    // `# set for each node` is a remark, and `#a b` or `# word` may be a password.
+    let may_be_one = |line: &[u8]| {
+        let comment = line
+            .splitn(2, |&byte| byte == b'#')
+            .nth(1)
+            .unwrap_or_default();
+        let has_spaces = comment.starts_with(b" ") && comment.trim_ascii().contains(&b' ');
+        !comment.is_empty() && !has_spaces && token::scan(comment).tokens.is_empty()
+    };
+    let comments = lines(rest).skip(1).take_while(|it| it.starts_with(b"#"));
+    is_empty
+        && lines(rest)
+            .take(1)
+            .chain(comments)
+            .filter(is_typed)
+            .any(may_be_one)
 }

@@ -15,6 +15,7 @@ fn a_secret_goes_into_clear_only_after_a_yes() {
         "s/^a:.*/a: {newpassword}/",
         "s/^a:.*/a: #newpassword/",
         "s/^a:.*/a: # newpassword/",
+        "s/^a:\\(.*\\)/old:\\1\\\na: #newpassword/",
         "s/^a:.*/a: [] #newpassword/",
         "s/^a:.*/a: {newpassword: \"\"}/",
         "s/^a:.*/a:/; s/^b: 1/  #newpassword/",
@@ -36,12 +37,24 @@ fn a_secret_goes_into_clear_only_after_a_yes() {
 }
 
 #[test]
+fn a_secret_that_has_shifted_in_its_list_is_not_replaced_unasked() {
+    let sandbox = Sandbox::with_keys();
+    let (one, two) = (token("one"), token("two"));
+    sandbox.write("f.eyaml", format!("a:\n- {one}\n- plain\n- {two}\n"));
+    let script = "/^- plain/d; s/^- .*two.*/- newpassword/";
+    let refused = sandbox.edit("f.eyaml", &sed(script)).run().exits(1);
+    refused.says("f.eyaml:4");
+}
+
+#[test]
 fn ordinary_changes_raise_no_question() {
     for script in [
         "/^- DEC/d",
         "s/^- DEC/- new\\\n&/",
         "s/^a:.*/a: \"%{alias(b)}\"/",
         "s/^a:.*/a:/",
+        "s/^a:.*/a: Null/",
+        "s/^a:.*/a: # set for each node/",
     ] {
         let sandbox = Sandbox::with_keys();
         sandbox.write(
