@@ -11,7 +11,7 @@ use super::{Merged, Request, Three};
 use crate::base::console::Console;
 use crate::base::diagnostic::{Diagnostic, Diagnostics, Location};
 use crate::base::source::{Source, Span};
-use crate::yaml::{Document, Entry, KeyPath, Kind, NodeId, Segment};
+use crate::yaml::{Document, Entry, KeyPath, Kind, Node, NodeId, Segment};
 
 /// Two entries of one hash with one key, the earlier first.
 struct Duplicate {
@@ -41,28 +41,42 @@ pub(super) fn settle(
     let inherited = HashSet::<KeyPath>::from_iter(inherited.map(|it| it.key));
     found.retain(|it| !inherited.contains(&it.key));
 
+    let base_lines = HashSet::from_iter(sides.base.bytes().split_inclusive(|&it| it == b'\n'));
+    let aliased = HashSet::from_iter(document.nodes().filter_map(|(_, node)| match node.kind {
+        Kind::Alias(target) => Some(target),
+        _ => None,
+    }));
     let (mut edits, mut conflicts) = (Vec::new(), Diagnostics::default());
     for duplicate in found {
         let meaning = |document: &Document, id| by_meaning(document.value(id), values);
         let [first, second] = duplicate.entries.map(|it| meaning(&document, it.value));
         let lines = duplicate.lines(&merged, &document);
-        let mut differing = "values";
-        if first == second {
-            let Some(lines) = lines else {
-                continue;
-            };
-            if let Some(spare) = spare_entry(&merged, lines) {
-                edits.push((spare, Vec::new()));
-                continue;
+        let lines = lines.map(|it| it.map(|it| with_new_comments(&merged, it, &base_lines)));
+        let (differing, is_ours_later) = match lines {
+            _ if first != second => {
+                let own = ours.find(&duplicate.key).map(|id| meaning(&ours, id));
+                ("values", own == Some(second))
             }
-            differing = "comments";
-        }
+            None => continue,
+            Some(lines) => match duplicate.to_remove(&merged, &document, lines, &aliased) {
+                Some(spare) => {
+                    edits.push((spare, Vec::new()));
+                    continue;
+                }
+                None => {
+                    let is_ours =
+                        |it| memchr::memmem::find(sides.ours.bytes(), merged.slice(it)).is_some();
+                    (
+                        "comments or anchors",
+                        !is_ours(lines[0]) && is_ours(lines[1]),
+                    )
+                }
+            },
+        };
         if let Some([earlier, later]) = lines {
-            let own = ours.find(&duplicate.key).map(|id| meaning(&ours, id));
-            let in_order = if own == Some(second) {
-                [later, earlier]
-            } else {
-                [earlier, later]
+            let in_order = match is_ours_later {
+                true => [later, earlier],
+                false => [earlier, later],
             };
             edits.push((earlier, conflict(&merged, in_order, request)));
             edits.push((later, Vec::new()));
@@ -84,30 +98,95 @@ pub(super) fn settle(
         console.warn_of_all(&conflicts);
         return (settled, Merged::Conflicted);
     }
-    // If the removed entry had an anchor that others use, both entries stay.
+    // If a removal would change the data after all, both entries stay.
     let data = |it: &Document| it.root().map(|root| by_meaning(it.value(root), values));
     let is_sound = Document::read(&settled).is_ok_and(|it| data(&it) == data(&document));
     (if is_sound { settled } else { merged }, Merged::Clean)
 }
 
-/// Of two entries with one value, the one whose comments the other has too. A comment may hold a secret.
-fn spare_entry(source: &Source, [earlier, later]: [Span; 2]) -> Option<Span> {
-    let comments = |entry: Span| {
-        let lines = source.slice(entry).split(|&byte| byte == b'\n');
-        HashSet::<&[u8]>::from_iter(lines.filter_map(|line| {
-            let starts_one = |&at: &usize| at == 0 || line[at - 1].is_ascii_whitespace();
-            let start = memchr::memchr_iter(b'#', line).find(starts_one)?;
-            Some(line[start..].trim_ascii())
-        }))
-    };
-    let (first, second) = (comments(earlier), comments(later));
-    match second.is_subset(&first) {
-        true => Some(later),
-        false => first.is_subset(&second).then_some(earlier),
+/// An entry's lines, and the comments that were added just above it.
+fn with_new_comments(source: &Source, entry: Span, base_lines: &HashSet<&[u8]>) -> Span {
+    let above = source.slice(Span::new(source.text_start(), entry.start));
+    let is_new =
+        |line: &&[u8]| line.trim_ascii_start().starts_with(b"#") && !base_lines.contains(line);
+    let comments = above
+        .split_inclusive(|&it| it == b'\n')
+        .rev()
+        .take_while(is_new);
+    Span::new(
+        entry.start - comments.map(<[u8]>::len).sum::<usize>(),
+        entry.end,
+    )
+}
+
+/// The nodes of an entry, in the order of the text.
+fn nodes_of(document: &Document, entry: Entry) -> Vec<NodeId> {
+    let (mut nodes, mut waiting) = (Vec::new(), vec![entry.key, entry.value]);
+    while let Some(id) = waiting.pop() {
+        nodes.push(id);
+        match &document.node(id).kind {
+            Kind::Map { pairs, .. } => {
+                waiting.extend(pairs.iter().flat_map(|it| [it.key, it.value]))
+            }
+            Kind::List { items, .. } => waiting.extend(items),
+            Kind::Scalar { .. } | Kind::Alias(_) => {}
+        }
     }
+    nodes.sort();
+    nodes
+}
+
+/// The comments in an entry's lines: from each `#` that is outside the text of its scalars.
+fn comments<'s>(
+    source: &'s Source,
+    document: &Document,
+    nodes: &[NodeId],
+    lines: Span,
+) -> HashSet<&'s [u8]> {
+    let texts = Vec::from_iter(nodes.iter().filter_map(|&id| {
+        let Node { span, kind, .. } = document.node(id);
+        match kind {
+            // A block's header may have a comment.
+            Kind::Scalar { style, .. } if style.is_block() => {
+                Some((source.line_span(span.start).end, span.end))
+            }
+            Kind::Scalar { .. } => Some((span.start, span.end)),
+            _ => None,
+        }
+    }));
+    let is_in_a_text = |at: usize| {
+        let before = texts.partition_point(|it| it.0 <= at);
+        texts[..before].last().is_some_and(|it| at < it.1)
+    };
+    let starts = memchr::memchr_iter(b'#', source.slice(lines)).map(|at| lines.start + at);
+    let (mut found, mut read) = (HashSet::new(), 0);
+    for start in starts {
+        if start >= read && !is_in_a_text(start) {
+            read = source.line_span(start).end;
+            found.insert(source.slice(Span::new(start, read)).trim_ascii());
+        }
+    }
+    found
 }
 
 impl Duplicate {
+    /// Of two entries with one value, the lines that can go with no loss. A comment may hold a secret.
+    fn to_remove(
+        &self,
+        source: &Source,
+        document: &Document,
+        lines: [Span; 2],
+        aliased: &HashSet<NodeId>,
+    ) -> Option<Span> {
+        let nodes = self.entries.map(|it| nodes_of(document, it));
+        let comments = [0, 1].map(|it| comments(source, document, &nodes[it], lines[it]));
+        let can_go = |&it: &usize| {
+            comments[it].is_subset(&comments[1 - it])
+                && !nodes[it].iter().any(|id| aliased.contains(id))
+        };
+        [1, 0].into_iter().find(can_go).map(|it| lines[it])
+    }
+
     /// None unless each entry has its lines to itself.
     fn lines(&self, source: &Source, document: &Document) -> Option<[Span; 2]> {
         let ends_in_blank_lines = |mut id: NodeId| loop {

@@ -204,7 +204,24 @@ fn a_comment_in_a_key_added_twice_is_kept() {
     let twice = |ours, theirs| merged(base, &format!("{ours}{base}"), &format!("{base}{theirs}"));
     let (ours, theirs) = ("k: \"a#b\" # db\n", "k: 'a#b' # db\n");
     assert_eq!(twice(ours, theirs), Some(format!("{ours}{base}")));
-    assert_eq!(twice(ours, "k: 'a#b' # web\n"), None);
+    let tight = "k: \"a #b\"#old\n";
+    assert_eq!(twice("k: 'a #b'\n", tight), Some(format!("{base}{tight}")));
+    let above = "# why\nk: 1\n";
+    assert_eq!(twice("k: 1\n", above), Some(format!("{base}{above}")));
+    assert_eq!(twice("k: &z 1\nz: *z\n", above), None);
+
+    let theirs = "k: 'a#b' # web\n";
+    let repo = forked(
+        base,
+        &format!("{ours}{base}"),
+        &format!("{base}{theirs}"),
+        false,
+    );
+    repo.try_git(&["merge", "side"]).exits(1);
+    assert!(
+        repo.read(FILE)
+            .contains(&format!("{ours}=======\n{theirs}"))
+    );
 }
 
 #[test]
