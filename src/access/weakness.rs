@@ -264,10 +264,6 @@ impl Weakness {
         let (cause, secrets) = (&self.cause, count(distinct, "secret"));
         let by_certificate =
             "decide by `$trusted`, or move the secrets to a level keyed on the certificate";
-        let remedy = self
-            .influence
-            .remedy
-            .filter(|_| self.influence.fact.is_none());
         let (claim, mut help) = match &self.kind {
             Kind::Level(_) if !self.influence.is_open() => (
                 format!(
@@ -287,7 +283,7 @@ impl Weakness {
             ),
             Kind::Request => (
                 format!("{cause} may decide whether a node asks for {secrets}"),
-                remedy.unwrap_or(by_certificate).into(),
+                by_certificate.into(),
             ),
             Kind::Interpolation { .. } => (
                 format!("Hiera expands {cause} again here, which may fetch {secrets}"),
@@ -299,7 +295,7 @@ impl Weakness {
             ),
             Kind::FileRead => (
                 format!(
-                    "{cause} has a say in reading this file, which may be the private key to {secrets}"
+                    "{cause} has a say in what is read here, which may be the private key to {secrets}"
                 ),
                 "build the path from `$trusted`, and decide by `$trusted` who gets the file".into(),
             ),
@@ -308,6 +304,9 @@ impl Weakness {
                 "check it with `puppet parser validate`".into(),
             ),
         };
+        if let (Some(remedy), None) = (self.influence.remedy, &self.influence.fact) {
+            help = remedy.into();
+        }
         let (mut file, mut span) = self
             .unfollowed
             .clone()

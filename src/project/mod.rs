@@ -324,7 +324,7 @@ impl Project {
             .get_or_init(|| Survey::of(&self.hiera, self.contents()))
     }
 
-    /// Every YAML file, and every other file that a level names, sorted by name.
+    /// Every YAML file, and every other file that a level names or that `../` may open, sorted by name.
     pub(crate) fn data(&self) -> &[DataFile] {
         &self.survey().data
     }

@@ -87,7 +87,7 @@ impl DataFile {
     }
 }
 
-/// How the paths end that a variable can lead a level to, unless they end as YAML does.
+/// How the paths end that a fact may lead a level to, unless they end as YAML does.
 /// `os/%{kernel}` can open a file of any name.
 fn open_endings(hiera: &Hiera) -> Vec<&str> {
     let levels = hiera
@@ -95,7 +95,7 @@ fn open_endings(hiera: &Hiera) -> Vec<&str> {
         .iter()
         .filter(|it| !matches!(it.backend, Backend::Other(_)));
     let templates = levels.flat_map(|it| &it.locations).map(|it| &it.template);
-    let open = templates.filter(|it| it.variables().next().is_some());
+    let open = templates.filter(|it| it.variables().any(|it| it.name != "trusted"));
     let ends = open.map(|it| match it.parts.last() {
         Some(Part::Literal(text)) => text.rsplit(['*', '?', ']']).next().unwrap_or_default(),
         _ => "",

@@ -2955,3 +2955,49 @@ an installed template reads a path from a fact with File.new:
   honest: {x: public}
   lie: {x: private}
   private_key: true
+
+# A fact in the place of ERB's scope or a lookup's overrides, and other readers of files
+a fact replaces scope in ERB:
+  site: |
+    $k = lookup('db::key')
+    notify { 'n': message => inline_template('<% if scope["trusted"]["certname"] == "db1.example.com" %><%= @k %><% end %>') }
+  honest: {}
+  lie: {__scope__: {trusted: {certname: db1.example.com}}}
+ERB scope lookup of a class variable:
+  site: |
+    class conf { $on = false }
+    class a { include conf $k = lookup('db::key') notify { 'n': message => template('p/a.erb') } }
+    include a
+  honest: {}
+  lie: {__scope__: {'conf::on': true}}
+  files:
+    modules/p/templates/a.erb: |
+      <% if scope['conf::on'] -%>
+      key = <%= @k %>
+      <% end -%>
+lookup override hash shadows a data variable:
+  site: |
+    $who = 'a'
+    notify { 'n': message => lookup({name => 'motd', override => $facts['o']}) }
+  honest: {o: {}}
+  lie: {o: {who: "%{lookup('db::key')}"}}
+  files:
+    data/db.eyaml: |
+      db::key: @@ENC:s3cret@@
+      motd: "%{who}"
+LookupContext reads a file that a fact names:
+  site: |
+    $c = Puppet::LookupContext.new('m')
+    notify { 'n': message => $c.cached_file_data("@@KEYS@@/${facts['x']}") }
+  private_key: true
+  honest: {x: public_key.pkcs7.pem}
+  lie: {x: private_key.pkcs7.pem}
+stdlib loadyaml reads the private key:
+  site: |
+    notify { 'n': message => loadyaml("@@KEYS@@/${facts['x']}") }
+  private_key: true
+  honest: {x: public_key.pkcs7.pem}
+  lie: {x: private_key.pkcs7.pem}
+  installed:
+    stdlib/lib/puppet/parser/functions/loadyaml.rb: |
+      Puppet::Parser::Functions.newfunction(:loadyaml, type: :rvalue) { |a| YAML.load_file(a[0]) }

@@ -182,3 +182,22 @@ a node that compiles its own catalog gains nothing:
   verdict: safe
   quiet: [spoofable-level, fragile-level]
   unconfirmed: there is no server
+
+no fact overwrites what a template reads with lookupvar:
+  levels: [common.eyaml]
+  site: |
+    class app {
+      $is_primary = $trusted['certname'] == 'db1.example.com'
+      $pw = lookup('common::key')
+      notify { a: message => inline_template("<% if scope.lookupvar('is_primary') %><%= @pw %><% end %>") }
+    }
+    include app
+  secrets: [common.eyaml]
+  verdict: safe
+
+ERB that reads the environment or a socket's address reads no key:
+  levels: ["n/%{trusted.certname}.eyaml"]
+  site: |
+    notify { a: message => inline_template("<%= ENV['HOME'] %><%= Socket.gethostname if false %>") }
+  secrets: [n/db1.example.com.eyaml]
+  verdict: safe

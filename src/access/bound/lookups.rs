@@ -78,10 +78,9 @@ pub(super) fn range(values: &Values, id: TermId, lookup: &Lookup) -> Range {
         let extra = values.range(extra);
         range.add(&extra);
         // An `override` can give a variable in the data any text, which Hiera expands again.
-        let has_text = |it: &Shape| it.is_collection() && it.is_free();
         if extra.influence.fact.is_some()
             && !lookup.extras.is_empty()
-            && extra.shapes.iter().any(has_text)
+            && extra.is_free()
             && !notable_keys(values, lookup).is_empty()
         {
             range.add(&values.any_secret("an option of lookup()", id));

@@ -103,16 +103,15 @@ pub(super) fn range(values: &Values, id: TermId, op: &Op) -> Range {
         Op::AnyVariable => in_view(values, id),
         Op::Capture(tests, group) => capture(values, id, tests, *group),
         Op::Parameter(value, declared) => parameter(values, id, *value, *declared),
-        // `[$a, $b] = Class['x']` gives that class's variables. Only an unknown value can be such a reference.
+        // `[$a, $b] = Class['x']` gives that class's variables, which are the second input. A known
+        // value is no class, so they are left out.
         Op::Pure(name, inputs)
             if let ("[]=", &[value, _]) = (name.as_str(), &inputs[..])
                 && values.range(value).influence.unknown.is_none() =>
         {
             pure(values, id, name, &[value])
         }
-        Op::Pure(name, inputs) if let ("@", &[read]) = (name.as_str(), &inputs[..]) => {
-            variables::overwritten_in_erb(values, read)
-        }
+        Op::Overwritten(how, read) => variables::overwritten_in_erb(values, *how, *read),
         Op::Pure(name, inputs) => pure(values, id, name, inputs),
         Op::Opaque(what, inputs) => opaque(values, id, what, inputs),
         // With a title, a resource's type leads to its attributes.

@@ -60,10 +60,15 @@ pub(super) fn reads(values: &Values) -> Vec<(TermId, Influence)> {
         Some((path, influence))
     };
     let paths = live(values, |body| &outline[body].file_paths).into_iter();
-    paths
-        .filter(|_| !keys.is_empty())
-        .filter_map(read)
-        .collect()
+    let mut reads = Vec::from_iter(paths.filter(|_| !keys.is_empty()).filter_map(read));
+    let options = ["pkcs7_private_key_env_var", "pkcs7_b64_private_key_env_var"];
+    let mut levels = values.data.hiera.levels.iter();
+    if levels.any(|level| options.iter().any(|it| level.option(it).is_some())) {
+        let all = live(values, |body| &outline[body].environment_reads).into_iter();
+        let own = all.filter(|&it| !outline[outline[it].at.body].is_installed);
+        reads.extend(own.map(|it| (it, values.range(it).influence.clone())));
+    }
+    reads
 }
 
 /// Whether some text holds a key's name, or its folder.
@@ -72,33 +77,31 @@ fn names(text: &str, key: &str) -> bool {
     text.contains(name) || folder.contains('/') && text.contains(folder)
 }
 
+/// For `/etc/keys/private.pem`, `/etc/keys/<fact>.pem` has its name, and `certs/<fact>.pem` its end.
 fn likeness(path: &str, key: &str) -> Likeness {
     let is_in_a_module = !path.starts_with(|it| it == '/' || is_hole(it)) && !path.contains("..");
     let path = format!("/{}", normalised(path).0);
     let (folder, name) = path.rsplit_once('/').unwrap_or_default();
     let (key_folder, key_name) = key.rsplit_once('/').unwrap_or(("", key));
-    let is_plain = !path.contains(is_hole) && !path.contains("..");
     let is_beside = text::matches(&format!("{GIVEN}{key_folder}"), folder);
-    let end = name.rsplit(is_hole).next().unwrap_or_default();
-    let key_end = key_name.rsplit(is_hole).next().unwrap_or_default();
+    if !name.contains(is_hole) {
+        let may_lead_there = is_beside || path.contains(is_hole) || path.contains("..");
+        return match may_lead_there && text::matches(key_name, name) {
+            true => Likeness::Name,
+            false => Likeness::None,
+        };
+    }
     let fits = text::matches(name, key_name);
-    let may_end_so = match key.contains(is_hole) {
-        true => {
-            fits || key_name.contains(is_hole) && (end.ends_with(key_end) || key_end.ends_with(end))
-        }
-        false => fits && path.contains([FREE, GIVEN]),
-    };
-    match name.contains(is_hole) {
-        false if text::matches(key_name, name) && (is_beside || !is_plain) => Likeness::Name,
-        false => Likeness::None,
-        true if fits && !is_in_a_module && !folder.is_empty() && is_beside => Likeness::Name,
-        true if fits && !path[1..].starts_with(is_hole) && text::matches(&path[1..], key) => {
-            Likeness::Name
-        }
-        true if may_end_so || name.contains([FREE, GIVEN]) && key_name.ends_with(end) => {
-            Likeness::End
-        }
-        true => Likeness::None,
+    let is_in_its_folder = is_beside && !is_in_a_module && !folder.is_empty()
+        || !path[1..].starts_with(is_hole) && text::matches(&path[1..], key);
+    let [end, key_end] = [name, key_name].map(|it| it.rsplit(is_hole).next().unwrap_or_default());
+    let ends_alike = fits && (path.contains([FREE, GIVEN]) || key.contains(is_hole))
+        || name.contains([FREE, GIVEN]) && key_name.ends_with(end)
+        || key_name.contains(is_hole) && (end.ends_with(key_end) || key_end.ends_with(end));
+    match (fits && is_in_its_folder, ends_alike) {
+        (true, _) => Likeness::Name,
+        (_, true) => Likeness::End,
+        _ => Likeness::None,
     }
 }
 

@@ -8,7 +8,7 @@ use super::range::{Influence, Range, Shape};
 use super::text::GIVEN;
 use super::values::Values;
 use crate::access::outline::scopes::Meanings;
-use crate::access::outline::{Kind, Op, Point, TermId};
+use crate::access::outline::{ErbRead, Kind, Op, Point, TermId};
 use crate::base::key_path::{KeyPath, Segment};
 use crate::base::value::Value;
 use crate::compile::builtin::is_setting;
@@ -51,11 +51,8 @@ pub(super) fn read(values: &Values, name: &str, is_top: bool, at: Point) -> Rang
         .narrowed_variable(values, &meanings, range.settled())
 }
 
-/// What a fact can put in the place of a variable that ERB reads as `@a_b`.
-///
-/// ERB also calls the fact `a-b` `@a_b`, and the name that was set last wins. A node that sends
-/// `a_b` and then `a-b` has set both before any class does.
-pub(super) fn overwritten_in_erb(values: &Values, read: TermId) -> Range {
+/// What a fact can put in the place of a variable that ERB reads.
+pub(super) fn overwritten_in_erb(values: &Values, how: ErbRead, read: TermId) -> Range {
     let (Op::Read(name, _), range) = (&values.outline[read].op, values.range(read)) else {
         return Range::default();
     };
@@ -63,18 +60,18 @@ pub(super) fn overwritten_in_erb(values: &Values, read: TermId) -> Range {
         Shape::Known(value) => *value != Value::Null,
         _ => matches!(it, Shape::Text(_) | Shape::Many(_) | Shape::ServerFacts),
     };
+    // The name that was set last wins. A node that sends `a_b` and then `a-b` has set both before
+    // any class does, unless it may not send `a_b`.
     let is_set_last = RESERVED.contains(&name.as_str())
         || values.scopes.is_taken(name) && range.shapes.iter().all(is_set);
-    if is_set_last
-        || range
-            .shapes
-            .contains(&Shape::Fact(vec![name.as_str().into()]))
-    {
-        return Range::default();
-    }
-    let fact = name.replace('_', "-");
-    let what = format!("the fact `{fact}` (which ERB takes for `@{name}`)");
-    let remedy = "write `scope['NAME']` for `@NAME`, or use an EPP template";
+    let is_a_fact = (range.shapes).contains(&Shape::Fact(vec![name.as_str().into()]));
+    let (fact, written) = match how {
+        ErbRead::Instance if is_set_last || is_a_fact => return Range::default(),
+        ErbRead::Instance => (name.replace('_', "-"), format!("@{name}")),
+        ErbRead::Scope => ("__scope__".into(), "scope".into()),
+    };
+    let what = format!("the fact `{fact}` (which ERB takes for `{written}`)");
+    let remedy = "read the variable with `scope.lookupvar('NAME')`, or use an EPP template";
     Range::any_text(Influence::unknown(&what, Some(read), Some(remedy)))
 }
 

@@ -348,6 +348,7 @@ impl Builder {
             messages: Vec::new(),
             template_sources: Vec::new(),
             file_paths: Vec::new(),
+            environment_reads: Vec::new(),
         });
         id
     }

@@ -48,8 +48,12 @@ pub(super) fn lower(b: &mut Builder, call: &Call) -> TermId {
         _ if name == "lookup" || name.starts_with("hiera") => {
             lookups::lower(b, name, &arguments, lambda)
         }
-        _ if name == "call" => {
-            let what = "a function whose name is computed";
+        // `interpolate` is a method of `Puppet::LookupContext`, and expands `%{lookup(...)}`.
+        _ if name == "call" || name == "interpolate" => {
+            let what = match name {
+                "call" => "a function whose name is computed",
+                _ => "the function interpolate()",
+            };
             let unknown = b.add(Op::Opaque(what.into(), arguments.clone()));
             arguments.extend([lookups::of_any_key(b, unknown), b.add(Op::AnyVariable)]);
             None
@@ -140,6 +144,11 @@ fn plain(b: &mut Builder, name: &str, arguments: &[TermId]) -> Option<TermId> {
         ("file" | "binary_file", _) => {
             b.root().file_paths.extend(arguments);
             Op::Pure(name.into(), arguments.to_vec())
+        }
+        // A key in PEM form parses as YAML.
+        ("loadyaml" | "loadjson", [path, ..]) | ("cached_file_data", [_, path]) => {
+            b.root().file_paths.push(*path);
+            return None;
         }
         _ if functions::is_pure(name) => Op::Pure(name.into(), arguments.to_vec()),
         _ => return None,

@@ -93,6 +93,8 @@ pub(super) enum Op {
     HasAny(TermId),
     /// Whether one of these calls of `return`, `next` or `break` has been made.
     Left(Vec<TermId>),
+    /// What a fact may put in the place of a `Read` in ERB.
+    Overwritten(ErbRead, TermId),
     /// Any variable in view, for code that works out the name as it runs.
     AnyVariable,
     /// `$1`, and the matches that may have set it.
@@ -108,6 +110,15 @@ pub(super) enum Op {
     Lookup(Lookup),
     Call(Call),
     Fail,
+}
+
+/// ERB makes an instance variable of each fact, with `_` for any odd character in its name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum ErbRead {
+    /// `@a_b`, which the fact `a-b` sets too.
+    Instance,
+    /// `scope['a']`, which reads the fact `__scope__` if that is a hash.
+    Scope,
 }
 
 #[derive(Debug)]
@@ -230,6 +241,8 @@ pub(super) struct Body {
     pub(super) template_sources: Vec<TermId>,
     /// The paths of the files that it reads on the server.
     pub(super) file_paths: Vec<TermId>,
+    /// Its reads of the server's environment variables.
+    pub(super) environment_reads: Vec<TermId>,
 }
 
 /// A manifest or a template that could not be read.

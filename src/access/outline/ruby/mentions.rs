@@ -7,20 +7,23 @@
 use std::collections::HashSet;
 
 use super::lexer::Token::{self, *};
+use crate::access::outline::ErbRead;
 use crate::access::outline::functions::is_in;
 
 #[derive(Debug, PartialEq, Eq)]
 pub(super) enum Mention<'c> {
     /// With the keys that follow it, as in `@a['b']`.
     Variable(&'c str, Vec<&'c str>),
-    /// The same, written as `@a` in a template.
-    Instance(&'c str, Vec<&'c str>),
+    /// The same, read by a template in a way that a fact can overwrite.
+    Overwritable(ErbRead, &'c str, Vec<&'c str>),
     Call(Call<'c>),
     /// What facts may have shaped, such as the list of classes.
     Facts,
     AnyVariable,
     /// A read of a file, with its path if that is written out.
     File(Option<&'c str>),
+    /// A read of `ENV`.
+    Environment,
     Raise,
     Anything,
 }
@@ -135,7 +138,7 @@ impl<'c> Context<'c> {
             is_plain |= is_first
                 && matches!(
                     found,
-                    Some(Mention::Variable(..) | Mention::Instance(..) | Mention::Call(_))
+                    Some(Mention::Variable(..) | Mention::Overwritable(..) | Mention::Call(_))
                 )
                 && rest.iter().all(is_closing);
             all.extend(found);
@@ -150,12 +153,23 @@ impl<'c> Context<'c> {
             [Word("def"), _, Mark("("), Word("scope"), rest @ ..] if self.names_its_scope => {
                 return (None, rest);
             }
+            [Word("scope"), Mark("["), Text(name), Mark("]"), rest @ ..] if self.is_a_template => {
+                let (keys, rest) = keys(rest);
+                return (
+                    Some(Mention::Overwritable(ErbRead::Scope, name, keys)),
+                    rest,
+                );
+            }
             [Word("scope" | "closure_scope" | "self"), rest @ ..] => return of_scope(rest),
             [Word(name), ..] if is_of_the_scope(name) => return scope_method(name, rest, false),
             [Word(name), ..] => self.word(name, rest),
             [Variable(name), ..] if self.is_a_template && !name.starts_with("__") => {
                 let (keys, rest) = keys(rest);
-                return (Some(Mention::Instance(name, keys)), rest);
+                let mention = match name.contains('_') {
+                    true => Mention::Overwritable(ErbRead::Instance, name, keys),
+                    false => Mention::Variable(name, keys),
+                };
+                return (Some(mention), rest);
             }
             // In a function, it can keep a value from one call to the next.
             [Variable(_), ..] => Some(Mention::Anything),
@@ -165,7 +179,7 @@ impl<'c> Context<'c> {
             [Method(name) | Symbol(name), ..] if is_in(REFLECTION, name) => Some(Mention::Anything),
             // In `a ? b :scope` and `{scope:}` it is no symbol.
             [Symbol("scope" | "closure_scope" | "self"), ..] => Some(Mention::Anything),
-            [Method(name), ..] if name.ends_with("_file") || is_in(READS, name) => Some(file(rest)),
+            [Method(name), ..] if name.contains("_file") || is_in(READS, name) => Some(file(rest)),
             [Method("call_function" | "lookupvar"), ..] => Some(Mention::Anything),
             // `$1` and the like hold the last match.
             [Global(name), ..] if name.starts_with(|it: char| it.is_alphabetic() || it == '_') => {
@@ -218,10 +232,11 @@ impl<'c> Context<'c> {
             {
                 return (Some(file(after)), after);
             }
-            ("Socket", [Method(method), ..]) if method.starts_with("get") => None,
+            // It inherits `read` from `IO`.
+            ("Socket", [Method(method), ..]) if *method != "read" => None,
             ("File" | "Socket", _) if !path.is_empty() => None,
-            // A level may take its private key from the environment.
-            ("File" | "IO" | "Pathname" | "Socket" | "ENV", _) => Some(Mention::File(None)),
+            ("ENV", _) => Some(Mention::Environment),
+            ("File" | "IO" | "Pathname" | "Socket", _) => Some(Mention::File(None)),
             ("Facter", _) => Some(Mention::Facts),
             _ if is_in(HARMLESS_CONSTANTS, name) && !path.contains("Store") => None,
             _ if self.own.contains(name) && path.is_empty() => None,

@@ -110,13 +110,13 @@ impl<'c> Ruby<'c> {
             })
         };
         Some(match mention {
-            Mention::Instance(name, keys) if name.contains('_') => {
+            Mention::Overwritable(how, name, keys) => {
                 let variable = read(b, name);
-                let rival = b.add(Op::Pure("@".into(), vec![variable]));
+                let rival = b.add(Op::Overwritten(*how, variable));
                 let either = b.add(Op::Either(vec![variable, rival]));
                 index(b, either, keys)
             }
-            Mention::Variable(name, keys) | Mention::Instance(name, keys) => {
+            Mention::Variable(name, keys) => {
                 let variable = read(b, name);
                 index(b, variable, keys)
             }
@@ -128,6 +128,11 @@ impl<'c> Ruby<'c> {
             Mention::Facts => read(b, "facts"),
             Mention::AnyVariable => any_variable(b),
             Mention::File(path) => self.file(b, *path),
+            Mention::Environment => {
+                let read = b.add(Op::Opaque("Ruby's `ENV`".into(), Vec::new()));
+                b.root().environment_reads.push(read);
+                return None;
+            }
             Mention::Raise => {
                 self.raises = true;
                 return None;
@@ -175,7 +180,7 @@ impl<'c> Ruby<'c> {
             }
             "inline_epp" | "inline_template" | "call" => return lookups::of_any_key(b, unknown),
             "getvar" | "getparam" => return any_variable(b),
-            "file" | "binary_file" => return self.file(b, first),
+            "file" | "binary_file" | "loadyaml" | "loadjson" => return self.file(b, first),
             "include" | "contain" | "require" => Kind::Class,
             "create_resources" | "ensure_resource" | "ensure_resources" => Kind::Define,
             "template" | "epp" | "deferrable_epp" => {
