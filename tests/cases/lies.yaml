@@ -3001,3 +3001,101 @@ stdlib loadyaml reads the private key:
   installed:
     stdlib/lib/puppet/parser/functions/loadyaml.rb: |
       Puppet::Parser::Functions.newfunction(:loadyaml, type: :rvalue) { |a| YAML.load_file(a[0]) }
+
+# A module's empty options, text that was not read, and variables that are not set yet
+null module lookup_options drop Sensitive:
+  levels: [{path: c.yaml, plain: true}, db.eyaml]
+  files:
+    data/c.yaml: |
+      lookup_options: {db::key: {convert_to: Sensitive}}
+      greet: 'hi %{facts.who}'
+    modules/db/hiera.yaml: |
+      version: 5
+      hierarchy: [{name: c, path: common.yaml}]
+    modules/db/data/common.yaml: |
+      lookup_options:
+    modules/db/manifests/init.pp: |-
+      class db { }
+  site: |
+    notify { 'a': message => lookup('greet') }
+  lie: {who: "%{lookup('db::key')}"}
+fact picks a module file with null options that ends a first merge:
+  levels: [{path: c.yaml, plain: true}, db.eyaml]
+  files:
+    data/c.yaml: |
+      lookup_options: {db::key: {convert_to: Sensitive}}
+    modules/db/hiera.yaml: |
+      version: 5
+      hierarchy: [{name: c, path: '%{facts.o}.yaml'}]
+    modules/db/data/a.yaml: |
+      lookup_options:
+  site: |
+    notify { 'a': message => "${lookup('db::key')}" }
+  lie: {o: a}
+variable with a literal interpolation:
+  levels: [{path: c.yaml, plain: true}, db.eyaml]
+  files:
+    data/c.yaml: |
+      greet: 'hi %{logformat}'
+  site: |
+    $logformat = join(['%', '{Referer}i'])
+    notify { 'a': message => lookup('greet') }
+  lie: {Referer: "%{lookup('db::key')}"}
+self qualified parameter default:
+  site: |
+    class db ($key) { }
+    class p ($a = false, $b = $p::a) { if $b { include db } }
+    include p
+  honest: {}
+  lie: {'p::a': true}
+ERB inject with a method name from a fact:
+  site: |
+    notify { 'a': message => template('m/t.erb') }
+  files:
+    modules/m/templates/t.erb: |-
+      <%= @facts['l'].inject(@facts['op']) %>
+  honest: {l: [1, 2], op: "+"}
+  lie: {l: [a, 'ObjectSpace.each_object(Puppet::Parser::Scope).to_a; Puppet.lookup(:global_scope).call_function(''lookup'', [''db::key''])'], op: instance_eval}
+undef in a parent class lets ERB see the fact:
+  site: |
+    class db ($key) { }
+    class params { $primary = undef }
+    class c inherits params { if inline_template('<%= @primary %>') == 'yes' { include db } }
+    include c
+  lie: {primary: 'yes'}
+a later default reads the class's own qualified parameter in a child:
+  site: |
+    class params { $host = 'localhost' }
+    class app ($role = 'web', $secret = lookup("${app::role}::key", Any, first, 'none')) inherits params { }
+    include app
+  lie: {'app::role': db}
+apache log format read from a file:
+  levels: [{path: c.yaml, plain: true}, db.eyaml]
+  files:
+    data/c.yaml: |
+      greet: 'LogFormat %{logformat}'
+    modules/m/files/fmt: |-
+      %h %{Referer}i
+  site: |
+    $logformat = file('m/fmt')
+    notify { 'a': message => lookup('greet') }
+  lie: {Referer: "%{lookup('db::key')}"}
+ERB sorts by a method that a fact names:
+  site: |
+    notify { 'a': message => template('m/t.erb') }
+  files:
+    modules/m/templates/t.erb: |-
+      <%= @facts['l'].each_with_object(@facts['arg']).map { |a, b| @facts['op'].to_sym.to_proc[a, b] } %>
+  honest: {l: [a], arg: b, op: "+"}
+  lie: {l: [a], arg: 'Puppet.lookup(:global_scope).call_function(''lookup'', [''db::key''])', op: instance_eval}
+a fact loads the file that defines a class:
+  site: |
+    class db ($key) { }
+    $known = defined($facts['n'])
+    if defined('m::ab') { include db }
+  files:
+    modules/m/manifests/a.pp: |
+      class m::a { }
+      class m::ab { }
+  honest: {"n": file}
+  lie: {"n": 'm::a'}

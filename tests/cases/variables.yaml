@@ -115,3 +115,8 @@ empty and unclosed interpolation is no variable:
   secrets: [a.eyaml]
   trust: [static, static, static]
   fires: [shared-secret]
+
+Puppet refuses a fact that is named as a capture:
+  levels: ["r/%{1}.eyaml"]
+  secrets: [r/db.eyaml]
+  verdict: undecided

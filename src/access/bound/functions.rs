@@ -10,6 +10,7 @@ use super::text::{GIVEN, WORD};
 use super::values::Values;
 use crate::access::outline::{Op, TermId, keeps_its_arguments};
 use crate::base::value::Value;
+use crate::compile::canonical;
 
 /// Whether part of an argument may be lost: to a format such as `%.8s`, or to two keys becoming one.
 fn may_cut(values: &Values, name: &str, inputs: &[TermId]) -> bool {
@@ -52,6 +53,15 @@ pub(super) fn pure(values: &Values, id: TermId, name: &str, inputs: &[TermId]) -
             let body = values.outline.root(values.outline[id].at.body);
             range.influence.add(&collectors(values, body));
             return test(&range, None);
+        }
+        ("defined", [what])
+            if (values.outline.text(*what))
+                .is_some_and(|it| values.outline.is_misplaced(&canonical(it))) =>
+        {
+            return Range::unknown(
+                "whether the file with that definition has been loaded",
+                Some(id),
+            );
         }
         ("sprintf", [format, ..]) if let Some(format) = values.outline.text(*format) => {
             let hole = match format.contains("..") {

@@ -62,13 +62,28 @@ pub(super) fn overwritten_in_erb(values: &Values, how: ErbRead, read: TermId) ->
     };
     // The name that was set last wins. A node that sends `a_b` and then `a-b` has set both before
     // any class does, unless it may not send `a_b`.
-    let is_set_last = RESERVED.contains(&name.as_str())
-        || values.scopes.is_taken(name) && range.shapes.iter().all(is_set);
+    let is_taken = values.scopes.is_taken(name);
+    let is_always_set = range.shapes.iter().all(is_set);
     let is_a_fact = (range.shapes).contains(&Shape::Fact(vec![name.as_str().into()]));
+    // A parent class's undef does not hide the fact of that name.
+    let is_inherited = || {
+        let (outline, at) = (values.outline, values.outline[read].at);
+        let mut all = values
+            .scopes
+            .meanings(name, false, at)
+            .assignments
+            .into_iter();
+        all.any(|it| outline.is_a_parent(outline[it].at.body))
+    };
     let (fact, written) = match how {
-        ErbRead::Instance if is_set_last || is_a_fact => return Range::default(),
-        ErbRead::Instance => (name.replace('_', "-"), format!("@{name}")),
         ErbRead::Scope => ("__scope__".into(), "scope".into()),
+        _ if is_a_fact || RESERVED.contains(&name.as_str()) || is_taken && is_always_set => {
+            return Range::default();
+        }
+        _ if name.contains('_') || !is_taken && !is_always_set && is_inherited() => {
+            (name.replace('_', "-"), format!("@{name}"))
+        }
+        _ => return Range::default(),
     };
     let what = format!("the fact `{fact}` (which ERB takes for `{written}`)");
     let remedy = "read the variable with `scope.lookupvar('NAME')`, or use an EPP template";
@@ -165,9 +180,14 @@ pub(super) fn interpolated(values: &Values, variable: &Variable, at: Point) -> R
     let range = read(values, &variable.name, variable.top_scope, at);
     let mut range = dug(values, range, &variable.keys);
     // Hiera expands a variable's text again, so a `%{...}` in it may name any other variable.
-    let is_computed = range.influence.is_open() && range.influence.certificate.is_none();
-    let may_hold_one =
-        |text: &String| text.contains("%{") || is_computed && *text == GIVEN.to_string();
+    // Text from a function such as `file` or `join` was not read, unless it is made of trusted data.
+    let by = &range.influence;
+    let is_computed = by.certificate.is_none()
+        && (by.is_open() || by.server.is_none() && !by.environment && range.secrets.is_empty());
+    let may_hold_one = |text: &String| {
+        text.contains("%{")
+            || is_computed && text.contains(GIVEN) && (!by.is_open() || text.chars().count() == 1)
+    };
     if range.texts().iter().any(may_hold_one) {
         range.add(&Range::unknown("a variable that holds `%{`", None));
     }

@@ -336,6 +336,7 @@ impl Builder {
             node_names: Vec::new(),
             bindings: HashMap::new(),
             assigned: HashMap::new(),
+            start: 0,
             first_exit: usize::MAX,
             stops: Vec::new(),
             takes_any: false,

@@ -82,7 +82,7 @@ fn plain(b: &mut Builder, name: &str, arguments: &[TermId]) -> Option<TermId> {
         }
         ("defined", &[what]) if let Some(name) = text(b, what) => {
             let Some(variable) = name.strip_prefix('$') else {
-                return Some(b.add(Op::Pure("defined".into(), Vec::new())));
+                return Some(b.add(Op::Pure("defined".into(), vec![what])));
             };
             Op::Pure("defined".into(), vec![read(b, variable)])
         }

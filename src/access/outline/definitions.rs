@@ -51,6 +51,7 @@ pub(super) fn definition(b: &mut Builder, definition: &Definition) -> TermId {
             b.bind("name", name);
         }
         parameters(b, kind, &name, &definition.parameters);
+        b.current().start = b.here().order;
         block(b, &definition.body)
     });
     b.undef()

@@ -115,7 +115,7 @@ pub(super) enum Op {
 /// ERB makes an instance variable of each fact, with `_` for any odd character in its name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum ErbRead {
-    /// `@a_b`, which the fact `a-b` sets too.
+    /// `@a_b`, which the fact `a-b` sets too, or `@a` where a parent class has made `$a` undef.
     Instance,
     /// `scope['a']`, which reads the fact `__scope__` if that is a hash.
     Scope,
@@ -221,6 +221,8 @@ pub(super) struct Body {
     bindings: HashMap<String, Vec<TermId>>,
     /// For each variable, the stretches of the body over which it is surely assigned.
     assigned: HashMap<String, Vec<(usize, usize)>>,
+    /// The moment at which its parameters have their values.
+    start: usize,
     /// The first moment at which it may have returned.
     first_exit: usize,
     /// For a lambda, the tests that may end its loop early.
@@ -363,6 +365,23 @@ impl Outline {
             let root = self.root(self[id].at.body);
             self[root].kind != Kind::Class || parents.contains(&root)
         })
+    }
+
+    /// Whether some class inherits from a body.
+    pub(super) fn is_a_parent(&self, body: BodyId) -> bool {
+        let mut parents = self.bodies.iter().filter_map(|it| it.parent.as_ref());
+        self[body].kind == Kind::Class && parents.any(|it| *it == self[body].name)
+    }
+
+    /// Whether a class or a defined type is in a file that Puppet does not load for its name.
+    pub(super) fn is_misplaced(&self, name: &str) -> bool {
+        let (module, rest) = name.split_once("::").unwrap_or((name, "init"));
+        let path = format!("{module}/manifests/{}.pp", rest.replace("::", "/"));
+        let bodies = [Kind::Class, Kind::Define].map(|kind| self.named(kind, name));
+        let mut places =
+            (bodies.into_iter().flatten()).filter_map(|&it| self.place(self[it].result?));
+        places
+            .any(|it| !it.file.name().ends_with(&path) && !it.file.name().starts_with("manifests/"))
     }
 
     pub(super) fn place(&self, id: TermId) -> Option<Place> {

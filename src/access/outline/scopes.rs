@@ -311,7 +311,8 @@ impl<'o> Scopes<'o> {
             let root = outline.root(at.body);
             let body = &outline[root];
             if body.kind == Kind::Class && body.name == class {
-                if !self.is_assigned(name, Point { body: root, ..at }) {
+                // In a default, the fact `class::name` still wins over an earlier parameter.
+                if at.order < body.start || !self.is_assigned(name, Point { body: root, ..at }) {
                     return false;
                 }
                 continue;

@@ -54,7 +54,9 @@ pub(super) fn compile(code: &Code, node: &Node, options: &Options) -> Catalog {
 
 fn run(cx: &mut Compiler) -> Flow<()> {
     let code = cx.code;
-    for name in ["facts", "server_facts", "module_name", "title", "name"] {
+    let sent = cx.node.facts.keys().filter_map(|it| it.as_str());
+    let captures = sent.filter(|it| !it.is_empty() && it.bytes().all(|it| it.is_ascii_digit()));
+    for name in captures.chain(["facts", "server_facts", "module_name", "title", "name"]) {
         if cx.scopes.has_fact(name) {
             let reason = format!("the node sends a fact named `{name}`, which Puppet reserves");
             cx.fail(

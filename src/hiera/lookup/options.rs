@@ -136,6 +136,11 @@ impl OptionTable {
         names.filter_map(|name| Some(self.entries.get(name)?.as_ref()))
     }
 
+    /// Whether it may change the options of a key that it does not name, by `%{...}` or by being null.
+    pub(crate) fn may_affect_any_key(&self) -> bool {
+        self.varies || self.is_null
+    }
+
     /// Each entry, with its key or pattern.
     pub(crate) fn entries(&self) -> impl Iterator<Item = (&str, &KeyOptions)> {
         let entries = self.entries.iter();
@@ -198,7 +203,12 @@ impl<'s> Session<'s> {
     pub(crate) fn options_for(&mut self, key: &str) -> Result<Option<KeyOptions>, LookupError> {
         let mut tables = Vec::new();
         for layer in Layer::answering(key) {
-            tables.extend(self.tables(&layer, false)?);
+            let of_layer = self.tables(&layer, false)?;
+            // A module's empty `lookup_options:` discards those of the other layers.
+            if matches!((&layer, &of_layer[..]), (Layer::Module(_), [only]) if only.is_null) {
+                return Ok(None);
+            }
+            tables.extend(of_layer);
         }
         Ok(OptionTable::select(&tables, key).cloned())
     }

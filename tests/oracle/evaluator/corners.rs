@@ -82,3 +82,26 @@ fn odd_data_gives_what_puppet_gives() {
     assert_eq!(answers[0], Answer::Value(r#"{"a":1}"#.into()));
     assert_eq!(answers[1], Answer::Error);
 }
+
+#[test]
+fn a_modules_empty_lookup_options_discard_the_environments() {
+    let sandbox = Sandbox::new();
+    for (file, content) in [
+        ("hiera.yaml", CONFIG),
+        (
+            "data/high.yaml",
+            "{m::k: [a], lookup_options: {m::k: {merge: unique}}}",
+        ),
+        ("modules/m/hiera.yaml", CONFIG),
+        ("modules/m/data/high.yaml", "m::k: [b]\nlookup_options:\n"),
+    ] {
+        sandbox.write(&format!("empty/production/{file}"), content);
+    }
+    let job = Job {
+        name: "empty".into(),
+        facts: json!({"kernel": "Linux"}),
+        lookups: vec![("m::k".into(), Value::Null)],
+    };
+    let answers = assert_agreement(&sandbox, &[job]);
+    assert_eq!(answers[0], Answer::Value(r#"["a"]"#.into()));
+}

@@ -59,7 +59,7 @@ const REFLECTION: &str = "__send__ ancestors binding class_eval class_exec const
     define_method define_singleton_method enum_for eval extend instance_eval instance_exec \
     instance_method instance_variable_get instance_variable_set instance_variables method \
     module_eval public_method public_send send singleton_class singleton_method to_enum \
-    unsafe_load";
+    to_proc unsafe_load";
 
 const HARMLESS_CONSTANTS: &str = "ArgumentError Array Base64 BigDecimal Bignum CGI Comparable Date \
     DateTime Digest Encoding Enumerable Errno Exception FalseClass Fixnum Float Hash IPAddr \
@@ -165,11 +165,10 @@ impl<'c> Context<'c> {
             [Word(name), ..] => self.word(name, rest),
             [Variable(name), ..] if self.is_a_template && !name.starts_with("__") => {
                 let (keys, rest) = keys(rest);
-                let mention = match name.contains('_') {
-                    true => Mention::Overwritable(ErbRead::Instance, name, keys),
-                    false => Mention::Variable(name, keys),
-                };
-                return (Some(mention), rest);
+                return (
+                    Some(Mention::Overwritable(ErbRead::Instance, name, keys)),
+                    rest,
+                );
             }
             // In a function, it can keep a value from one call to the next.
             [Variable(_), ..] => Some(Mention::Anything),
@@ -180,6 +179,13 @@ impl<'c> Context<'c> {
             // In `a ? b :scope` and `{scope:}` it is no symbol.
             [Symbol("scope" | "closure_scope" | "self"), ..] => Some(Mention::Anything),
             [Method(name), ..] if name.contains("_file") || is_in(READS, name) => Some(file(rest)),
+            [Method("inject" | "reduce"), ..] if may_name_a_method(rest) => Some(Mention::Anything),
+            // `map(&name)` calls the method of that name.
+            [Mark("(" | ","), Mark("&"), passed, ..]
+                if !matches!(passed, Symbol(_) | Word("block")) =>
+            {
+                Some(Mention::Anything)
+            }
             [Method("call_function" | "lookupvar"), ..] => Some(Mention::Anything),
             // `$1` and the like hold the last match.
             [Global(name), ..] if name.starts_with(|it: char| it.is_alphabetic() || it == '_') => {
@@ -370,6 +376,28 @@ fn call<'t, 'c>(function: &'c str, rest: &'t [Token<'c>], takes_one_list: bool) 
     (Some(Mention::Call(call)), rest)
 }
 
+/// Whether the arguments of `inject` may end in a method's name that is computed.
+fn may_name_a_method(arguments: &[Token]) -> bool {
+    let start = match arguments {
+        [
+            Mark("("),
+            Mark("[" | "{"),
+            Mark("]" | "}"),
+            Mark(")"),
+            rest @ ..,
+        ]
+        | [Mark("("), _, Mark(")"), rest @ ..] => rest,
+        _ => arguments,
+    };
+    !matches!(start, [Mark("{") | Word("do"), ..])
+        && !matches!(
+            arguments,
+            [Mark("("), Symbol(_), Mark(")"), ..]
+                | [Mark("("), _, Mark(","), Symbol(_), Mark(")"), ..]
+                | [Mark("("), Mark("&"), Symbol(_), ..]
+        )
+}
+
 fn file<'c>(rest: &[Token<'c>]) -> Mention<'c> {
     Mention::File(argument(rest).map(|(path, _)| path))
 }
@@ -401,6 +429,7 @@ mod tests {
     fn code_that_only_shapes_values_reaches_nothing() {
         for code in [
             "@a.sort.each_with_index do |(k, v), i| out = \"#{k} eval #{v}#{i}\"; out end",
+            "@a.inject({}) { |h, k| h }; @a.reduce(:+); @a.reduce(0, :+); @a.map(&:size)",
             "require 'digest/md5'; a, b = Digest::MD5.hexdigest(scope['x']), $1; a + b",
             "def f(x, y = 1) raise Puppet::Error, File.basename(x) if y end; f(@a)",
         ] {

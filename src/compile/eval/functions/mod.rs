@@ -141,7 +141,12 @@ fn modelled(cx: &mut Compiler, call: Call) -> Flow {
         ("return", _) => return Err(Exit::Jump(Jump::Return, first())),
         ("next", _) => return Err(Exit::Jump(Jump::Next, first())),
         ("break", _) => return Err(Exit::Jump(Jump::Break, first())),
-        ("call", [name, arguments @ ..]) if let Some(name) = name.as_str() => {
+        // A jump through `call` does not leave the code that it is written in.
+        ("call", [name, arguments @ ..])
+            if let Some(name) = name
+                .as_str()
+                .filter(|it| !["return", "next", "break"].contains(it)) =>
+        {
             return cx.deeper(|cx| {
                 run(
                     cx,
