@@ -23,6 +23,8 @@ pub(crate) struct Level {
     pub(crate) backend: Backend,
     /// Where the function is named, which may be under `defaults`.
     pub(crate) backend_span: Span,
+    /// It is named with `hiera3_backend`, so Hiera 3's own code serves it.
+    pub(crate) is_hiera3_backend: bool,
     pub(crate) datadir: Datadir,
     pub(crate) locations: Vec<Location>,
     pub(crate) options: Vec<LevelOption>,

@@ -3099,3 +3099,24 @@ a fact loads the file that defines a class:
       class m::ab { }
   honest: {"n": file}
   lie: {"n": 'm::a'}
+
+# A function's name in mixed case, and Hiera 3's own backend
+builtin function in mixed case:
+  site: |
+    if $facts['x'] { notify { 'a': message => lookUp('db::key') } }
+hiera3 backend adds its own ending:
+  global: g/hiera.yaml
+  levels: [{path: common.yaml, plain: true}, db.eyaml]
+  site: |
+    notify { 'a': message => lookup('pw', undef, undef, 'no') }
+  files:
+    g/hiera.yaml: |
+      version: 5
+      hierarchy:
+        - name: a
+          hiera3_backend: eyaml
+          path: 'r/%{r}.eyaml'
+          options: {extension: enc, pkcs7_private_key: "@@KEYS@@/private_key.pkcs7.pem", pkcs7_public_key: "@@KEYS@@/public_key.pkcs7.pem"}
+    g/data/r/db.enc: |-
+      pw: @@ENC:topsecret@@
+  lie: {r: db}

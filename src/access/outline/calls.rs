@@ -28,13 +28,17 @@ pub(super) fn lower(b: &mut Builder, call: &Call) -> TermId {
         false => given,
     };
     let mut written = call.name().unwrap_or_default().to_owned();
+    // Puppet finds a function in any case. A name that starts with a capital is a type's.
+    if !written.starts_with(char::is_uppercase) {
+        written.make_ascii_lowercase();
+    }
     let mut arguments = arguments;
     // `call('lookup', $key)` is `lookup($key)`.
     if let ("call", Some(name)) = (
         &*written,
         arguments.first().and_then(|&it| b.outline.text(it)),
     ) {
-        written = name.to_owned();
+        written = name.to_ascii_lowercase();
         arguments.remove(0);
     }
     let written = written.trim_start_matches("::");

@@ -45,6 +45,7 @@ struct Draft {
     name: Spanned,
     is_default: bool,
     backend: (Backend, Span),
+    is_hiera3_backend: bool,
     datadir: Datadir,
     locations: Vec<Location>,
     options: Vec<LevelOption>,
@@ -79,6 +80,7 @@ impl Config {
             is_default: draft.is_default,
             backend: draft.backend.0,
             backend_span: draft.backend.1,
+            is_hiera3_backend: draft.is_hiera3_backend,
             datadir: draft.datadir,
             locations: draft.locations,
             options: draft.options,
@@ -232,6 +234,7 @@ impl Draft {
         Self {
             name: unwritten(name),
             is_default: false,
+            is_hiera3_backend: false,
             backend,
             datadir,
             locations: vec![reader.location(LocationKind::Path, unwritten("common.yaml"))],

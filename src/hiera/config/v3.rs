@@ -61,6 +61,7 @@ pub(super) fn read(reader: &mut Reader, mut top: Fields) -> Vec<Draft> {
         drafts.extend(hierarchy.iter().map(|path| Draft {
             name: path.clone(),
             is_default: false,
+            is_hiera3_backend: false,
             backend: (backend.clone(), written.span),
             datadir: datadir.clone(),
             locations: vec![reader.path_with_extension(path.clone(), extension)],

@@ -49,6 +49,7 @@ fn level(reader: &mut Reader, id: NodeId, default_datadir: Option<Spanned>) -> D
     Draft {
         locations: locations.collect(),
         is_default: false,
+        is_hiera3_backend: false,
         backend: (backend, written.map_or(name.span, |written| written.span)),
         name,
         datadir: datadir(reader.field(&fields, "datadir").or(default_datadir)),

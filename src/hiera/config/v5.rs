@@ -100,6 +100,7 @@ fn level(reader: &mut Reader, id: NodeId, defaults: &Shared, layer: &Layer) -> D
         backend: backend(reader, &name.text, name.span, &merged),
         name,
         is_default: false,
+        is_hiera3_backend: fields.contains_key("hiera3_backend"),
         datadir: reader.datadir(merged.datadir, "data"),
         locations: match only_one(reader, &fields, &LOCATIONS) {
             Some((key, id)) => locations(reader, key, id),

@@ -13,6 +13,7 @@ use self::mentions::{Call, Context, Mention};
 use super::builder::Builder;
 use super::expressions::read;
 use super::{Kind, Lookup, Op, TermId, functions, lookups};
+use crate::compile::canonical;
 
 pub(super) fn template(b: &mut Builder, text: &str) -> TermId {
     let pieces = erb::pieces(text);
@@ -152,8 +153,8 @@ impl<'c> Ruby<'c> {
     }
 
     fn call(&mut self, b: &mut Builder, call: &Call) -> TermId {
-        let function = call.function.trim_start_matches("::");
-        let function = function.strip_prefix("stdlib::").unwrap_or(function);
+        let written = canonical(call.function);
+        let function = written.strip_prefix("stdlib::").unwrap_or(&written);
         let is_a_lookup = function == "lookup" || function.starts_with("hiera");
         let takes_one_name = is_a_lookup || function == "epp";
         let first = call.first.filter(|_| takes_one_name || call.most == 1);
@@ -203,11 +204,11 @@ impl<'c> Ruby<'c> {
                 b.outline.collectors.push(unknown);
                 return unknown;
             }
-            _ if functions::is_pure(function) && !b.has_function(call.function) => {
+            _ if functions::is_pure(function) && !b.has_function(&written) => {
                 return b.undef();
             }
             _ => {
-                name = b.known(call.function.trim_start_matches("::"));
+                name = b.known(written.as_str());
                 Kind::Function
             }
         };

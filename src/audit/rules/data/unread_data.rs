@@ -25,6 +25,7 @@ pub(in crate::audit) fn check(cx: &Context) -> Vec<Finding> {
         }
     }
     findings.extend(backends(repo));
+    findings.extend(served_by_hiera_3(repo));
     findings.extend(links(repo));
     findings.extend(files(repo));
     findings
@@ -137,6 +138,19 @@ fn backends(repo: &Project) -> impl Iterator<Item = Finding> {
         })
     };
     repo.hiera.levels.iter().filter_map(finding)
+}
+
+/// Hiera 3 adds its own ending to a path, and takes a dotted key whole.
+fn served_by_hiera_3(repo: &Project) -> impl Iterator<Item = Finding> {
+    let levels = repo.hiera.levels.iter();
+    levels
+        .filter(|it| it.is_hiera3_backend && it.decrypts())
+        .map(|level| {
+            let message = "Hiera 3 serves this level by rules of its own, which were not audited";
+            Finding::at_level(level, level.backend_span, message)
+                .help("write `lookup_key: eyaml_lookup_key`, with each path's ending")
+                .unsettles(true)
+        })
 }
 
 fn links(repo: &Project) -> impl Iterator<Item = Finding> {

@@ -67,6 +67,11 @@ pub(super) fn call(cx: &mut Compiler, written: &puppet::Call, span: Span) -> Flo
 }
 
 fn run(cx: &mut Compiler, call: Call) -> Flow {
+    // Puppet finds a function in any case.
+    if call.name.bytes().any(|it| it.is_ascii_uppercase()) {
+        let name = &call.name.to_ascii_lowercase();
+        return run(cx, Call { name, ..call });
+    }
     if builtin::is_listed(LOGGERS, call.name) {
         return log(cx, call);
     }
