@@ -16,12 +16,34 @@ fn build(pattern: &str, is_multi_line: bool) -> Option<Regex> {
     if pattern.len() > limits::REGEX_BYTES {
         return None;
     }
-    let mut builder = RegexBuilder::new(pattern);
+    let mut builder = RegexBuilder::new(&without_set_operators(pattern));
     builder
         .oniguruma_mode(true)
         .multi_line(is_multi_line)
         .build()
         .ok()
+}
+
+/// Between brackets, `--` and `~~` are operators in Rust. In Ruby, `[+--]` is a range.
+fn without_set_operators(pattern: &str) -> String {
+    let (mut text, mut depth) = (String::new(), 0_usize);
+    let mut rest = pattern.chars().peekable();
+    while let Some(next) = rest.next() {
+        let is_first = text.ends_with('[') || text.ends_with("[^");
+        let is_doubled = depth > 0 && "-~".contains(next) && rest.peek() == Some(&next);
+        if is_doubled && is_first {
+            text.push('\\');
+        }
+        text.push(next);
+        match next {
+            '\\' => text.extend(rest.next()),
+            '[' => depth += 1,
+            ']' if !is_first => depth = depth.saturating_sub(1),
+            _ if is_doubled && !is_first => text.extend(['\\'].into_iter().chain(rest.next())),
+            _ => {}
+        }
+    }
+    text
 }
 
 /// A pattern for Hiera's keys. Ruby's `^` matches at each line, which takes an engine that is many
@@ -62,4 +84,16 @@ fn a_key_pattern_matches_at_each_line() {
         keys.map(|it| pattern.is_match(it)),
         [true, true, false, false]
     );
+}
+
+#[test]
+fn two_dashes_in_brackets_are_no_difference_of_sets() {
+    for (pattern, text) in [
+        ("^[+--a-z]+$", "a,-"),
+        ("^[--/]+--$", ".--"),
+        ("^[a~~b]+$", "a~"),
+    ] {
+        let pattern = KeyPattern::new(pattern).expect("it is valid");
+        assert!(pattern.is_match(text) && !pattern.is_match("A"), "{text}");
+    }
 }

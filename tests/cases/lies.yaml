@@ -3120,3 +3120,97 @@ hiera3 backend adds its own ending:
     g/data/r/db.enc: |-
       pw: @@ENC:topsecret@@
   lie: {r: db}
+
+# What Puppet keeps from an earlier lookup, and Ruby's character classes
+hierarchy cached on top variable:
+  levels: ['roles/%{::app::role}.eyaml']
+  secrets: [roles/db.eyaml]
+  site: |
+    class app ($p = 1) { $role = 'web' }
+    include app
+    notify { 'a': message => lookup('roles_db::key', Any, first, 'none') }
+  lie: {'app::role': db}
+cached value from first scope:
+  levels: [db.eyaml]
+  secrets: []
+  files:
+    data/db.eyaml: |
+      db::key: @@ENC:topsecret@@
+      motd: 'pw %{pw}'
+  site: |
+    $pw = 'none'
+    class adm { $pw = lookup('db::key') $m = lookup('motd') }
+    class early { unless $facts['x'] { include first } }
+    include early
+    include adm
+    notify { 'a': message => lookup('motd') }
+    class first { $m = lookup('motd') }
+cached hierarchy after earlier lookup:
+  levels: ['roles/%{::profile::base::role}.eyaml', {path: common.yaml, plain: true}]
+  secrets: [roles/db.eyaml]
+  files:
+    data/common.yaml: |
+      ntp: a
+  site: |
+    $ntp = lookup('ntp')
+    class profile::base { $role = $trusted['extensions']['pp_role'] }
+    include profile::base
+    notify { 'a': message => lookup('roles_db::key', Any, first, 'none') }
+  extensions: {pp_role: web}
+  lie: {'profile::base::role': db}
+cached hierarchy in datadir:
+  levels: [{path: secrets.eyaml, datadir: 'data/%{::site::zone}'}]
+  secrets: [dmz/secrets.eyaml]
+  files:
+    modules/site/manifests/init.pp: |
+      class site (String $zone = 'lan') { }
+  site: |
+    include site
+    notify { 'a': message => lookup('dmz_secrets::key', Any, first, 'none') }
+  lie: {'site::zone': dmz}
+option pattern in ruby dialect:
+  levels: [{path: common.yaml, plain: true}, 'os/%{facts.x}.eyaml']
+  secrets: [os/db.eyaml]
+  files:
+    data/common.yaml: |
+      os_db::key: none
+      lookup_options:
+        '^os_\h{,2}::[!--a-z]+\Z': {merge: unique}
+  site: |
+    notify { 'a': message => lookup('os_db::key') }
+  lie: {x: db}
+  honest: {x: a}
+option pattern with two dashes:
+  levels: [{path: common.yaml, plain: true}, 'os/%{facts.x}.eyaml']
+  secrets: [os/db.eyaml]
+  files:
+    data/common.yaml: |
+      os_db::key: none
+      lookup_options:
+        '^os_db::[!--a-z]+$': {merge: unique}
+  site: |
+    notify { 'a': message => lookup('os_db::key') }
+  lie: {x: db}
+  honest: {x: a}
+cached plain hierarchy decides include:
+  levels: [{path: 'roles/%{::app::role}.yaml', plain: true}, db.eyaml]
+  files:
+    data/roles/db.yaml: |
+      classes: [db]
+  site: |
+    class db ($key) { }
+    class app ($p = 1) { $role = 'web' }
+    include app
+    lookup('classes', Array, unique, []).include
+  lie: {'app::role': db}
+cached hierarchy skips earlier answer:
+  levels: [{path: "%{::app::f}.yaml", plain: true}, db.eyaml]
+  files:
+    data/common.yaml: |
+      db::key: none
+  site: |
+    class db ($key) { }
+    class app ($p = 1) { $f = 'common' }
+    include app
+    include db
+  lie: {'app::f': zz}

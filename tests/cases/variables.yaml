@@ -120,3 +120,13 @@ Puppet refuses a fact that is named as a capture:
   levels: ["r/%{1}.eyaml"]
   secrets: [r/db.eyaml]
   verdict: undecided
+
+a class's variable that is set before any lookup is not a fact:
+  levels: ["r/%{::site::role}.eyaml"]
+  site: |
+    class site { $role = $trusted['extensions']['pp_role'] }
+    class db ($key = undef) { }
+    include site
+    include db
+  secrets: [r/db.eyaml]
+  verdict: safe

@@ -106,11 +106,8 @@ fn gather(values: &Values, key: &str, asked: Asked, merge: &Influence) -> Range 
                 }
                 if seen.insert((file, level.decrypts(), steers.is_open(), before.is_open())) {
                     let mut value = written(values, file, key, asked);
-                    if level.decrypts() && is_cached_across_scopes(values, file, key) {
-                        value.add(&Range::unknown(
-                            "a value that an earlier lookup expanded",
-                            Some(id),
-                        ));
+                    if level.decrypts() {
+                        value.add(&cached_from_another_scope(values, file, key, id));
                     }
                     value.picked_by(&steers);
                     let holds_a_secret = data
@@ -249,17 +246,31 @@ fn has_computed_keys(value: &Value) -> bool {
 }
 
 /// Hiera keeps what a decrypting level has expanded, whichever scope asked first.
-fn is_cached_across_scopes(values: &Values, file: FileId, key: &str) -> bool {
-    let data = values.data;
-    let varies = |file: FileId, key: &str| {
-        data.files[file].expressions.iter().any(|(it, expression)| {
-            *it == key
-                && matches!(expression, Expression::Variable(variable)
-                if !variable.top_scope && values.outline.varies_by_scope(&variable.name))
-        })
-    };
-    let mut fetched = data.leading_from([key]).into_iter().filter(|it| *it != key);
-    varies(file, key) || fetched.any(|key| data.setters(key).iter().any(|&it| varies(it, key)))
+fn cached_from_another_scope(values: &Values, file: FileId, key: &str, id: TermId) -> Range {
+    let (data, outline) = (values.data, values.outline);
+    let fetched = data.leading_from([key]).into_iter().filter(|it| *it != key);
+    let fetched = fetched.flat_map(|key| data.setters(key).iter().map(move |&file| (file, key)));
+    let mut range = Range::default();
+    for (file, key) in fetched.chain([(file, key)]) {
+        for (_, expression) in data.files[file].expressions.iter().filter(|it| it.0 == key) {
+            if let Expression::Variable(variable) = expression
+                && !variable.top_scope
+                && outline.varies_by_scope(&variable.name)
+            {
+                range.add(&Range::unknown(
+                    "a value that an earlier lookup expanded",
+                    Some(id),
+                ));
+                for assignment in outline.assignments(&variable.name) {
+                    range
+                        .secrets
+                        .extend(values.range(assignment).secrets.clone());
+                }
+            }
+        }
+    }
+    range.picked_by(&range.influence.clone());
+    range
 }
 
 /// A value in a file, with its `%{...}` worked out.

@@ -7,6 +7,7 @@ use super::operations::dig;
 use super::range::{Influence, Range, Shape};
 use super::text::GIVEN;
 use super::values::Values;
+use super::views;
 use crate::access::outline::scopes::Meanings;
 use crate::access::outline::{ErbRead, Kind, Op, Point, TermId};
 use crate::base::key_path::{KeyPath, Segment};
@@ -209,6 +210,16 @@ pub(super) fn of_level(
 ) -> Range {
     const CALLING: [&str; 3] = ["calling_class", "calling_class_path", "calling_module"];
     match location.map(|it| &it.kind) {
+        // Puppet never reads a `%{::a::b}` again that had a value, so an early fact stays.
+        _ if variable.top_scope && views::may_be_read_unset(values, &variable.name) => {
+            let mut range = interpolated(values, variable, at);
+            range.add(&dug(
+                values,
+                unassigned(values, &variable.name),
+                &variable.keys,
+            ));
+            return range;
+        }
         _ if variable.top_scope => {}
         Some(LocationKind::Mapped { source, item, .. }) if *item == variable.name => {
             let list = interpolated(values, source, at);

@@ -15,7 +15,7 @@ use super::values::Values;
 use super::{live, variables};
 use crate::access::data::FileId;
 use crate::access::limits;
-use crate::access::outline::Point;
+use crate::access::outline::{Kind, Point};
 use crate::hiera::{Level, Location, LocationKind, Part, Template, Variable};
 
 /// What one location is for the lookups at one point.
@@ -40,6 +40,7 @@ pub(super) struct Views {
     opened: RefCell<HashMap<Named, Arc<Opened>>>,
     /// Locations whose variables no code binds, which look the same from everywhere.
     unbound: RefCell<HashMap<Position, Rc<View>>>,
+    read_unset: RefCell<HashMap<String, bool>>,
     points: RefCell<HashMap<Position, Rc<[Point]>>>,
 }
 
@@ -119,6 +120,29 @@ pub(super) fn points_of_view(values: &Values, level: &Level, position: usize) ->
         .entry((level.index, position))
         .or_insert_with(work_out)
         .clone()
+}
+
+/// Whether some lookup may come before a class has set its variable `class::name`.
+pub(super) fn may_be_read_unset(values: &Values, name: &str) -> bool {
+    let (outline, scopes) = (values.outline, values.scopes);
+    let work_out = || {
+        let calls = live(values, |body| &outline[body].calls).into_iter();
+        // Code that is not here may make lookups.
+        let absent = calls.filter(|&id| {
+            scopes.graph.targets(id).is_empty()
+                && outline.call(id).is_some_and(|it| it.kind == Kind::Class)
+        });
+        let mut lookups = live(values, |body| &outline[body].lookups)
+            .into_iter()
+            .chain(absent);
+        lookups.any(|id| {
+            scopes
+                .meanings(name, true, outline[id].at)
+                .may_be_unassigned
+        })
+    };
+    let mut known = values.views.read_unset.borrow_mut();
+    name.contains("::") && *known.entry(name.into()).or_insert_with(work_out)
 }
 
 pub(super) fn paths(

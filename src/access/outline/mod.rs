@@ -486,6 +486,15 @@ impl Outline {
             || binders.any(is_local)
     }
 
+    /// Every assignment of a variable, in any scope.
+    pub(super) fn assignments(&self, name: &str) -> impl Iterator<Item = TermId> {
+        let binders = self.binders.get(name).into_iter().flatten();
+        binders
+            .filter_map(move |&body| self[body].bindings.get(name))
+            .flatten()
+            .copied()
+    }
+
     /// Where the main manifest first assigns a variable, or else any other code of the repository.
     pub(super) fn assignment(&self, name: &str) -> Option<TermId> {
         let (bodies, name) = match name.rsplit_once("::") {
