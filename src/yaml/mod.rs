@@ -2,6 +2,7 @@
 
 mod abridged;
 mod build;
+mod comments;
 mod emit;
 mod events;
 mod jruby;

@@ -11,7 +11,7 @@ use super::{Merged, Request, Three};
 use crate::base::console::Console;
 use crate::base::diagnostic::{Diagnostic, Diagnostics, Location};
 use crate::base::source::{Source, Span};
-use crate::yaml::{Document, Entry, KeyPath, Kind, Node, NodeId, Segment};
+use crate::yaml::{Document, Entry, KeyPath, Kind, NodeId, Segment};
 
 /// Two entries of one hash with one key, the earlier first.
 struct Duplicate {
@@ -42,23 +42,28 @@ pub(super) fn settle(
     found.retain(|it| !inherited.contains(&it.key));
 
     let base_lines = HashSet::from_iter(sides.base.bytes().split_inclusive(|&it| it == b'\n'));
-    let aliased = HashSet::from_iter(document.nodes().filter_map(|(_, node)| match node.kind {
-        Kind::Alias(target) => Some(target),
-        _ => None,
-    }));
+    let comments = document.comments(&merged);
+    let aliased =
+        HashSet::<_>::from_iter(document.nodes().filter_map(|(_, node)| match node.kind {
+            Kind::Alias(target) => Some(target),
+            _ => None,
+        }));
     let (mut edits, mut conflicts) = (Vec::new(), Diagnostics::default());
     for duplicate in found {
         let meaning = |document: &Document, id| by_meaning(document.value(id), values);
         let [first, second] = duplicate.entries.map(|it| meaning(&document, it.value));
         let lines = duplicate.lines(&merged, &document);
-        let lines = lines.map(|it| it.map(|it| with_new_comments(&merged, it, &base_lines)));
+        let lines =
+            lines.map(|it| it.map(|it| with_new_comments(&merged, it, &comments, &base_lines)));
+        let nodes = duplicate.entries.map(|it| nodes_of(&document, it));
+        let is_aliased = (nodes.each_ref()).map(|it| it.iter().any(|id| aliased.contains(id)));
         let (differing, is_ours_later) = match lines {
             _ if first != second => {
                 let own = ours.find(&duplicate.key).map(|id| meaning(&ours, id));
                 ("values", own == Some(second))
             }
             None => continue,
-            Some(lines) => match duplicate.to_remove(&merged, &document, lines, &aliased) {
+            Some(lines) => match to_remove(&merged, lines, &comments, is_aliased) {
                 Some(spare) => {
                     edits.push((spare, Vec::new()));
                     continue;
@@ -78,8 +83,14 @@ pub(super) fn settle(
                 true => [later, earlier],
                 false => [earlier, later],
             };
-            edits.push((earlier, conflict(&merged, in_order, request)));
-            edits.push((later, Vec::new()));
+            // An alias must stay below its anchor.
+            let is_an_alias = |id: &NodeId| matches!(document.node(*id).kind, Kind::Alias(_));
+            let (kept, emptied) = match nodes[1].iter().any(is_an_alias) && !is_aliased[0] {
+                true => (later, earlier),
+                false => (earlier, later),
+            };
+            edits.push((kept, conflict(&merged, in_order, request)));
+            edits.push((emptied, Vec::new()));
         }
         let at = Location {
             key: Some(duplicate.key),
@@ -105,21 +116,32 @@ pub(super) fn settle(
 }
 
 /// An entry's lines, and the comments that were added just above it.
-fn with_new_comments(source: &Source, entry: Span, base_lines: &HashSet<&[u8]>) -> Span {
-    let above = source.slice(Span::new(source.text_start(), entry.start));
-    let is_new =
-        |line: &&[u8]| line.trim_ascii_start().starts_with(b"#") && !base_lines.contains(line);
-    let comments = above
-        .split_inclusive(|&it| it == b'\n')
-        .rev()
-        .take_while(is_new);
-    Span::new(
-        entry.start - comments.map(<[u8]>::len).sum::<usize>(),
-        entry.end,
-    )
+fn with_new_comments(
+    source: &Source,
+    mut entry: Span,
+    comments: &[Span],
+    base_lines: &HashSet<&[u8]>,
+) -> Span {
+    let above = comments.partition_point(|it| it.start < entry.start);
+    for comment in comments[..above].iter().rev() {
+        let start = source
+            .line_span(comment.start)
+            .start
+            .max(source.text_start());
+        let line = source.slice(Span::new(start, comment.end));
+        let is_alone = source
+            .slice(Span::new(start, comment.start))
+            .trim_ascii()
+            .is_empty();
+        if comment.end != entry.start || !is_alone || base_lines.contains(line) {
+            break;
+        }
+        entry.start = start;
+    }
+    entry
 }
 
-/// The nodes of an entry, in the order of the text.
+/// An entry's key and value, and all that is inside them.
 fn nodes_of(document: &Document, entry: Entry) -> Vec<NodeId> {
     let (mut nodes, mut waiting) = (Vec::new(), vec![entry.key, entry.value]);
     while let Some(id) = waiting.pop() {
@@ -132,61 +154,30 @@ fn nodes_of(document: &Document, entry: Entry) -> Vec<NodeId> {
             Kind::Scalar { .. } | Kind::Alias(_) => {}
         }
     }
-    nodes.sort();
     nodes
 }
 
-/// The comments in an entry's lines: from each `#` that is outside the text of its scalars.
-fn comments<'s>(
-    source: &'s Source,
-    document: &Document,
-    nodes: &[NodeId],
-    lines: Span,
-) -> HashSet<&'s [u8]> {
-    let texts = Vec::from_iter(nodes.iter().filter_map(|&id| {
-        let Node { span, kind, .. } = document.node(id);
-        match kind {
-            // A block's header may have a comment.
-            Kind::Scalar { style, .. } if style.is_block() => {
-                Some((source.line_span(span.start).end, span.end))
-            }
-            Kind::Scalar { .. } => Some((span.start, span.end)),
-            _ => None,
-        }
-    }));
-    let is_in_a_text = |at: usize| {
-        let before = texts.partition_point(|it| it.0 <= at);
-        texts[..before].last().is_some_and(|it| at < it.1)
-    };
-    let starts = memchr::memchr_iter(b'#', source.slice(lines)).map(|at| lines.start + at);
-    let (mut found, mut read) = (HashSet::new(), 0);
-    for start in starts {
-        if start >= read && !is_in_a_text(start) {
-            read = source.line_span(start).end;
-            found.insert(source.slice(Span::new(start, read)).trim_ascii());
-        }
-    }
-    found
+/// Of two entries with one value, the lines that can go with no loss. A comment may hold a secret.
+fn to_remove(
+    source: &Source,
+    lines: [Span; 2],
+    comments: &[Span],
+    is_aliased: [bool; 2],
+) -> Option<Span> {
+    let own = lines.map(|lines| {
+        let [first, last] =
+            [lines.start, lines.end].map(|at| comments.partition_point(|it| it.start < at));
+        HashSet::<_>::from_iter(
+            comments[first..last]
+                .iter()
+                .map(|&it| source.slice(it).trim_ascii()),
+        )
+    });
+    let can_go = |&it: &usize| own[it].is_subset(&own[1 - it]) && !is_aliased[it];
+    [1, 0].into_iter().find(can_go).map(|it| lines[it])
 }
 
 impl Duplicate {
-    /// Of two entries with one value, the lines that can go with no loss. A comment may hold a secret.
-    fn to_remove(
-        &self,
-        source: &Source,
-        document: &Document,
-        lines: [Span; 2],
-        aliased: &HashSet<NodeId>,
-    ) -> Option<Span> {
-        let nodes = self.entries.map(|it| nodes_of(document, it));
-        let comments = [0, 1].map(|it| comments(source, document, &nodes[it], lines[it]));
-        let can_go = |&it: &usize| {
-            comments[it].is_subset(&comments[1 - it])
-                && !nodes[it].iter().any(|id| aliased.contains(id))
-        };
-        [1, 0].into_iter().find(can_go).map(|it| lines[it])
-    }
-
     /// None unless each entry has its lines to itself.
     fn lines(&self, source: &Source, document: &Document) -> Option<[Span; 2]> {
         let ends_in_blank_lines = |mut id: NodeId| loop {

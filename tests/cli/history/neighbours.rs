@@ -211,6 +211,14 @@ fn a_comment_in_a_key_added_twice_is_kept() {
     assert_eq!(twice("k: &z 1\nz: *z\n", above), None);
 
     let theirs = "k: 'a#b' # web\n";
+    assert!(conflict_over(ours, theirs).contains(&format!("{ours}=======\n{theirs}")));
+    let anchored = "k: &x # old\n  a\n";
+    assert_eq!(twice("k: a\n", anchored), Some(format!("{base}{anchored}")));
+}
+
+/// The conflicted file, after one side has added text at the top and the other at the end.
+fn conflict_over(ours: &str, theirs: &str) -> String {
+    let base = "x: 1\ny: 2\n";
     let repo = forked(
         base,
         &format!("{ours}{base}"),
@@ -218,23 +226,20 @@ fn a_comment_in_a_key_added_twice_is_kept() {
         false,
     );
     repo.try_git(&["merge", "side"]).exits(1);
-    assert!(
-        repo.read(FILE)
-            .contains(&format!("{ours}=======\n{theirs}"))
-    );
+    repo.read(FILE)
+}
+
+#[test]
+fn a_conflict_leaves_the_other_keys_whole() {
+    let banner = "motd: |\n  ###\n  # hi\n";
+    assert!(conflict_over("k: 1\n", &format!("{banner}k: 2\n")).ends_with(banner));
+    assert!(conflict_over("k: 1\n", "a: &a 2\nk: *a\n").contains("a: &a 2\n<<<<<<<"));
 }
 
 #[test]
 fn a_conflict_keeps_the_blank_lines_of_a_block() {
-    let (base, ours, theirs) = ("x: 1\ny: 2\n", "k: |+\n  a\n\n", "k:\n- |+\n  b\n\n\n");
-    let repo = forked(
-        base,
-        &format!("{ours}{base}"),
-        &format!("{base}{theirs}"),
-        false,
-    );
-    repo.try_git(&["merge", "side"]).exits(1);
-    let text = repo.read(FILE);
+    let (ours, theirs) = ("k: |+\n  a\n\n", "k:\n- |+\n  b\n\n\n");
+    let text = conflict_over(ours, theirs);
     assert!(
         text.contains(&format!("{ours}=======\n{theirs}>>>>>>>")),
         "{text}"
