@@ -6,7 +6,7 @@ use super::view::{Shown, View};
 use crate::base::diagnostic::Diagnostic;
 use crate::base::source::{Source, Span};
 use crate::token::{self, Ciphertext, Place, Secret, SecretFile};
-use crate::yaml::{Document, KeyPath, Kind, NodeId, Role, Segment, Style};
+use crate::yaml::{Document, KeyPath, Kind, NodeId, Role, Segment};
 
 /// A shorter secret is not searched for, since such text turns up by chance.
 const SHORTEST: usize = 4;
@@ -143,11 +143,20 @@ fn replaced_by_clear_text(
         }
     });
 
-    let old_lines = HashSet::from_iter(lines(old.source.bytes()));
+    let (comments, old_lines) = (
+        new.comments(result),
+        HashSet::<_>::from_iter(lines(old.source.bytes())),
+    );
+    let is_typed = |text: &[u8]| memchr::memmem::find(old.source.bytes(), text).is_none();
     for (key, secret) in secrets {
-        if new
-            .find(key)
-            .is_some_and(|id| is_mistyped(result, new, id, &old_lines))
+        let Some(value) = new.find(key).filter(|&id| is_hollow(new, id)) else {
+            continue;
+        };
+        let span = new.node(value).span;
+        let line = result.slice(result.line_span(span.start)).trim_ascii();
+        let mut beside = comments_beside(result, span, &comments);
+        if !old_lines.contains(line) && has_a_word(result.slice(span))
+            || beside.any(|it| may_be_a_password(it) && is_typed(it))
         {
             found.insert(secret.location(old.source));
         }
@@ -171,49 +180,52 @@ fn is_blank(document: &Document, id: NodeId) -> bool {
     value.scalar_text().is_some_and(|text| text.is_empty())
 }
 
-/// YAML reads the password `{new}` as a key with no value, and `#new`, `!new` and `&new` as no value.
-fn is_mistyped(
-    source: &Source,
-    document: &Document,
-    id: NodeId,
-    old_lines: &HashSet<&[u8]>,
-) -> bool {
-    let node = document.node(id);
-    let rest = &source.bytes()[source.line_span(node.span.start).start..];
-    let is_typed = |line: &&[u8]| !old_lines.contains(line);
-    let is_on_a_typed_line = lines(rest).take(1).any(|it| is_typed(&it));
-    let is_empty = match &node.kind {
-        Kind::Map { pairs, flow: true } if !pairs.is_empty() => {
-            return is_on_a_typed_line && pairs.iter().all(|it| is_blank(document, it.value));
-        }
-        Kind::Scalar {
-            text,
-            style: Style::Plain,
-        } if text.is_empty() && !node.span.range().is_empty() => {
-            let is_a_type = |tag: &str| tag.starts_with("tag:yaml.org");
-            return is_on_a_typed_line && !node.tag.as_deref().is_some_and(is_a_type);
-        }
-        Kind::Scalar { text, style } => {
-            text.is_empty() && (*style == Style::Plain || style.is_block())
-        }
-        Kind::List { items, .. } => items.is_empty(),
-        Kind::Map { pairs, .. } => pairs.is_empty(),
+/// Whether a value has no text. YAML reads the password `{new}` as a key with no value, and `#new`,
+/// `!new` and `&new` as no value.
+fn is_hollow(document: &Document, id: NodeId) -> bool {
+    match &document.node(id).kind {
+        Kind::Scalar { .. } => is_blank(document, id),
+        Kind::List { items, .. } => items.iter().all(|&it| is_hollow(document, it)),
+        Kind::Map { pairs, .. } => pairs.iter().all(|it| is_hollow(document, it.value)),
         Kind::Alias(_) => false,
+    }
+}
+
+/// Whether a hollow value has a key, a tag or an anchor that is more than YAML's own words.
+fn has_a_word(written: &[u8]) -> bool {
+    let is_yamls = |word: &[u8]| {
+        let known = ["", "null", "str", "map", "seq"];
+        known
+            .iter()
+            .any(|it| word.eq_ignore_ascii_case(it.as_bytes()))
     };
-    // `# set for each node` is a remark, and `#a b` or `# word` may be a password.
-    let may_be_one = |line: &[u8]| {
-        let comment = line
-            .splitn(2, |&byte| byte == b'#')
-            .nth(1)
-            .unwrap_or_default();
-        let has_spaces = comment.starts_with(b" ") && comment.trim_ascii().contains(&b' ');
-        !comment.is_empty() && !has_spaces && token::scan(comment).tokens.is_empty()
-    };
-    let comments = lines(rest).skip(1).take_while(|it| it.starts_with(b"#"));
-    is_empty
-        && lines(rest)
-            .take(1)
-            .chain(comments)
-            .filter(is_typed)
-            .any(may_be_one)
+    !written
+        .split(u8::is_ascii_punctuation)
+        .flat_map(|it| it.split(u8::is_ascii_whitespace))
+        .all(is_yamls)
+}
+
+/// The comment on a value's line, and those that stand alone on the next lines.
+fn comments_beside<'s>(
+    source: &'s Source,
+    value: Span,
+    all: &[Span],
+) -> impl Iterator<Item = &'s [u8]> {
+    let mut end = source.line_span(value.start).end;
+    let later = &all[all.partition_point(|it| it.start < value.start)..];
+    later.iter().map_while(move |&comment| {
+        let between = source.slice(Span::new(end.min(comment.start), comment.start));
+        end = comment.end;
+        between
+            .iter()
+            .all(|it| b" \t".contains(it))
+            .then(|| source.slice(comment).trim_ascii())
+    })
+}
+
+/// `# set for each node` is a remark, and `#a b` or `# word` may be a password.
+fn may_be_a_password(comment: &[u8]) -> bool {
+    let text = comment.get(1..).unwrap_or_default();
+    let is_a_remark = text.starts_with(b" ") && text.trim_ascii().contains(&b' ');
+    !text.is_empty() && !is_a_remark && token::scan(text).tokens.is_empty()
 }
