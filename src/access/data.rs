@@ -11,8 +11,8 @@ use rayon::prelude::*;
 use crate::base::source::Span;
 use crate::base::value::Value;
 use crate::hiera::{
-    Expression, File, Hiera, LOOKUP_OPTIONS, Level, Location, LocationKind, OptionTable, Resolved,
-    SecretRef, Variable, interpolations,
+    Expression, File, Hiera, LOOKUP_OPTIONS, Layer, Level, Location, LocationKind, OptionTable,
+    Resolved, SecretRef, Variable, interpolations,
 };
 use crate::project::Project;
 use crate::yaml::KeyPath;
@@ -208,6 +208,14 @@ impl<'p> Data<'p> {
         };
         let tables = self.option_tables.iter();
         tables.filter(move |(_, it)| merges(it)).map(|(id, _)| *id)
+    }
+
+    /// Whether a table may change a key's options without naming it. One that is null in the key's
+    /// module discards all the others.
+    pub(super) fn may_affect(&self, table: &OptionTable, key: &str) -> bool {
+        let mut layers = self.hiera.configs.iter().map(|it| &it.layer);
+        table.varies
+            || table.is_null && layers.any(|it| matches!(it, Layer::Module(_)) && it.answers(key))
     }
 
     /// The module that a key belongs to, if that module is not here.

@@ -130,3 +130,9 @@ a class's variable that is set before any lookup is not a fact:
     include db
   secrets: [r/db.eyaml]
   verdict: safe
+
+a constant that a function computes holds no fact:
+  levels: ["r/%{role}.eyaml"]
+  site: $role = regsubst('role::web', '^role::', '')
+  secrets: [r/db.eyaml]
+  verdict: safe

@@ -33,6 +33,8 @@ pub(super) fn pure(values: &Values, id: TermId, name: &str, inputs: &[TermId]) -
         true => all(values, inputs),
         false => picking_among(values, id, inputs),
     };
+    range.influence.may_interpolate |=
+        name.ends_with("file") || range.leaves().iter().any(|it| it.contains('{'));
     for other in overriding(values, name, inputs) {
         let mut rest = all(
             values,

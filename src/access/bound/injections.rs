@@ -192,7 +192,7 @@ fn is_shielded(values: &Values, key: &str, askers: &HashMap<String, Vec<TermId>>
     tables
         .clone()
         .any(|(file, table)| is_shared(file) && converts(table) == Some(true))
-        && !tables.any(|(_, table)| table.may_affect_any_key() || converts(table) == Some(false))
+        && !tables.any(|(_, table)| data.may_affect(table, key) || converts(table) == Some(false))
         && !(values.outline.unwraps
             && askers
                 .get(key)

@@ -28,7 +28,7 @@ impl Options {
         let (data, mut options) = (values.data, Self::default());
         let setters = data.setters(key).len();
         let mut tables = Vec::from_iter(data.option_tables.iter().filter(|_| setters > 0));
-        tables.retain(|(_, it)| it.may_affect_any_key() || it.entries_for(key).next().is_some());
+        tables.retain(|(_, it)| data.may_affect(it, key) || it.entries_for(key).next().is_some());
         let any_sets = |is_set: fn(&KeyOptions) -> bool| {
             let sets = |table: &OptionTable| table.entries_for(key).flatten().any(is_set);
             tables.iter().any(|(_, it)| it.varies || sets(it))
@@ -41,7 +41,7 @@ impl Options {
                 let converts = |it: Option<&KeyOptions>| it.is_some_and(KeyOptions::is_sensitive);
                 // A lie that only adds a redaction gains nothing.
                 let least =
-                    match !table.may_affect_any_key() && table.entries_for(key).all(converts) {
+                    match !data.may_affect(table, key) && table.entries_for(key).all(converts) {
                         true => Way::Named,
                         false => Way::Own,
                     };

@@ -77,7 +77,8 @@ fn names(text: &str, key: &str) -> bool {
     text.contains(name) || folder.contains('/') && text.contains(folder)
 }
 
-/// For `/etc/keys/private.pem`, `/etc/keys/<fact>.pem` has its name, and `certs/<fact>.pem` its end.
+/// With the key `/etc/keys/private.pem`, the path `/etc/keys/<fact>.pem` gives `Name`, and
+/// `certs/<fact>.pem` gives `End`.
 fn likeness(path: &str, key: &str) -> Likeness {
     let is_in_a_module = !path.starts_with(|it| it == '/' || is_hole(it)) && !path.contains("..");
     let path = format!("/{}", normalised(path).0);

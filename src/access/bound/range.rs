@@ -37,6 +37,8 @@ pub(crate) struct Influence {
     pub(crate) decides_at: Option<TermId>,
     /// A check has left the node no more than the case of the letters: `== 'lab'` lets `LAB` through.
     pub(crate) is_only_case: bool,
+    /// It is computed from a file or from text with a `{`, so it may hold a `%{...}`.
+    pub(crate) may_interpolate: bool,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -86,6 +88,7 @@ impl Influence {
         keep(&mut self.server, &other.server);
         keep(&mut self.decides_at, &other.decides_at);
         self.environment |= other.environment;
+        self.may_interpolate |= other.may_interpolate;
         self.is_unknown_a_flag |= other.is_unknown_a_flag;
     }
 

@@ -61,8 +61,8 @@ pub(super) fn overwritten_in_erb(values: &Values, how: ErbRead, read: TermId) ->
         Shape::Known(value) => *value != Value::Null,
         _ => matches!(it, Shape::Text(_) | Shape::Many(_) | Shape::ServerFacts),
     };
-    // The name that was set last wins. A node that sends `a_b` and then `a-b` has set both before
-    // any class does, unless it may not send `a_b`.
+    // Both `$a_b` and the fact `a-b` become `@a_b`, in the order in which each name was first set.
+    // A node that sends `a_b` and then `a-b` wins, unless top scope forbids the fact `a_b`.
     let is_taken = values.scopes.is_taken(name);
     let is_always_set = range.shapes.iter().all(is_set);
     let is_a_fact = (range.shapes).contains(&Shape::Fact(vec![name.as_str().into()]));
@@ -181,16 +181,22 @@ pub(super) fn interpolated(values: &Values, variable: &Variable, at: Point) -> R
     let range = read(values, &variable.name, variable.top_scope, at);
     let mut range = dug(values, range, &variable.keys);
     // Hiera expands a variable's text again, so a `%{...}` in it may name any other variable.
-    // Text from a function such as `file` or `join` was not read, unless it is made of trusted data.
+    // `GIVEN` stands for text that was not worked out. If that is all of it, a fact may have picked any.
     let by = &range.influence;
-    let is_computed = by.certificate.is_none()
-        && (by.is_open() || by.server.is_none() && !by.environment && range.secrets.is_empty());
+    let is_picked = by.is_open() && by.certificate.is_none();
     let may_hold_one = |text: &String| {
         text.contains("%{")
-            || is_computed && text.contains(GIVEN) && (!by.is_open() || text.chars().count() == 1)
+            || by.may_interpolate && text.contains(GIVEN)
+            || is_picked && *text == GIVEN.to_string()
     };
     if range.texts().iter().any(may_hold_one) {
-        range.add(&Range::unknown("a variable that holds `%{`", None));
+        let what = format!("`${}` (whose text may hold `%{{`)", variable.name);
+        let remedy = "give the variable a text that is written out and has no `%{`";
+        range.add(&Range::any_text(Influence::unknown(
+            &what,
+            None,
+            Some(remedy),
+        )));
     }
     range
 }
@@ -210,7 +216,7 @@ pub(super) fn of_level(
 ) -> Range {
     const CALLING: [&str; 3] = ["calling_class", "calling_class_path", "calling_module"];
     match location.map(|it| &it.kind) {
-        // Puppet never reads a `%{::a::b}` again that had a value, so an early fact stays.
+        // Puppet keeps a path once `%{::app::role}` has a value. Before `app` runs, a fact gives it one.
         _ if variable.top_scope && views::may_be_read_unset(values, &variable.name) => {
             let mut range = interpolated(values, variable, at);
             range.add(&dug(

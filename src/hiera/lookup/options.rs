@@ -34,7 +34,7 @@ pub(crate) struct OptionTable {
     /// It holds `%{`, so each node has its own version of it.
     pub(crate) varies: bool,
     /// The key has nothing under it.
-    is_null: bool,
+    pub(crate) is_null: bool,
 }
 
 /// What all sessions share, since the audit opens thousands over the same files.
@@ -134,11 +134,6 @@ impl OptionTable {
         let patterns = self.patterns.iter().filter(move |(_, it)| it.is_match(key));
         let names = patterns.map(|(name, _)| name.as_str()).chain([key]);
         names.filter_map(|name| Some(self.entries.get(name)?.as_ref()))
-    }
-
-    /// Whether it may change the options of a key that it does not name, by `%{...}` or by being null.
-    pub(crate) fn may_affect_any_key(&self) -> bool {
-        self.varies || self.is_null
     }
 
     /// Each entry, with its key or pattern.

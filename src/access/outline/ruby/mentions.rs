@@ -81,7 +81,7 @@ const PATH_METHODS: &str = "basename directory? dirname exist? exists? expand_pa
     join split";
 
 /// Methods that read a file, whatever they are called on.
-const READS: &str = "binread foreach open readlines sysopen";
+const READS: &str = "binread cached_file_data foreach open readlines sysopen";
 
 /// Libraries of Ruby's own, or the starts of their names.
 const LIBRARIES: &str = "base64 cgi date digest ipaddr json openssl ostruct resolv securerandom set \
@@ -97,6 +97,8 @@ pub(super) struct Context<'c> {
     is_a_template: bool,
     /// Each method that is passed the scope calls it `scope`.
     names_its_scope: bool,
+    /// It may turn text into a symbol, which can name a method.
+    makes_symbols: bool,
 }
 
 impl<'c> Context<'c> {
@@ -124,6 +126,15 @@ impl<'c> Context<'c> {
             methods,
             is_a_template,
             names_its_scope: given_scope == with_scope,
+            makes_symbols: tails(tokens).any(|it| {
+                matches!(
+                    it,
+                    [
+                        Method("to_sym" | "intern" | "load") | Symbol("to_sym" | "intern"),
+                        ..
+                    ] | [Literal, Mark("("), ..]
+                )
+            }),
         }
     }
 
@@ -178,11 +189,12 @@ impl<'c> Context<'c> {
             [Method(name) | Symbol(name), ..] if is_in(REFLECTION, name) => Some(Mention::Anything),
             // In `a ? b :scope` and `{scope:}` it is no symbol.
             [Symbol("scope" | "closure_scope" | "self"), ..] => Some(Mention::Anything),
-            [Method(name), ..] if name.contains("_file") || is_in(READS, name) => Some(file(rest)),
+            [Method(name), ..] if name.ends_with("_file") || is_in(READS, name) => Some(file(rest)),
             [Method("inject" | "reduce"), ..] if may_name_a_method(rest) => Some(Mention::Anything),
             // `map(&name)` calls the method of that name.
             [Mark("(" | ","), Mark("&"), passed, ..]
-                if !matches!(passed, Symbol(_) | Word("block")) =>
+                if !matches!(passed, Symbol(_))
+                    && (self.makes_symbols || !matches!(passed, Word(_))) =>
             {
                 Some(Mention::Anything)
             }
@@ -238,7 +250,7 @@ impl<'c> Context<'c> {
             {
                 return (Some(file(after)), after);
             }
-            // It inherits `read` from `IO`.
+            // It inherits `read` from `IO`, and the other readers, which are in `READS`.
             ("Socket", [Method(method), ..]) if *method != "read" => None,
             ("File" | "Socket", _) if !path.is_empty() => None,
             ("ENV", _) => Some(Mention::Environment),
@@ -377,25 +389,27 @@ fn call<'t, 'c>(function: &'c str, rest: &'t [Token<'c>], takes_one_list: bool) 
 }
 
 /// Whether the arguments of `inject` may end in a method's name that is computed.
-fn may_name_a_method(arguments: &[Token]) -> bool {
-    let start = match arguments {
-        [
-            Mark("("),
-            Mark("[" | "{"),
-            Mark("]" | "}"),
-            Mark(")"),
-            rest @ ..,
-        ]
-        | [Mark("("), _, Mark(")"), rest @ ..] => rest,
-        _ => arguments,
-    };
-    !matches!(start, [Mark("{") | Word("do"), ..])
-        && !matches!(
-            arguments,
-            [Mark("("), Symbol(_), Mark(")"), ..]
-                | [Mark("("), _, Mark(","), Symbol(_), Mark(")"), ..]
-                | [Mark("("), Mark("&"), Symbol(_), ..]
-        )
+fn may_name_a_method(after: &[Token]) -> bool {
+    /// No list of arguments that is worth reading is longer.
+    const LONGEST: usize = 64;
+    let (mut depth, mut has_two) = (0_usize, false);
+    for (at, token) in after.iter().enumerate().take(LONGEST) {
+        match token {
+            Mark("{") | Word("do") if at == 0 => return false,
+            Symbol(_) if at == 0 => return after.get(1) == Some(&Mark(",")),
+            _ if at == 0 && *token != Mark("(") => break,
+            Mark("(" | "[" | "{") => depth += 1,
+            Mark("," | "*") if depth == 1 => has_two = true,
+            Mark(")") if depth == 1 => {
+                let is_written_out = matches!(after[..at], [.., Mark("(" | "," | "&"), Symbol(_)]);
+                let has_a_block = matches!(after.get(at + 1), Some(Mark("{") | Word("do")));
+                return !is_written_out && (has_two || !has_a_block);
+            }
+            Mark(")" | "]" | "}") => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+    }
+    true
 }
 
 fn file<'c>(rest: &[Token<'c>]) -> Mention<'c> {
@@ -430,6 +444,8 @@ mod tests {
         for code in [
             "@a.sort.each_with_index do |(k, v), i| out = \"#{k} eval #{v}#{i}\"; out end",
             "@a.inject({}) { |h, k| h }; @a.reduce(:+); @a.reduce(0, :+); @a.map(&:size)",
+            "@a.inject(Hash.new(0)) { |h, k| h }; @a.reduce({}, :merge); @a.inject :+",
+            "q = ->(a) { a }; @a.map(&q)",
             "require 'digest/md5'; a, b = Digest::MD5.hexdigest(scope['x']), $1; a + b",
             "def f(x, y = 1) raise Puppet::Error, File.basename(x) if y end; f(@a)",
         ] {
@@ -446,6 +462,8 @@ mod tests {
             "Helpers::Site.get",
             "@__scope__",
             "@a.map(&:instance_eval)",
+            "@a.inject(@b, @c) { 1 }",
+            "q = @b.to_sym; @a.map(&q)",
             "`cat #{@a}`",
             "require 'site/helper'",
             "$registry",
