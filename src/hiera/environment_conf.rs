@@ -58,6 +58,30 @@ impl EnvironmentConf {
     }
 }
 
+/// A setting's path from the environment's folder, or None if it is elsewhere on the server.
+///
+/// Puppet works out `..` without looking at the disk. The environment `production` is this folder.
+pub(super) fn relative_path(written: &str) -> Option<String> {
+    let own = ["/environments/production/", "/environments/$environment/"];
+    let inside = own.iter().find_map(|it| written.split_once(it));
+    let written = inside
+        .filter(|_| written.starts_with(['/', '$']))
+        .map_or(written, |it| it.1);
+    let mut steps = Vec::new();
+    for step in written
+        .trim()
+        .split('/')
+        .filter(|it| !["", "."].contains(it))
+    {
+        match (step, &steps[..]) {
+            ("..", [.., last]) if *last != ".." => _ = steps.pop(),
+            ("production" | "$environment", [".."]) => steps.clear(),
+            _ => steps.push(step),
+        }
+    }
+    (!written.trim().starts_with(['/', '$'])).then(|| steps.join("/"))
+}
+
 enum Line<'a> {
     /// Empty, or a comment.
     Blank,

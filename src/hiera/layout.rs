@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::checkout::Wildcard;
+use super::environment_conf::relative_path;
 use super::limits::CONFIG_SEARCH_FOLDERS;
 use super::{Checkout, EnvironmentConf, File, Layer, Version};
 use crate::base::value::Value;
@@ -106,8 +107,8 @@ fn module_name(metadata: &File) -> Option<String> {
     name.rsplit(['-', '/']).next().map(str::to_owned)
 }
 
-/// The modules along the environment's module path, then those in the `installed` folders. The
-/// first of a name wins.
+/// The modules along the environment's module path. The `installed` folders stand for its first
+/// entry outside the checkout, such as `$basemodulepath`. The first of a name wins.
 pub(super) fn modules(
     checkout: &Checkout,
     environment: &str,
@@ -119,18 +120,34 @@ pub(super) fn modules(
         // The server's own settings may name any of the usual folders.
         None => MODULE_FOLDERS.into(),
     };
-    let own = entries
-        .into_iter()
-        .filter(|entry| !entry.starts_with(['/', '$']))
-        .flat_map(|entry| folders(checkout, environment, entry.trim()));
-    let installed = Vec::from_iter(installed.iter().map(|folder| checkout.name_of(folder)));
+    let paths = Vec::from_iter(entries.into_iter().map(relative_path));
+    let (before, after) = paths.split_at(
+        paths
+            .iter()
+            .position(Option::is_none)
+            .unwrap_or(paths.len()),
+    );
+    let own = |paths: &[Option<String>]| {
+        let each = paths
+            .iter()
+            .flatten()
+            .flat_map(|it| folders(checkout, environment, it));
+        Vec::from_iter(each.map(|parent| (parent, false)))
+    };
+    let installed = Vec::from_iter(installed.iter().map(|it| (checkout.name_of(it), true)));
+    // With no environment.conf, Puppet's own default is `modules`.
+    let usual = format!("{environment}/modules");
+    let gives_way = |parent: &str, name| {
+        conf.is_none() && parent != usual && checkout.is_folder(format!("{usual}/{name}"))
+    };
     let mut seen = HashSet::new();
     let mut modules = Vec::new();
-    for (parent, is_installed) in own
-        .map(|parent| (parent, false))
-        .chain(installed.into_iter().map(|parent| (parent, true)))
-    {
-        for name in checkout.names(&parent) {
+    for (parent, is_installed) in [own(before), installed, own(after)].concat() {
+        for name in checkout
+            .names(&parent)
+            .into_iter()
+            .filter(|it| !gives_way(&parent, *it))
+        {
             let folder = format!("{parent}/{name}");
             if is_module_name(name) && checkout.is_folder(&folder) && seen.insert(name) {
                 modules.push(Module {

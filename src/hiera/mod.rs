@@ -242,8 +242,25 @@ impl Hiera {
     /// The main manifest, a file or a folder, relative to the root.
     pub(crate) fn manifest(&self) -> String {
         let conf = self.environment_conf.as_ref();
-        let setting = conf.and_then(|conf| conf.setting("manifest"));
-        format!("{}/{}", self.environment, setting.unwrap_or("manifests"))
+        let written = conf
+            .and_then(|conf| conf.setting("manifest"))
+            .unwrap_or("manifests");
+        let path = environment_conf::relative_path(written);
+        format!(
+            "{}/{}",
+            self.environment,
+            path.as_deref().unwrap_or(written)
+        )
+    }
+
+    /// The environment.conf, if it puts the main manifest outside the checkout.
+    pub(crate) fn conf_with_manifest_elsewhere(&self) -> Option<&Arc<File>> {
+        let conf = self.environment_conf.as_ref()?;
+        let path = environment_conf::relative_path(conf.setting("manifest")?);
+        let is_outside = path.is_none_or(|it| it.starts_with(".."));
+        let is_here = self.checkout.is_folder(self.manifest())
+            || self.checkout.file(self.manifest()).is_some();
+        (is_outside && !is_here).then_some(&conf.file)
     }
 
     pub(crate) fn is_config(&self, file: &File) -> bool {
