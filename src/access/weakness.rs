@@ -172,6 +172,15 @@ pub(super) fn all(repo: &Repository, results: Results) -> Vec<Weakness> {
             Found::default(),
         );
     }
+    if let Some(conf) = hiera.conf_with_manifest_elsewhere() {
+        let what = "the main manifest is outside the checkout";
+        let influence = Influence {
+            remedy: Some("put it in the repository, and name it by a relative path"),
+            ..unread(what)
+        };
+        let at = Some((conf.clone(), Span::default()));
+        add(Kind::Unread, at, &influence, &every(), Found::default());
+    }
     if bound.is_incomplete {
         add(
             Kind::Unread,

@@ -3214,3 +3214,88 @@ cached hierarchy skips earlier answer:
     include app
     include db
   lie: {'app::f': zz}
+
+# The module path, and absent classes
+env conf modulepath dots:
+  site: |-
+    include m
+  files:
+    environment.conf: |
+      modulepath = ./env/x/../production/:modules:$basemodulepath
+    env/production/m/manifests/init.pp: |-
+      class m { if $facts["x"] {notify { "n": message => lookup("db::key") } } }
+    modules/m/manifests/init.pp: |-
+      class m {}
+installed shadows repo:
+  site: |-
+    include m
+  files:
+    environment.conf: |
+      modulepath = $basemodulepath:site
+    site/m/manifests/init.pp: |-
+      class m {}
+  installed:
+    m/manifests/init.pp: |-
+      class m { if $facts["x"] {notify { "n": message => lookup("db::key") } } }
+no env conf and stale site copy:
+  site: |-
+    include m
+  files:
+    site/m/manifests/init.pp: |-
+      class m {}
+    modules/m/manifests/init.pp: |-
+      class m { if $facts["x"] {notify { "n": message => lookup("db::key") } } }
+absent class param undef by fact:
+  site: |-
+    class {"db": key => $facts["x"] ? {true=>undef,default=>"n"} }
+  absent:
+    db/manifests/init.pp: |-
+      class db ($key) { } 
+env conf absolute own path:
+  site: |-
+    include m
+  files:
+    environment.conf: |
+      modulepath = ../production/site:$basemodulepath
+    site/m/manifests/init.pp: |-
+      class m { if $facts["x"] {notify { "n": message => lookup("db::key") } } }
+env conf manifest through parent:
+  files:
+    environment.conf: |
+      manifest = ../production/main
+    main/a.pp: |-
+      class m { if $facts["x"] {notify { "n": message => lookup("db::key") } } } include m
+absent class default undef from data:
+  site: |-
+    include db
+  files:
+    data/r/false.yaml: |-
+      db::key: ~
+  levels: [{path: 'r/%{facts.x}.yaml', plain: true}, db.eyaml]
+  absent:
+    db/manifests/init.pp: |-
+      class db ($key) { } 
+absent class two ways:
+  site: |-
+    if $facts["x"] {include db} else { class{"db": key=>"n"} }
+  absent:
+    db/manifests/init.pp: |-
+      class db ($key) { } 
+absent, include, plain value hides:
+  site: |-
+    include db
+  files:
+    data/r/false.yaml: |-
+      db::key: a
+  levels: [{path: 'r/%{facts.x}.yaml', plain: true}, db.eyaml]
+  absent:
+    db/manifests/init.pp: |-
+      class db ($key) { } 
+
+# An absent defined type
+absent define brings its class:
+  site: |-
+    if $facts["x"] { db::user {"a":} }
+  absent:
+    db/manifests/init.pp: |-
+      class db ($key) { } define db::user { include db }

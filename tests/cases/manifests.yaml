@@ -453,3 +453,12 @@ a function does not see node scope:
   secrets: [z/pci.eyaml]
   trust: [untrusted]
   exposed: {z/pci.eyaml: direct}
+
+a main manifest outside the checkout is not taken for none:
+  levels: [common.eyaml]
+  files:
+    environment.conf: manifest = /srv/puppet/manifests
+  secrets: [common.eyaml]
+  verdict: undecided
+  fires: [undecided-level]
+  unconfirmed: the manifest is not here

@@ -9,6 +9,7 @@ use super::attributes::rivals;
 use super::operations::truth;
 use super::values::Values;
 use super::views::view;
+use super::{live, requests};
 use crate::access::data::root_of;
 use crate::access::limits;
 use crate::access::outline::graph::literal_names;
@@ -106,7 +107,25 @@ pub(super) fn delivered(
             keys.extend(found.into_iter().filter(is_sure));
         }
     }
-    for key in values.data.holders.keys() {
+    // A declaration may pass the parameter, or a file that a fact picks may hide the secret.
+    let mut unsure = HashSet::new();
+    for id in live(values, |body| &outline[body].calls) {
+        let is_unsure = |key: &&str| {
+            let secrets = || requests::of_absent_parameter(values, id, key).secrets;
+            requests::is_passed(values, id, key) || matches!(secrets().get(*key), Some(Some(_)))
+        };
+        unsure.extend(
+            requests::keys_of_absent_classes(values, id)
+                .into_iter()
+                .filter(is_unsure),
+        );
+    }
+    for key in values
+        .data
+        .holders
+        .keys()
+        .filter(|it| !unsure.contains(*it))
+    {
         let class = key.rsplit_once("::").map_or("", |(class, _)| class);
         // A key that code asks for by name need not be a parameter, or may be passed another value.
         if classes.contains(class)

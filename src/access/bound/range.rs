@@ -160,6 +160,14 @@ impl Range {
         }
     }
 
+    /// Whether it is never undef.
+    pub(super) fn is_always_set(&self) -> bool {
+        self.shapes.iter().all(|it| match it {
+            Shape::Known(value) => *value != Value::Null,
+            _ => matches!(it, Shape::Text(_) | Shape::Many(_) | Shape::ServerFacts),
+        })
+    }
+
     pub(super) fn is_free(&self) -> bool {
         self.shapes.iter().any(Shape::is_free)
     }

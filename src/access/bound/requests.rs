@@ -8,6 +8,7 @@ use std::ops::Bound::{Included, Unbounded};
 
 use super::answers::answer;
 use super::attributes::rivals;
+use super::operations::entry;
 use super::owners::Owners;
 use super::paths::Way;
 use super::range::{Influence, Range};
@@ -15,6 +16,7 @@ use super::text::{self, FREE};
 use super::values::Values;
 use super::{InRange, Steered, live};
 use crate::access::outline::{BodyId, Kind, TermId};
+use crate::base::value::Value;
 
 #[derive(Debug)]
 pub(in crate::access) struct Request {
@@ -95,7 +97,12 @@ fn sinks(values: &Values) -> Vec<TermId> {
 fn of_absent_classes(values: &Values, id: TermId) -> Range {
     let mut range = Range::default();
     for key in keys_of_absent_classes(values, id) {
-        range.add_origin(&answer(values, key, (id, BodyId::CLASSIFIER.end(), false)));
+        let mut value = of_absent_parameter(values, id, key);
+        if is_passed(values, id, key) {
+            value.picked_by(&values.deciders(values.outline[id].at));
+            value.picked_by(&passing(values, id, key));
+        }
+        range.add_origin(&value);
     }
     if let Some(call) = values
         .outline
@@ -108,18 +115,57 @@ fn of_absent_classes(values: &Values, id: TermId) -> Range {
     range
 }
 
-/// A class that is not here is taken to ask for every key under its name.
+pub(super) fn of_absent_parameter(values: &Values, call: TermId, key: &str) -> Range {
+    answer(values, key, (call, BodyId::CLASSIFIER.end(), false))
+}
+
+/// The values that a declaration may pass for the parameter that a key fills.
+fn passed<'v>(values: &Values<'v>, id: TermId, key: &str) -> impl Iterator<Item = Range> {
+    let name = key.rsplit("::").next().unwrap_or_default();
+    let call = values.outline.call(id).filter(|it| it.kind == Kind::Class);
+    call.into_iter().flat_map(move |call| {
+        let named = call.named.iter().filter(move |it| it.0 == name);
+        let named = named.map(|it| Range::clone(&values.range(it.1)));
+        let splats = call
+            .splats
+            .iter()
+            .map(move |&it| entry(values, it, &name.into()));
+        named
+            .chain(splats)
+            .filter(|it| it.only() != Some(&Value::Null))
+    })
+}
+
+pub(super) fn is_passed(values: &Values, call: TermId, key: &str) -> bool {
+    passed(values, call, key).next().is_some()
+}
+
+/// Who has a say in whether a parameter is passed as undef, so that Hiera is asked.
+fn passing(values: &Values, call: TermId, key: &str) -> Influence {
+    let mut influence = Influence::default();
+    for value in passed(values, call, key).filter(|it| !it.is_always_set()) {
+        influence.add(&value.influence);
+    }
+    influence.deciding_at(call)
+}
+
+/// A class that is not here is taken to ask for every key under its name. A defined type that is
+/// not here may include its module's main class, as `apt::source` does.
 pub(super) fn keys_of_absent_classes<'v>(values: &Values<'v>, id: TermId) -> BTreeSet<&'v str> {
     let (outline, data, mut keys) = (values.outline, values.data, BTreeSet::new());
     let Some(call) = outline
         .call(id)
-        .filter(|it| it.kind == Kind::Class && !it.amends)
+        .filter(|it| matches!(it.kind, Kind::Class | Kind::Define) && !it.amends)
     else {
         return keys;
     };
     let names = values.range(call.name);
     for name in names.leaves() {
         let name = name.trim_start_matches("::").to_lowercase();
+        if call.kind == Kind::Define {
+            keys.extend(keys_of_main_class(values, &name));
+            continue;
+        }
         let (start, _) = name.split_once(text::is_hole).unwrap_or((&name, ""));
         let is_absent = |name: &str| {
             data.absent_module(name).is_some() && outline.named(Kind::Class, name).is_empty()
@@ -145,4 +191,27 @@ pub(super) fn keys_of_absent_classes<'v>(values: &Values<'v>, id: TermId) -> BTr
         }
     }
     keys
+}
+
+/// The keys for the parameters of `apt`, given `apt::source`, if that module is not here.
+fn keys_of_main_class<'v>(values: &Values<'v>, defined_type: &str) -> Vec<&'v str> {
+    let is_absent =
+        defined_type.contains("::") && values.outline.named(Kind::Define, defined_type).is_empty();
+    let Some(module) = values
+        .data
+        .absent_module(defined_type)
+        .filter(|_| is_absent)
+    else {
+        return Vec::new();
+    };
+    let start = format!("{module}::");
+    let near = values
+        .data
+        .notable
+        .range::<str, _>((Included(&*start), Unbounded));
+    let near = near
+        .map(|(key, _)| *key)
+        .take_while(|key| key.starts_with(&start));
+    near.filter(|key| !key[start.len()..].contains("::"))
+        .collect()
 }

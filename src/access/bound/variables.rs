@@ -57,14 +57,10 @@ pub(super) fn overwritten_in_erb(values: &Values, how: ErbRead, read: TermId) ->
     let (Op::Read(name, _), range) = (&values.outline[read].op, values.range(read)) else {
         return Range::default();
     };
-    let is_set = |it: &Shape| match it {
-        Shape::Known(value) => *value != Value::Null,
-        _ => matches!(it, Shape::Text(_) | Shape::Many(_) | Shape::ServerFacts),
-    };
     // Both `$a_b` and the fact `a-b` become `@a_b`, in the order in which each name was first set.
     // A node that sends `a_b` and then `a-b` wins, unless top scope forbids the fact `a_b`.
     let is_taken = values.scopes.is_taken(name);
-    let is_always_set = range.shapes.iter().all(is_set);
+    let is_always_set = range.is_always_set();
     let is_a_fact = (range.shapes).contains(&Shape::Fact(vec![name.as_str().into()]));
     // A parent class's undef does not hide the fact of that name.
     let is_inherited = || {
