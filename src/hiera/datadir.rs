@@ -55,7 +55,7 @@ impl Mapper<'_> {
         if let Some(folder) = self.declared_folder(written) {
             return Some((folder, Placement::Mapped));
         }
-        let config = &levels.first()?.config;
+        let (written, config) = (&with_usual_settings(written), &levels.first()?.config);
         let home = config.file.path().parent()?;
         let absolute = normalise(&join(&home.to_string_lossy(), written));
         let inside = self.inside(&absolute);
@@ -176,6 +176,20 @@ impl Mapper<'_> {
                 location.template = template;
             }
         }
+    }
+}
+
+/// A datadir that starts with one of the server's own folders is absolute.
+fn with_usual_settings(written: &str) -> String {
+    let rest = written
+        .strip_prefix("%{")
+        .map(|it| it.trim_start_matches("::"));
+    let setting = rest.and_then(|it| it.strip_prefix("settings::")?.split_once('}'));
+    match setting {
+        Some(("environmentpath", rest)) => format!("/etc/puppetlabs/code/environments{rest}"),
+        Some(("codedir", rest)) => format!("/etc/puppetlabs/code{rest}"),
+        Some(("confdir", rest)) => format!("/etc/puppetlabs/puppet{rest}"),
+        _ => written.into(),
     }
 }
 

@@ -62,6 +62,7 @@ impl EnvironmentConf {
 ///
 /// Puppet works out `..` without looking at the disk. The environment `production` is this folder.
 pub(super) fn relative_path(written: &str) -> Option<String> {
+    let written = &*written.replace("$environmentpath", "/environments");
     let own = ["/environments/production/", "/environments/$environment/"];
     let inside = own.iter().find_map(|it| written.split_once(it));
     let written = inside
@@ -101,6 +102,11 @@ impl<'a> Line<'a> {
         }
         let (name, value) = line.split_once('=')?;
         let (name, value) = (name.trim_ascii(), value.trim_ascii());
+        // `{owner = root}` at the end holds options of the file, and is no part of its path.
+        let options = value.strip_suffix('}').and_then(|it| it.rsplit_once('{'));
+        let value = options
+            .filter(|it| it.1.contains('='))
+            .map_or(value, |it| it.0.trim_ascii_end());
         let value = value.strip_prefix(['"', '\'']).unwrap_or(value);
         let value = value.strip_suffix(['"', '\'']).unwrap_or(value);
         is_word(name).then_some(Self::Setting(name, value.trim_ascii_end()))

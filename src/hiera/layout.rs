@@ -164,7 +164,26 @@ pub(super) fn modules(
 /// The folders that an entry of the module path names. It may hold wildcards.
 fn folders(checkout: &Checkout, environment: &str, entry: &str) -> Vec<String> {
     let mut found = vec![environment.to_owned()];
-    for step in entry.split('/').filter(|step| !["", "."].contains(step)) {
+    let most = crate::base::limits::GLOB_PATTERNS;
+    let mut steps = entry
+        .split('/')
+        .filter(|step| !["", "."].contains(step))
+        .peekable();
+    while let Some(step) = steps.next() {
+        // `**/` stands for any number of folders.
+        if step == "**" && steps.peek().is_some() {
+            let mut next = 0;
+            while let Some(folder) = found.get(next).filter(|_| next < most) {
+                let names = checkout
+                    .names(folder)
+                    .into_iter()
+                    .filter(|it| !it.starts_with('.'));
+                let paths = names.map(|name| format!("{folder}/{name}"));
+                found.extend(Vec::from_iter(paths.filter(|it| checkout.is_folder(it))));
+                next += 1;
+            }
+            continue;
+        }
         if step == ".." {
             found.iter_mut().for_each(|folder| folder.push_str("/.."));
             continue;
@@ -175,7 +194,7 @@ fn folders(checkout: &Checkout, environment: &str, entry: &str) -> Vec<String> {
             let names = names.filter(|name| patterns.iter().any(|it| it.matches_name(name)));
             names.map(move |name| format!("{folder}/{name}"))
         });
-        found = children.take(crate::base::limits::GLOB_PATTERNS).collect();
+        found = children.take(most).collect();
     }
     found
 }

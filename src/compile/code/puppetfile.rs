@@ -13,5 +13,13 @@ pub(super) fn modules(text: &str) -> Vec<String> {
         let name = written.rsplit(['-', '/']).next().filter(|_| !is_local);
         name.map(str::to_owned)
     };
-    text.lines().filter_map(name).collect()
+    let mut is_in_a_comment = false;
+    let code = text.lines().filter(|line| {
+        is_in_a_comment =
+            line.starts_with("=begin") || is_in_a_comment && !line.starts_with("=end");
+        !is_in_a_comment
+    });
+    code.take_while(|it| *it != "__END__")
+        .filter_map(name)
+        .collect()
 }
