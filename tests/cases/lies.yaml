@@ -3299,3 +3299,87 @@ absent define brings its class:
   absent:
     db/manifests/init.pp: |-
       class db ($key) { } define db::user { include db }
+
+# More of environment.conf, and an absent module's data and templates
+conf modulepath with environment variable:
+  site: |-
+    include app
+  files:
+    environment.conf: |
+      modulepath = $environmentpath/production/envs/production:site:$basemodulepath
+    envs/production/app/manifests/init.pp: |-
+      class app { if $facts['x'] { notify { 'a': message => lookup('db::key') } } }
+    site/app/manifests/init.pp: |-
+      class app { }
+absent template reads a local:
+  site: |-
+    class a { $s = lookup('db::key') file { '/a': content => template('app/t.erb') } } include a
+  absent:
+    app/templates/t.erb: |-
+      <% if @x %><%= @s %><% end %>
+conf with file options:
+  site: |-
+    include app
+  files:
+    site/app/manifests/init.pp: |-
+      class app { }
+    b/app/manifests/init.pp: |-
+      class app { if $facts['x'] { notify { 'a': message => lookup('db::key') } } }
+    environment.conf: |
+      modulepath = $basemodulepath:b {owner = root}
+conf recursive glob:
+  site: |-
+    include app
+  files:
+    site/app/manifests/init.pp: |-
+      class app { }
+    t/a/b/mods/app/manifests/init.pp: |-
+      class app { if $facts['x'] { notify { 'a': message => lookup('db::key') } } }
+    environment.conf: |
+      modulepath = t/**/mods:site:$basemodulepath
+absent epp is given a secret and reads a fact:
+  site: |-
+    file { '/a': content => epp('app/t.epp', {'s' => lookup('db::key')}) }
+  absent:
+    app/templates/t.epp: |-
+      <% if $facts['x'] { %><%= $s %><% } %>
+absent module data decides a repo condition:
+  site: |-
+    class db ($key) { } if lookup('app::on', undef, undef, false) { include db }
+  files:
+    Puppetfile: |
+      mod 'acme-app', '1.0.0'
+  absent:
+    app/manifests/init.pp: |-
+      class app { }
+    app/hiera.yaml: |-
+      {version: 5, hierarchy: [{name: os, path: 'os/%{facts.x}.yaml'}]}
+    app/data/os/true.yaml: |-
+      app::on: true
+commented Puppetfile line names the repo's module:
+  site: |-
+    notify { 'a': message => util::f() }
+  files:
+    Puppetfile: |
+      # mod 'acme-util'
+      =begin
+      mod 'acme-util', '1.0.0'
+      =end
+    modules/util/lib/puppet/functions/util/f.rb: |
+      Puppet::Functions.create_function(:'util::f') do
+       def f
+       closure_scope['facts']['x'] ? call_function('lookup', 'db::key') : 'n'
+       end
+      end
+global v3 hides the secret for honest nodes:
+  global: g/hiera.yaml
+  site: |-
+    class db ($key) { } include db
+  files:
+    g/hiera.yaml: |
+      :backends: [yaml]
+      :hierarchy: ['%{::x}']
+      :yaml:
+        :datadir: '%{settings::environmentpath}/%{environment}/g/data'
+    g/data/false.yaml: |-
+      db::key: n

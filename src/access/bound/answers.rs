@@ -154,6 +154,15 @@ fn gather(values: &Values, key: &str, asked: Asked, merge: &Influence) -> Range 
             }
         }
     }
+    let module = key.split_once("::").map_or("", |it| it.0);
+    if range.secrets.is_empty() && values.outline.missing_modules.contains(module) {
+        let what = format!("the data of the module {module}");
+        range.add(&Range::any_text(Influence::unknown(
+            &what,
+            None,
+            Some(super::READ_MODULES),
+        )));
+    }
     if merges && !range.shapes.is_empty() {
         range.add(&merged(&range, setters.len() > 1));
     }

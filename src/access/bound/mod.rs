@@ -56,6 +56,8 @@ use super::{LevelTrust, limits};
 use crate::compile::Place;
 use crate::hiera::SecretRef;
 
+const READ_MODULES: &str = "pass `--modulepath` with the folder of the installed modules";
+
 /// Secrets, by their file.
 pub(super) type InRange = BTreeMap<FileId, Vec<SecretRef>>;
 

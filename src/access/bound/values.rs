@@ -340,6 +340,25 @@ impl<'v> Values<'v> {
         }
     }
 
+    /// A template that is not here may test facts. It sees what it is passed, and ERB sees its
+    /// caller's variables.
+    fn shown_by_absent_template(&self, id: TermId, call: &Call, what: &str) -> Range {
+        let (at, mut range) = (self.outline[id].at, Range::default());
+        let in_view = self
+            .outline
+            .own_assignments(at)
+            .filter(|_| call.kind == Kind::Ruby);
+        let seen = in_view.chain(call.splats.iter().copied());
+        for term in seen.filter(|_| !self.outline[at.body].is_installed) {
+            range.secrets.extend(self.range(term).secrets.clone());
+        }
+        range.picked_by(
+            &Influence::unknown(what, Some(id), Some(super::READ_MODULES)).deciding_at(id),
+        );
+        range.influence = Influence::default();
+        range
+    }
+
     /// What a function or a template gives.
     fn result(&self, id: TermId, call: &Call) -> Range {
         if matches!(call.kind, Kind::Class | Kind::Define) {
@@ -355,6 +374,9 @@ impl<'v> Values<'v> {
             };
             let inputs = [&call.positional[..], &call.splats].concat();
             range = opaque(self, id, &what, &inputs);
+            if call.kind != Kind::Function {
+                range.add_origin(&self.shown_by_absent_template(id, call, &what));
+            }
             // Such a path can lead to a file of the repository that was not read as a template.
             let is_near = name.contains('/')
                 && (name.starts_with('/') || name.contains("..") || {

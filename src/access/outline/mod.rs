@@ -293,6 +293,8 @@ pub(super) struct Outline {
     pub(super) node_blocks: Vec<BodyId>,
     /// The keys that some call asks to have merged, with the strategy.
     pub(super) merges: HashMap<String, String>,
+    /// The modules that the Puppetfile names and that are not here.
+    pub(super) missing_modules: HashSet<String>,
     /// Some code takes a value out of a Sensitive.
     pub(super) unwraps: bool,
 }
@@ -484,6 +486,13 @@ impl Outline {
         ["module_name", "caller_module_name", "title", "name"].contains(&name)
             || name.starts_with("calling_")
             || binders.any(is_local)
+    }
+
+    /// The assignments that a class or the like has made itself by a point.
+    pub(super) fn own_assignments(&self, at: Point) -> impl Iterator<Item = TermId> {
+        let outward = std::iter::successors(Some(at.body), |&body| self[body].enclosing);
+        let all = outward.flat_map(|body| self[body].bindings.values().flatten());
+        all.copied().filter(move |id| id.0 < at.order)
     }
 
     /// Every assignment of a variable, in any scope.

@@ -59,6 +59,7 @@ pub(super) fn outline(code: &Code) -> Outline {
 
     let parsed: Vec<_> = sources.par_iter().with_min_len(8).map(parse).collect();
     let mut builder = Builder::new();
+    builder.outline.missing_modules = code.missing_modules().map(String::from).collect();
     for source in &sources {
         if let Role::RubyFunction(name) = &source.role
             && !source.file.name().contains("stdlib/lib/")
