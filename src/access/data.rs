@@ -289,7 +289,7 @@ fn expressions_of(file: &File) -> Vec<(&str, Expression)> {
 /// Each symbolic link, and the name of what it leads to.
 fn links(project: &Project) -> Vec<(&str, String)> {
     let checkout = &project.hiera.checkout;
-    let all = project.contents().links.iter();
+    let all = project.links_to_data();
     all.filter_map(|(name, to)| match to {
         Resolved::File(file) => Some((name.as_str(), file.name().to_owned())),
         Resolved::Folder(path) => Some((name.as_str(), checkout.name_of(path))),

@@ -40,8 +40,8 @@ use self::survey::Survey;
 use crate::base::diagnostic::Diagnostic;
 use crate::git::{ObjectId, Repo};
 use crate::hiera::{
-    Backend, Contents, File, Hiera, KeyEntry, Level, OptionTable, Overrides, SETTINGS_FILE,
-    SecretRef, Settings, in_canonical_folder,
+    Backend, Contents, File, Hiera, KeyEntry, Level, OptionTable, Overrides, Resolved,
+    SETTINGS_FILE, SecretRef, Settings, in_canonical_folder,
 };
 use crate::sys::fs;
 use crate::tree::Tree;
@@ -314,14 +314,25 @@ impl Project {
     pub(crate) fn contents(&self) -> &Contents {
         let enters =
             |folder: &Path, names: &[&str]| !names.contains(&".git") || !self.is_foreign(folder);
-        self.contents
-            .get_or_init(|| self.hiera.checkout.contents(enters))
+        self.contents.get_or_init(|| {
+            self.hiera
+                .checkout
+                .contents(&[self.hiera.checkout.root().into()], enters)
+        })
     }
 
     /// The first call reads every file on all cores, so make it outside any parallel loop.
     fn survey(&self) -> &Survey {
         self.survey
             .get_or_init(|| Survey::of(&self.hiera, self.contents()))
+    }
+
+    /// Each symbolic link in the repository or an installed module's data, and what it leads to.
+    pub(crate) fn links_to_data(&self) -> impl Iterator<Item = &(String, Resolved)> {
+        self.contents()
+            .links
+            .iter()
+            .chain(&self.survey().installed_links)
     }
 
     /// Every YAML file, and every other file that a level names or that `../` may open, sorted by name.

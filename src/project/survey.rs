@@ -1,12 +1,12 @@
 //! Reads the whole repository, once and on all cores.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use crate::hiera::{Backend, Contents, File, Hiera, Part, Resolved, SecretRef};
+use crate::hiera::{Backend, Contents, File, Hiera, Layer, Level, Part, Resolved, SecretRef};
 use crate::sys::fs;
 use crate::token::Place;
 
@@ -15,6 +15,8 @@ use crate::token::Place;
 pub(super) struct Survey {
     pub(super) data: Vec<DataFile>,
     pub(super) secrets: Vec<SecretRef>,
+    /// The symbolic links in the datadirs of installed modules.
+    pub(super) installed_links: Vec<(String, Resolved)>,
 }
 
 #[derive(Debug)]
@@ -27,13 +29,14 @@ pub(crate) struct DataFile {
 impl Survey {
     pub(super) fn of(hiera: &Hiera, contents: &Contents) -> Self {
         let mut link_names = HashMap::<&str, Vec<PathBuf>>::new();
-        for (name, target) in &contents.links {
+        let installed = installed_data(hiera);
+        for (name, target) in contents.links.iter().chain(&installed.links) {
             if let Resolved::File(file) = target {
                 let names = link_names.entry(file.name()).or_default();
                 names.push(hiera.checkout.root().join(name));
             }
         }
-        let beside_configs = files_outside(hiera);
+        let beside_configs = files_outside(hiera, installed.files);
         let files = contents.files.par_iter().chain(&beside_configs);
         let endings = open_endings(hiera);
         let classify = |file: &Arc<File>| {
@@ -57,7 +60,11 @@ impl Survey {
         let mut data: Vec<DataFile> = files.filter_map(classify).collect();
         data.sort_by(|a, b| a.file.cmp(&b.file));
         let secrets = data.iter().flat_map(DataFile::secrets).collect();
-        Self { data, secrets }
+        Self {
+            data,
+            secrets,
+            installed_links: installed.links,
+        }
     }
 }
 
@@ -104,13 +111,30 @@ fn open_endings(hiera: &Hiera) -> Vec<&str> {
         .collect()
 }
 
-/// The data beside a config that the user named outside the repository.
-fn files_outside(hiera: &Hiera) -> Vec<Arc<File>> {
+/// All that is in the datadirs of installed modules, since a fact in a path can lead to any of it.
+fn installed_data(hiera: &Hiera) -> Contents {
+    let datadir = |level: &Level| {
+        let (module, datadir) = (
+            level.config.file.path().parent()?,
+            hiera.fixed_datadir(level),
+        );
+        let is_installed = matches!(level.config.layer, Layer::Module(_))
+            && !module.starts_with(hiera.checkout.root());
+        (is_installed && datadir.starts_with(module)).then_some(datadir)
+    };
+    let datadirs = BTreeSet::from_iter(hiera.levels.iter().filter_map(datadir));
+    hiera
+        .checkout
+        .contents(&Vec::from_iter(datadirs), |_, _| true)
+}
+
+/// Adds to some files the data beside a config that the user named outside the repository.
+fn files_outside(hiera: &Hiera, mut files: Vec<Arc<File>>) -> Vec<Arc<File>> {
     let outside = hiera
         .levels
         .iter()
         .filter(|level| !level.config.file.path().starts_with(hiera.checkout.root()));
-    let mut files = Vec::from_iter(outside.flat_map(|level| hiera.files_of(level)));
+    files.extend(outside.flat_map(|level| hiera.files_of(level)));
     files.retain(|file| !file.path().starts_with(hiera.checkout.root()));
     files.sort();
     files.dedup();

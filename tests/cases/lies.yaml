@@ -3383,3 +3383,145 @@ global v3 hides the secret for honest nodes:
         :datadir: '%{settings::environmentpath}/%{environment}/g/data'
     g/data/false.yaml: |-
       db::key: n
+
+# Layers that Puppet passes over, and an installed module's other data
+v3 alone ignores module convert_to:
+  site: |
+    notify { 'n': message => lookup('motd') }
+  files:
+    hiera.yaml: |
+      :backends: [eyaml, yaml]
+      :hierarchy: ["db", "g"]
+      :yaml:
+        :datadir: /etc/puppetlabs/code/environments/production/data
+      :eyaml:
+        :datadir: /etc/puppetlabs/code/environments/production/data
+        :pkcs7_private_key: @@KEYS@@/private_key.pkcs7.pem
+        :pkcs7_public_key: @@KEYS@@/public_key.pkcs7.pem
+    data/g.yaml: |
+      motd: "%{facts.x}"
+    modules/db/hiera.yaml: |
+      version: 5
+      defaults:
+        datadir: data
+        data_hash: yaml_data
+      hierarchy:
+      - name: l0
+        data_hash: yaml_data
+        path: c.yaml
+    modules/db/data/c.yaml: |
+      lookup_options:
+        db::key: {convert_to: Sensitive}
+  lie: {x: "%{lookup('db::key')}"}
+  honest: {x: a}
+installed level opens its example file:
+  site: |-
+    include app
+  installed:
+    app/manifests/init.pp: |-
+      class app ($p = 1) {}
+    app/hiera.yaml: |
+      version: 5
+      defaults:
+        datadir: data
+        data_hash: yaml_data
+      hierarchy:
+      - name: l0
+        data_hash: yaml_data
+        path: "%{facts.x}.yaml"
+    app/data/a.yaml: |-
+      {}
+    app/data/.old/b.yaml: |-
+      app::p: "%{facts.y}"
+  lie: {x: ".old/b", "y": "%{lookup('db::key')}"}
+  honest: {x: a}
+installed level opens an unused plain file:
+  site: |-
+    include app
+  installed:
+    app/manifests/init.pp: |-
+      class app ($p = 1) {}
+    app/hiera.yaml: |
+      version: 5
+      defaults:
+        datadir: data
+        data_hash: yaml_data
+      hierarchy:
+      - name: l0
+        data_hash: yaml_data
+        path: os/%{facts.x}.yaml
+    app/data/os/a.yaml: |-
+      {}
+    app/data/old/b.yaml: |-
+      app::p: "%{facts.y}"
+  lie: {x: "../old/b", "y": "%{lookup('db::key')}"}
+  honest: {x: a}
+convert_to in module whose provider is none:
+  site: |
+    notify { 'n': message => lookup('motd') }
+  files:
+    data/common.yaml: |
+      motd: "%{facts.x}"
+    modules/db/metadata.json: |-
+      {"name":"a-db","version":"1.0.0","author":"a","license":"MIT","source":"x","dependencies":[],"data_provider":"none"}
+    modules/db/hiera.yaml: |
+      version: 4
+      hierarchy:
+      - {name: c, backend: yaml}
+    modules/db/data/c.yaml: |
+      lookup_options:
+        db::key: {convert_to: Sensitive}
+  levels: [db.eyaml, {path: common.yaml, plain: true}]
+  lie: {x: "%{lookup('db::key')}"}
+  honest: {x: a}
+hiera_include cannot see module classes:
+  site: |
+    hiera_include('app::classes', [])
+    class db ($key) { }
+    if $facts['x'] { include db }
+  files:
+    hiera.yaml: |
+      :backends: [eyaml, yaml]
+      :hierarchy: ["db"]
+      :yaml:
+        :datadir: /etc/puppetlabs/code/environments/production/data
+      :eyaml:
+        :datadir: /etc/puppetlabs/code/environments/production/data
+        :pkcs7_private_key: @@KEYS@@/private_key.pkcs7.pem
+        :pkcs7_public_key: @@KEYS@@/public_key.pkcs7.pem
+    modules/app/hiera.yaml: |
+      version: 5
+      defaults:
+        datadir: data
+        data_hash: yaml_data
+      hierarchy:
+      - name: l0
+        data_hash: yaml_data
+        path: c.yaml
+    modules/app/data/c.yaml: |-
+      app::classes: [db]
+absent subclass asks for parents key:
+  site: |-
+    if $facts['x'] { include db::server }
+  absent:
+    db/manifests/init.pp: |
+      class db ($key) { }
+    db/manifests/server.pp: |-
+      class db::server inherits db {}
+validate_legacy calls include:
+  site: |
+    class db ($key) { }
+    if $facts['x'] { validate_legacy(Any, 'include', 'db') }
+  installed:
+    stdlib/lib/puppet/parser/functions/validate_legacy.rb: |
+      Puppet::Parser::Functions.newfunction(:validate_legacy) { |(_, name, value)| send("function_#{name}", [value]) }
+an installed data file is a link:
+  site: include app
+  installed:
+    app/manifests/init.pp: class app ($p = 1) {}
+    app/hiera.yaml: "{version: 5, hierarchy: [{name: a, path: c.yaml}]}"
+    app/defaults.txt: 'app::p: "%{facts.x}"'
+    app/data/.keep: ""
+  installed_links: {app/data/c.yaml: ../defaults.txt}
+  honest: {x: a}
+  lie: {x: "%{lookup('db::key')}"}

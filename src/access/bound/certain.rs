@@ -268,6 +268,7 @@ fn sure_names(values: &Values, id: TermId) -> Vec<String> {
         && let Some(key) = values.outline.text(lookup.key)
     {
         let levels = data.hiera.levels.iter();
+        let levels = levels.filter(|it| !(lookup.is_legacy && it.is_skipped_by_hiera_functions()));
         for level in levels.filter(|it| it.config.layer.answers(key) && !it.is_default) {
             let positions = 0..level.locations.len();
             let exact =

@@ -18,7 +18,9 @@ use super::{InRange, live, variables};
 use crate::access::data::{Data, FileId, Interpolation, expressions, root_key};
 use crate::access::outline::{BodyId, Op, TermId};
 use crate::base::value::Value;
-use crate::hiera::{Expression, KeyOptions, Level, OptionTable, Variable, interpolations};
+use crate::hiera::{
+    Config, Expression, KeyOptions, Level, OptionTable, Variable, Version, interpolations,
+};
 
 /// One variable, in all the values that hold it.
 #[derive(Debug)]
@@ -166,9 +168,12 @@ fn can_be_opened(values: &Values, file: FileId) -> bool {
 fn is_shielded(values: &Values, key: &str, askers: &HashMap<String, Vec<TermId>>) -> bool {
     let data = values.data;
     let lookups = askers.values().flatten();
+    // A `%{...}` in version 3 data asks as `hiera()` does, and metadata.json can turn version 4 off.
+    let is_old = |it: &Arc<Config>| it.version != Version::V5;
     let may_skip = |it: &Level| {
         let mut lookups = lookups.clone().filter_map(|&id| values.outline.lookup(id));
-        it.is_skipped_by_hiera_functions() && lookups.any(|it| it.is_legacy)
+        it.is_skipped_by_hiera_functions()
+            && (lookups.any(|it| it.is_legacy) || data.hiera.configs.iter().any(is_old))
     };
     let is_shared = |file: &FileId| {
         let mut levels = data.hiera.levels.iter();

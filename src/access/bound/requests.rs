@@ -149,8 +149,8 @@ fn passing(values: &Values, call: TermId, key: &str) -> Influence {
     influence.deciding_at(call)
 }
 
-/// A class that is not here is taken to ask for every key under its name. A defined type that is
-/// not here may include its module's main class, as `apt::source` does.
+/// A class that is not here is taken to ask for every key under its name. It or a defined type
+/// may also include its module's main class, as `apt::source` does.
 pub(super) fn keys_of_absent_classes<'v>(values: &Values<'v>, id: TermId) -> BTreeSet<&'v str> {
     let (outline, data, mut keys) = (values.outline, values.data, BTreeSet::new());
     let Some(call) = outline
@@ -162,8 +162,8 @@ pub(super) fn keys_of_absent_classes<'v>(values: &Values<'v>, id: TermId) -> BTr
     let names = values.range(call.name);
     for name in names.leaves() {
         let name = name.trim_start_matches("::").to_lowercase();
+        keys.extend(keys_of_main_class(values, call.kind, &name));
         if call.kind == Kind::Define {
-            keys.extend(keys_of_main_class(values, &name));
             continue;
         }
         let (start, _) = name.split_once(text::is_hole).unwrap_or((&name, ""));
@@ -194,14 +194,9 @@ pub(super) fn keys_of_absent_classes<'v>(values: &Values<'v>, id: TermId) -> BTr
 }
 
 /// The keys for the parameters of `apt`, given `apt::source`, if that module is not here.
-fn keys_of_main_class<'v>(values: &Values<'v>, defined_type: &str) -> Vec<&'v str> {
-    let is_absent =
-        defined_type.contains("::") && values.outline.named(Kind::Define, defined_type).is_empty();
-    let Some(module) = values
-        .data
-        .absent_module(defined_type)
-        .filter(|_| is_absent)
-    else {
+fn keys_of_main_class<'v>(values: &Values<'v>, kind: Kind, name: &str) -> Vec<&'v str> {
+    let is_absent = name.contains("::") && values.outline.named(kind, name).is_empty();
+    let Some(module) = values.data.absent_module(name).filter(|_| is_absent) else {
         return Vec::new();
     };
     let start = format!("{module}::");

@@ -47,6 +47,14 @@ pub(super) fn lower(b: &mut Builder, call: &Call) -> TermId {
     // A function of the repository may have the name of one of stdlib's.
     let is_own = b.puppet_functions.contains(written)
         || b.ruby_functions.contains(written) && functions::may_be_replaced(name);
+    // `validate_legacy` calls the function that its second argument names.
+    let called = arguments.get(1).and_then(|&it| b.outline.text(it));
+    let is_a_check = called.is_some_and(|it| it.starts_with("validate_") || it.starts_with("is_"));
+    let name = if name == "validate_legacy" && !is_a_check {
+        "call"
+    } else {
+        name
+    };
     let known = match lambda {
         _ if is_own && !written.contains("::") => None,
         _ if name == "lookup" || name.starts_with("hiera") => {

@@ -162,11 +162,15 @@ impl Checkout {
         }
     }
 
-    /// Lists the repository. `enters` is asked about each folder below the root, with its
-    /// canonical path and the names in it, and can leave it out.
-    pub(crate) fn contents(&self, mut enters: impl FnMut(&Path, &[&str]) -> bool) -> Contents {
+    /// Lists some folders. `enters` is asked about each folder but the root, with its canonical
+    /// path and the names in it, and can leave it out.
+    pub(crate) fn contents(
+        &self,
+        folders: &[PathBuf],
+        mut enters: impl FnMut(&Path, &[&str]) -> bool,
+    ) -> Contents {
         let mut contents = Contents::default();
-        let mut pending = Vec::from_iter(self.walk(&self.root));
+        let mut pending = Vec::from_iter(folders.iter().filter_map(|it| self.walk(it)));
         while let Some(node) = pending.pop() {
             let folder = match node {
                 Node::Folder(folder) => folder,

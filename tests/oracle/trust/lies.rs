@@ -20,6 +20,7 @@ struct Case {
     honest: Option<Value>,
     lie: Option<Value>,
     installed: BTreeMap<String, String>,
+    installed_links: BTreeMap<String, String>,
     absent: BTreeMap<String, String>,
     global: Option<String>,
     classes: Option<Value>,
@@ -65,10 +66,15 @@ fn a_repository_written_against_the_bound_is_not_called_safe() {
         case.layout.levels = case.levels.take().unwrap_or(vec!["db.eyaml".into()]);
         case.layout.secrets = case.secrets.take().unwrap_or(vec!["db.eyaml".into()]);
         let mut repo = case.layout.audit(&name);
-        let modules = [&case.installed, &case.absent].map(|files| {
+        let modules = [
+            (&case.installed, case.installed_links.clone()),
+            (&case.absent, BTreeMap::new()),
+        ]
+        .map(|(files, links)| {
             let files = files.clone();
             Layout {
                 files,
+                links,
                 ..Layout::default()
             }
             .write()
