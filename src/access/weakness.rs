@@ -14,7 +14,7 @@ use super::search::{Found, Obstacle, Repository, Results};
 use super::{Exposure, Undecided, cross_check};
 use crate::base::console::count;
 use crate::base::source::Span;
-use crate::hiera::{File, SETTINGS_FILE, SecretRef};
+use crate::hiera::{File, Resolved, SETTINGS_FILE, SecretRef};
 
 #[derive(Debug)]
 pub(crate) struct Weakness {
@@ -158,37 +158,13 @@ pub(super) fn all(repo: &Repository, results: Results) -> Vec<Weakness> {
             Found::default(),
         );
     }
-    let unread = |what: &str| Influence {
-        unknown: Some((what.into(), None)),
-        ..Influence::default()
-    };
-    for it in outline.unreadable.iter().filter(|it| it.place.is_own) {
-        let at = Some((it.place.file.clone(), it.place.span));
-        add(
-            Kind::Unread,
-            at,
-            &unread(&it.reason),
-            &every(),
-            Found::default(),
-        );
-    }
-    if let Some(conf) = hiera.conf_with_manifest_elsewhere() {
-        let what = "the main manifest is outside the checkout";
+    for (at, what, remedy) in unread(repo) {
         let influence = Influence {
-            remedy: Some("put it in the repository, and name it by a relative path"),
-            ..unread(what)
+            unknown: Some((what.into(), None)),
+            remedy,
+            ..Influence::default()
         };
-        let at = Some((conf.clone(), Span::default()));
         add(Kind::Unread, at, &influence, &every(), Found::default());
-    }
-    if bound.is_incomplete {
-        add(
-            Kind::Unread,
-            None,
-            &unread("there is more code than the audit follows"),
-            &every(),
-            Found::default(),
-        );
     }
     let proved = HashSet::<_>::from_iter(
         all.iter()
@@ -200,6 +176,48 @@ pub(super) fn all(repo: &Repository, results: Results) -> Vec<Weakness> {
     if proved.is_empty() && all.iter().all(|it| it.unproved.is_empty()) && !bound.askers.is_empty()
     {
         all.extend(cross_checked(repo));
+    }
+    all
+}
+
+/// Where code was not followed, why, and what to do about it.
+type Unread<'r> = (Option<(Arc<File>, Span)>, &'r str, Option<&'static str>);
+
+fn unread<'r>(repo: &Repository<'r>) -> Vec<Unread<'r>> {
+    let (outline, hiera) = (repo.scopes.outline, repo.data.hiera);
+    let own = outline.unreadable.iter().filter(|it| it.place.is_own);
+    let mut all = Vec::from_iter(own.map(|it| {
+        (
+            Some((it.place.file.clone(), it.place.span)),
+            it.reason.as_str(),
+            None,
+        )
+    }));
+    for place in outline
+        .steering_ruby
+        .iter()
+        .filter_map(|&it| outline.place(it))
+    {
+        let what = "this Ruby may set a Puppet variable, or end the loop that calls it";
+        let remedy = "have it return a value, and assign or test that in Puppet";
+        all.push((Some((place.file, place.span)), what, Some(remedy)));
+    }
+    let remedy = Some("put the manifests themselves in a folder of the repository");
+    if let Some(conf) = hiera.conf_with_manifest_elsewhere() {
+        let at = Some((conf.clone(), Span::default()));
+        all.push((at, "the main manifest is outside the checkout", remedy));
+    }
+    let main = format!("{}/", hiera.manifest().trim_start_matches("./"));
+    let mut links = repo.data.project.contents().links.iter();
+    if links.any(|(name, to)| name.starts_with(&main) && matches!(to, Resolved::Folder(_))) {
+        all.push((
+            None,
+            "the main manifest has a link to a folder, which Puppet may not follow",
+            remedy,
+        ));
+    }
+    if repo.bound.is_incomplete {
+        all.push((None, "there is more code than the audit follows", None));
     }
     all
 }

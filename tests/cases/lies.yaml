@@ -3525,3 +3525,96 @@ an installed data file is a link:
   installed_links: {app/data/c.yaml: ../defaults.txt}
   honest: {x: a}
   lie: {x: "%{lookup('db::key')}"}
+
+# Linked manifests, and functions that steer their caller
+linked manifest folder that Puppet skips:
+  links: {manifests/sub/all: "../../attic"}
+  files:
+    attic/deep/all.pp: |
+      include db
+    manifests/sub/readme.txt: ""
+  site: |
+    class db ($key) { } if $facts['x'] { include db }
+linked manifest folder sets the level variable:
+  links: {manifests/00: "../policy"}
+  levels: ['roles/%{role}.eyaml']
+  secrets: [roles/db.eyaml]
+  lie: {role: db}
+  files:
+    policy/a/role.pp: |
+      $role = 'web'
+  site: |
+    notify { 'a': message => lookup('roles_db::key', undef, undef, '') }
+ruby function ends the loop:
+  files:
+    modules/util/lib/puppet/functions/util/stop.rb: |
+      Puppet::Functions.create_function(:'util::stop') do
+        def stop(c)
+          [].each.next unless c
+          nil
+        end
+      end
+  site: |
+    class db ($key) { } [1].each |$i| { util::stop($facts['x']) include db }
+ruby function raises stop iteration:
+  files:
+    modules/util/lib/puppet/functions/util/stop.rb: |
+      Puppet::Functions.create_function(:'util::stop') do
+        def stop(c)
+          raise StopIteration unless c
+        end
+      end
+  site: |
+    class db ($key) { } ['db'].each |$i| { util::stop($facts['x']) include $i }
+installed puppet function breaks the callers loop:
+  installed:
+    util/functions/stop.pp: |
+      function util::stop($c) { unless $c { break() } }
+  site: |
+    class db ($key) { } ['db'].each |$i| { util::stop($facts['x']) include $i }
+legacy ruby function sets a variable:
+  levels: ['roles/%{role}.eyaml']
+  secrets: [roles/db.eyaml]
+  lie: {x: db}
+  honest: {x: web}
+  files:
+    modules/util/lib/puppet/parser/functions/set_role.rb: |
+      Puppet::Parser::Functions.newfunction(:set_role) do |args|
+        setvar('role', args[0])
+      end
+  site: |
+    $role = 'web'
+    class app { set_role($facts['x']) notify { 'a': message => lookup('roles_db::key', undef, undef, '') } }
+    include app
+erb sets the level variable:
+  levels: ['roles/%{role}.eyaml']
+  secrets: [roles/db.eyaml]
+  lie: {x: db}
+  honest: {x: web}
+  site: |
+    $role = 'web'
+    class app { $t = inline_template("<% scope.setvar('role', @x) %>") notify { 'a': message => lookup('roles_db::key', undef, undef, '') } }
+    include app
+ruby function looks up with its own local scope:
+  levels: ['roles/%{role}.eyaml']
+  secrets: [roles/db.eyaml]
+  lie: {x: db}
+  honest: {x: web}
+  files:
+    modules/util/lib/puppet/parser/functions/role_lookup.rb: |
+      Puppet::Parser::Functions.newfunction(:role_lookup, type: :rvalue) do |args|
+        with_local_scope('role' => args[1]) { call_function('lookup', [args[0], { 'default_value' => '' }]) }
+      end
+  site: |
+    $role = 'web'
+    notify { 'a': message => role_lookup('roles_db::key', $facts['x']) }
+ruby function calls break:
+  files:
+    modules/util/lib/puppet/functions/util/only_if.rb: |
+      Puppet::Functions.create_function(:'util::only_if') do
+        def only_if(c)
+          call_function('break') unless c
+        end
+      end
+  site: |
+    class db ($key) { } ['db'].each |$i| { util::only_if($facts['x']) include $i }

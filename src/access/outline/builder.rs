@@ -198,7 +198,8 @@ impl Builder {
         self.exits.push(Exit { value, returns });
         let is_stray = self.current().kind != Kind::Lambda
             || word == "break" && self.root().kind == Kind::Function;
-        if !returns && is_stray && !self.is_installed {
+        let is_a_bare_break = word == "break" && self.current().kind == Kind::Function;
+        if !returns && is_stray && (!self.is_installed || is_a_bare_break) {
             let stop = self.add(Op::Left(vec![value]));
             self.outline.stray_stops.push(stop);
         }

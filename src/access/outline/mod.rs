@@ -295,6 +295,8 @@ pub(super) struct Outline {
     pub(super) merges: HashMap<String, String>,
     /// The modules that the Puppetfile names and that are not here.
     pub(super) missing_modules: HashSet<String>,
+    /// The repository's Ruby that may set a variable of its caller's, or end its loop.
+    pub(super) steering_ruby: Vec<TermId>,
     /// Some code takes a value out of a Sensitive.
     pub(super) unwraps: bool,
 }

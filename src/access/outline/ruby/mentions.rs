@@ -87,6 +87,35 @@ const READS: &str = "binread cached_file_data foreach open readlines sysopen";
 const LIBRARIES: &str = "base64 cgi date digest ipaddr json openssl ostruct resolv securerandom set \
     shellwords socket stringio time timeout uri yaml zlib";
 
+/// Methods of a scope that give a Puppet variable a value.
+const SETTERS: &str = "ephemeral_from merge_facts new_ephemeral set_facts set_trusted setvar \
+    with_local_scope with_parameter_scope";
+
+/// Whether some code may set a Puppet variable, or end the Puppet loop that calls it.
+pub(super) fn steers_its_caller(tokens: &[Token]) -> bool {
+    tails(tokens).any(|it| match it {
+        [Word(name) | Method(name) | Symbol(name), ..] if is_in(SETTERS, name) => true,
+        [
+            Word("scope" | "closure_scope" | "self"),
+            Mark("["),
+            _,
+            Mark("]"),
+            Mark("=" | "||="),
+            ..,
+        ] => true,
+        // An enumerator raises `StopIteration` at its end, and so does Puppet's `break`.
+        [
+            Constant("StopIteration") | Method("peek") | Word("function_break"),
+            ..,
+        ] => true,
+        [Method("each" | "cycle" | "lazy"), Method("next"), ..] => true,
+        [Word("call_function") | Method("call_function"), rest @ ..] => {
+            argument(rest).is_some_and(|it| is_in("break next return", it.0))
+        }
+        _ => false,
+    })
+}
+
 /// What holds for a whole template or function.
 pub(super) struct Context<'c> {
     /// Local variables, and the methods and constants that it defines.

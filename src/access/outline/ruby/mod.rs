@@ -78,6 +78,10 @@ impl<'c> Ruby<'c> {
                     | Token::Text("unwrap")
             )
         });
+        if !b.is_installed && mentions::steers_its_caller(code) {
+            let here = unknown(b);
+            b.outline.steering_ruby.push(here);
+        }
         Self {
             context: Context::of(code, is_a_template),
             computed: Vec::new(),
@@ -174,9 +178,7 @@ impl<'c> Ruby<'c> {
                 }
                 return found;
             }
-            "inline_epp" | "inline_template" | "call" | "break" | "next" | "return"
-                if !b.is_installed =>
-            {
+            "inline_epp" | "inline_template" | "call" if !b.is_installed => {
                 return anything(b);
             }
             "inline_epp" | "inline_template" | "call" => return lookups::of_any_key(b, unknown),
