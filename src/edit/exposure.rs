@@ -148,7 +148,12 @@ fn replaced_by_clear_text(
         HashSet::<_>::from_iter(lines(old.source.bytes())),
     );
     let is_typed = |text: &[u8]| memchr::memmem::find(old.source.bytes(), text).is_none();
-    for (key, secret) in secrets {
+    let still_secret =
+        HashSet::<_>::from_iter(after.secrets.iter().filter_map(|it| it.place.key()));
+    for (key, secret) in secrets
+        .into_iter()
+        .filter(|it| !still_secret.contains(it.0))
+    {
         let Some(value) = new.find(key).filter(|&id| is_hollow(new, id)) else {
             continue;
         };
