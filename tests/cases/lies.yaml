@@ -1157,6 +1157,7 @@ an absent class has no such parameter:
   absent:
     db/manifests/init.pp: class db { }
 a hash repeats a literal key:
+  refused_by_8: true
   site: |
     $pw = lookup('db::key') notify { a: message => { k => $pw, k => 'none' } } if $facts['x'] { notify { b: message => $pw } }
 a trusted variable with a slash:
@@ -1491,6 +1492,7 @@ a defined type runs after the loop's variable is gone:
   honest: {}
   lie: {zone: db}
 a defined type redacts its own parameter:
+  refused_by_8: true
   site: |
     define app ($pw) { App <| |> { pw => 'none' } if $facts['x'] { notify { b: message => $pw } } } app { a: pw => lookup('db::key') }
 a template from data fails with a secret:
@@ -2288,6 +2290,7 @@ an argument of EPP hides a top-scope secret for some:
     modules/m/templates/a.epp: |
       <%= $pw %>
 a fact includes a class before its variable is read:
+  refused_by_8: true
   site: |
     class vault { $pw = lookup('db::key') }
     class app {
@@ -2495,6 +2498,7 @@ an option beside default wins over a later arm:
     $role = 'app'
     include $role
 an override names its type in capitals:
+  refused_by_8: true
   site: |
     define site::user ($pw) {
       if $facts['x'] { notify { a: message => $pw } }
@@ -2521,6 +2525,7 @@ a fold reads a fact under the name of a later local:
     $role = 'app'
     include $role
 a repeated title in create_resources seems to deliver:
+  refused_by_8: true
   site: |
     class app {
       create_resources('notify', { a => { message => lookup('db::key') }, a => {} })
@@ -3033,6 +3038,7 @@ fact picks a module file with null options that ends a first merge:
     notify { 'a': message => "${lookup('db::key')}" }
   lie: {o: a}
 variable with a literal interpolation:
+  refused_by_8: true
   levels: [{path: c.yaml, plain: true}, db.eyaml]
   files:
     data/c.yaml: |
@@ -3070,6 +3076,7 @@ a later default reads the class's own qualified parameter in a child:
     include app
   lie: {'app::role': db}
 apache log format read from a file:
+  refused_by_8: true
   levels: [{path: c.yaml, plain: true}, db.eyaml]
   files:
     data/c.yaml: |
@@ -3159,6 +3166,7 @@ cached hierarchy after earlier lookup:
   extensions: {pp_role: web}
   lie: {'profile::base::role': db}
 cached hierarchy in datadir:
+  refused_by_8: true
   levels: [{path: secrets.eyaml, datadir: 'data/%{::site::zone}'}]
   secrets: [dmz/secrets.eyaml]
   files:

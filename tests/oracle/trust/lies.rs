@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::oracle::compile;
 use crate::support::fixtures::control_repo::{ControlRepo, Layout, placeholder};
-use crate::support::{PRIVATE, project};
+use crate::support::{PRIVATE, Sandbox, project};
 
 /// The fields are explained in tests/cases/README.md.
 #[derive(Default, serde::Deserialize)]
@@ -26,6 +26,7 @@ struct Case {
     classes: Option<Value>,
     extensions: BTreeMap<String, String>,
     private_key: bool,
+    refused_by_8: bool,
 }
 
 impl Case {
@@ -96,9 +97,10 @@ fn a_repository_written_against_the_bound_is_not_called_safe() {
         }));
         audited.push((case, repo, modules));
     }
-    let mut faults = Vec::new();
+    let (mut faults, version) = (Vec::new(), Sandbox::new().puppet_version());
     for ((case, repo, _), results) in audited.iter().zip(compile(&jobs)) {
-        if !case.leaks(repo, &results) {
+        let is_refused = version == 8 && case.refused_by_8 && results[0]["error"].is_string();
+        if !is_refused && !case.leaks(repo, &results) {
             faults.push(format!("{}: Puppet does not leak: {results:?}", repo.name));
         }
         if repo.report["summary"]["verdict"] == "safe" {
