@@ -3626,3 +3626,65 @@ ruby function calls break:
       end
   site: |
     class db ($key) { } ['db'].each |$i| { util::only_if($facts['x']) include $i }
+
+# An absent module's own options, and Ruby with no method of its own
+absent module exact option beats pattern:
+  site: |-
+    class a($k='n'){} include a 
+  files:
+    Puppetfile: |-
+      mod 'a-db'
+    data/c.yaml: |
+      lookup_options: {'^db::.*': {convert_to: Sensitive}}
+      a::k: '%{facts.x}'
+  levels: [c.yaml, db.eyaml]
+  honest: {x: a}
+  lie: {x: "%{lookup('db::key')}"}
+  absent:
+    db/manifests/init.pp: |-
+      class db{}
+    db/hiera.yaml: |-
+      version: 5
+    db/data/common.yaml: |-
+      lookup_options: {'db::key': {merge: first}}
+absent module earlier pattern:
+  site: |-
+    class a($k='n'){} include a 
+  files:
+    Puppetfile: |-
+      mod 'a-db'
+    data/c.yaml: |
+      lookup_options: {'^db::.*': {convert_to: Sensitive}}
+      a::k: '%{facts.x}'
+  levels: [c.yaml, db.eyaml]
+  honest: {x: a}
+  lie: {x: "%{lookup('db::key')}"}
+  absent:
+    db/manifests/init.pp: |-
+      class db{}
+    db/hiera.yaml: |-
+      version: 5
+    db/data/common.yaml: |-
+      lookup_options: {'^db::k': {}}
+ruby dispatches to inherited method:
+  site: |-
+    if $facts['x'] { notify { 'n': message => r::f('lookup','db::key') } }
+  files:
+    modules/r/lib/puppet/functions/r/f.rb: |
+      Puppet::Functions.create_function(:'r::f') do
+      dispatch :call_function do
+      param 'String', :a
+      param 'String', :b
+      end
+      end
+ruby data type implementation:
+  site: |-
+    notify { 'n': message => R::T.new($facts['x']).v }
+  files:
+    modules/r/lib/puppet/datatypes/r/t.rb: |-
+      Puppet::DataTypes.create_type('R::T') do
+      interface "attributes => {a => Any}, functions => {v => Callable[[],Any]}"
+      implementation do
+      def v; @a ? Puppet.lookup(:global_scope).call_function('lookup',['db::key']) : 'n'; end
+      end
+      end

@@ -189,6 +189,11 @@ fn is_shielded(values: &Values, key: &str, askers: &HashMap<String, Vec<TermId>>
         entries.peek()?;
         Some(entries.all(|it| it.is_some_and(KeyOptions::is_sensitive)))
     };
+    // An entry in an absent module's own data wins over a pattern.
+    let module = key.split_once("::").map_or("", |it| it.0);
+    let is_sure = |table: &OptionTable| {
+        !values.outline.missing_modules.contains(module) || table.entries().any(|it| it.0 == key)
+    };
     let mut tables = data.option_tables.iter();
     let is_called_for = |id: &TermId| {
         let lookup = values.outline.lookup(*id);
@@ -196,7 +201,7 @@ fn is_shielded(values: &Values, key: &str, askers: &HashMap<String, Vec<TermId>>
     };
     tables
         .clone()
-        .any(|(file, table)| is_shared(file) && converts(table) == Some(true))
+        .any(|(file, table)| is_shared(file) && is_sure(table) && converts(table) == Some(true))
         && !tables.any(|(_, table)| data.may_affect(table, key) || converts(table) == Some(false))
         && !(values.outline.unwraps
             && askers

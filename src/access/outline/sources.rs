@@ -179,7 +179,7 @@ fn ruby_functions(checkout: &Checkout, folder: &str) -> Vec<Source> {
             is_installed: false,
         })
     };
-    let files = ["functions", "parser/functions"]
+    let files = ["functions", "parser/functions", "datatypes"]
         .into_iter()
         .flat_map(under);
     files.filter_map(function).collect()

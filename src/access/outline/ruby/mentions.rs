@@ -200,6 +200,13 @@ impl<'c> Context<'c> {
                     rest,
                 );
             }
+            // A function may dispatch to a method that it inherits, such as `call_function`.
+            [Word("dispatch"), Symbol(name), ..]
+            | [Word("dispatch"), Mark("("), Symbol(name), ..]
+                if !self.methods.contains(name) =>
+            {
+                Some(Mention::Anything)
+            }
             [Word("scope" | "closure_scope" | "self"), rest @ ..] => return of_scope(rest),
             [Word(name), ..] if is_of_the_scope(name) => return scope_method(name, rest, false),
             [Word(name), ..] => self.word(name, rest),
