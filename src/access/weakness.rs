@@ -216,6 +216,10 @@ fn unread<'r>(repo: &Repository<'r>) -> Vec<Unread<'r>> {
             remedy,
         ));
     }
+    if hiera.has_rival_modules() {
+        let what = "a folder of `modules` has the name of another module";
+        all.push((None, what, Some("set `modulepath` in environment.conf")));
+    }
     if repo.bound.is_incomplete {
         all.push((None, "there is more code than the audit follows", None));
     }

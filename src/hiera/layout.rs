@@ -135,19 +135,10 @@ pub(super) fn modules(
         Vec::from_iter(each.map(|parent| (parent, false)))
     };
     let installed = Vec::from_iter(installed.iter().map(|it| (checkout.name_of(it), true)));
-    // With no environment.conf, Puppet's own default is `modules`.
-    let usual = format!("{environment}/modules");
-    let gives_way = |parent: &str, name| {
-        conf.is_none() && parent != usual && checkout.is_folder(format!("{usual}/{name}"))
-    };
     let mut seen = HashSet::new();
     let mut modules = Vec::new();
     for (parent, is_installed) in [own(before), installed, own(after)].concat() {
-        for name in checkout
-            .names(&parent)
-            .into_iter()
-            .filter(|it| !gives_way(&parent, *it))
-        {
+        for name in checkout.names(&parent) {
             let folder = format!("{parent}/{name}");
             if is_module_name(name) && checkout.is_folder(&folder) && seen.insert(name) {
                 modules.push(Module {

@@ -253,6 +253,16 @@ impl Hiera {
         )
     }
 
+    /// Whether `site/a` and `modules/a` both exist, and no environment.conf says which Puppet loads.
+    pub(crate) fn has_rival_modules(&self) -> bool {
+        let has_a_rival = |module: &Module| {
+            let usual = format!("{}/modules/{}", self.environment, module.name);
+            usual.trim_start_matches("./") != module.folder
+                && !self.checkout.names(&usual).is_empty()
+        };
+        self.environment_conf.is_none() && self.modules.iter().any(has_a_rival)
+    }
+
     /// The environment.conf, if it puts the main manifest outside the checkout.
     pub(crate) fn conf_with_manifest_elsewhere(&self) -> Option<&Arc<File>> {
         let conf = self.environment_conf.as_ref()?;
