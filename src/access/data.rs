@@ -4,6 +4,7 @@
 //! `db::password`, and the key leads to `vault::db`, which holds a secret.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::ops::Bound::{Included, Unbounded};
 use std::sync::{Arc, OnceLock};
 
 use rayon::prelude::*;
@@ -191,6 +192,13 @@ impl<'p> Data<'p> {
             }
         }
         found
+    }
+
+    /// The notable keys that start with some text.
+    pub(super) fn notable_starting(&self, start: &str) -> impl Iterator<Item = &'p str> {
+        let from = self.notable.range::<str, _>((Included(start), Unbounded));
+        from.map(|(key, _)| *key)
+            .take_while(move |key| key.starts_with(start))
     }
 
     /// The secrets under a key, each with its file.

@@ -68,6 +68,6 @@ pub(super) fn is_metaparameter(name: &str) -> bool {
     is_listed(METAPARAMETERS, name)
 }
 
-pub(super) fn is_listed(list: &str, name: &str) -> bool {
+pub(crate) fn is_listed(list: &str, name: &str) -> bool {
     list.split_ascii_whitespace().any(|known| known == name)
 }

@@ -1,5 +1,6 @@
 //! Finds secrets that an edit has left in clear.
 
+use std::cell::LazyCell;
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use super::view::{Shown, View};
@@ -143,33 +144,36 @@ fn replaced_by_clear_text(
         }
     });
 
-    let (comments, old_lines) = (
-        new.comments(result),
-        HashSet::<_>::from_iter(lines(old.source.bytes())),
-    );
-    let is_typed = |text: &[u8]| memchr::memmem::find(old.source.bytes(), text).is_none();
     let still_secret =
         HashSet::<_>::from_iter(after.secrets.iter().filter_map(|it| it.place.key()));
-    for (key, secret) in secrets
-        .into_iter()
-        .filter(|it| !still_secret.contains(it.0))
-    {
-        let Some(value) = new.find(key).filter(|&id| is_hollow(new, id)) else {
-            continue;
-        };
-        let span = new.node(value).span;
-        let line = result.slice(result.line_span(span.start)).trim_ascii();
-        let mut beside = comments_beside(result, span, &comments);
-        if !old_lines.contains(line) && has_a_word(result.slice(span))
-            || beside.any(|it| may_be_a_password(it) && is_typed(it))
-        {
-            found.insert(secret.location(old.source));
-        }
-    }
+    secrets.retain(|key, _| !still_secret.contains(key));
+    found.extend(mistyped(secrets, old.source, result, new).map(|it| it.location(old.source)));
     let message = "this value was encrypted, and its new text is in clear";
     Some(Vec::from_iter(
         found.into_iter().map(|at| Diagnostic::new(message).at(at)),
     ))
+}
+
+/// Those of some former secrets whose key has no text now, but has a new word in or beside its value.
+fn mistyped<'s>(
+    former: HashMap<&'s KeyPath, &'s Secret>,
+    old: &'s Source,
+    result: &'s Source,
+    new: &'s Document,
+) -> impl Iterator<Item = &'s Secret> {
+    let comments = LazyCell::new(|| new.comments(result));
+    let old_lines = LazyCell::new(|| HashSet::<_>::from_iter(lines(old.bytes())));
+    let is_typed = |text: &[u8]| memchr::memmem::find(old.bytes(), text).is_none();
+    former.into_iter().filter_map(move |(key, secret)| {
+        let span = new
+            .node(new.find(key).filter(|&id| is_hollow(new, id))?)
+            .span;
+        let line = result.slice(result.line_span(span.start)).trim_ascii();
+        let mut beside = comments_beside(result, span, &comments);
+        let has_a_new_word = !old_lines.contains(line) && has_a_word(result.slice(span))
+            || beside.any(|it| may_be_a_password(it) && is_typed(it));
+        has_a_new_word.then_some(secret)
+    })
 }
 
 /// A key path with every list's index the same.

@@ -213,9 +213,9 @@ impl Gpg {
 
     /// gpg prefers a file to a passphrase that is written out.
     fn passphrase(&self) -> Option<Plaintext> {
-        let has_a_file = !self.conf_lines(|name| name == "passphrase-file").is_empty();
-        let line = self.conf_lines(|name| name == "passphrase").pop();
-        line.map(|(_, value)| value).filter(|_| !has_a_file)
+        let mut lines = self.conf_lines(|name| matches!(name, "passphrase" | "passphrase-file"));
+        let has_a_file = lines.iter().any(|(name, _)| name == "passphrase-file");
+        lines.pop().map(|(_, value)| value).filter(|_| !has_a_file)
     }
 
     /// Some options of gpg.conf, as flags.

@@ -169,6 +169,12 @@ impl Level {
         self.options.iter().find(|option| option.name == name)
     }
 
+    /// Whether its private key is in one of the server's environment variables.
+    pub(crate) fn takes_its_key_from_a_variable(&self) -> bool {
+        let mut names = MissingOption::PrivateKey.spellings().iter();
+        names.any(|it| it.ends_with("_env_var") && self.option(it).is_some())
+    }
+
     /// The options that the server needs to open values of a method, and that the level lacks.
     /// Under Puppet they have no defaults.
     pub(crate) fn missing_options(&self, method: &Tag) -> Vec<MissingOption> {

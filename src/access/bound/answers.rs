@@ -154,8 +154,9 @@ fn gather(values: &Values, key: &str, asked: Asked, merge: &Influence) -> Range 
             }
         }
     }
-    let module = key.split_once("::").map_or("", |it| it.0);
-    if range.secrets.is_empty() && values.outline.missing_modules.contains(module) {
+    if range.secrets.is_empty()
+        && let Some(module) = values.outline.missing_module(key)
+    {
         let what = format!("the data of the module {module}");
         range.add(&Range::any_text(Influence::unknown(
             &what,

@@ -190,9 +190,8 @@ fn is_shielded(values: &Values, key: &str, askers: &HashMap<String, Vec<TermId>>
         Some(entries.all(|it| it.is_some_and(KeyOptions::is_sensitive)))
     };
     // An entry in an absent module's own data wins over a pattern.
-    let module = key.split_once("::").map_or("", |it| it.0);
     let is_sure = |table: &OptionTable| {
-        !values.outline.missing_modules.contains(module) || table.entries().any(|it| it.0 == key)
+        values.outline.missing_module(key).is_none() || table.entries().any(|it| it.0 == key)
     };
     let mut tables = data.option_tables.iter();
     let is_called_for = |id: &TermId| {

@@ -3,6 +3,7 @@
 //! With `../`, `file("certs/${facts['fqdn']}.pem")` may name `private_key.pkcs7.pem`. Where the key
 //! goes is not followed, so a read that spells out its name is never safe.
 
+use std::cell::LazyCell;
 use std::collections::HashSet;
 
 use super::live;
@@ -11,7 +12,7 @@ use super::range::Influence;
 use super::text::{self, FREE, GIVEN, is_hole};
 use super::values::Values;
 use crate::access::outline::{Op, TermId};
-use crate::hiera::interpolations;
+use crate::hiera::{Level, interpolations};
 
 /// How near a path comes to naming a key.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -34,7 +35,8 @@ pub(super) fn reads(values: &Values) -> Vec<(TermId, Influence)> {
         }
         is_named
     });
-    let naming = HashSet::<_>::from_iter(naming.map(|it| outline.root(it.at.body)));
+    let naming =
+        LazyCell::new(|| HashSet::<_>::from_iter(naming.map(|it| outline.root(it.at.body))));
     let read = |path: TermId| {
         let (at, range) = (outline[path].at, values.range(path));
         let is_installed = outline[at.body].is_installed;
@@ -61,9 +63,7 @@ pub(super) fn reads(values: &Values) -> Vec<(TermId, Influence)> {
     };
     let paths = live(values, |body| &outline[body].file_paths).into_iter();
     let mut reads = Vec::from_iter(paths.filter(|_| !keys.is_empty()).filter_map(read));
-    let options = ["pkcs7_private_key_env_var", "pkcs7_b64_private_key_env_var"];
-    let mut levels = values.data.hiera.levels.iter();
-    if levels.any(|level| options.iter().any(|it| level.option(it).is_some())) {
+    if (values.data.hiera.levels.iter()).any(Level::takes_its_key_from_a_variable) {
         let all = live(values, |body| &outline[body].environment_reads).into_iter();
         let own = all.filter(|&it| !outline[outline[it].at.body].is_installed);
         reads.extend(own.map(|it| (it, values.range(it).influence.clone())));

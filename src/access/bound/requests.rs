@@ -4,7 +4,6 @@
 //! in range. So does `$passwords[$facts['hostname']]`, or an alias in a file that a fact picks.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::ops::Bound::{Included, Unbounded};
 
 use super::answers::answer;
 use super::attributes::rivals;
@@ -176,12 +175,7 @@ pub(super) fn keys_of_absent_classes<'v>(values: &Values<'v>, id: TermId) -> BTr
             && is_absent(start)
             && values.scopes.graph.targets(id).is_empty();
         let first = if may_declare_any { "" } else { start };
-        let near = data
-            .notable
-            .range::<str, _>((Included(first), Unbounded))
-            .map(|(key, _)| *key);
-        let near = near.take_while(|key| key.starts_with(first));
-        for key in near.chain(values.anchors.keys()) {
+        for key in data.notable_starting(first).chain(values.anchors.keys()) {
             let mut classes = key.match_indices("::").filter_map(|(at, _)| key.get(..at));
             if may_declare_any
                 || classes.any(|class| text::matches(&name, class) && is_absent(class))
@@ -200,13 +194,7 @@ fn keys_of_main_class<'v>(values: &Values<'v>, kind: Kind, name: &str) -> Vec<&'
         return Vec::new();
     };
     let start = format!("{module}::");
-    let near = values
-        .data
-        .notable
-        .range::<str, _>((Included(&*start), Unbounded));
-    let near = near
-        .map(|(key, _)| *key)
-        .take_while(|key| key.starts_with(&start));
+    let near = values.data.notable_starting(&start);
     near.filter(|key| !key[start.len()..].contains("::"))
         .collect()
 }

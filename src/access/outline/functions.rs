@@ -3,6 +3,8 @@
 //! `downcase($trusted['certname'])` is trusted because `downcase` is listed here. The result of a
 //! function that is not listed is unknown.
 
+use crate::compile::builtin::is_listed;
+
 /// The result depends on the arguments alone, and holds all of each: no argument decides whether
 /// another one appears in it.
 const KEEPING: &str = "+ << * <%= epp Array Binary Deferred Sensitive any2array base64 \
@@ -30,24 +32,20 @@ const SILENT: &str = "alert assert_private crit debug deprecation emerg err info
 const MODELLED: &str = "deferrable_epp ensure_packages ensure_resource ensure_resources fact \
     fqdn_rand_string fqdn_rotate getparam has_key member pick pick_default validate_re";
 
-pub(super) fn is_in(list: &str, name: &str) -> bool {
-    list.split(' ').any(|listed| listed == name)
-}
-
 pub(in crate::access) fn keeps_its_arguments(name: &str) -> bool {
-    is_in(KEEPING, name)
+    is_listed(KEEPING, name)
 }
 
 /// A capitalised name makes a value of that type.
 pub(super) fn is_pure(name: &str) -> bool {
-    name.starts_with(char::is_uppercase) || is_in(KEEPING, name) || is_in(PURE, name)
+    name.starts_with(char::is_uppercase) || is_listed(KEEPING, name) || is_listed(PURE, name)
 }
 
 pub(super) fn is_silent(name: &str) -> bool {
-    is_in(SILENT, name)
+    is_listed(SILENT, name)
 }
 
 /// Whether a module's own Ruby function may take the place of the one that we know by this name.
 pub(super) fn may_be_replaced(name: &str) -> bool {
-    is_pure(name) || is_silent(name) || is_in(MODELLED, name)
+    is_pure(name) || is_silent(name) || is_listed(MODELLED, name)
 }

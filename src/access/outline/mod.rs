@@ -294,7 +294,7 @@ pub(super) struct Outline {
     /// The keys that some call asks to have merged, with the strategy.
     pub(super) merges: HashMap<String, String>,
     /// The modules that the Puppetfile names and that are not here.
-    pub(super) missing_modules: HashSet<String>,
+    missing_modules: HashSet<String>,
     /// The repository's Ruby that may set a variable of its caller's, or end its loop.
     pub(super) steering_ruby: Vec<TermId>,
     /// Some code takes a value out of a Sensitive.
@@ -332,9 +332,14 @@ impl Outline {
         found.map_or(&[], Vec::as_slice)
     }
 
+    /// A body, and then each one that it is written in.
+    fn outward(&self, body: BodyId) -> impl Iterator<Item = BodyId> {
+        std::iter::successors(Some(body), |&body| self[body].enclosing)
+    }
+
     /// The class, defined type, function or template that a body is or is written in.
     pub(super) fn root(&self, body: BodyId) -> BodyId {
-        let outward = std::iter::successors(Some(body), |&body| self[body].enclosing);
+        let outward = self.outward(body);
         outward.last().unwrap_or(body)
     }
 
@@ -346,7 +351,7 @@ impl Outline {
 
     /// The tests that may end a loop round a point before it has gone through every element.
     pub(super) fn stops(&self, at: Point) -> impl Iterator<Item = TermId> {
-        let outward = std::iter::successors(Some(at.body), |&body| self[body].enclosing);
+        let outward = self.outward(at.body);
         let in_a_lambda = self[at.body].kind == Kind::Lambda;
         let stray = self.stray_stops.iter().filter(move |_| in_a_lambda);
         outward
@@ -369,6 +374,12 @@ impl Outline {
             let root = self.root(self[id].at.body);
             self[root].kind != Kind::Class || parents.contains(&root)
         })
+    }
+
+    /// A key's module, if the Puppetfile names it and it is not here.
+    pub(super) fn missing_module<'k>(&self, key: &'k str) -> Option<&'k str> {
+        let module = key.split_once("::").map_or("", |it| it.0);
+        self.missing_modules.contains(module).then_some(module)
     }
 
     /// Whether some class inherits from a body.
@@ -454,7 +465,7 @@ impl Outline {
 
     /// The assignments that a body has made by a point, and those that it can reach by name.
     pub(super) fn assigned_by(&self, at: Point) -> Vec<TermId> {
-        let outward = std::iter::successors(Some(at.body), |&body| self[body].enclosing);
+        let outward = self.outward(at.body);
         // An installed module is taken not to read the variables of the repository's classes.
         let is_shared = |body: &BodyId| match self[*body].kind {
             Kind::Top | Kind::Node => true,
@@ -492,7 +503,7 @@ impl Outline {
 
     /// The assignments that a class or the like has made itself by a point.
     pub(super) fn own_assignments(&self, at: Point) -> impl Iterator<Item = TermId> {
-        let outward = std::iter::successors(Some(at.body), |&body| self[body].enclosing);
+        let outward = self.outward(at.body);
         let all = outward.flat_map(|body| self[body].bindings.values().flatten());
         all.copied().filter(move |id| id.0 < at.order)
     }

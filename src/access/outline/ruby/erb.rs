@@ -4,7 +4,7 @@
 
 use super::lexer::Token::{self, Mark, Word};
 use super::lexer::{self, ends_a_value};
-use crate::access::outline::functions::is_in;
+use crate::compile::builtin::is_listed;
 
 pub(super) enum Piece<'t> {
     Text(&'t str),
@@ -62,7 +62,7 @@ fn open_after((mut open, tokens): (usize, &[Token])) -> Option<usize> {
             Word("do") if is_a_loop_head => is_a_loop_head = false,
             Word("if" | "unless" | "while" | "until") if ends_a_value(last) => {}
             Word("while" | "until" | "for") => (open, is_a_loop_head) = (open + 1, true),
-            Word(word) if is_in("begin case class def do if module unless", word) => open += 1,
+            Word(word) if is_listed("begin case class def do if module unless", word) => open += 1,
             Mark("(" | "[" | "{") => open += 1,
             Mark(";") => is_a_loop_head = false,
             _ => {}

@@ -28,7 +28,7 @@ pub(super) enum Token<'c> {
 
 use Token::*;
 
-use crate::access::outline::functions::is_in;
+use crate::compile::builtin::is_listed;
 
 /// The keywords after which a value starts.
 const LEADING: &str = "and begin case do else elsif ensure for if in not or then unless until when \
@@ -59,7 +59,7 @@ pub(super) fn ends_a_value(token: Option<&Token>) -> bool {
     match token {
         None => false,
         Some(Mark(mark)) => [")", "]", "}"].contains(mark),
-        Some(Word(word)) => !is_in(LEADING, word),
+        Some(Word(word)) => !is_listed(LEADING, word),
         Some(_) => true,
     }
 }
@@ -148,7 +148,7 @@ impl<'c> Lexer<'c> {
         Some(match self.tokens.last() {
             _ if self.is_after_label => true,
             Some(Mark("." | "&.") | Word("def")) => false,
-            Some(Word(word)) if is_in(LEAVING, word) => true,
+            Some(Word(word)) if is_listed(LEAVING, word) => true,
             last if !ends_a_value(last) => true,
             Some(Word(_)) if looks_like_an_argument && first != ':' => return None,
             Some(Word(_) | Method(_) | Constant(_)) => looks_like_an_argument,

@@ -8,7 +8,7 @@ use std::collections::HashSet;
 
 use super::lexer::Token::{self, *};
 use crate::access::outline::ErbRead;
-use crate::access::outline::functions::is_in;
+use crate::compile::builtin::is_listed;
 
 #[derive(Debug, PartialEq, Eq)]
 pub(super) enum Mention<'c> {
@@ -94,7 +94,7 @@ const SETTERS: &str = "ephemeral_from merge_facts new_ephemeral set_facts set_tr
 /// Whether some code may set a Puppet variable, or end the Puppet loop that calls it.
 pub(super) fn steers_its_caller(tokens: &[Token]) -> bool {
     tails(tokens).any(|it| match it {
-        [Word(name) | Method(name) | Symbol(name), ..] if is_in(SETTERS, name) => true,
+        [Word(name) | Method(name) | Symbol(name), ..] if is_listed(SETTERS, name) => true,
         [
             Word("scope" | "closure_scope" | "self"),
             Mark("["),
@@ -110,7 +110,7 @@ pub(super) fn steers_its_caller(tokens: &[Token]) -> bool {
         ] => true,
         [Method("each" | "cycle" | "lazy"), Method("next"), ..] => true,
         [Word("call_function") | Method("call_function"), rest @ ..] => {
-            argument(rest).is_some_and(|it| is_in("break next return", it.0))
+            argument(rest).is_some_and(|it| is_listed("break next return", it.0))
         }
         _ => false,
     })
@@ -222,10 +222,14 @@ impl<'c> Context<'c> {
             [Constant(name), ..] => return self.constant(name, rest),
             [Method("class"), Method("name" | "to_s"), ..] => None,
             [Method("class"), Method(_) | Mark("::"), ..] | [Shell, ..] => Some(Mention::Anything),
-            [Method(name) | Symbol(name), ..] if is_in(REFLECTION, name) => Some(Mention::Anything),
+            [Method(name) | Symbol(name), ..] if is_listed(REFLECTION, name) => {
+                Some(Mention::Anything)
+            }
             // In `a ? b :scope` and `{scope:}` it is no symbol.
             [Symbol("scope" | "closure_scope" | "self"), ..] => Some(Mention::Anything),
-            [Method(name), ..] if name.ends_with("_file") || is_in(READS, name) => Some(file(rest)),
+            [Method(name), ..] if name.ends_with("_file") || is_listed(READS, name) => {
+                Some(file(rest))
+            }
             [Method("inject" | "reduce"), ..] if may_name_a_method(rest) => Some(Mention::Anything),
             // `map(&name)` calls the method of that name.
             [Mark("(" | ","), Mark("&"), passed, ..]
@@ -245,10 +249,10 @@ impl<'c> Context<'c> {
     }
 
     fn word(&self, name: &str, rest: &[Token<'c>]) -> Option<Mention<'c>> {
-        let is_a_library = |path: &str| path.split('/').take(1).any(|it| is_in(LIBRARIES, it));
+        let is_a_library = |path: &str| path.split('/').take(1).any(|it| is_listed(LIBRARIES, it));
         // Even beside a local variable `open`, `open(path)` calls a method.
         let is_a_call = match rest.first() {
-            Some(Word(next)) => !is_in(KEYWORDS, next),
+            Some(Word(next)) => !is_listed(KEYWORDS, next),
             next => matches!(
                 next,
                 Some(Mark("(") | Text(_) | Literal | Variable(_) | Constant(_))
@@ -260,9 +264,9 @@ impl<'c> Context<'c> {
             "raise" | "fail" => Some(Mention::Raise),
             "require" if argument(rest).is_some_and(|(it, _)| is_a_library(it)) => None,
             "scope_param" if self.names_its_scope => None,
-            _ if is_in(PEEKS, name) => Some(Mention::Facts),
-            _ if is_in(KEYWORDS, name) || is_in(HARMLESS_WORDS, name) => None,
-            _ if is_in(POWERFUL_WORDS, name) && !self.is_a_template => Some(Mention::Anything),
+            _ if is_listed(PEEKS, name) => Some(Mention::Facts),
+            _ if is_listed(KEYWORDS, name) || is_listed(HARMLESS_WORDS, name) => None,
+            _ if is_listed(POWERFUL_WORDS, name) && !self.is_a_template => Some(Mention::Anything),
             _ if own.contains(name) && !matches!(name, "binding" | "_erbout") => None,
             _ => Some(Mention::Anything),
         }
@@ -276,13 +280,13 @@ impl<'c> Context<'c> {
         }
         let found = match (name, rest) {
             ("Puppet", [Method(method), ..]) => {
-                (!is_in(HARMLESS_IN_PUPPET, &format!("{path}.{method}")))
+                (!is_listed(HARMLESS_IN_PUPPET, &format!("{path}.{method}")))
                     .then_some(Mention::Anything)
             }
-            ("Puppet", _) if is_in(HARMLESS_IN_PUPPET, &path) => None,
-            ("File", [Method(method), ..]) if is_in(PATH_METHODS, method) => None,
+            ("Puppet", _) if is_listed(HARMLESS_IN_PUPPET, &path) => None,
+            ("File", [Method(method), ..]) if is_listed(PATH_METHODS, method) => None,
             ("File" | "IO", [Method(method), after @ ..])
-                if is_in(READS, method) || is_in("new read", method) =>
+                if is_listed(READS, method) || is_listed("new read", method) =>
             {
                 return (Some(file(after)), after);
             }
@@ -292,7 +296,7 @@ impl<'c> Context<'c> {
             ("ENV", _) => Some(Mention::Environment),
             ("File" | "IO" | "Pathname" | "Socket", _) => Some(Mention::File(None)),
             ("Facter", _) => Some(Mention::Facts),
-            _ if is_in(HARMLESS_CONSTANTS, name) && !path.contains("Store") => None,
+            _ if is_listed(HARMLESS_CONSTANTS, name) && !path.contains("Store") => None,
             _ if self.own.contains(name) && path.is_empty() => None,
             _ => Some(Mention::Anything),
         };
@@ -342,7 +346,8 @@ fn defined<'c>(tokens: &[Token<'c>]) -> Vec<&'c str> {
 
 /// A function of the old kind is a method of the scope, so it calls these with no receiver.
 fn is_of_the_scope(name: &str) -> bool {
-    is_in("bound? call_function exist? include? lookupvar", name) || name.starts_with("function_")
+    is_listed("bound? call_function exist? include? lookupvar", name)
+        || name.starts_with("function_")
 }
 
 /// `rest` follows the word `scope`.
